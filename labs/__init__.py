@@ -1,0 +1,1 @@
+"""A reproducible container-based build lab."""

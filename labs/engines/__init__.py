@@ -1,0 +1,1 @@
+"""Engines execute a plan and know nothing of recipes."""

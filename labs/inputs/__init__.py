@@ -1,0 +1,1 @@
+"""Resolving inputs and fetching them into the store."""

@@ -1,0 +1,1 @@
+"""What lab keeps on disk, safe under concurrent runs and kills."""

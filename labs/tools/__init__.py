@@ -1,0 +1,1 @@
+"""One module per wired tool: its packages, environment and smoke test."""
