@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from msgspec import Struct
+
+Kind = Literal[
+    "build",  # from a compiler or linker
+    "script",  # from CMake, Meson, configure, make, a shell or Python
+    "crash",  # from a sanitizer, an assertion or a panic
+    "test",  # a failed test, named in `scope`
+    "signal",  # a death by signal, which does not say why
+    "message",  # looks like an error, in no known format
+    "warning",
+]
 
 
 class Diagnostic(Struct, frozen=True, kw_only=True):
@@ -11,6 +23,10 @@ class Diagnostic(Struct, frozen=True, kw_only=True):
     line: int | None = None
     code: str | None = None
     count: int = 1
+    kind: Kind = "build"
+    scope: str | None = None  # the function, test or command that it happened in
+    excerpt: str | None = None  # the source line quoted under a message that names nothing
+    log_line: int | None = None  # where the log first shows it, from 1
 
 
 class Hint(Struct, frozen=True, kw_only=True):
@@ -28,6 +44,7 @@ class Findings(Struct, frozen=True, kw_only=True):
     failed_tests: tuple[str, ...] = ()
     hints: tuple[Hint, ...] = ()
     tail: tuple[str, ...] = ()
+    truncated: bool = False  # the log has more distinct errors or failed tests than are kept
 
 
 class Signature(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,77 @@
+"""CMake's errors and warnings, whose text is an indented block under a heading."""
+
+from __future__ import annotations
+
+import re
+
+from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.formats.common import FOLLOW_UP
+from labs.model.findings import Diagnostic, Kind
+
+CUES = ("rror", r"\nCMake (?:Deprecation )?Warning")
+
+_HEADING = re.compile(
+    r"CMake (?:Deprecation |Internal )?(Error|Warning)(?: \(\w+\))?"
+    r"(?: (?:at|in) (.+?)(?::(\d{1,9}))?(?: \((\w+)\))?)?:(?: +|$)"
+)
+_END = re.compile(
+    r"-- |Call Stack|CMake (?:Error|Warning|Deprecation)|This (?:warning|error) is for|g?make|ninja:"
+)
+# These quote the output of a failed trial build, and the cause is in that output.
+_WRAPPER = re.compile(
+    r"is not able to compile a simple test|compiler identification source file|step for \S+ failed"
+)
+_FOLLOW_UP = re.compile(r"CMAKE_\w+_COMPILER not set, after EnableLanguage|No SOURCES given to target")
+_ENOUGH = 40  # a shorter first paragraph only introduces the next
+
+
+def parse(at: Cursor) -> Diagnostic | None:
+    line = at.line
+    if "CMake " not in line:
+        return FOLLOW_UP if line.startswith("-- ") else None
+    heading = _HEADING.search(line)
+    if heading is None:
+        return _wrapped_heading(at) if line.startswith("CMake Error at") else None
+    return _diagnostic(heading, line[heading.end() :], list(at.following(30)))
+
+
+def _wrapped_heading(at: Cursor) -> Diagnostic | None:
+    lines = list(at.following(30))
+    for count in (1, 2):
+        joined = " ".join([at.line, *lines[:count]])
+        if heading := _HEADING.match(joined):
+            return _diagnostic(heading, joined[heading.end() :], lines[count:])
+    return None
+
+
+def _diagnostic(heading: re.Match[str], start: str, lines: list[str]) -> Diagnostic:
+    message = _body(start, lines)
+    kind: Kind = "warning" if heading[1] == "Warning" else "script"
+    if kind == "script" and (_WRAPPER.search(message) or _FOLLOW_UP.match(message)):
+        kind = "message"
+    number = int(heading[3]) if heading[3] else None
+    return Diagnostic(message=message or heading[0], file=heading[2], line=number, kind=kind)
+
+
+def _body(start: str, lines: list[str]) -> str:
+    """The first paragraph, and further ones while the sentence goes on."""
+    text = start.partition(" Call Stack (")[0]
+    if text and not text.endswith(":") and "are set to NOTFOUND" not in text:
+        return " ".join(text.split())
+    indented = bool(lines) and lines[0].startswith(" ") and not start
+    after_gap = False
+    for line in lines:
+        if _END.match(line.lstrip()) or (indented and line and not line[0].isspace()):
+            break
+        if not line:
+            complete = text.endswith((".", "!", ")")) or (len(text) > _ENOUGH and not _leads_on(text, after_gap))
+            if complete or (after_gap and not indented):
+                break
+            after_gap = True
+            continue
+        text = f"{text} {line.strip()}"
+    return " ".join(text.split())
+
+
+def _leads_on(text: str, after_gap: bool) -> bool:
+    return text.endswith(":") or (not after_gap and text[-1].isalpha()) or text.endswith('"')

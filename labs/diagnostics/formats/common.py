@@ -1,0 +1,54 @@
+"""What the compilers' formats share."""
+
+from __future__ import annotations
+
+import re
+
+from labs.diagnostics.cursor import Cursor
+from labs.model.findings import Diagnostic
+
+# Returned for a line that is understood and says nothing new, so that no later parser takes it.
+FOLLOW_UP = Diagnostic(message="")
+
+EXCERPT = re.compile(r" *(?:\d+|\+\+\+)? +\|(?: |$)")
+CARET = re.compile(r"[ \t~]*\^[ ~^]*$")
+_NEW_RECORD = re.compile(
+    r"\s*(?:$|\d* *\||[~^]|\[|-- |In file included|from \S+:\d|\S+: |\S+:\d+[:,]|\S+ : |.*\(\d+(?:,\d+)?\) ?: "
+    r"|FAILED|compilation terminated|\d+ (?:error|warning)s? )"
+)
+_UNFINISHED = re.compile(r" (?:an?|the|of|to|for|from|in|with|and|or|is|was|not|no|this|did|you|mean)$")
+_APOSTROPHE = re.compile(r"\w'[a-z]{1,2}\b(?!')")
+
+
+def is_unfinished(message: str) -> bool:
+    """Whether the message stops where no compiler would stop it."""
+    if not message or message[-1] in ";,":
+        return True
+    if message.count("'") % 2 and (_APOSTROPHE.sub("", message).count("'") + message.count("`")) % 2:
+        return True
+    return _UNFINISHED.search(message[-6:]) is not None
+
+
+def unwrapped(message: str, at: Cursor) -> str:
+    """The message, with what a mail client or a narrow terminal moved to the next lines."""
+    if not is_unfinished(message):
+        return message
+    for line in at.following(4):
+        if message and _NEW_RECORD.match(line):
+            break
+        message = f"{message} {line.strip()}".strip()
+        if not is_unfinished(message):
+            break
+    return message
+
+
+def source_excerpt(at: Cursor) -> str | None:
+    """The source line that the compiler quotes under a message."""
+    previous = ""
+    for line in at.following(2):
+        if margin := EXCERPT.match(line):
+            return " ".join(line[margin.end() :].split())[:200] or None
+        if previous and CARET.match(line):
+            return " ".join(previous.split())[:200]
+        previous = line
+    return None

@@ -1,0 +1,73 @@
+"""GNU ld, gold, lld, mold, Apple's ld and the dynamic loader."""
+
+from __future__ import annotations
+
+import re
+
+from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.formats.common import FOLLOW_UP, unwrapped
+from labs.model.findings import Diagnostic
+
+CUES = (
+    "rror",
+    r": (?:undefined |multiple def|relocation |version [`'])",
+    r":(?:(?<=ld:)|(?<=ld\.exe:)|(?<=ld\.bfd:)|(?<=ld\.gold:))",
+    r'\n"[^\n]{1,1000}", referenced from:',
+    r"\nduplicate symbol ",
+)
+
+_SYMBOL = re.compile(r": (?:error: )?((?:undefined reference to|multiple definition of|relocation truncated).*)")
+_LINKER = re.compile(
+    r"(?:^|[-/\\ ])(?:ld(?:64)?(?:\.(?:bfd|gold|lld|mold))?|lld(?:-link)?|mold|collect2|lto-wrapper)"
+    r"(?:-\d+)?(?:\.exe)? ?: +"
+)
+_SEVERITY = re.compile(r"(?:fatal )?(error|warning|fatal) ?: *")
+_FOLLOW_UP = re.compile(
+    r"(?:in|In) function|returned \d+ exit status|more undefined references|final link failed: (?:bad|[Nn]onrep)"
+    r"|symbol\(s\) not found|first defined here|too many errors|DWARF error|lto-wrapper failed|^note: "
+    r"|failed to set dynamic section|DSO missing from command line|^\d+ duplicate symbol|^Undefined symbols"
+    r"|previous definition here|^link errors found"
+)
+_HARMLESS = re.compile(r"warning: |^skipping incompatible|^NOTE: |^missing --end-group")
+_SOURCE = re.compile(r"([^\s:()]+\.\w+):(\d{1,9})\b")
+_OBJECT = re.compile(r"([^\s:]+):\(")
+_APPLE = re.compile(r'"(.+)", referenced from:|duplicate symbol \'?(\S+?)\'? in:')
+_LOADER = re.compile(
+    r": (error while loading shared libraries: .*|symbol lookup error: .*|version [`']\S+' not found)"
+)
+
+
+def parse(at: Cursor) -> Diagnostic | None:
+    line = at.line
+    if found := _SYMBOL.search(line):
+        message = unwrapped(found[1], at).partition("; ")[0].replace("`", "'")
+        return _placed(message, line[: found.start()])
+    if found := _LOADER.search(line):
+        return Diagnostic(message=found[1].replace("`", "'"))
+    if found := _APPLE.match(line):
+        return Diagnostic(message=f"undefined symbol: {found[1]}" if found[1] else f"duplicate symbol: {found[2]}")
+    if found := _LINKER.search(line):
+        return _from_linker(line[found.end() :], at)
+    return None
+
+
+def _from_linker(text: str, at: Cursor) -> Diagnostic:
+    if not text or _FOLLOW_UP.search(text):
+        return FOLLOW_UP
+    severity = _SEVERITY.match(text)
+    message = unwrapped(text[severity.end() :] if severity else text, at).replace("`", "'")
+    if _HARMLESS.search(text):
+        return Diagnostic(message=message, kind="warning")
+    if message.startswith(("undefined symbol", "duplicate symbol")):
+        return _placed(message, at.next_line() if at.next_line().startswith(">>>") else "")
+    if " " not in message:  # an object's name, with the rest wrapped to a line that is read by itself
+        return FOLLOW_UP
+    return Diagnostic(message=message)
+
+
+def _placed(message: str, where: str) -> Diagnostic:
+    where = where[-300:]
+    if source := _SOURCE.search(where):
+        return Diagnostic(message=message, file=source[1], line=int(source[2]))
+    found = _OBJECT.search(where)
+    return Diagnostic(message=message, file=found[1] if found else None)

@@ -1,0 +1,38 @@
+"""Commands that a shell could not run."""
+
+from __future__ import annotations
+
+import re
+
+from labs.diagnostics.cursor import Cursor
+from labs.model.findings import Diagnostic
+
+CUES = (
+    r": (?:[Cc]ommand not found|not found|No such file or dir|Permission denied|The term '|cannot execute|bad interp)",
+    r"\n'[^\n']{1,200}' is not recognized as",
+    "rror",
+)
+
+_SHELL = r"(?:\S*sh|\S*make(?:\[\d+\])?|\S*env|\S+(?=: (?:line )?\d))(?:: (?:line )?\d+)?: "
+_MISSING = (
+    re.compile(_SHELL + r"'?([^\s:']+)'?: (?:[Cc]ommand not found|not found|No such file or directory)$"),
+    re.compile(r"'(.+?)' is not recognized as an internal or external"),
+    re.compile(r"\S+ ?: The term '(.+?)' is not recognized"),
+)
+_OTHER = re.compile(_SHELL + r"(.*(?:Permission denied|cannot execute|bad interpreter|[Ss]yntax error).*)")
+_GAVE_UP = re.compile(r"Error 12[67]$|exit code 12[67]|with code 9009|No rule to make target|ninja: build stopped")
+
+
+def parse(at: Cursor) -> Diagnostic | None:
+    line = at.line
+    if found := next(filter(None, (pattern.match(line) for pattern in _MISSING)), None):
+        reason = "No such file or directory" if "No such file" in line else "command not found"
+        message = f"{found[1]}: {reason}"
+    elif found := _OTHER.match(line):
+        message = found[1]
+    else:
+        return None
+    # Scripts probe for optional commands and go on, so it is a cause only where things stop.
+    later = [line for line in at.following(4) if line and not line.startswith("operable program")]
+    fatal = not later or any(_GAVE_UP.search(line) for line in later)
+    return Diagnostic(message=message, kind="script" if fatal else "message")

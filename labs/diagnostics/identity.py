@@ -1,0 +1,184 @@
+"""When two diagnostics are one error, though compilers and their versions word it differently."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from labs.diagnostics.text import normalised
+from labs.model.findings import Diagnostic
+
+_Q = r"['\"`]"
+_NAME = rf"{_Q}(?P<name>[^'\"`]+){_Q}"
+_OWNER = rf"{_Q}(?P<owner>[^'\"`]+){_Q}"
+
+# The errors that have many wordings. Each pattern picks out what the error is about.
+_FAMILIES = {
+    "undeclared": (
+        rf"^{_NAME}:? (?:was not declared|has not been declared|undeclared|does not name a|identifier not found)",
+        rf"^{_NAME}:? (?:is not a member of|in namespace|in) {_OWNER}(?: does not name|$)",
+        rf"^(?:(?:class|namespace) )?{_OWNER} has no member(?: named)? {_NAME}",
+        rf"^no (?:member|type|template) named {_NAME}(?: in (?:namespace )?{_OWNER})?",
+        rf"^(?:use of undeclared identifier|unknown type name|identifier|call to undeclared (?:library )?function"
+        rf"|implicit declaration of function|implicitly declaring library function) {_NAME}",
+        rf"^there are no arguments to {_NAME} that depend",
+    ),
+    "missing file": (
+        r"^(?P<file>[^\s:]+): No such file or directory",
+        rf"^{_Q}(?P<file>[^'\"]+){_Q} file not found",
+        rf"^[Cc]annot open (?:include|source) file:? {_Q}(?P<file>[^'\"]+)",
+    ),
+    "missing library": (
+        r"^(?:cannot find|unable to find library|library not found for) -l(?P<library>[^\s:]+)",
+        r"^(?:cannot open (?:input )?file|could not open) '(?P<library>[^']+)\.lib'",
+        r"^library '(?P<library>[^']+)' not found",
+    ),
+    "undefined symbol": (
+        r"^[Uu]ndefined reference to (?:symbol )?'(?P<name>[^'@]+)",
+        r"^undefined (?:hidden )?symbol: (?P<name>.+)",
+        r'^unresolved external symbol (?:"(?P<name>[^"]+)"|(?P<plain>\S+))',
+    ),
+    "duplicate symbol": (
+        rf"^[Mm]ultiple definition of {_NAME}",
+        r"^duplicate symbol: (?P<name>.+)",
+        r'^(?:"(?P<name>[^"]+)" \S+|(?P<plain>\S+)) already defined in',
+    ),
+    "redefinition": (
+        rf"^(?:redefinition of|redeclaration of|conflicting (?:types for|declaration(?: of)?)) {_NAME}",
+    ),
+    "no such overload": (rf"^no matching (?:member )?function for call to {_NAME}",),
+    "too few arguments": (rf"^too few arguments to function {_NAME}",),
+    "too many arguments": (rf"^too many arguments to function {_NAME}",),
+    "static assertion": (
+        r"^static.assert(?:ion)? failed(?: due to requirement '.*?')?(?::| with)? \W?(?P<text>(?!due to)\w.*?)\W?$",
+    ),
+    "missing package": (
+        r"^Could NOT find (?P<text>[\w+.-]*\w)",
+        r"^By not providing \"Find(?P<text>\S+)\.cmake\"",
+        r"^Could not find a package configuration file provided by \"(?P<text>[^\"]+)",
+    ),
+}
+_ADVICE = re.compile(r"; did you mean .*| ?[({]aka '[^']*'[)}]| \[with [^\]]*\]|; use '.*|; expected \d.*")
+_QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`]*)['\"`]")
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
+_DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[\\/])+(?=[\w.+<-]*[A-Za-z])")
+_POSITION = re.compile(r"(?<=\.\w):\d+(?::\d+)?|(?<=\.\w\w):\d+(?::\d+)?|(?<=\.\w{3}):\d+(?::\d+)?|(?<=line )\d+")
+_VERSION = re.compile(r"\b\d+(?:\.\d+)+\b")
+_KEYWORDS = frozenset(
+    "auto bool char class const constexpr double enum extern float inline int long namespace operator return "
+    "short signed sizeof static std __cxx11 __1 struct template typedef typename union unsigned void volatile "
+    "asm __attribute__ else if for while".split()
+)
+_FILLER = frozenset("a an the of to in for from with is was are be this that has have".split())
+_SYNONYMS = {"conversion": "convert", "invalid": "cannot", "could": "cannot", "not": "cannot"}
+
+
+class _Identity(NamedTuple):
+    family: str | None
+    names: tuple[str, ...]
+    owner: str | None = None
+    words: frozenset[str] = frozenset()
+
+
+def names_something(message: str) -> bool:
+    """Whether the message quotes a name from the program, and so tells its error from others like it."""
+    if message.startswith("expected "):  # a syntax error quotes whichever token came next
+        return False
+    return any(not _KEYWORDS.issuperset(_WORD.findall(quoted)) for quoted in _QUOTED.findall(message))
+
+
+def comparable(text: str) -> str:
+    """The text without what depends on where, when and with which quotation marks it was printed."""
+    text = _POSITION.sub("", _DIRECTORY.sub("", normalised(text)))
+    return " ".join(re.sub(r"['\"`‘’“”]", "'", text).split())
+
+
+def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
+    """Compares by code and identifiers, not by path, position or exact wording."""
+    if "test" in (a.kind, b.kind):
+        return a.kind == b.kind and a.scope == b.scope
+    one, other = _identity(a.message), _identity(b.message)
+    if one.family and other.family:
+        owners_agree = not one.owner or not other.owner or one.owner == other.owner
+        return (one.family, one.names) == (other.family, other.names) and owners_agree
+    if a.code and b.code and a.code != b.code and not (a.code[0] == b.code[0] == "-"):
+        return False
+    if {a.kind, b.kind} <= {"build", "warning"}:
+        return _same_wording(a, b, one, other) and _same_surroundings(a, b)
+    if a.kind == b.kind == "script" and not a.code:  # configure scripts report the versions that they found
+        return _VERSION.sub("", comparable(a.message)) == _VERSION.sub("", comparable(b.message))
+    return _run_time_text(a) == _run_time_text(b) and _same_surroundings(a, b)
+
+
+def _run_time_text(diagnostic: Diagnostic) -> str:
+    text = comparable(diagnostic.message)
+    return re.sub(r"-?\d+", "N", text) if diagnostic.code == "UndefinedBehaviorSanitizer" else text
+
+
+def _same_wording(a: Diagnostic, b: Diagnostic, one: _Identity, other: _Identity) -> bool:
+    if one.names != other.names:
+        return False
+    if a.code and a.code == b.code and (one.names or a.excerpt and a.excerpt == b.excerpt):
+        return True
+    if not one.names or a.message.startswith("internal compiler error"):
+        return _plain(a.message) == _plain(b.message)
+    # The same names, and one wording is the other with a few words added.
+    return one.words <= other.words or other.words <= one.words
+
+
+def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
+    """ "Segmentation fault" and "expected ';'" are told apart only by the code that they are about."""
+    if a.excerpt and b.excerpt and a.excerpt == b.excerpt:
+        return True
+    if a.scope and b.scope:
+        return _bare(a.scope) == _bare(b.scope)
+    return not (a.excerpt and b.excerpt)
+
+
+def _plain(message: str) -> str:
+    # An internal error ends with a file of the compiler's, and GCC renamed those from .c to .cc.
+    message = re.sub(r", at \S+:\d+$", "", _ADVICE.sub("", message))
+    return _VERSION.sub("", comparable(message)).replace(" ", "")
+
+
+@lru_cache(maxsize=4096)
+def _identity(message: str) -> _Identity:
+    message = _ADVICE.sub("", message)
+    for family, patterns in _FAMILIES.items():
+        for pattern in patterns:
+            if found := re.match(pattern, message):
+                return _of_family(family, {key: value for key, value in found.groupdict().items() if value})
+    text = comparable(message)
+    quoted = " ".join(_without_templates(part) for part in _QUOTED.findall(text))
+    names = tuple(name for name in _WORD.findall(quoted) if name not in _KEYWORDS)
+    words = {_SYNONYMS.get(word, word) for word in re.findall(r"[\w.+-]*\w", _QUOTED.sub("", text).lower())}
+    return _Identity(None, names, None, frozenset(words - _FILLER))
+
+
+def _of_family(family: str, parts: dict[str, str]) -> _Identity:
+    if "name" not in parts:
+        (subject,) = parts.values()
+        return _Identity(family, (subject if "text" in parts else re.split(r"[\\/]", subject)[-1],))
+    name = _bare(parts["name"])
+    if family in ("undefined symbol", "duplicate symbol"):
+        return _Identity(family, (name,))
+    qualifier, _, name = name.rpartition("::")
+    owner = _bare(parts.get("owner", qualifier)).rpartition("::")[2]
+    return _Identity(family, (name,), owner or None)
+
+
+def _bare(declaration: str) -> str:
+    """`const ns::Box<int>::size(int) const` as `ns::Box::size`."""
+    text = re.sub(r"\[abi:\w+\]|__cxx11::|__1::", "", _without_templates(declaration)).partition("(")[0]
+    if "operator" in text or " for " in text:
+        return text.strip()
+    return (re.findall(r"[\w:~$.]+", text) or [text])[-1]
+
+
+def _without_templates(text: str) -> str:
+    """Compilers differ in which default template arguments they spell out."""
+    for _ in range(8):
+        text = _TEMPLATE_ARGUMENTS.sub("", text)
+    return text

@@ -1,0 +1,90 @@
+"""Merges repeated diagnostics, in bounded memory, and ranks what is left."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from labs.diagnostics.hints import hints_for
+from labs.diagnostics.text import printable
+from labs.model.findings import Diagnostic, Findings, Kind
+
+MOST_KEPT = 1000  # of each kind
+_LONGEST_MESSAGE = 1000
+_MESSAGES_SHOWN = 20
+_NEAR_LINES = 100
+
+
+class Entry:
+    __slots__ = ("count", "first", "last_line")
+
+    def __init__(self, first: Diagnostic) -> None:
+        self.first = first
+        self.count = 0
+        self.last_line = 0
+
+    def diagnostic(self) -> Diagnostic:
+        first = self.first
+        file, code, scope, excerpt = (
+            text and printable(text) for text in (first.file, first.code, first.scope, first.excerpt)
+        )
+        message = printable(first.message)
+        if len(message) > _LONGEST_MESSAGE:
+            message = message[: _LONGEST_MESSAGE - 3] + "..."
+        return replace(
+            first, message=message, file=file, code=code, scope=scope, excerpt=excerpt, count=self.count
+        )
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._kinds: dict[Kind, dict[object, Entry]] = {}
+        self.overflowed: set[Kind] = set()
+
+    def entry(self, found: Diagnostic, log_line: int) -> Entry | None:
+        """Where `found` is counted; None if it is new and there is no room."""
+        entries = self._kinds.setdefault(found.kind, {})
+        key = found.scope if found.kind == "test" else (found.message, found.code, found.scope, found.excerpt)
+        if known := entries.get(key):
+            return known
+        if len(entries) >= MOST_KEPT:
+            if found.kind != "message":
+                self.overflowed.add(found.kind)
+                return None
+            # Of the messages in no known format, it is the last that matter.
+            self._kinds["message"] = entries = dict(list(entries.items())[-_MESSAGES_SHOWN:])
+        entries[key] = entry = Entry(replace(found, log_line=log_line))
+        return entry
+
+    def findings(self, tail: tuple[str, ...]) -> Findings:
+        causes = self._in_order("build", "script", "crash")
+        tests = [replace(test, count=1) for test in self._in_order("test")]  # a runner names each several times
+        signals = self._in_order("signal")
+        if causes:
+            errors = causes + tests
+        else:
+            # A test runner says that a test failed before it shows why.
+            detailed = [test for test in tests if test.file]
+            guesses = sorted(self._last_messages() + signals, key=_position)
+            errors = detailed + guesses + [test for test in tests if not test.file]
+        warnings = self._in_order("warning")
+        return Findings(
+            errors=tuple(errors),
+            warnings=tuple(warnings),
+            failed_tests=tuple(test.scope for test in tests if test.scope),
+            hints=hints_for(errors + warnings),
+            tail=tail,
+            truncated=bool(self.overflowed - {"warning"}),
+        )
+
+    def _in_order(self, *kinds: Kind) -> list[Diagnostic]:
+        found = (entry.diagnostic() for kind in kinds for entry in self._kinds.get(kind, {}).values())
+        return sorted(found, key=_position)
+
+    def _last_messages(self) -> list[Diagnostic]:
+        entries = sorted(self._kinds.get("message", {}).values(), key=lambda entry: entry.last_line)
+        near = [entry for entry in entries if entry.last_line >= entries[-1].last_line - _NEAR_LINES]
+        return [entry.diagnostic() for entry in near[-_MESSAGES_SHOWN:]]
+
+
+def _position(diagnostic: Diagnostic) -> int:
+    return diagnostic.log_line or 0

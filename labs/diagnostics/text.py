@@ -1,0 +1,52 @@
+"""Log text made safe to show, and made comparable between runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_ESCAPE = (
+    r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]"  # CSI: colour and cursor movement
+    r"|[\]PX^_][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)"  # strings: titles, links, the clipboard
+    r"|[ -/]{0,4}[0-~])?"
+)
+ESCAPES = re.compile(_ESCAPE)
+# Directional overrides are among them because they reorder what the reader sees.
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNSAFE = re.compile(rf"(\x1b\[[0-9;:]{{0,64}}m)|{_ESCAPE}|{_CONTROLS}")
+
+_VOLATILE = (
+    (r"\b\d{4}-\d\d-\d\d[T _]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d+)?(?:Z|[+-]\d\d:?\d\d)?", "<time>"),
+    (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w+ +\w+ (?:\d{4} )?\d\d:\d\d:\d\d(?: [A-Z]+)?(?: \d{4})?", "<time>"),
+    (r"(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b", "<time>"),
+    (r" *(?<![\w.])(?:\d+m)?\d+(?:\.\d+)? ?(?:[mnuµ]?s|secs?|seconds?|min|minutes?)\b", " <duration>"),
+    (r"^\[ *(?:\d+%|\d+/\d+)\]|^ *\d+/\d+(?= Test )", "[<progress>]"),
+    (r"\bcc[A-Za-z0-9]{6}(?=\.(?:o|s|res|ltrans\d*)\b)|\btmpxft_[0-9a-f_]+|\bcmTC_[0-9a-f]+", "<temp>"),
+    (r"\bTryCompile-\w+|\btmp\.[A-Za-z0-9]{10}\b|(?<=/tmp/)tmp\w{6,8}\b|(?<=-)[0-9a-f]{6}(?=\.o\b)", "<temp>"),
+    (r"\b0x(?:[0-9a-fA-F]{9,}|[0-9a-f]{6,7})\b", "<address>"),
+    (r"==\d+==", "==<pid>=="),
+    (r"(?<=\d:) +\d+ (?=[A-Z][a-z]+(?:/| [a-z]|  |$))", " <pid> "),
+    (r"\b((?i:pid|process)[ =:]+)\d+", r"\1<pid>"),
+)
+
+
+def printable(text: str, keep_colour: bool = False) -> str:
+    """`text` without escape sequences, or control characters other than newline and tab."""
+    return _UNSAFE.sub(r"\1" if keep_colour else "", text)
+
+
+def normalised(line: str) -> str:
+    """`line` with a placeholder for whatever differs between two runs of the same thing."""
+    for pattern, placeholder in _VOLATILE:
+        line = re.sub(pattern, placeholder, line)
+    return line.rstrip()
+
+
+def normalised_lines(log: Path) -> Iterator[str]:
+    """The log's lines, without line ends, ready to be compared with another run's."""
+    from labs.diagnostics.stream import clean_blocks  # which imports this module
+
+    for block in clean_blocks(log):
+        for line in printable(block).split("\n")[:-1]:
+            yield normalised(line)
