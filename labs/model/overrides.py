@@ -1,0 +1,144 @@
+"""Variants and `--set`, applied to a recipe while it is still plain TOML data."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import tomli
+
+from labs.model.errors import UsageError, did_you_mean
+
+Data = dict[str, Any]
+
+_TABLES = (
+    "description",
+    "report",
+    "source",
+    "input",
+    "container",
+    "toolchain",
+    "env",
+    "step",
+    "collect",
+    "expect",
+)
+_CONTAINER_KEYS = ("image", "rootfs", "apt", "memory", "cpus", "os")
+_LIST_KEYS = ("patches", "artifacts", "junit", "components", "apt_components")
+_SOURCE_KINDS = {
+    "path": {"path"},
+    "git": {"git", "rev", "submodules"},
+    "sha256": {"sha256", "url", "debian", "pypi", "subdir"},
+}
+
+
+def overlay(base: Data, over: Data) -> Data:
+    """Tables merge, steps merge by name, and other arrays replace. A tool set to false is dropped."""
+    base, over = copy.deepcopy(base), copy.deepcopy(over)
+    if isinstance(base.get("source"), dict) and isinstance(over.get("source"), dict):
+        _drop_other_kinds(base["source"], over["source"])
+    if isinstance(base.get("container"), dict) and isinstance(over.get("container"), dict):
+        _drop_other_roots(base["container"], over["container"])
+    if isinstance(base.get("toolchain"), dict) and isinstance(over.get("toolchain"), dict):
+        for name, spec in over["toolchain"].items():
+            base["toolchain"][name] = _merge_tool(base["toolchain"].get(name), spec)
+        del over["toolchain"]
+    if _is_table_list(base.get("step")) and _is_table_list(over.get("step")):
+        for step in over.pop("step"):
+            same = next((old for old in base["step"] if old.get("name") == step.get("name")), None)
+            if same is None:
+                base["step"].append(step)
+            else:
+                same.update(step)
+    merged = _merge(base, over)
+    if isinstance(merged.get("toolchain"), dict):
+        merged["toolchain"] = {name: spec for name, spec in merged["toolchain"].items() if spec is not False}
+    return merged
+
+
+def _merge(base: Data, over: Data) -> Data:
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        base[key] = _merge(base[key], value) if both_tables else value
+    return base
+
+
+def _is_table_list(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _drop_other_kinds(source: Data, over: Data) -> None:
+    """A source that becomes another kind, or another archive, forgets where the old one came from."""
+    for kind in _SOURCE_KINDS.keys() & over.keys():
+        if kind not in source or kind == "sha256":
+            for old in _SOURCE_KINDS.keys() & source.keys():
+                for key in _SOURCE_KINDS[old]:
+                    source.pop(key, None)
+
+
+def _drop_other_roots(container: Data, over: Data) -> None:
+    if over.keys() & {"image", "rootfs"}:
+        for key in ("image", "rootfs", "rootfs_sha256"):
+            container.pop(key, None)
+
+
+def _merge_tool(old: Any, new: Any) -> Any:
+    """A new version or origin replaces the old one, and the tool's options stay."""
+    if old is None or new is False or not (isinstance(old, dict) or isinstance(new, dict)):
+        return new
+    old, new = ({**spec} if isinstance(spec, dict) else {"version": spec} for spec in (old, new))
+    origins = {"version", "apt", "recipe"}
+    if new.keys() & origins:
+        old = {key: value for key, value in old.items() if key not in origins}
+    return {**old, **new}
+
+
+def full_key(key: str) -> str:
+    """The recipe key that a short one stands for: `gcc` is `toolchain.gcc`, `image` is `container.image`."""
+    head = key.partition(".")[0]
+    if head in _TABLES:
+        return key
+    return f"{'container' if head in _CONTAINER_KEYS else 'toolchain'}.{key}"
+
+
+def apply_set(data: Data, assignment: str) -> Data:
+    """Apply one `KEY=VALUE`. The value is text; an empty one removes a tool."""
+    key, equals, text = assignment.partition("=")
+    if not equals or not key.strip():
+        raise UsageError(f"--set {assignment!r} is not KEY=VALUE.", "For example: --set gcc=13")
+    table, _, rest = full_key(key.strip()).partition(".")
+    if table == "step":
+        name, _, step_key = rest.rpartition(".")
+        names = [str(step.get("name")) for step in data["step"]] if _is_table_list(data.get("step")) else []
+        if name not in names:
+            raise UsageError(
+                f"--set {key}: write step.NAME.KEY, with a step's name.", did_you_mean(name, names)
+            )
+        return overlay(data, {"step": [{"name": name, step_key: text}]})
+    if table == "input":
+        dest, _, input_key = rest.rpartition(".")
+        inputs = copy.deepcopy(data["input"]) if _is_table_list(data.get("input")) else []
+        chosen = next((extra for extra in inputs if extra.get("dest") == dest), None)
+        if chosen is None:
+            raise UsageError(f"--set {key}: write input.DEST.KEY, with an input's `dest`.")
+        chosen[input_key] = _as_list(text) if input_key in _LIST_KEYS else text
+        return {**data, "input": inputs}
+    # A submodule's path may hold dots, so it is the last part whatever it looks like.
+    path = [table, *rest.split(".", 1)] if rest else [table]
+    value: Any = text
+    if (path[-1] in _LIST_KEYS and table != "env") or path == ["container", "apt"]:
+        value = _as_list(text)
+    elif (table == "toolchain" and len(path) == 2 and not text) or (path == ["expect"] and text == "false"):
+        value = False
+    for part in reversed(path):
+        value = {part: value}
+    return overlay(data, value)
+
+
+def _as_list(text: str) -> Any:
+    if not text.startswith("["):
+        return [item for item in text.split(",") if item]
+    try:
+        return tomli.loads(f"value = {text}")["value"]
+    except tomli.TOMLDecodeError as error:
+        raise UsageError(f"{text!r} is not a TOML array: {error}") from error

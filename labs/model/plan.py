@@ -1,0 +1,62 @@
+"""What an engine is asked to do, as plain data."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from labs.model.snapshot import Status
+
+TOOLS_DIR = "/opt/lab"
+FILES_DIR = "/opt/lab/run"
+SOURCE_DIR = "/src"
+PREFIX_DIR = "/opt/lab/prefix"
+HOME_DIR = "/home/lab"
+DRIVER_DIR = "/opt/lab/driver"
+USER, UID, HOSTNAME = "lab", 1000, "lab"
+SOURCE_DATE_EPOCH = 1704067200
+"""2024-01-01, UTC. It is also the time of every source file."""
+MAX_PROCESSES = 4096
+
+
+class Layer(Struct, frozen=True, kw_only=True):
+    """A tree in the store, seen read-only at `target`. Equal keys mean equal content."""
+
+    key: str
+    path: Path
+    target: str
+
+
+class PlannedStep(Struct, frozen=True, kw_only=True):
+    name: str
+    argv: tuple[str, ...]
+    timeout: float | None = None
+    gpu: bool = False
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    root: Layer | str
+    """The root file system: a tree in the store or, on Windows, an image that the daemon has."""
+    layers: tuple[Layer, ...] = ()
+    files: dict[str, str] = {}
+    """Scripts and wrappers by their path under FILES_DIR. All are executable."""
+    links: dict[str, str] = {}
+    """Symbolic links by their path under FILES_DIR."""
+    env: dict[str, str] = {}
+    steps: tuple[PlannedStep, ...] = ()
+    memory: int | None = None
+    cpus: int | None = None
+    gpus: tuple[str, ...] = ()
+    """Indices or UUIDs of the GPUs that `gpu` steps get; all of them when empty."""
+    prefix: str = PREFIX_DIR
+    """Where the work folder's `prefix` is mounted, for a recipe that builds a tool."""
+    as_root: bool = False
+    """Steps run as the root user of a writable copy of the root, which ends up in the work folder's `root`."""
+    isolation: str | None = None
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    status: Status
+    exit_code: int | None = None
+    peak_memory: int | None = None

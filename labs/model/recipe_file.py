@@ -1,0 +1,163 @@
+"""Reading a recipe's text, with messages that name the key at fault."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli
+
+from labs.model import recipe as model
+from labs.model.errors import UsageError, did_you_mean
+from labs.model.overrides import Data, apply_set, overlay
+from labs.model.recipe import RECIPE_FORMAT, Recipe
+
+MAX_TOML_BYTES = 16 * 2**20
+
+_TABLE_TYPES: dict[str, type[msgspec.Struct]] = {
+    "": Recipe,
+    "source": model.Source,
+    "input": model.Input,
+    "container": model.Container,
+    "toolchain": model.ToolSpec,
+    "step": model.Step,
+    "collect": model.Collect,
+    "expect": model.Expect,
+}
+_FORMS = {
+    "sha256": "64 hexadecimal digits",
+    "toolchain": 'a lower-case name and a version such as "11", "11.4.0" or "*"',
+    "env": "a name of letters, digits and underscores",
+    "apt": "a package name, or NAME=VERSION",
+    "apt_snapshot": "a time such as 20241114T000000Z",
+}
+
+
+def read_text(path: Path) -> str:
+    """The text of a TOML file."""
+    try:
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise UsageError(f"{path} is larger than the limit of 16 MiB for a TOML file.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8, which TOML requires.", "Save it again as UTF-8.") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_toml(text: str, label: str) -> Data:
+    try:
+        # Decimals stay text, or `cmake = 3.20` would ask for 3.2.
+        return tomli.loads(text, parse_float=str)
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]).strip() if place else ""
+        advice = "\nTOML takes straight quotes and plain spaces." if re.search("[“”‘’\xa0]", line) else ""
+        raise UsageError(f"{label} is not valid TOML: {error}", line[:200] + advice) from error
+
+
+def check_format(data: Data, newest: int, label: str) -> None:
+    found = data.get("format", 1)
+    if not isinstance(found, int) or found < 1:
+        raise UsageError(f"{label}: `format` must be a whole number, such as {newest}.")
+    if found > newest:
+        raise UsageError(f"{label} has format {found}, and this lab reads up to {newest}.", "Upgrade lab.")
+
+
+def build_recipe(data: Data, label: str, variant: str | None = None, sets: Sequence[str] = ()) -> Recipe:
+    """Apply the variant, then each `KEY=VALUE`, and validate what results."""
+    check_format(data, RECIPE_FORMAT, label)
+    variants = variants_of(data, label)
+    if variant is not None:
+        if variant not in variants:
+            raise UsageError(f"{label} has no variant {variant!r}.", did_you_mean(variant, variants))
+        data = overlay(data, variants[variant])
+    for assignment in sets:
+        data = apply_set(data, assignment)
+    try:
+        return msgspec.convert(_tidy(data), Recipe, strict=False)
+    except msgspec.ValidationError as error:
+        raise _explained(error, label) from error
+    except UsageError as error:
+        raise UsageError(f"{label}: {error.cause}", error.fix) from error
+
+
+def variants_of(data: Data, label: str) -> dict[str, Data]:
+    variants = data.get("variant", {})
+    if not isinstance(variants, dict) or not all(isinstance(table, dict) for table in variants.values()):
+        raise UsageError(f"{label}: write each variant as a table, [variant.NAME].")
+    return variants
+
+
+def recipe_data(recipe: Recipe) -> Data:
+    """The plain data from which `build_recipe` gives this recipe back."""
+    data: Data = msgspec.json.decode(msgspec.json.encode(recipe))
+    for source in (data.get("source", {}), *data.get("input", ())):
+        for origin in source.pop("origins", ()):
+            source[origin] = source.pop(origin)
+    return data
+
+
+def _tidy(data: Data) -> Data:
+    """Accept the spellings that have one meaning: numbers for text, unnamed steps, upper-case hashes."""
+    data = {key: value for key, value in data.items() if key not in ("variant", "matrix")}
+    if data.get("expect") is False:
+        del data["expect"]
+    for table in ("toolchain", "env"):
+        if isinstance(data.get(table), dict):
+            data[table] = {key: _numbers_as_text(value) for key, value in data[table].items()}
+    if isinstance(data.get("step"), list):
+        data["step"] = [
+            {"name": f"step-{number}", **step} if isinstance(step, dict) else step
+            for number, step in enumerate(data["step"], 1)
+        ]
+    if "source" in data:
+        data["source"] = _tidy_source(data["source"])
+    if isinstance(data.get("input"), list):
+        data["input"] = [_tidy_source(extra) for extra in data["input"]]
+    return data
+
+
+def _numbers_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _numbers_as_text(item) for key, item in value.items()}
+    return str(value) if type(value) is int else value
+
+
+def _tidy_source(source: Any) -> Any:
+    if not isinstance(source, dict) or not isinstance(source.get("sha256"), str):
+        return source
+    origins = [key for key in source if key in ("url", "debian", "pypi")]
+    return {**source, "sha256": source["sha256"].lower(), "origins": origins}
+
+
+def _explained(error: msgspec.ValidationError, label: str) -> UsageError:
+    problem, _, place = str(error).partition(" - at ")
+    place = re.sub(r"`key` in |[`$]|\[\.\.\.\]", "", place).lstrip(".")
+    place = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", place)
+    keys = re.findall(r"[a-z_][a-z_0-9]*", place) or [""]
+    where = f"{label}, at {place}" if place else label
+    if unknown := re.search(r"unknown field `(.*)`", problem):
+        known = [field.encode_name for field in msgspec.structs.fields(_TABLE_TYPES[keys[0]])]
+        known += [] if place else ["variant", "matrix"]
+        return UsageError(f"{where}: unknown key {unknown[1]!r}.", did_you_mean(unknown[1], known))
+    if problem.endswith("field `step`") or (place == "step" and "array" in problem):
+        return UsageError(
+            f"{label} has no steps.", 'Add one: [[step]], with two brackets, then run = "make".'
+        )
+    if "matching regex" in problem:
+        form = next((_FORMS[key] for key in reversed(keys) if key in _FORMS), "plain text that is not empty")
+        return UsageError(f"{where}: expected {form}.")
+    words = {
+        "Object": "A table is",
+        "`object`": "a table",
+        "`str`": "text in quotes",
+        "field": "key",
+        " | null": "",
+    }
+    for term, word in reversed(words.items()):
+        problem = problem.replace(term, word)
+    return UsageError(f"{where}: {problem.rstrip('.')}.")

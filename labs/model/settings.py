@@ -1,0 +1,104 @@
+"""This machine's settings: mirrors, proxies, limits and hosts. Recipes and locks never hold these."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from labs.model.errors import UsageError
+from labs.model.recipe import Table
+from labs.model.recipe_file import parse_toml, read_text
+
+
+class Mirrors(Table, frozen=True, kw_only=True):
+    conda: str | None = None
+    """The URL of a conda-forge mirror."""
+    pypi: str | None = None
+    """The URL of a simple index."""
+    debian: str | None = None
+    registries: dict[str, str] = {}
+    """For an image registry, the mirror to ask in its place."""
+    urls: dict[str, str] = {}
+    """For the start of a URL (archives, installers, git, apt), what replaces it."""
+
+
+class Network(Table, frozen=True, kw_only=True):
+    proxy: str | None = None
+    no_proxy: str | None = None
+    ca_file: str | None = None
+    timeout: float = 30
+    """Seconds of silence after which a transfer is tried again."""
+    attempts: int = 5
+
+
+class Limits(Table, frozen=True, kw_only=True):
+    store: str | None = None
+    """The size that `lab gc` brings the store down to."""
+    log: str = "1G"
+    work_trees: int = 10
+    """How many failed runs keep their work tree for `lab shell`."""
+
+
+class Host(Table, frozen=True, kw_only=True):
+    """A Docker daemon that runs can be sent to."""
+
+    url: str
+    """ssh://, tcp://, unix:// or npipe://, or the name of a Docker context."""
+    os: str = "linux"
+    gpu: bool = False
+    tls: str | None = None
+    """A folder with ca.pem, cert.pem and key.pem."""
+    jobs: int = 1
+
+
+class Slurm(Table, frozen=True, kw_only=True):
+    partition: str | None = None
+    account: str | None = None
+    time: str = "2h"
+    cpus: int = 1
+    gres: str = "gpu:1"
+    """What a run with a GPU step asks for."""
+
+
+class Settings(Table, frozen=True, kw_only=True):
+    engine: str = "auto"
+    mirrors: Mirrors = Mirrors()
+    network: Network = Network()
+    limits: Limits = Limits()
+    hosts: dict[str, Host] = {}
+    slurm: Slurm = Slurm()
+
+    def mirrored(self, url: str) -> str:
+        start = max((start for start in self.mirrors.urls if url.startswith(start)), key=len, default=None)
+        return url if start is None else self.mirrors.urls[start] + url[len(start) :]
+
+    def network_env(self) -> dict[str, str]:
+        """The variables through which the programs that lab starts learn of the proxy and the CA file."""
+        values = {
+            ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"): self.network.proxy,
+            ("NO_PROXY", "no_proxy"): self.network.no_proxy,
+            ("SSL_CERT_FILE", "GIT_SSL_CAINFO"): self.network.ca_file,
+        }
+        return {name: value for names, value in values.items() if value for name in names}
+
+
+def settings_path() -> Path:
+    if chosen := os.environ.get("LAB_SETTINGS"):
+        return Path(chosen)
+    if home := os.environ.get("LAB_HOME"):
+        return Path(home, "settings.toml")
+    import platformdirs
+
+    return platformdirs.user_config_path("lab", appauthor=False) / "settings.toml"
+
+
+def load_settings() -> Settings:
+    path = settings_path()
+    if not path.exists() and not os.environ.get("LAB_SETTINGS"):
+        return Settings()
+    try:
+        return msgspec.convert(parse_toml(read_text(path), str(path)), Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: {error}") from error

@@ -1,0 +1,138 @@
+"""The record of one run. Every later release must read it, so new fields need defaults."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from labs.model.errors import UsageError
+from labs.model.findings import Diagnostic, Hint
+from labs.model.lock import Commit, Lock
+from labs.model.recipe import Recipe, Sha256
+from labs.model.recipe_file import check_format
+
+SNAPSHOT_FORMAT = 1
+
+Status = Literal["passed", "failed", "timeout", "out-of-memory", "interrupted", "error"]
+Verdict = Literal["reproduced", "different-failure", "not-reproduced"]
+
+FAILURES: tuple[Status, ...] = ("failed", "timeout", "out-of-memory")
+"""The statuses that are the project's own. `error` and `interrupted` say nothing about it."""
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class StoredFile(Record, frozen=True, kw_only=True):
+    """A file whose content is in the store's objects."""
+
+    path: str
+    sha256: Sha256
+    size: int
+
+
+class SourceRecord(Record, frozen=True, kw_only=True):
+    """The exact files placed at `dest` under the work tree: `base` with `patches` applied gives `tree`."""
+
+    dest: str
+    base: Sha256
+    tree: Sha256
+    patches: tuple[StoredFile, ...] = ()
+    commit: Commit | None = None
+    submodules: dict[str, Commit] = {}
+    recorded_submodules: dict[str, Commit] = {}
+    """For each submodule that is not at the commit which its parent records, the recorded one."""
+
+
+class StepResult(Record, frozen=True, kw_only=True):
+    name: str
+    status: Status
+    exit_code: int | None
+    started: float
+    """Seconds after the run began."""
+    seconds: float
+    peak_memory: int | None
+    log: Annotated[str, Meta(pattern=r"^logs/[\w-]+\.log$(?!\n)")]
+    """Relative to the run's folder."""
+
+
+class TestCase(Record, frozen=True, kw_only=True):
+    __test__ = False
+
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    suite: str = ""
+    message: str = ""
+
+
+class Snapshot(Record, frozen=True, kw_only=True):
+    format: int = SNAPSHOT_FORMAT
+    id: Annotated[str, Meta(pattern=r"^[0-9a-f]{12}$(?!\n)")]
+    created: Annotated[str, Meta(pattern=r"^[\dT:.+-]+$(?!\n)")]
+    """UTC, in ISO 8601."""
+    seconds: float
+    name: str
+    """As in "zfp" or "zfp-cuda-win:fixed"."""
+    sets: tuple[str, ...] = ()
+    until: str | None = None
+    status: Status
+    verdict: Verdict | None = None
+    reason: str = ""
+    """Why the status is what it is, where no step's exit code says so."""
+    engine: str
+    recipe: Recipe
+    recipe_text: str = ""
+    lock: Lock
+    sources: tuple[SourceRecord, ...] = ()
+    inputs: Sha256 | None = None
+    """A digest of all that went in: runs that share it were asked to do the same."""
+    tools: dict[str, str] = {}
+    reported: dict[str, str] = {}
+    """What each tool answered when it was asked its version."""
+    env: dict[str, str] = {}
+    host: dict[str, str] = {}
+    steps: tuple[StepResult, ...] = ()
+    """Those that were started."""
+    errors: tuple[Diagnostic, ...] = ()
+    hints: tuple[Hint, ...] = ()
+    tests: tuple[TestCase, ...] = ()
+    artifacts: tuple[StoredFile, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def failed_step(self) -> StepResult | None:
+        """The step that a failure belongs to: the last one, also when only its JUnit results failed."""
+        return self.steps[-1] if self.steps and self.status in FAILURES else None
+
+    @property
+    def failed_tests(self) -> tuple[str, ...]:
+        return tuple(test.name for test in self.tests if test.status == "failed")
+
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == "reproduced" if self.verdict else self.status == "passed"
+
+    @property
+    def objects(self) -> set[str]:
+        """The store's objects that this names directly; the trees among them name more."""
+        files = [*self.artifacts, *(patch for source in self.sources for patch in source.patches)]
+        return self.trees | {file.sha256 for file in files}
+
+    @property
+    def trees(self) -> set[str]:
+        return {tree for source in self.sources for tree in (source.base, source.tree)}
+
+
+class _Format(Struct):
+    format: int
+
+
+def decode_snapshot(data: bytes, label: str) -> Snapshot:
+    try:
+        check_format({"format": msgspec.json.decode(data, type=_Format).format}, SNAPSHOT_FORMAT, label)
+        return msgspec.json.decode(data, type=Snapshot)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UsageError(f"{label} is damaged: {error}") from error

@@ -1,0 +1,55 @@
+"""What every operation is handed: the store, the settings, the user's word, and someone to tell."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from labs.model.errors import LabError
+from labs.model.settings import Settings
+from labs.model.snapshot import StepResult
+from labs.store.home import Store
+
+
+class Observer:
+    """Hears of progress, from any thread. This one ignores it."""
+
+    def note(self, message: str) -> None:
+        pass
+
+    def warn(self, message: str) -> None:
+        pass
+
+    def download(self, name: str, done: int, total: int | None) -> None:
+        """Called as bytes arrive, and last with `done == total`."""
+
+    def step_started(self, name: str) -> None:
+        pass
+
+    def output(self, chunk: bytes) -> None:
+        pass
+
+    def step_finished(self, result: StepResult) -> None:
+        pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    store: Store
+    settings: Settings = field(default_factory=Settings)
+    observer: Observer = field(default_factory=Observer)
+    offline: bool = False
+    allowed_paths: tuple[Path, ...] = ()
+    """Folders outside a recipe's own that the user has let it read."""
+    accepted_licences: tuple[str, ...] = ()
+    cancel: threading.Event = field(default_factory=threading.Event)
+    """Set it to interrupt work on other threads, which Ctrl-C does not reach."""
+
+    def require_network(self, what: str) -> None:
+        if self.offline:
+            raise LabError(f"Offline, and the store lacks {what}.", "Run it once without --offline.")
+
+    def check_cancel(self) -> None:
+        if self.cancel.is_set():
+            raise KeyboardInterrupt

@@ -1,0 +1,155 @@
+"""The store's layout, and the lease through which a process keeps `gc` off what it is using."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from labs.model.errors import LabError
+
+
+def default_home() -> Path:
+    if home := os.environ.get("LAB_HOME"):
+        return Path(home).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_data_path("lab", appauthor=False)
+
+
+def digest(*parts: object) -> str:
+    """A key for plain data or structs."""
+    import msgspec
+
+    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()
+
+
+def remove_tree(path: Path) -> None:
+    """Remove a tree, even where a build has taken the permissions off its folders."""
+    shutil.rmtree(path, ignore_errors=True)
+    if path.is_dir() and not path.is_symlink():
+        make_readable(path)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def make_readable(root: Path) -> None:
+    """Give the owner back what it takes to read and remove everything under `root`."""
+    with contextlib.suppress(OSError):
+        root.chmod(root.stat().st_mode | stat.S_IRWXU)
+    for folder, folders, files in os.walk(root):
+        for names, needed in ((folders, stat.S_IRWXU), (files, stat.S_IRUSR | stat.S_IWUSR)):
+            for name in names:
+                path = os.path.join(folder, name)
+                with contextlib.suppress(OSError):
+                    found = os.lstat(path)
+                    # A file with further links is shared with a layer, and must not change.
+                    shared = stat.S_ISREG(found.st_mode) and found.st_nlink > 1
+                    if not stat.S_ISLNK(found.st_mode) and not shared and found.st_mode & needed != needed:
+                        os.chmod(path, found.st_mode | needed)
+
+
+class Store:
+    """Everything is made in this process's own scratch folder and renamed into place when it is whole."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.downloads = home / "downloads"
+        self.objects = home / "objects"
+        self.layers = home / "layers"
+        self.runs = home / "runs"
+        self.work_trees = home / "work-trees"
+        self.cache = home / "cache"
+        self.live = home / "live"
+        self._lease: tuple[Path, FileLock] | None = None
+        self._pinned: set[str] = set()
+        self._guard = threading.Lock()
+
+    def __reduce__(self) -> tuple[type[Store], tuple[Path]]:
+        return Store, (self.home,)
+
+    def lock(self, name: str) -> FileLock:
+        """A lock between processes and threads, which a kill releases."""
+        return FileLock(self.home / "locks" / f"{name}.lock")
+
+    def lease(self) -> Path:
+        """This process's scratch folder. While it is held, `gc` spares every object and whatever is pinned."""
+        with self._guard:
+            if self._lease is None:
+                try:
+                    # Sources and logs may be private.
+                    self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    self.live.mkdir(mode=0o700, exist_ok=True)
+                except OSError as error:
+                    raise LabError(
+                        f"Cannot use {self.home}: {error.strerror}.",
+                        "Set LAB_HOME to a folder that you can write.",
+                    ) from error
+                with self.lock("gc"):
+                    folder = Path(tempfile.mkdtemp(prefix="", dir=self.live))
+                    held = FileLock(folder / "held", thread_local=False)
+                    held.acquire()
+                    abandoned = self.claim_abandoned(folder)
+                self._lease = folder, held
+                atexit.register(self.close)
+                remove_tree(abandoned)
+            return self._lease[0]
+
+    def close(self) -> None:
+        with self._guard:
+            if self._lease is not None:
+                folder, held = self._lease
+                self._lease, self._pinned = None, set()
+                for entry in folder.iterdir() if folder.exists() else ():
+                    remove_tree(entry)
+                held.release()
+                remove_tree(folder)
+
+    def claim_abandoned(self, mine: Path) -> Path:
+        """Move the scratch folders of killed processes into one to remove. Needs the "gc" lock."""
+        claimed = mine / "abandoned"
+        for folder in self.live.iterdir():
+            if folder == mine:
+                continue
+            with contextlib.suppress(Timeout, OSError):
+                with FileLock(folder / "held", timeout=0):
+                    claimed.mkdir(exist_ok=True)
+                folder.rename(claimed / folder.name)
+        return claimed
+
+    def pin(self, path: Path) -> None:
+        """Keep `gc` off a download, layer or cache entry. Pin first, then look whether it is there."""
+        folder, name = self.lease(), path.relative_to(self.home).as_posix()
+        if name not in self._pinned:
+            with self.lock("gc"), open(folder / "pins", "a", encoding="utf-8") as pins:
+                pins.write(name + "\n")
+            self._pinned.add(name)
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        folder = Path(tempfile.mkdtemp(prefix="", dir=self.lease()))
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    def discard(self, path: Path) -> None:
+        """Remove a tree so that nobody sees half of it."""
+        with self.scratch() as folder, contextlib.suppress(FileNotFoundError):
+            path.rename(folder / "discarded")
+
+    def write(self, path: Path, data: bytes) -> None:
+        """Replace a file in the store at once."""
+        handle, staged = tempfile.mkstemp(dir=self.lease())
+        with open(handle, "wb") as file:
+            file.write(data)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(staged, path)

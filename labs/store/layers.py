@@ -1,0 +1,95 @@
+"""Layers: read-only trees, each made once under a key that stands for all that went into it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from labs.model.plan import Layer
+from labs.store.home import Store
+
+
+class LayerInfo(msgspec.Struct, frozen=True, kw_only=True):
+    label: str
+    fingerprint: str
+    """Of every file's name, size and time."""
+    needs: tuple[str, ...] = ()
+    """The sha256 of each download that it was made from."""
+
+
+def ensure_layer(
+    store: Store,
+    key: str,
+    target: str,
+    label: str,
+    build: Callable[[Path], None],
+    needs: tuple[str, ...] = (),
+) -> Layer:
+    """The layer under `key`. If it is missing, one process calls `build` on an empty folder and others wait."""
+    folder = store.layers / key[:32]
+    store.pin(folder)
+    if layer_info(folder) is None:
+        with store.lock(f"layer-{folder.name}"):
+            if layer_info(folder) is None:
+                with store.scratch() as scratch:
+                    tree = scratch / "layer" / "tree"
+                    tree.mkdir(parents=True)
+                    build(tree)
+                    tree.chmod(0o755)
+                    info = LayerInfo(label=label, fingerprint=fingerprint(tree), needs=needs)
+                    (tree.parent / "info.json").write_bytes(msgspec.json.encode(info))
+                    store.layers.mkdir(exist_ok=True)
+                    store.discard(folder)
+                    tree.parent.rename(folder)
+    os.utime(folder)  # gc removes the least recently used first
+    return Layer(key=folder.name, path=folder / "tree", target=target)
+
+
+def has_layer(store: Store, key: str) -> bool:
+    store.pin(store.layers / key[:32])
+    return layer_info(store.layers / key[:32]) is not None
+
+
+def layer_info(folder: Path) -> LayerInfo | None:
+    try:
+        return msgspec.json.decode((folder / "info.json").read_bytes(), type=LayerInfo)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def fingerprint(tree: Path) -> str:
+    hasher = hashlib.sha256()
+    pending, start = [os.fsencode(tree)], len(os.fsencode(tree))
+    while pending:
+        with os.scandir(pending.pop()) as found:
+            children = sorted(found, key=lambda child: child.name)
+        for child in children:
+            hasher.update(child.path[start:] + b"\0")
+            if child.is_dir(follow_symlinks=False):
+                pending.append(child.path)
+            elif child.is_file(follow_symlinks=False):
+                facts = child.stat()
+                hasher.update(b"%d %d %d" % (facts.st_size, facts.st_mtime_ns, facts.st_mode & stat.S_IXUSR))
+    return hasher.hexdigest()
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether no file of the layer has been added, removed or written since it was made."""
+    info = layer_info(folder)
+    return (
+        info is not None and (folder / "tree").is_dir() and fingerprint(folder / "tree") == info.fingerprint
+    )
+
+
+def evict(store: Store, folder: Path) -> None:
+    """Drop a damaged layer, and the unpacked packages that share their files with it."""
+    info = layer_info(folder)
+    for sha256 in info.needs if info else ():
+        for package in (store.cache / "packages").glob(f"*{sha256[:16]}*"):
+            store.discard(package)
+    store.discard(folder)
