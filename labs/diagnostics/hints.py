@@ -32,7 +32,7 @@ _KNOWN = (
     (
         r"ld(?:\.\w+)? terminated with signal 9|Killed signal terminated program|Killed \(program |command: Killed"
         r"|^cc1\w*: out of memory|memory exhausted|LLVM ERROR: out of memory|compiler is out of heap space",
-        "The compiler or linker was most likely killed for lack of memory. Run fewer jobs at once, or give it more.",
+        "The compiler or linker most likely ran out of memory. Run fewer jobs at once, or give it more.",
     ),
     (
         r"Compatibility with CMake < 3\.5 has been removed",

@@ -20,7 +20,8 @@ _FAMILIES = {
         rf"^{_NAME}:? (?:is not a member of|in namespace|in) {_OWNER}(?: does not name|$)",
         rf"^(?:(?:class|namespace) )?{_OWNER} has no member(?: named)? {_NAME}",
         rf"^no (?:member|type|template) named {_NAME}(?: in (?:namespace )?{_OWNER})?",
-        rf"^(?:use of undeclared identifier|unknown type name|identifier|call to undeclared (?:library )?function"
+        r"^(?:use of undeclared identifier|unknown type name"
+        r"|identifier(?=.* is undefined)|call to undeclared (?:library )?function"
         rf"|implicit declaration of function|implicitly declaring library function) {_NAME}",
         rf"^there are no arguments to {_NAME} that depend",
     ),
@@ -47,11 +48,14 @@ _FAMILIES = {
     "redefinition": (
         rf"^(?:redefinition of|redeclaration of|conflicting (?:types for|declaration(?: of)?)) {_NAME}",
     ),
+    "private": (rf"^{_NAME} is (?:a )?(?:private|protected)(?: member of {_OWNER})?",),
+    "host compiler": (r"^#error:? +-- unsupported (?P<text>[\w ]+) version",),
     "no such overload": (rf"^no matching (?:member )?function for call to {_NAME}",),
     "too few arguments": (rf"^too few arguments to function {_NAME}",),
     "too many arguments": (rf"^too many arguments to function {_NAME}",),
     "static assertion": (
-        r"^static.assert(?:ion)? failed(?: due to requirement '.*?')?(?::| with)? \W?(?P<text>(?!due to)\w.*?)\W?$",
+        r"^static.assert(?:ion)? failed(?: due to requirement '.*?')?(?::| with)? "
+        r"\W?(?P<text>(?!due to)\w.*?)\W?$",
     ),
     "missing package": (
         r"^Could NOT find (?P<text>[\w+.-]*\w)",
@@ -61,17 +65,17 @@ _FAMILIES = {
 }
 _ADVICE = re.compile(r"; did you mean .*| ?[({]aka '[^']*'[)}]| \[with [^\]]*\]|; use '.*|; expected \d.*")
 _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`]*)['\"`]")
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[\\/])+(?=[\w.+<-]*[A-Za-z])")
 _POSITION = re.compile(r"(?<=\.\w):\d+(?::\d+)?|(?<=\.\w\w):\d+(?::\d+)?|(?<=\.\w{3}):\d+(?::\d+)?|(?<=line )\d+")
 _VERSION = re.compile(r"\b\d+(?:\.\d+)+\b")
-_KEYWORDS = frozenset(
-    "auto bool char class const constexpr double enum extern float inline int long namespace operator return "
-    "short signed sizeof static std __cxx11 __1 struct template typedef typename union unsigned void volatile "
-    "asm __attribute__ else if for while".split()
+_NAME_PART = re.compile(r"operator[^\w\s]+|\w+")
+_KEYWORD = re.compile(
+    "asm|auto|bool|char|class|const|constexpr|double|else|enum|extern|float|for|if|inline|int|long|namespace"
+    "|return|short|signed|sizeof|static|std|struct|template|typedef|typename|union|unsigned|void|volatile|while"
+    "|__attribute__|__cxx11|__1"
 )
-_FILLER = frozenset("a an the of to in for from with is was are be this that has have".split())
+_FILLER = frozenset(("a", "an", "the", "of", "to", "in", "for", "from", "with", "is", "was", "be", "this", "has"))
 _SYNONYMS = {"conversion": "convert", "invalid": "cannot", "could": "cannot", "not": "cannot"}
 
 
@@ -86,9 +90,10 @@ def names_something(message: str) -> bool:
     """Whether the message quotes a name from the program, and so tells its error from others like it."""
     if message.startswith("expected "):  # a syntax error quotes whichever token came next
         return False
-    return any(not _KEYWORDS.issuperset(_WORD.findall(quoted)) for quoted in _QUOTED.findall(message))
+    return any(_names_in(quoted) for quoted in _QUOTED.findall(message))
 
 
+@lru_cache(maxsize=4096)
 def comparable(text: str) -> str:
     """The text without what depends on where, when and with which quotation marks it was printed."""
     text = _POSITION.sub("", _DIRECTORY.sub("", normalised(text)))
@@ -118,25 +123,34 @@ def _run_time_text(diagnostic: Diagnostic) -> str:
 
 
 def _same_wording(a: Diagnostic, b: Diagnostic, one: _Identity, other: _Identity) -> bool:
+    if _is_internal(a) or _is_internal(b):
+        return _plain(a.message) == _plain(b.message)
     if one.names != other.names:
         return False
-    if a.code and a.code == b.code and (one.names or a.excerpt and a.excerpt == b.excerpt):
+    same_code = bool(a.code) and a.code == b.code
+    if one.names:  # one wording may be the other with a few words added
+        return same_code or one.words <= other.words or other.words <= one.words
+    if a.excerpt and a.excerpt == b.excerpt and (same_code or one.words & other.words):
         return True
-    if not one.names or a.message.startswith("internal compiler error"):
-        return _plain(a.message) == _plain(b.message)
-    # The same names, and one wording is the other with a few words added.
-    return one.words <= other.words or other.words <= one.words
+    return _plain(a.message) == _plain(b.message)
 
 
 def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
-    """ "Segmentation fault" and "expected ';'" are told apart only by the code that they are about."""
-    if a.excerpt and b.excerpt and a.excerpt == b.excerpt:
+    """A crash, or a missing semicolon, is told from another only by the code that it is about."""
+    if a.excerpt and a.excerpt == b.excerpt:
         return True
-    if a.scope and b.scope:
-        return _bare(a.scope) == _bare(b.scope)
-    return not (a.excerpt and b.excerpt)
+    scopes = [_bare(scope) for scope in (a.scope, b.scope) if scope]
+    if a.excerpt and b.excerpt:
+        # Two versions of a compiler may crash at different lines of one function.
+        return _is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
+    return len(set(scopes)) < 2
 
 
+def _is_internal(diagnostic: Diagnostic) -> bool:
+    return diagnostic.message.startswith("internal compiler error")
+
+
+@lru_cache(maxsize=4096)
 def _plain(message: str) -> str:
     # An internal error ends with a file of the compiler's, and GCC renamed those from .c to .cc.
     message = re.sub(r", at \S+:\d+$", "", _ADVICE.sub("", message))
@@ -152,9 +166,12 @@ def _identity(message: str) -> _Identity:
                 return _of_family(family, {key: value for key, value in found.groupdict().items() if value})
     text = comparable(message)
     quoted = " ".join(_without_templates(part) for part in _QUOTED.findall(text))
-    names = tuple(name for name in _WORD.findall(quoted) if name not in _KEYWORDS)
-    words = {_SYNONYMS.get(word, word) for word in re.findall(r"[\w.+-]*\w", _QUOTED.sub("", text).lower())}
-    return _Identity(None, names, None, frozenset(words - _FILLER))
+    words = {_SYNONYMS.get(word, word) for word in re.findall(r"\w+", _QUOTED.sub("", text).lower())}
+    return _Identity(None, _names_in(quoted), None, frozenset(words - _FILLER))
+
+
+def _names_in(quoted: str) -> tuple[str, ...]:
+    return tuple(name for name in _NAME_PART.findall(quoted) if not _KEYWORD.fullmatch(name))
 
 
 def _of_family(family: str, parts: dict[str, str]) -> _Identity:
@@ -174,7 +191,8 @@ def _bare(declaration: str) -> str:
     text = re.sub(r"\[abi:\w+\]|__cxx11::|__1::", "", _without_templates(declaration)).partition("(")[0]
     if "operator" in text or " for " in text:
         return text.strip()
-    return (re.findall(r"[\w:~$.]+", text) or [text])[-1]
+    words: list[str] = re.findall(r"[\w:~$.]+", text)
+    return words[-1] if words else text
 
 
 def _without_templates(text: str) -> str:

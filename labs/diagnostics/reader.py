@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from labs.diagnostics.cursor import LONGEST_LINE, Cursor
 from labs.diagnostics.formats import FORMATS
 from labs.diagnostics.formats.common import EXCERPT
+from labs.diagnostics.pasting import rewrapped, unjoined
 from labs.diagnostics.stream import clean_blocks
 from labs.diagnostics.tally import Entry, Tally
 from labs.diagnostics.text import printable
@@ -17,25 +18,22 @@ from labs.model.findings import Findings
 
 TAIL_LINES = 40
 _MARGIN = 1 << 16  # how far a parser can see beyond the block that its line is in
-_REMEMBERED_LINES = 10_000
+_LARGEST_PASTE = 1 << 18
+_MEMORY = 1 << 22  # characters of lines whose outcome is remembered
 _MAYBE_JOINED = 100
-
-# Where a line began before pasting turned its newline into a space.
-_JOINT = re.compile(
-    r" (?=(?<!#error )-- [A-Z]|CMake (?:Error|Warning|Deprecation)|Call Stack \(|\d+ \| |In file included from "
-    r"|g?make(?:\[\d+\])?: |ninja: |collect2: |LINK : |nvcc fatal|FAILED: |compilation terminated\.|\[ *\d+%\] "
-    r"|\d+ errors? generated|/\S*/ld: |[A-Z]:\\[^:]{1,260}\([\d,]+\) ?: |[^\s:]{1,260}: In [a-z]"
-    r"|(?<=\S )[^\s:]{1,260}:\d+:\d+: (?:fatal error|error|warning|note|internal compiler error):)"
-)
+_SAMPLED_LINES = 50
+_PLACE_ENDS = tuple("0123456789)")
+_SEVERITIES = ("error", "warning", "fatal error")
 
 
 def _passes() -> list[re.Pattern[str]]:
     """The formats' cues, gathered into few patterns. Each match ends at the end of its line."""
     cues = dict.fromkeys(cue for module in FORMATS for cue in module.CUES)
-    after_colon = "|".join(cue[1:] for cue in cues if cue.startswith(":"))
+    after_space = "|".join(cue[2:] for cue in cues if cue.startswith(": "))
+    behind = "|".join(cue[1:] for cue in cues if cue.startswith(":("))
     at_start = "|".join(cue[2:] for cue in cues if cue.startswith(r"\n"))
     others = [cue for cue in cues if not cue.startswith((":", r"\n"))]
-    patterns = (f":(?:{after_colon})", rf"\n[ \t]*(?![ \t])(?:{at_start})", *others)
+    patterns = (rf":(?=\s)(?: (?:{after_space})|{behind})", rf"\n[ \t]*(?![ \t])(?:{at_start})", *others)
     return [re.compile(f"{pattern}.*") for pattern in patterns]
 
 
@@ -47,64 +45,101 @@ def read_log(source: Path | BinaryIO) -> Findings:
     """The log's distinct root errors, first cause first, with its warnings, failed tests, hints and tail."""
     scanner = _Scanner()
     text = ""
-    for text, start, stop in _windows(clean_blocks(source)):
-        scanner.scan(text, start, stop)
+    for text, start, stop, whole in _windows(clean_blocks(source)):
+        if whole:
+            scanner.scan_paste(text)
+        else:
+            scanner.scan(text, start, stop, last=stop == len(text) - 1)
     lines = (printable(line[:LONGEST_LINE]).rstrip() for line in text.rstrip().rsplit("\n", 200)[-200:])
     return scanner.tally.findings(tuple(line for line in lines if line)[-TAIL_LINES:])
 
 
-def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int]]:
-    """Yields text and the newlines in it between which lines are to be read. The rest is their context."""
-    text, start = "\n", 0
+def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int, bool]]:
+    """Yields text, the newlines in it between which lines are to be read, and whether it is a whole log.
+
+    The text outside those newlines is there as the lines' context.
+    """
+    text, start, whole = "\n", 0, True
     for block in blocks:
         text += block
-        stop = text.rfind("\n", start, max(len(text) - _MARGIN, 0))
-        if stop > start:
-            yield text, start, stop
+        if len(text) > _LARGEST_PASTE:
+            whole = False
+            stop = max(text.rfind("\n", start, len(text) - _MARGIN), start)
+            yield text, start, stop, False
             keep = text.find("\n", max(stop - _MARGIN, 0))
             text, start = text[keep:], stop - keep
-    yield text, start, len(text) - 1
+    yield text, start, len(text) - 1, whole
 
 
 class _Scanner:
     def __init__(self) -> None:
         self.tally = Tally()
-        self._line_number = 0
-        # Logs repeat themselves, so a line that was read without its neighbours is not parsed again.
-        self._seen: dict[str, Entry | None] = {}
+        self._lines_passed = 0
+        self._numbers: Sequence[int] = range(1 << 62)
+        # Logs repeat themselves. For a line: where it is counted, and the neighbours that decided it.
+        self._seen: dict[str, tuple[Entry | None, str, str]] = {}
+        self._remembered = 0
 
-    def scan(self, text: str, start: int, stop: int, joined: bool = False) -> None:
+    def scan_paste(self, text: str) -> None:
+        """A log small enough to have been pasted may have been wrapped on the way."""
+        lines = rewrapped(text[1:].split("\n"))
+        self._numbers = [0, *(number for number, _ in lines)]
+        text = "\n" + "\n".join(line for _, line in lines)
+        self.scan(text, 0, len(text) - 1)
+
+    def scan(self, text: str, start: int, stop: int, last: bool = True, joined: bool = False) -> None:
         ends = {found.end() for pattern in _PASSES for found in pattern.finditer(text, start, stop)}
-        seen = self._seen
+        recall, full = self._seen.get, self.tally.overflowed
+        # Once a log has shown more distinct errors than are kept, its middle is only sampled.
+        flooded = not last and bool(full - {"warning"})
+        allowance = _SAMPLED_LINES if flooded else len(ends)
         for end in sorted(ends):
             if not joined:
-                self._line_number += text.count("\n", start, end)
+                self._lines_passed += text.count("\n", start, end)
             start = end
             begin = text.rfind("\n", 0, end) + 1
             line = text[begin:end]
-            entry = seen[line] if line in seen else self._read(line, text, begin, joined)
+            # A compiler's message is the same error wherever in the source it points.
+            place, _, message = line.partition(": ")
+            placed = message.startswith(_SEVERITIES) and place.endswith(_PLACE_ENDS)
+            known = (placed and recall(message)) or recall(line)
+            if known and text.startswith(known[2], end) and text.endswith(known[1], 0, begin):
+                entry = known[0]
+            elif placed and ("warning" if message[0] == "w" else "build") not in full:
+                entry = self._read(text, begin, end, message, joined)
+            elif not placed and allowance > 0:
+                allowance -= 1
+                entry = self._read(text, begin, end, None, joined)
+            else:
+                continue
             if entry is not None:
                 entry.count += 1
-                entry.last_line = self._line_number
+                entry.last_line = self._lines_passed
+                if entry.dropped:
+                    self.tally.restore(entry)
         if not joined:
-            self._line_number += text.count("\n", start, stop)
+            self._lines_passed += text.count("\n", start, stop)
 
-    def _read(self, line: str, text: str, begin: int, joined: bool) -> Entry | None:
+    def _read(self, text: str, begin: int, end: int, message: str | None, joined: bool) -> Entry | None:
+        line = text[begin:end]
+        if not joined and len(line) > _MAYBE_JOINED and (parts := unjoined(line)) != line:
+            self.scan(f"\n{parts}{text[end : end + LONGEST_LINE]}", 0, len(parts) + 1, joined=True)
+            return None
         if EXCERPT.match(line):  # quoted source may contain anything
             return None
-        end = begin + len(line)
-        if not joined and len(line) > _MAYBE_JOINED and _JOINT.search(line, 8):
-            parts = "\n" + line[:8] + _JOINT.sub("\n", line[8:])
-            self.scan(parts + text[end : end + LONGEST_LINE], 0, len(parts), joined=True)
-            return None
         at = Cursor(text, begin, end)
-        entry = None
         for parse in _PARSERS:
             if found := parse(at):
-                entry = self.tally.entry(found, self._line_number) if found.message else None
                 break
-        if not at.looked_around and len(line) <= LONGEST_LINE:
-            if len(self._seen) >= _REMEMBERED_LINES:
-                self._seen.clear()
-            self._seen[line] = entry
+        entry = self.tally.entry(found, self._numbers[self._lines_passed]) if found and found.message else None
+        if not at.saw_the_end:
+            key = message if message and found and found.line else line
+            self._remember(key, entry, text[at.earliest : begin], text[end : at.latest])
         return entry
+
+    def _remember(self, key: str, entry: Entry | None, before: str, after: str) -> None:
+        self._remembered += len(key) + len(before) + len(after) + 100
+        if self._remembered > _MEMORY:
+            self._seen.clear()
+            self._remembered = 0
+        self._seen[key] = (entry, before, after)

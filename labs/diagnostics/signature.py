@@ -20,6 +20,9 @@ _NOISE = re.compile(
     r"|.*: (?:warning|note)\b|\d+ warnings? generated|compilation terminated|[\W_]*$"
 )
 _MAKE_GAVE_UP = re.compile(r"\S*make(?:\[\d+\])?: \*\*\* \[(?:\S+:\d+: )?(.*)")
+_UNINFORMATIVE = re.compile(
+    r"(?i)\b(?:errors?|fatal|fail(?:ed|ures?)?|tests?|checks?|build|run|some|exit(?:ed)?|with|code|status)\b|[\W\d]"
+)
 # Shells and most programs use these for any failure at all.
 _ORDINARY_STATUSES = (None, 0, 1, 2, 126, 127, 255)
 _SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
@@ -86,6 +89,8 @@ def _last_words(findings: Findings) -> tuple[str, ...]:
         elif not (_NOISE.match(line) or EXCERPT.match(line) or CARET.match(after)):
             said.append(line.strip())
     messages = [error.message for error in findings.errors if error.kind == "message"]
-    if said and said[-1] in messages:  # the program said why it stopped, so what came before is beside the point
+    if (
+        said and said[-1] in messages and _UNINFORMATIVE.sub("", said[-1])
+    ):  # the program said why it stopped, so what came before is beside the point
         return tuple(sorted({comparable(message) for message in messages}))
     return (*target, *(comparable(line) for line in said[-_LAST_LINES:]))

@@ -28,6 +28,7 @@ _PREFIX = re.compile(
 )
 # `gh run view --log` puts the job and the step before the time.
 _JOB_AND_STEP = re.compile(rf"\n[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t\ufeff?(?={_STAMP})")
+_LINE_END = re.compile(r"\r(?:\r?\n)?")
 _PLAIN = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\xa0", " "))
 
 
@@ -60,7 +61,7 @@ def _decoded(source: Path | BinaryIO) -> Iterator[str]:
 
 def _clean(block: str) -> str:
     if "\r" in block:
-        block = block.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        block = _LINE_END.sub("\n", block)
     if "\x1b" in block:
         block = ESCAPES.sub("", block)
     if not block.isascii():

@@ -15,12 +15,13 @@ _NEAR_LINES = 100
 
 
 class Entry:
-    __slots__ = ("count", "first", "last_line")
+    __slots__ = ("count", "dropped", "first", "last_line")
 
     def __init__(self, first: Diagnostic) -> None:
         self.first = first
         self.count = 0
         self.last_line = 0
+        self.dropped = False
 
     def diagnostic(self) -> Diagnostic:
         first = self.first
@@ -43,17 +44,25 @@ class Tally:
     def entry(self, found: Diagnostic, log_line: int) -> Entry | None:
         """Where `found` is counted; None if it is new and there is no room."""
         entries = self._kinds.setdefault(found.kind, {})
-        key = found.scope if found.kind == "test" else (found.message, found.code, found.scope, found.excerpt)
+        key = _key(found)
         if known := entries.get(key):
             return known
-        if len(entries) >= MOST_KEPT:
-            if found.kind != "message":
-                self.overflowed.add(found.kind)
-                return None
-            # Of the messages in no known format, it is the last that matter.
-            self._kinds["message"] = entries = dict(list(entries.items())[-_MESSAGES_SHOWN:])
-        entries[key] = entry = Entry(replace(found, log_line=log_line))
+        if len(entries) >= MOST_KEPT and found.kind != "message":
+            self.overflowed.add(found.kind)
+            return None
+        entry = Entry(replace(found, log_line=log_line))
+        self.restore(entry)
         return entry
+
+    def restore(self, entry: Entry) -> None:
+        """Makes room for it: of the messages in no known format, it is the latest that matter."""
+        entries = self._kinds[entry.first.kind]
+        if len(entries) >= MOST_KEPT:
+            self.overflowed.add("message")
+            for key in sorted(entries, key=lambda key: entries[key].last_line)[:-_MESSAGES_SHOWN]:
+                entries.pop(key).dropped = True
+        entry.dropped = False
+        entries[_key(entry.first)] = entry
 
     def findings(self, tail: tuple[str, ...]) -> Findings:
         causes = self._in_order("build", "script", "crash")
@@ -88,3 +97,7 @@ class Tally:
 
 def _position(diagnostic: Diagnostic) -> int:
     return diagnostic.log_line or 0
+
+
+def _key(found: Diagnostic) -> object:
+    return found.scope if found.kind == "test" else (found.message, found.code, found.scope, found.excerpt)

@@ -1,10 +1,11 @@
 """One module per log format.
 
 A module's `CUES` are patterns that find its lines in a block of text, so that all other lines cost
-no Python. Cues that start with a colon share one pass over the text, as do those that start with a
-newline (which stands for the start of a line, after any indentation). Any other cue costs a pass of
-its own, and must start with a literal. Each line found is offered to every `parse` in turn, until
-one returns a result.
+no Python. Cues that start with a colon (which white space must follow) share one pass over the text,
+as do those that start with a newline (which stands for the start of a line, after any indentation).
+Any other cue costs a pass of its own, and must start with a literal.
+
+Each line found is offered to every `parse` in turn, until one returns a result.
 """
 
 from __future__ import annotations

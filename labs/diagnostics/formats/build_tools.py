@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP, unwrapped
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, unwrapped
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", r": (?:\*\*\* |ERROR: |fatal: )", r"\nERROR: ")
+CUES = (ERROR_CUE, r": (?:\*\*\* |ERROR: |fatal: )", r"\nERROR: ")
 
 _MAKE = re.compile(r"(?:\S*make(?:\.exe)?(?:\[\d+\])?|(\S+):(\d{1,9})): \*\*\* (.*)")
 _MAKE_FOLLOW_UPS = ("[", "Waiting for unfinished", "Deleting ")
@@ -16,9 +16,11 @@ _NINJA = re.compile(r"ninja: (?:error|fatal): (?:(\S+):(\d{1,9}): )?(.+)")
 _MESON = re.compile(r"(\S*meson(?:\.build|\.options|_options\.txt)):(\d{1,9}):\d+: ERROR: (.+)")
 _AUTOTOOLS = re.compile(r"(?:configure|config\.status|aclocal|automake|autoconf|libtool(?:ize)?): +error: *(.*)")
 _FOLLOW_UP = re.compile(
-    r"FAILED: (?:\[code=\d+\] )?\S*[./]\S*( \S*[./]\S*)*$|ninja: error: rebuilding |autoreconf: error: .* failed with"
+    r"FAILED: (?:\[code=\d+\] )?\S*[./]\S*( \S*[./]\S*)*$|ninja: error: rebuilding "
+    r"|autoreconf: error: .* failed with"
     r"|configure: error: (?:in [`']|\S+ failed for )|\d+ (?:warnings? and \d+ )?errors? generated|\d+ Error\(s\)"
-    r"|Build FAILED|Done [Bb]uilding [Pp]roject|(?:Error: )?Process completed with exit code|ERROR: Job failed"
+    r"|Build FAILED|Done [Bb]uilding [Pp]roject"
+    r"|(?:Error: )?Process completed with exit code|ERROR: Job failed"
     r"|\S+: (?:all|some) warnings being treated|error: (?:command .* failed with exit|subprocess-exited-with)"
 )
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP
 from labs.model.findings import Diagnostic, Kind
 
-CUES = ("rror", r"\nCMake (?:Deprecation )?Warning")
+CUES = (ERROR_CUE, r"\nCMake (?:Deprecation )?Warning")
 
 _HEADING = re.compile(
     r"CMake (?:Deprecation |Internal )?(Error|Warning)(?: \(\w+\))?"
@@ -70,8 +70,8 @@ def _body(start: str, lines: list[str]) -> str:
             after_gap = True
             continue
         text = f"{text} {line.strip()}"
-    return " ".join(text.split())
+    return " ".join(text.split()).partition(" Possible reasons include:")[0]
 
 
 def _leads_on(text: str, after_gap: bool) -> bool:
-    return text.endswith(":") or (not after_gap and text[-1].isalpha()) or text.endswith('"')
+    return text.endswith((":", '"')) or (not after_gap and text[-1].isalpha())

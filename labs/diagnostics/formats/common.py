@@ -1,4 +1,4 @@
-"""What the compilers' formats share."""
+"""What the formats share."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ from labs.model.findings import Diagnostic
 # Returned for a line that is understood and says nothing new, so that no later parser takes it.
 FOLLOW_UP = Diagnostic(message="")
 
+# The word in either case, but not in a flag or a file's name, which command lines are full of.
+ERROR_CUE = r"rror(?<!-Werror)(?=[\s:\[])"
+
 EXCERPT = re.compile(r" *(?:\d+|\+\+\+)? +\|(?: |$)")
 CARET = re.compile(r"[ \t~]*\^[ ~^]*$")
-_NEW_RECORD = re.compile(
+NEW_RECORD = re.compile(
     r"\s*(?:$|\d* *\||[~^]|\[|-- |In file included|from \S+:\d|\S+: |\S+:\d+[:,]|\S+ : |.*\(\d+(?:,\d+)?\) ?: "
     r"|FAILED|compilation terminated|\d+ (?:error|warning)s? )"
 )
@@ -34,7 +37,7 @@ def unwrapped(message: str, at: Cursor) -> str:
     if not is_unfinished(message):
         return message
     for line in at.following(4):
-        if message and _NEW_RECORD.match(line):
+        if message and NEW_RECORD.match(line):
             break
         message = f"{message} {line.strip()}".strip()
         if not is_unfinished(message):

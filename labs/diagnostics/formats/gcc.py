@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP, source_excerpt, unwrapped
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, source_excerpt, unwrapped
 from labs.diagnostics.identity import names_something
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", r": (?:[Ww]arning|sorry, unimplemented):", r"\ncc1\w*: out of memory")
+CUES = (ERROR_CUE, r": (?:[Ww]arning|sorry, unimplemented):", r"\ncc1\w*: out of memory")
 
 _SEVERITY = re.compile(
     r": (?:fatal |Fatal )?([Ee]rror|[Ww]arning|internal compiler error|sorry, unimplemented|note):(?: +|$)"
@@ -31,6 +31,7 @@ _FOLLOW_UPS = (
 )
 _SCOPE = re.compile(r"(?:^|: )In [a-z ]{1,30} '(.*)")
 _CLANG_SCOPE = re.compile(r"\d+\.\s.*(?:function|declaration|body|definition) '@?([^']*)'")
+_CLANG_FRAME = re.compile(r" *#\d+ 0x\w+ (?:\(anonymous namespace\)::)?(?!llvm::(?:sys|CrashRec))(\w+::[\w:~]+)")
 _FORTRAN_PLACE = re.compile(r"(\S+):(\d+):\d+(?:-\d+)?:$")
 
 
@@ -90,8 +91,16 @@ def _scope(at: Cursor) -> str | None:
 
 def _clang_crash(at: Cursor) -> Diagnostic:
     """Clang's driver reports the crash, under a stack dump that says where."""
-    scope = next((found[1] for line in at.preceding(300) if (found := _CLANG_SCOPE.match(line))), None)
-    return Diagnostic(message="internal compiler error: clang frontend command failed", scope=scope)
+    scope = frame = None
+    for line in at.preceding(300):
+        if line.startswith("Stack dump:"):
+            break
+        if found := _CLANG_SCOPE.match(line):
+            scope = scope or found[1]
+        elif found := _CLANG_FRAME.match(line):
+            frame = found[1]
+    where = f"in {frame}" if frame else "clang frontend command failed"
+    return Diagnostic(message=f"internal compiler error: {where}", scope=scope)
 
 
 def _without_place(at: Cursor) -> Diagnostic | None:

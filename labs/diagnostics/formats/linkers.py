@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP, unwrapped
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, unwrapped
 from labs.model.findings import Diagnostic
 
 CUES = (
-    "rror",
+    ERROR_CUE,
     r": (?:undefined |multiple def|relocation |version [`'])",
-    r":(?:(?<=ld:)|(?<=ld\.exe:)|(?<=ld\.bfd:)|(?<=ld\.gold:))",
+    r":(?<=[de]:)(?:(?<=ld:)|(?<=ld\.exe:)|(?<=ld\.bfd:))",
     r'\n"[^\n]{1,1000}", referenced from:',
     r"\nduplicate symbol ",
 )
@@ -26,11 +26,11 @@ _FOLLOW_UP = re.compile(
     r"(?:in|In) function|returned \d+ exit status|more undefined references|final link failed: (?:bad|[Nn]onrep)"
     r"|symbol\(s\) not found|first defined here|too many errors|DWARF error|lto-wrapper failed|^note: "
     r"|failed to set dynamic section|DSO missing from command line|^\d+ duplicate symbol|^Undefined symbols"
-    r"|previous definition here|^link errors found"
+    r"|previous definition here|^link errors found|^the vtable symbol may be"
 )
 _HARMLESS = re.compile(r"warning: |^skipping incompatible|^NOTE: |^missing --end-group")
 _SOURCE = re.compile(r"([^\s:()]+\.\w+):(\d{1,9})\b")
-_OBJECT = re.compile(r"([^\s:]+):\(")
+_OBJECT = re.compile(r"([^\s:]+):(?:\(|function )")
 _APPLE = re.compile(r'"(.+)", referenced from:|duplicate symbol \'?(\S+?)\'? in:')
 _LOADER = re.compile(
     r": (error while loading shared libraries: .*|symbol lookup error: .*|version [`']\S+' not found)"

@@ -5,9 +5,15 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.formats.common import ERROR_CUE
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", "FAIL", r"\n(?:\[?ERROR|\[?FATAL|[Ff]atal|E: |not ok )", r": (?:ERROR|FATAL|fatal|Check failed)\b")
+CUES = (
+    ERROR_CUE,
+    "FAIL",
+    r"\n(?:\[?ERROR|\[?FATAL|[Ff]atal|E: |not ok )",
+    r": (?:ERROR|FATAL|fatal|Check failed)\b",
+)
 
 _MESSAGE = re.compile(
     r"(?:\S+: ){0,2}(?:(?:[Ff]atal |CUDA )?[Ee]rror ?:|[Ff]atal:|E:|Check failed:|not ok"

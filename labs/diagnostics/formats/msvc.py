@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP, source_excerpt, unwrapped
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, source_excerpt, unwrapped
 from labs.diagnostics.identity import names_something
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", r": (?:Command line )?warning [A-Z]", r": message ?:")
+CUES = (ERROR_CUE, r": (?:Command line )?warning [A-Z]", r": message ?:")
 
-_CODED = re.compile(r": (?:fatal |Command line )?(error|warning) ([A-Z]{1,5}\d{3,5}) ?:(?: +|$)")
+_CODED = re.compile(r"(?:^|: )(?:fatal |Command line )?(error|warning) ([A-Z]{1,5}\d{3,5}) ?:(?: +|$)")
 _UNCODED = re.compile(r"(?<=\d\)) ?: (?:fatal )?(error|warning|message|note) ?:(?: +|$)()")
+# A row copied from Visual Studio's Error List: severity, code, description, project, file, line.
+_ERROR_LIST = re.compile(r"Error(?: \(active\))?\t([A-Z]+\d+|)\t([^\t]+)(?:\t[^\t]*\t([^\t]+)\t(\d{1,9})?)?")
 _PLACE = re.compile(r"\((\d{1,9})(?:,\d+){0,3}\)$")
 _PROJECT = re.compile(r" ?\[[^\[\]]*\.\w*proj\]$")
 _SOURCE_NOTE = re.compile(r" \(compiling source file .*\)$")
@@ -25,7 +27,7 @@ def parse(at: Cursor) -> Diagnostic | None:
     line = at.line
     found = _CODED.search(line) or _UNCODED.search(line)
     if found is None:
-        return None
+        return _from_error_list(line) if "\t" in line else None
     severity, code = found[1], found[2] or None
     if severity in ("message", "note") or code in _FOLLOW_UPS:
         return FOLLOW_UP
@@ -39,6 +41,15 @@ def parse(at: Cursor) -> Diagnostic | None:
         return Diagnostic(message=message, file=file, line=number, code=code, kind="warning")
     excerpt = None if names_something(message) else source_excerpt(at)
     return Diagnostic(message=message, file=file, line=number, code=code, excerpt=excerpt)
+
+
+def _from_error_list(line: str) -> Diagnostic | None:
+    row = _ERROR_LIST.match(line)
+    if row is None:
+        return None
+    if row[1] in _FOLLOW_UPS:
+        return FOLLOW_UP
+    return Diagnostic(message=row[2], code=row[1] or None, file=row[3], line=int(row[4]) if row[4] else None)
 
 
 def _message(text: str, at: Cursor) -> str:

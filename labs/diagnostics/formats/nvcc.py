@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP, unwrapped
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, unwrapped
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", r":(?<=  :)", r":(?<=fatal :)", r":(?<=warning :)", r": warning #")
+CUES = (ERROR_CUE, r":(?<= :)(?:(?<=fatal :)|(?<=fatal   :)|(?<=warning :))", r": warning #")
 
 _TOOL = re.compile(
     r"\b(?:nvcc|ptxas|nvlink|fatbinary|cicc)(?:\.exe)?(?: (\S+), line (\d{1,9});)? (fatal|error|warning) *: *"

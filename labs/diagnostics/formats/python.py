@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.formats.common import ERROR_CUE
 from labs.model.findings import Diagnostic
 
-CUES = (r":(?<=most recent call last\):)", "rror")
+CUES = (r"\nTraceback \(", r": Traceback \(", ERROR_CUE)
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d{1,9})(?:, in ?(\S+)?)?')
 _NAME = r"(?:[A-Za-z_]\w*\.)*"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import EXCERPT, FOLLOW_UP
+from labs.diagnostics.formats.common import ERROR_CUE, EXCERPT, FOLLOW_UP
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", r"\nwarning: ", r"\nthread '")
+CUES = (ERROR_CUE, r"\nwarning: ", r"\nthread '")
 
 _HEADING = re.compile(r"(error|warning)(?:\[(E\d+)\])?: (.+)")
 _PLACE = re.compile(r"\s*--> (.+?):(\d{1,9}):\d+")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP
 from labs.model.findings import Diagnostic
 
-CUES = ("rror", r":(?<=Sanitizer:)")
+CUES = (ERROR_CUE, r":(?<=Sanitizer:)")
 
 _REPORT = re.compile(r"(?:ERROR|WARNING|FATAL): (\w+Sanitizer): (.+)")
 _DETAIL = re.compile(r" (?:on (?:unknown |address|0x)|\(pid=|\(0x|0x|\(pc ).*|: .*")

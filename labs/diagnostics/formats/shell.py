@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.formats.common import ERROR_CUE
 from labs.model.findings import Diagnostic
 
 CUES = (
-    r": (?:[Cc]ommand not found|not found|No such file or dir|Permission denied|The term '|cannot execute|bad interp)",
+    r": (?:[Cc]ommand not found|not found|No such file or dir|Permission denied)",
+    r": (?:The term '|cannot execute|bad interpreter)",
     r"\n'[^\n']{1,200}' is not recognized as",
-    "rror",
+    ERROR_CUE,
 )
 
 _SHELL = r"(?:\S*sh|\S*make(?:\[\d+\])?|\S*env|\S+(?=: (?:line )?\d))(?:: (?:line )?\d+)?: "

@@ -32,7 +32,9 @@ _RESULTS = (
     re.compile(r"test (\S+) \.\.\. FAILED"),  # cargo
 )
 _AUTOMAKE = re.compile(r"FAIL: ([\w./+-]+)$")
-_CHECK = re.compile(r"(\S+?)[:(](\d{1,9})\)?: (Failure|FAILED:|(?:FATAL )?ERROR: (?=CHECK|REQUIRE))")
+_CHECK = re.compile(
+    r"(?:(\S+?)[:(](\d{1,9})\)?|unknown file): (Failure|FAILED:|(?:FATAL )?ERROR: (?=CHECK|REQUIRE))"
+)
 _GTEST_RUN = re.compile(r"\[ RUN +\] (\S+)")
 _NOTHING_RAN = ("No tests were found", "Test not available without configuration")
 _FOLLOW_UP = re.compile(
@@ -45,7 +47,7 @@ def parse(at: Cursor) -> Diagnostic | None:
     if line.startswith(_NOTHING_RAN):
         return Diagnostic(message=line, kind="warning")
     if found := _CTEST_SUMMARY.match(line) or _CTEST_LINE.match(line):
-        return FOLLOW_UP if "Disabled" in found[2] else _failed(found[1], found[2])
+        return FOLLOW_UP if "Disabled" in found[2] else _failed(found[1], found[2].partition("***")[0])
     if found := _CHECK.match(line):
         return _check(found, at)
     for pattern in _RESULTS:
@@ -73,7 +75,7 @@ def _check(found: re.Match[str], at: Cursor) -> Diagnostic:
     return Diagnostic(
         message=f"{name}: {text}" if name else text,
         file=found[1],
-        line=int(found[2]),
+        line=int(found[2]) if found[2] else None,
         kind="test" if name else "crash",
         scope=name,
     )
