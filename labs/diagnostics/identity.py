@@ -26,7 +26,7 @@ _FAMILIES = {
         rf"^there are no arguments to {_NAME} that depend",
     ),
     "missing file": (
-        r"^(?P<file>[^\s:]+): No such file or directory",
+        r"^'?(?P<file>[^\s:']+)'?: (?:No such file or directory|(?:[Cc]ommand )?not found$)",
         rf"^{_Q}(?P<file>[^'\"]+){_Q} file not found",
         rf"^[Cc]annot open (?:include|source) file:? {_Q}(?P<file>[^'\"]+)",
     ),
@@ -63,7 +63,9 @@ _FAMILIES = {
         r"^Could not find a package configuration file provided by \"(?P<text>[^\"]+)",
     ),
 }
-_ADVICE = re.compile(r"; did you mean .*| ?[({]aka '[^']*'[)}]| \[with [^\]]*\]|; use '.*|; expected \d.*")
+_ADVICE = re.compile(
+    r"; did you mean .*| ?[({]aka '[^']*'[)}]| \{aka [^}]*\}| \[with [^\]]*\]|; use '.*|; expected \d.*"
+)
 _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`]*)['\"`]")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[\\/])+(?=[\w.+<-]*[A-Za-z])")
@@ -105,7 +107,7 @@ def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
     if "test" in (a.kind, b.kind):
         return a.kind == b.kind and a.scope == b.scope
     one, other = _identity(a.message), _identity(b.message)
-    if one.family and other.family:
+    if one.family or other.family:
         owners_agree = not one.owner or not other.owner or one.owner == other.owner
         return (one.family, one.names) == (other.family, other.names) and owners_agree
     if a.code and b.code and a.code != b.code and not (a.code[0] == b.code[0] == "-"):

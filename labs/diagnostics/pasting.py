@@ -16,7 +16,9 @@ _JOINT = re.compile(
 _HEADING = re.compile(r":(?<=[\d)]:) (?:fatal error|error|warning|note|internal compiler error)\b|: In [a-z]")
 _DRIVE = re.compile(r"[A-Za-z]:\\[^:]*$")
 _COMPILER_SAID = re.compile(r": (?:fatal |internal compiler )?(?:error|warning)[ :]")
-_CERTAIN_START = re.compile(r"\s*(?:$|\d* +\||\[ *\d+[%/]|-- |\S*make\S*: |In file|\S+:\d+:\d+: |[A-Za-z]:\\)")
+_CERTAIN_START = re.compile(
+    r"\s*(?!\s)(?:$|\d* *\||\[ *\d+[%/]|-- |\S*make\S*: |In file|\S+:\d+:\d+: |[A-Za-z]:\\)"
+)
 _NUMBERED_EXCERPT = re.compile(r"\s*\d+ \| ")
 _CONSOLE_WIDTHS = (79, 80, 99, 100, 119, 120, 132)
 

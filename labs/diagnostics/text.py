@@ -20,7 +20,7 @@ _VOLATILE = (
     (r"\b\d{4}-\d\d-\d\d[T _]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d+)?(?:Z|[+-]\d\d:?\d\d)?", "<time>"),
     (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w+ +\w+ (?:\d{4} )?\d\d:\d\d:\d\d(?: [A-Z]+)?(?: \d{4})?", "<time>"),
     (r"(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b", "<time>"),
-    (r" *(?<![\w.])(?:\d+m)?\d+(?:\.\d+)? ?(?:[mnuµ]?s|secs?|seconds?|min|minutes?)\b", " <duration>"),
+    (r" {0,16}(?<![\w.])(?:\d+m)?\d+(?:\.\d+)? ?(?:[mnuµ]?s|secs?|seconds?|min|minutes?)\b", " <duration>"),
     (r"^\[ *(?:\d+%|\d+/\d+)\]|^ *\d+/\d+(?= Test )", "[<progress>]"),
     (r"\bcc[A-Za-z0-9]{6}(?=\.(?:o|s|res|ltrans\d*)\b)|\btmpxft_[0-9a-f_]+|\bcmTC_[0-9a-f]+", "<temp>"),
     (r"\bTryCompile-\w+|\btmp\.[A-Za-z0-9]{10}\b|(?<=/tmp/)tmp\w{6,8}\b|(?<=-)[0-9a-f]{6}(?=\.o\b)", "<temp>"),

@@ -22,7 +22,6 @@ _WRAPPER = re.compile(
     r"is not able to compile a simple test|compiler identification source file|step for \S+ failed"
 )
 _FOLLOW_UP = re.compile(r"CMAKE_\w+_COMPILER not set, after EnableLanguage|No SOURCES given to target")
-_ENOUGH = 40  # a shorter first paragraph only introduces the next
 
 
 def parse(at: Cursor) -> Diagnostic | None:
@@ -61,17 +60,18 @@ def _body(start: str, lines: list[str]) -> str:
     indented = bool(lines) and lines[0].startswith(" ") and not start
     after_gap = False
     for line in lines:
-        if _END.match(line.lstrip()) or (indented and line and not line[0].isspace()):
+        words = line.strip()
+        if _END.match(words) or (indented and words and not line[0].isspace()):
             break
-        if not line:
-            complete = text.endswith((".", "!", ")")) or (len(text) > _ENOUGH and not _leads_on(text, after_gap))
-            if complete or (after_gap and not indented):
-                break
-            after_gap = True
-            continue
-        text = f"{text} {line.strip()}"
+        if after_gap and words and not _goes_on(text, line):
+            break
+        after_gap = not words
+        text = f"{text} {words}".strip()
     return " ".join(text.split()).partition(" Possible reasons include:")[0]
 
 
-def _leads_on(text: str, after_gap: bool) -> bool:
-    return text.endswith((":", '"')) or (not after_gap and text[-1].isalpha())
+def _goes_on(text: str, paragraph: str) -> bool:
+    """CMake sets a name off as a paragraph of its own, even in the middle of a sentence."""
+    if not text or text.endswith(":"):
+        return True
+    return not text.endswith((".", "!")) and (paragraph.startswith("    ") or paragraph.lstrip()[0].islower())

@@ -13,10 +13,11 @@ FOLLOW_UP = Diagnostic(message="")
 # The word in either case, but not in a flag or a file's name, which command lines are full of.
 ERROR_CUE = r"rror(?<!-Werror)(?=[\s:\[])"
 
-EXCERPT = re.compile(r" *(?:\d+|\+\+\+)? +\|(?: |$)")
+EXCERPT = re.compile(r" *(?:(?:\d+|\+\+\+) +)?(?<= )\|(?: |$)")
 CARET = re.compile(r"[ \t~]*\^[ ~^]*$")
 NEW_RECORD = re.compile(
-    r"\s*(?:$|\d* *\||[~^]|\[|-- |In file included|from \S+:\d|\S+: |\S+:\d+[:,]|\S+ : |.*\(\d+(?:,\d+)?\) ?: "
+    r"\s*(?!\s)(?:$|\d* *\||[~^]|\[|-- |In file included|from \S+:\d|\S+: |\S+:\d+[:,]"
+    r"|\S+ : |.*\(\d+(?:,\d+)?\) ?: "
     r"|FAILED|compilation terminated|\d+ (?:error|warning)s? )"
 )
 _UNFINISHED = re.compile(r" (?:an?|the|of|to|for|from|in|with|and|or|is|was|not|no|this|did|you|mean)$")

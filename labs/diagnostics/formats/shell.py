@@ -16,25 +16,20 @@ CUES = (
 )
 
 _SHELL = r"(?:\S*sh|\S*make(?:\[\d+\])?|\S*env|\S+(?=: (?:line )?\d))(?:: (?:line )?\d+)?: "
-_MISSING = (
-    re.compile(_SHELL + r"'?([^\s:']+)'?: (?:[Cc]ommand not found|not found|No such file or directory)$"),
-    re.compile(r"'(.+?)' is not recognized as an internal or external"),
-    re.compile(r"\S+ ?: The term '(.+?)' is not recognized"),
+_COULD_NOT_RUN = (
+    re.compile(_SHELL + r"([^\s:]+: (?:[Cc]ommand not found|not found|No such file or directory))$"),
+    re.compile(_SHELL + r"(.*(?:Permission denied|cannot execute|bad interpreter|[Ss]yntax error).*)"),
+    re.compile(r"('.+?' is not recognized as an internal or external command)"),
+    re.compile(r"\S+ ?: (The term '.+?' is not recognized)"),
 )
-_OTHER = re.compile(_SHELL + r"(.*(?:Permission denied|cannot execute|bad interpreter|[Ss]yntax error).*)")
 _GAVE_UP = re.compile(r"Error 12[67]$|exit code 12[67]|with code 9009|No rule to make target|ninja: build stopped")
 
 
 def parse(at: Cursor) -> Diagnostic | None:
-    line = at.line
-    if found := next(filter(None, (pattern.match(line) for pattern in _MISSING)), None):
-        reason = "No such file or directory" if "No such file" in line else "command not found"
-        message = f"{found[1]}: {reason}"
-    elif found := _OTHER.match(line):
-        message = found[1]
-    else:
+    found = next(filter(None, (pattern.match(at.line) for pattern in _COULD_NOT_RUN)), None)
+    if found is None:
         return None
     # Scripts probe for optional commands and go on, so it is a cause only where things stop.
     later = [line for line in at.following(4) if line and not line.startswith("operable program")]
     fatal = not later or any(_GAVE_UP.search(line) for line in later)
-    return Diagnostic(message=message, kind="script" if fatal else "message")
+    return Diagnostic(message=found[1], kind="script" if fatal else "message")

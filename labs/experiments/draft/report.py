@@ -1,0 +1,82 @@
+"""A report's text, and values found in it together with the lines that give them."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from labs.diagnostics.reader import read_log
+from labs.diagnostics.stream import clean_blocks
+from labs.diagnostics.text import printable
+from labs.model.errors import UsageError
+from labs.model.findings import Findings
+
+_LARGEST = 32 * 2**20
+_MOST_MATCHES = 200
+_QUOTE_LENGTH = 70
+
+
+@dataclass(frozen=True)
+class Cited:
+    value: str
+    line: int
+    quote: str
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.quote}"
+
+
+@dataclass(frozen=True)
+class Report:
+    text: str
+    findings: Findings
+
+    @property
+    def error_line(self) -> int | None:
+        return self.findings.errors[0].log_line if self.findings.errors else None
+
+    def cite(self, found: re.Match[str]) -> Cited:
+        """The value is the pattern's last group to match or, without groups, all of it."""
+        group = found.lastindex or 0
+        start, end = found.span()
+        quote = " ".join(self.text[start : min(end, start + 1000)].split())
+        quote = re.sub(r"(?<=://)[^/\s]*@", "", quote)  # a URL's user name and password
+        if len(quote) > _QUOTE_LENGTH:
+            quote = f"{quote[: _QUOTE_LENGTH // 2]}...{quote[-_QUOTE_LENGTH // 2 :]}"
+        return Cited(found[group], self.text.count("\n", 0, found.start(group)) + 1, quote)
+
+    def matches(self, pattern: str) -> list[re.Match[str]]:
+        return list(islice(re.finditer(pattern, self.text, re.MULTILINE), _MOST_MATCHES))
+
+    def find_all(self, pattern: str) -> list[Cited]:
+        return [self.cite(found) for found in self.matches(pattern)]
+
+    def find(self, *patterns: str) -> Cited | None:
+        """What the first pattern to match says about the build that failed."""
+        return next(filter(None, (self.nearest(self.find_all(pattern)) for pattern in patterns)), None)
+
+    def nearest(self, found: Iterable[Cited]) -> Cited | None:
+        """A report may show several builds: takes the value last given before the error, else the first."""
+        found = list(found)
+        before = [each for each in found if each.line <= (self.error_line or 0)]
+        if not before:
+            return found[0] if found else None
+        return next(each for each in before if each.value == before[-1].value)
+
+
+def read_report(source: Path | BinaryIO) -> Report:
+    text = ""
+    for block in clean_blocks(source):
+        text += printable(block)
+        if len(text) > _LARGEST:
+            raise UsageError(
+                "The report is longer than the limit of 32 MiB.", "Keep its start and its first errors."
+            )
+    if not text.strip():
+        raise UsageError("The report is empty.", "Give a file, or pipe the text to `lab draft -`.")
+    return Report(text, read_log(io.BytesIO(text.encode())))
