@@ -15,6 +15,8 @@ class Cursor:
         self._start = start
         self._end = end
         self.line = text[start : min(end, start + LONGEST_LINE)].strip()
+        if self.line[:1] == "`":  # pasted as Markdown's inline code
+            self.line = self.line.strip("`")
         # The span that was looked at. The reader reuses a result where the same text comes again.
         self.earliest = start
         self.latest = end

@@ -70,6 +70,7 @@ _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`]*)['\"`]")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[\\/])+(?=[\w.+<-]*[A-Za-z])")
 _POSITION = re.compile(r"(?<=\.\w):\d+(?::\d+)?|(?<=\.\w\w):\d+(?::\d+)?|(?<=\.\w{3}):\d+(?::\d+)?|(?<=line )\d+")
+_DECORATION = r"\[abi:\w+\]|__cxx11::|__1::|__declspec\(\w+\)|\(anonymous namespace\)::|\{anonymous\}::"
 _VERSION = re.compile(r"\b\d+(?:\.\d+)+\b")
 _NAME_PART = re.compile(r"operator[^\w\s]+|\w+")
 _KEYWORD = re.compile(
@@ -145,11 +146,13 @@ def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
     if a.excerpt and b.excerpt:
         # Two versions of a compiler may crash at different lines of one function.
         return _is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
+    if len(scopes) < 2 and _is_internal(a) and a.file and b.file:  # the file's name is all that there is
+        return comparable(a.file) == comparable(b.file)
     return len(set(scopes)) < 2
 
 
 def _is_internal(diagnostic: Diagnostic) -> bool:
-    return diagnostic.message.startswith("internal compiler error")
+    return diagnostic.message.lower().startswith("internal compiler error")
 
 
 @lru_cache(maxsize=4096)
@@ -190,7 +193,7 @@ def _of_family(family: str, parts: dict[str, str]) -> _Identity:
 
 def _bare(declaration: str) -> str:
     """`const ns::Box<int>::size(int) const` as `ns::Box::size`."""
-    text = re.sub(r"\[abi:\w+\]|__cxx11::|__1::", "", _without_templates(declaration)).partition("(")[0]
+    text = re.sub(_DECORATION, "", _without_templates(declaration)).partition("(")[0]
     if "operator" in text or " for " in text:
         return text.strip()
     words: list[str] = re.findall(r"[\w:~$.]+", text)

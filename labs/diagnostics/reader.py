@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -12,9 +13,9 @@ from labs.diagnostics.formats import FORMATS
 from labs.diagnostics.formats.common import EXCERPT
 from labs.diagnostics.pasting import rewrapped, unjoined
 from labs.diagnostics.stream import clean_blocks
-from labs.diagnostics.tally import Entry, Tally
+from labs.diagnostics.tally import MOST_KEPT, Entry, Tally
 from labs.diagnostics.text import printable
-from labs.model.findings import Findings
+from labs.model.findings import Diagnostic, Findings
 
 TAIL_LINES = 40
 _MARGIN = 1 << 16  # how far a parser can see beyond the block that its line is in
@@ -22,8 +23,7 @@ _LARGEST_PASTE = 1 << 18
 _MEMORY = 1 << 22  # characters of lines whose outcome is remembered
 _MAYBE_JOINED = 100
 _SAMPLED_LINES = 50
-_PLACE_ENDS = tuple("0123456789)")
-_SEVERITIES = ("error", "warning", "fatal error")
+_AFTER_PLACE = re.compile(r": (?<=[\d)]: )(?=error|warning|fatal error|undefined reference)")
 
 
 def _passes() -> list[re.Pattern[str]]:
@@ -78,6 +78,7 @@ class _Scanner:
         self._numbers: Sequence[int] = range(1 << 62)
         # Logs repeat themselves. For a line: where it is counted, and the neighbours that decided it.
         self._seen: dict[str, tuple[Entry | None, str, str]] = {}
+        self._readings: Counter[str] = Counter()
         self._remembered = 0
 
     def scan_paste(self, text: str) -> None:
@@ -89,7 +90,7 @@ class _Scanner:
 
     def scan(self, text: str, start: int, stop: int, last: bool = True, joined: bool = False) -> None:
         ends = {found.end() for pattern in _PASSES for found in pattern.finditer(text, start, stop)}
-        recall, full = self._seen.get, self.tally.overflowed
+        recall, find_message, full = self._seen.get, _AFTER_PLACE.search, self.tally.overflowed
         # Once a log has shown more distinct errors than are kept, its middle is only sampled.
         flooded = not last and bool(full - {"warning"})
         allowance = _SAMPLED_LINES if flooded else len(ends)
@@ -99,17 +100,16 @@ class _Scanner:
             start = end
             begin = text.rfind("\n", 0, end) + 1
             line = text[begin:end]
-            # A compiler's message is the same error wherever in the source it points.
-            place, _, message = line.partition(": ")
-            placed = message.startswith(_SEVERITIES) and place.endswith(_PLACE_ENDS)
-            known = (placed and recall(message)) or recall(line)
+            placed = find_message(line)
+            message = line[placed.end() :] if placed else ""
+            known = recall(message) or recall(line)
             if known and text.startswith(known[2], end) and text.endswith(known[1], 0, begin):
                 entry = known[0]
-            elif placed and ("warning" if message[0] == "w" else "build") not in full:
+            elif message and ("warning" if message[0] == "w" else "build") not in full:
                 entry = self._read(text, begin, end, message, joined)
-            elif not placed and allowance > 0:
+            elif not message and allowance > 0:
                 allowance -= 1
-                entry = self._read(text, begin, end, None, joined)
+                entry = self._read(text, begin, end, message, joined)
             else:
                 continue
             if entry is not None:
@@ -120,7 +120,7 @@ class _Scanner:
         if not joined:
             self._lines_passed += text.count("\n", start, stop)
 
-    def _read(self, text: str, begin: int, end: int, message: str | None, joined: bool) -> Entry | None:
+    def _read(self, text: str, begin: int, end: int, message: str, joined: bool) -> Entry | None:
         line = text[begin:end]
         if not joined and len(line) > _MAYBE_JOINED and (parts := unjoined(line)) != line:
             self.scan(f"\n{parts}{text[end : end + LONGEST_LINE]}", 0, len(parts) + 1, joined=True)
@@ -132,14 +132,25 @@ class _Scanner:
             if found := parse(at):
                 break
         entry = self.tally.entry(found, self._numbers[self._lines_passed]) if found and found.message else None
-        if not at.saw_the_end:
-            key = message if message and found and found.line else line
-            self._remember(key, entry, text[at.earliest : begin], text[end : at.latest])
+        before, after = text[at.earliest : begin], text[end : at.latest]
+        if message and found and found.file and self._stands_alone(found, message, bool(before or after)):
+            self._remember(message, entry, "", "")
+        elif not at.saw_the_end:
+            self._remember(line, entry, before, after)
         return entry
+
+    def _stands_alone(self, found: Diagnostic, message: str, looked_around: bool) -> bool:
+        """Whether the message is to count as the same error wherever in the source it points."""
+        if not looked_around:
+            return True
+        # Its surroundings tell it from others like it, which is not worth knowing a thousand times over.
+        self._readings[message] += 1
+        return self._readings[message] > MOST_KEPT and found.message in message
 
     def _remember(self, key: str, entry: Entry | None, before: str, after: str) -> None:
         self._remembered += len(key) + len(before) + len(after) + 100
         if self._remembered > _MEMORY:
             self._seen.clear()
+            self._readings.clear()
             self._remembered = 0
         self._seen[key] = (entry, before, after)

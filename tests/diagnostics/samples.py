@@ -164,6 +164,18 @@ clang++: error: linker command failed with exit code 1 (use -v to see invocation
 """,
         [("unrecognized command-line option '-fzork'", None, None, None)],
     ),
+    "cmake under powershell": (
+        """cmake : CMake Error at CMakeLists.txt:5 (ring):
+At line:1 char:1
++ cmake ..
++ ~~~~~~~~
+    + CategoryInfo          : NotSpecified: (CMake Error at ...(ring)::String) [], RemoteException
+    + FullyQualifiedErrorId : NativeCommandError
+
+  Unknown CMake command "ring".
+""",
+        [('Unknown CMake command "ring".', "CMakeLists.txt", 5, None)],
+    ),
     "meson": (
         'meson.build:2:0: ERROR: Dependency "zork" not found\n',
         [('Dependency "zork" not found', "meson.build", 2, None)],
@@ -191,6 +203,18 @@ The following tests FAILED:
 Errors while running CTest
 """,
         [("Sum.Adds: Value of: add(1, 1) == 2", "sum.cpp", 2, None), ("test sums failed", None, None, None)],
+    ),
+    "gtest on windows": (
+        "[ RUN      ] Sum.Wraps\nsum.cpp(9): error: Value of: wraps()\n[  FAILED  ] Sum.Wraps (0 ms)\n",
+        [("Sum.Wraps: Value of: wraps()", "sum.cpp", 9, None)],
+    ),
+    "boost.test": (
+        'sum.cpp(8): error: in "sums/one": check a == b has failed\n',
+        [("sums/one: check a == b has failed", "sum.cpp", 8, None)],
+    ),
+    "glog": (
+        "F0501 10:00:00.123456  1234 ring.cc:45] Check failed: full()\n",
+        [("Check failed: full()", "ring.cc", 45, None)],
     ),
     "catch2": (
         f"{RULE}\nadds up\n{RULE}\nsum.cpp:1\n....\n\nsum.cpp:2: FAILED:\n  REQUIRE( add(1, 1) == 2 )\n\n",

@@ -50,6 +50,11 @@ def test_another_jobs_output_on_the_same_line():
     assert errors_in(log) == [("unknown type name 'ring'", "/src/a.c", 3, None)]
 
 
+def test_an_error_glued_to_a_warning():
+    log = "b.c:1:1: warning: unused [-Wunused]a.c:3:1: error: unknown type name 'ring'\n"
+    assert errors_in(log) == [("unknown type name 'ring'", "a.c", 3, None)]
+
+
 def test_a_traceback_without_its_indentation_or_its_newlines():
     log, expected = SAMPLES["python"]
     assert errors_in("\n".join(map(str.strip, log.split("\n")))) == expected

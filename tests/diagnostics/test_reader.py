@@ -26,6 +26,13 @@ def test_repeats_are_merged_and_counted_across_blocks():
     ]
 
 
+def test_a_message_that_names_nothing_is_kept_apart_by_its_source_line():
+    log = "".join(f"a.c:{n}:1: error: expected ';'\n {n} | call{n % 2}()\n" for n in range(3000))
+    errors = read(log).errors
+    assert [error.excerpt for error in errors] == ["call0()", "call1()"]
+    assert sum(error.count for error in errors) == 3000
+
+
 @pytest.mark.parametrize("size", [1, 7, 64])
 def test_where_the_reads_end_changes_nothing(monkeypatch, size):
     log = "".join(log + "\n" for log, _ in SAMPLES.values()).replace("\n", "\r\n").encode("utf-16")

@@ -71,6 +71,10 @@ DIFFERENT = [
     (error("'u32' does not name a type"), error("redefinition of 'u32'")),
     (error("'size' is not a member of 'Ring'"), error("'size' is not a member of 'Queue'")),
     ("a.c:(.text+0x5): undefined reference to `f'", error("'f' is ambiguous")),
+    tuple(
+        f'a.obj : error LNK2001: unresolved external symbol "__declspec(dllimport) int {n}(void)"' for n in "fg"
+    ),
+    tuple(f"{name}.cpp(3): fatal error C1001: Internal compiler error." for name in "ab"),
     (error("'f' is deprecated"), error("'f' is not a template")),
     (
         error("no match for 'operator<' (operand type is 'P')"),

@@ -9,6 +9,7 @@ import pytest
 from diagnostics.samples import SAMPLES
 
 from labs.diagnostics.matching import log_contains
+from labs.diagnostics.reader import read_log
 from labs.experiments.draft import draft_recipe
 from labs.model.errors import UsageError
 from labs.model.recipe_file import build_recipe, parse_toml
@@ -114,7 +115,7 @@ def test_the_expectation_is_met_by_the_log_that_it_came_from(tmp_path, sample):
     log = tmp_path / "log"
     log.write_text(SAMPLES[sample][0])
     expect = recipe(SAMPLES[sample][0]).expect
-    assert expect.test in ("Sum.Adds", "adds up", "sums") if expect.test else log_contains(log, expect.error)
+    assert expect.test in read_log(log).failed_tests if expect.test else log_contains(log, expect.error)
 
 
 def test_the_expectation_leaves_out_the_reporters_paths():

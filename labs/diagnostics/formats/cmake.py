@@ -21,21 +21,30 @@ _END = re.compile(
 _WRAPPER = re.compile(
     r"is not able to compile a simple test|compiler identification source file|step for \S+ failed"
 )
+_POWERSHELL = re.compile(r"At .+:\d+ char:\d+$")
 _FOLLOW_UP = re.compile(r"CMAKE_\w+_COMPILER not set, after EnableLanguage|No SOURCES given to target")
 
 
 def parse(at: Cursor) -> Diagnostic | None:
     line = at.line
-    if "CMake " not in line:
-        return FOLLOW_UP if line.startswith("-- ") else None
+    if "CMake " not in line or line.startswith("+ "):
+        return FOLLOW_UP if line.startswith(("-- ", "+ ")) else None
     heading = _HEADING.search(line)
     if heading is None:
         return _wrapped_heading(at) if line.startswith("CMake Error at") else None
-    return _diagnostic(heading, line[heading.end() :], list(at.following(30)))
+    return _diagnostic(heading, line[heading.end() :], _following(at))
+
+
+def _following(at: Cursor) -> list[str]:
+    """Without the record that PowerShell puts after a program's first line on standard error."""
+    lines = list(at.following(30))
+    if lines and _POWERSHELL.match(lines[0]):
+        return lines[next((n for n, line in enumerate(lines, 1) if "+ FullyQualifiedErrorId" in line), 0) :]
+    return lines
 
 
 def _wrapped_heading(at: Cursor) -> Diagnostic | None:
-    lines = list(at.following(30))
+    lines = _following(at)
     for count in (1, 2):
         joined = " ".join([at.line, *lines[:count]])
         if heading := _HEADING.match(joined):
@@ -57,7 +66,7 @@ def _body(start: str, lines: list[str]) -> str:
     text = start.partition(" Call Stack (")[0]
     if text and not text.endswith(":") and "are set to NOTFOUND" not in text:
         return " ".join(text.split())
-    indented = bool(lines) and lines[0].startswith(" ") and not start
+    indented = not start and next(filter(None, lines), "").startswith(" ")
     after_gap = False
     for line in lines:
         words = line.strip()

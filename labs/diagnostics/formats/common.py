@@ -10,8 +10,8 @@ from labs.model.findings import Diagnostic
 # Returned for a line that is understood and says nothing new, so that no later parser takes it.
 FOLLOW_UP = Diagnostic(message="")
 
-# The word in either case, but not in a flag or a file's name, which command lines are full of.
-ERROR_CUE = r"rror(?<!-Werror)(?=[\s:\[])"
+# The word in either case where it opens a message, and not in flags, files' names or talk of rounding.
+ERROR_CUE = r"rror(?=[:\[\t\n]| +:| [A-Z#(]| (?:at|in|while|near)\b)"
 
 EXCERPT = re.compile(r" *(?:(?:\d+|\+\+\+) +)?(?<= )\|(?: |$)")
 CARET = re.compile(r"[ \t~]*\^[ ~^]*$")

@@ -25,13 +25,14 @@ _HEAP = (
 CUES = (
     r": Assertion ",
     r": (?:line \d+: +\d+ |\*\*\* \[)",
-    rf"\n(?:{_NAMES}|Assertion failed|terminate called|libc\+\+abi|{_HEAP})",
+    rf"\n(?:{_NAMES}|F\d{{4}} |Assertion failed|terminate called|libc\+\+abi|{_HEAP})",
 )
 
 _GLIBC_ASSERT = re.compile(r"([^\s:]+):(\d{1,9}): (.*): (Assertion [`'].*' failed)")
 _OTHER_ASSERT = re.compile(r"(Assertion failed: .*?),(?: function (\S+),)? file (.+), line (\d{1,9})")
 _THROWN = re.compile(r"terminate called after throwing an instance of '(.+?)'(?:\s+what\(\): +(.*))?$")
 _THROWN_LIBCXX = re.compile(r"libc\+\+abi\S*: terminating .*exception of type (.+)")
+_GLOG_FATAL = re.compile(r"F\d{4} [\d:.]+ +\d+ (\S+):(\d{1,9})\] (.+)")
 _HEAP_DAMAGE = re.compile(_HEAP)
 _SIGNAL = re.compile(
     rf"(?:^|: line \d+: +\d+ |\*\*\* \[(?:.*: )?(.+)\] )({_NAMES})(?:: \d+)?"
@@ -48,6 +49,8 @@ def parse(at: Cursor) -> Diagnostic | None:
             return Diagnostic(message=message, file=found[1], line=int(found[2]), kind="crash", scope=function)
         if found := _OTHER_ASSERT.match(line):
             return Diagnostic(message=found[1], file=found[3], line=int(found[4]), kind="crash", scope=found[2])
+    if found := _GLOG_FATAL.match(line):
+        return Diagnostic(message=found[3], file=found[1], line=int(found[2]), kind="crash")
     if found := _THROWN.match(line):
         what = found[2] or at.next_line().partition("what():")[2].strip()
         return Diagnostic(message=f"uncaught {found[1]}: {what}".removesuffix(": "), kind="crash")

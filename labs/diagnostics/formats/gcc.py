@@ -9,11 +9,17 @@ from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, source_excerpt
 from labs.diagnostics.identity import names_something
 from labs.model.findings import Diagnostic
 
-CUES = (ERROR_CUE, r": (?:[Ww]arning|sorry, unimplemented):", r"\ncc1\w*: out of memory")
+CUES = (
+    ERROR_CUE,
+    r": (?:[Ww]arning|sorry, unimplemented):",
+    r"\n(?:cc1\w*: out of memory|virtual memory exhausted|LLVM ERROR)",
+)
 
 _SEVERITY = re.compile(
     r": (?:fatal |Fatal )?([Ee]rror|[Ww]arning|internal compiler error|sorry, unimplemented|note):(?: +|$)"
 )
+# Another job's error, printed before this one had ended its line.
+_GLUED_ERROR = re.compile(r"[\]' ][\w./+-]+:\d+:\d+: (?:fatal )?error: ")
 _PROGRAM = re.compile(
     r"(?:^|[-/\\ ])(?:gcc|g\+\+|cc|c\+\+|cpp|cc1\w*|f951|lto1|gfortran|clang(?:\+\+|-cl)?|icp?x|hipcc)"
     r"(?:-[\d.]+)?(?:\.exe)?$|^<(?:command.line|built-in)>$"
@@ -40,7 +46,10 @@ def parse(at: Cursor) -> Diagnostic | None:
     found = _SEVERITY.search(line)
     if found is None:
         return _without_place(at)
-    file, number = _place(line[: found.start()])
+    start = 0
+    if found[1] in ("warning", "note") and (glued := _GLUED_ERROR.search(line, found.end())):
+        start, found = glued.start() + 1, _SEVERITY.search(line, glued.start()) or found
+    file, number = _place(line[start : found.start()])
     if file is None and not _PROGRAM.search(line[: found.start()]):
         return None
     severity = found[1]
@@ -105,7 +114,7 @@ def _clang_crash(at: Cursor) -> Diagnostic:
 
 def _without_place(at: Cursor) -> Diagnostic | None:
     line = at.line
-    if line.startswith(("fatal error: error in backend", "LLVM ERROR: ")) or (
+    if line.startswith(("fatal error: error in backend", "LLVM ERROR: ", "virtual memory exhausted")) or (
         line.startswith("cc1") and ": out of memory" in line
     ):
         return Diagnostic(message=line.removeprefix("fatal error: "))

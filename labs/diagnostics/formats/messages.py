@@ -12,12 +12,13 @@ CUES = (
     ERROR_CUE,
     "FAIL",
     r"\n(?:\[?ERROR|\[?FATAL|[Ff]atal|E: |not ok )",
-    r": (?:ERROR|FATAL|fatal|Check failed)\b",
+    r": (?:ERROR|FATAL|fatal|Check failed|No space left)\b",
 )
 
 _MESSAGE = re.compile(
     r"(?:\S+: ){0,2}(?:(?:[Ff]atal |CUDA )?[Ee]rror ?:|[Ff]atal:|E:|Check failed:|not ok"
     r"|\[?(?:FAIL(?:ED|URE)?|(?:FATAL )?ERROR|FATAL)[\]:!]?(?= |$)|\w+(?:Error|Exception):)(?! *0$)"
+    r"|.*: No space left on device"
 )
 
 

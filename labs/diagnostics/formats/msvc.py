@@ -13,6 +13,7 @@ CUES = (ERROR_CUE, r": (?:Command line )?warning [A-Z]", r": message ?:")
 
 _CODED = re.compile(r"(?:^|: )(?:fatal |Command line )?(error|warning) ([A-Z]{1,5}\d{3,5}) ?:(?: +|$)")
 _UNCODED = re.compile(r"(?<=\d\)) ?: (?:fatal )?(error|warning|message|note) ?:(?: +|$)()")
+_FAILED_CHECK = ("Expected", "Value of:", 'in "')  # test frameworks borrow the compiler's form
 # A row copied from Visual Studio's Error List: severity, code, description, project, file, line.
 _ERROR_LIST = re.compile(r"Error(?: \(active\))?\t([A-Z]+\d+|)\t([^\t]+)(?:\t[^\t]*\t([^\t]+)\t(\d{1,9})?)?")
 _PLACE = re.compile(r"\((\d{1,9})(?:,\d+){0,3}\)$")
@@ -29,6 +30,8 @@ def parse(at: Cursor) -> Diagnostic | None:
     if found is None:
         return _from_error_list(line) if "\t" in line else None
     severity, code = found[1], found[2] or None
+    if code is None and line.startswith(_FAILED_CHECK, found.end()):
+        return None
     if severity in ("message", "note") or code in _FOLLOW_UPS:
         return FOLLOW_UP
     message = _message(line[found.end() :], at)

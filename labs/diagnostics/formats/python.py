@@ -44,7 +44,7 @@ def parse(at: Cursor) -> Diagnostic | None:
 
 
 def _diagnostic(exception: re.Match[str] | None, frames: str) -> Diagnostic | None:
-    if exception is None:
+    if exception is None or "Traceback (most" in exception[0]:  # the inner traceback is read by itself
         return None
     file, number, function = (_FRAME.findall(frames) or [("", "", "")])[-1]
     wrapper = exception[1].endswith(_WRAPPERS) or "Error compiling objects" in exception[0]

@@ -1,15 +1,16 @@
-"""Failed tests: CTest, GoogleTest, Catch2, doctest, Automake, Meson, pytest, unittest and cargo."""
+"""Failed tests: CTest, GoogleTest, Catch2, doctest, Boost.Test, Automake, Meson, pytest, unittest and cargo."""
 
 from __future__ import annotations
 
 import re
 
 from labs.diagnostics.cursor import Cursor
-from labs.diagnostics.formats.common import FOLLOW_UP
+from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP
 from labs.model.findings import Diagnostic
 
 CUES = (
     "FAIL",
+    ERROR_CUE,
     r": Failure\b",
     r"\n\d+ - \S",
     r"\n\d+/\d+ [^\n]{1,300}(?:\*\*\*|Subprocess|TIMEOUT|ERROR)",
@@ -33,7 +34,8 @@ _RESULTS = (
 )
 _AUTOMAKE = re.compile(r"FAIL: ([\w./+-]+)$")
 _CHECK = re.compile(
-    r"(?:(\S+?)[:(](\d{1,9})\)?|unknown file): (Failure|FAILED:|(?:FATAL )?ERROR: (?=CHECK|REQUIRE))"
+    r"(?:(\S+?)[:(](\d{1,9})\)?|unknown file): (Failure|FAILED:|(?:FATAL )?ERROR: (?=CHECK|REQUIRE)"
+    r'|error: (?=Expected|Value of:)|error: in "([^"]+)": )'
 )
 _GTEST_RUN = re.compile(r"\[ RUN +\] (\S+)")
 _NOTHING_RAN = ("No tests were found", "Test not available without configuration")
@@ -66,12 +68,12 @@ def _failed(name: str, how: str) -> Diagnostic:
 def _check(found: re.Match[str], at: Cursor) -> Diagnostic:
     """A failed check, with what it printed."""
     detail = [at.line[found.end() :]]
-    for line in at.following(6):
+    for line in at.following(0 if found[4] else 6):
         if not line.strip() or line.startswith(("[ ", "===", "---")) or _CHECK.match(line):
             break
         detail.append(line)
     text = " ".join(" ".join(detail).split())
-    name = _test_name(at, found[3])
+    name = found[4] or _test_name(at, found[3])
     return Diagnostic(
         message=f"{name}: {text}" if name else text,
         file=found[1],

@@ -81,7 +81,7 @@ _SYSTEMS = (
         r"to target Windows [\d.]+|Building for: Visual Studio \d+|\.vcxproj|\b[A-Z]:[\\/]\w[\w .-]*[\\/]",
     ),
     ("macos", r"AppleClang|Apple clang|Xcode\.app|/Library/Developer/|for architecture (?:arm64|x86_64)"),
-    ("linux", r"\w+-linux-gnu|/usr/(?:bin|lib|include)/[\w+.-]*"),
+    ("linux", r"\b\w{1,20}-linux-gnu|/usr/(?:bin|lib|include)/[\w+.-]*"),
 )
 _SYSTEMS_IN_PROSE = (
     ("linux", r"\b(?:Ubuntu|Debian|Fedora|CentOS|RHEL|Rocky|Linux|WSL)\b"),

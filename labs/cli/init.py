@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labs.cli import common
+from labs.cli.output import print_json, say
+from labs.experiments.init import init_recipe
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(help="The project's top folder.")] = Path(),
+    force: Annotated[bool, typer.Option("--force", help="Replace the lab.toml that is there.")] = False,
+    as_json: common.Json = False,
+) -> None:
+    """Write lab.toml for a CMake, Meson, Autotools or Make project."""
+    done = init_recipe(folder, force)
+    if as_json:
+        print_json({"path": done.path, "system": done.system})
+    else:
+        say(f"Wrote {done.path} for this {done.system} project.\nNext: lab run {shlex.quote(str(done.path))}")
