@@ -111,9 +111,7 @@ def apply_set(data: Data, assignment: str) -> Data:
         name, _, step_key = rest.rpartition(".")
         names = [str(step.get("name")) for step in data["step"]] if _is_table_list(data.get("step")) else []
         if name not in names:
-            raise UsageError(
-                f"--set {key}: write step.NAME.KEY, with a step's name.", did_you_mean(name, names)
-            )
+            raise UsageError(f"--set {key}: write step.NAME.KEY, with a step's name.", did_you_mean(name, names))
         return overlay(data, {"step": [{"name": name, step_key: text}]})
     if table == "input":
         dest, _, input_key = rest.rpartition(".")

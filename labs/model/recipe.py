@@ -114,6 +114,7 @@ class ToolSpec(Table, frozen=True, kw_only=True):
     host: Literal["gcc", "clang"] | None = None
     components: tuple[PackageName, ...] = ()
     stdlib: Version | None = None
+    sysroot: Version | None = None
     vs: Version | None = None
     winsdk: Version | None = None
 
@@ -180,9 +181,7 @@ class Recipe(Table, frozen=True, kw_only=True):
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two steps are named {twice!r}")
         if self.expect and self.expect.step and self.expect.step not in names:
-            raise ValueError(
-                f"[expect] names no step of this recipe. {did_you_mean(self.expect.step, names)}"
-            )
+            raise ValueError(f"[expect] names no step of this recipe. {did_you_mean(self.expect.step, names)}")
         for step in self.steps:
             if step.shell and (step.shell == "bash") != (self.container.os == "linux"):
                 raise ValueError(f"step {step.name!r}: there is no {step.shell} on {self.container.os}")

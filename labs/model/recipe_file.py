@@ -145,9 +145,7 @@ def _explained(error: msgspec.ValidationError, label: str) -> UsageError:
         known += [] if place else ["variant", "matrix"]
         return UsageError(f"{where}: unknown key {unknown[1]!r}.", did_you_mean(unknown[1], known))
     if problem.endswith("field `step`") or (place == "step" and "array" in problem):
-        return UsageError(
-            f"{label} has no steps.", 'Add one: [[step]], with two brackets, then run = "make".'
-        )
+        return UsageError(f"{label} has no steps.", 'Add one: [[step]], with two brackets, then run = "make".')
     if "matching regex" in problem:
         form = next((_FORMS[key] for key in reversed(keys) if key in _FORMS), "plain text that is not empty")
         return UsageError(f"{where}: expected {form}.")

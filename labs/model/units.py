@@ -22,9 +22,7 @@ def parse_duration(text: str) -> float:
     """Seconds in "90s", "20m" or "1h30m"."""
     part = rf"{_NUMBER} ?([smhd]) ?"
     if not re.fullmatch(f"(?:{part})+", text.strip()):
-        raise UsageError(
-            f"{text!r} is not a duration.", 'Write it with a unit, as in "90s", "20m" or "1h30m".'
-        )
+        raise UsageError(f"{text!r} is not a duration.", 'Write it with a unit, as in "90s", "20m" or "1h30m".')
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
 
 

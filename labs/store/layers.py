@@ -81,9 +81,7 @@ def fingerprint(tree: Path) -> str:
 def is_intact(folder: Path) -> bool:
     """Whether no file of the layer has been added, removed or written since it was made."""
     info = layer_info(folder)
-    return (
-        info is not None and (folder / "tree").is_dir() and fingerprint(folder / "tree") == info.fingerprint
-    )
+    return info is not None and (folder / "tree").is_dir() and fingerprint(folder / "tree") == info.fingerprint
 
 
 def evict(store: Store, folder: Path) -> None:

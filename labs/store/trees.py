@@ -165,9 +165,7 @@ def _copy_object(store: Store, entry: TreeEntry, target: str) -> None:
 def damaged_files(store: Store, entries: Iterable[TreeEntry]) -> list[str]:
     """Hash the tree's objects in full, and drop those that are wrong."""
     wrong = [
-        entry
-        for entry in entries
-        if objects.hash_file(objects.object_path(store, entry.sha256)) != entry.sha256
+        entry for entry in entries if objects.hash_file(objects.object_path(store, entry.sha256)) != entry.sha256
     ]
     for entry in wrong:
         objects.damaged(store, entry.sha256)

@@ -1,0 +1,55 @@
+"""Which of the host's files a recipe may name."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from labs.model.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Access:
+    """A recipe may read its own folder, the repository around it, and what the user has allowed."""
+
+    folder: Path | None
+    allowed: tuple[Path, ...] = ()
+
+    def path(self, written: str) -> Path:
+        """The real path for one that a recipe wrote, if it may have it."""
+        if self.folder is None and not os.path.isabs(written):
+            raise UsageError(f"The recipe names {written!r}, but has no folder to look for it in.")
+        # Recipes written on Windows are shared with people who are not.
+        path = Path(os.path.realpath(Path(self.folder or "", written.replace("\\", "/"))))
+        if not any(path.is_relative_to(root.resolve()) for root in (*self._own(), *self.allowed)):
+            raise UsageError(
+                f"The recipe names {written!r}, which is outside its own folder and repository.",
+                f"If you trust it with that, add --allow-path {path}",
+            )
+        if not path.exists():
+            raise UsageError(f"The recipe names {written!r}, but {path} does not exist.")
+        return path
+
+    def _own(self) -> list[Path]:
+        if self.folder is None:
+            return []
+        repository = repository_around(self.folder)
+        # A home folder under version control is not the project of a recipe saved to its Downloads.
+        return [self.folder, *([repository] if repository and repository != Path.home().resolve() else [])]
+
+
+def repository_around(folder: Path) -> Path | None:
+    folder = folder.resolve()
+    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+
+
+def local_path(location: str) -> str | None:
+    """The path, if this URL or path is on the host's own file system."""
+    if location.startswith("file://"):
+        path = unquote(urlsplit(location).path)
+        return path[1:] if path[2:3] == ":" else path
+    scheme = location.partition(":")[0] if ":" in location else ""
+    is_remote = len(scheme) > 1 and "/" not in scheme  # "C:" is a drive; "user@host:" is ssh
+    return None if is_remote else location

@@ -1,0 +1,120 @@
+"""Archives by sha256, from the origins that a recipe lists."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote, urljoin, urlsplit
+
+from labs.inputs.access import Access, local_path
+from labs.inputs.download import download_path, fetch, transfer
+from labs.model.errors import LabError, UsageError
+from labs.model.recipe import Source
+from labs.store import memo, trees
+from labs.store.context import Context
+from labs.store.home import digest
+from labs.store.objects import hash_file
+
+
+def archive_tree(ctx: Context, source: Source, access: Access) -> str:
+    """The archive's files, without the one top folder that they may all be in."""
+    key = digest(source.sha256, source.subdir)
+    ctx.store.lease()
+    tree = memo.recall(ctx.store, "archives", key, str)
+    if tree and trees.is_whole(ctx.store, tree):
+        return tree
+    from labs.store.unpack import unpack
+
+    with ctx.store.scratch() as scratch:
+        unpack(fetch_archive(ctx, source, access), scratch)
+        tops = list(scratch.iterdir())
+        root = tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else scratch
+        entries = trees.below(source.subdir, trees.ingest(ctx.store, root, trees.walk(root)))
+    tree = trees.save_tree(ctx.store, entries)
+    memo.remember(ctx.store, "archives", key, tree)
+    return tree
+
+
+def fetch_archive(ctx: Context, source: Source, access: Access) -> Path:
+    assert source.sha256
+    name = (source.debian or source.pypi or urlsplit(source.url or "").path).rpartition("/")[2]
+    written = local_path(source.url) if source.url else None
+    if written is not None and not download_path(ctx, source.sha256).exists():
+        return import_file(ctx, access.path(written), source.sha256)[0]
+    return fetch(ctx, source.sha256, name, lambda: _urls(ctx, source))
+
+
+def import_file(ctx: Context, path: Path, expected: str | None) -> tuple[Path, str]:
+    """Copy one of the host's files in among the downloads."""
+    with ctx.store.scratch() as scratch:
+        shutil.copyfile(path, scratch / "file")
+        found = hash_file(scratch / "file")
+        if expected not in (None, found):
+            raise LabError(f"{path} has sha256 {found}, not {expected}.")
+        stored = download_path(ctx, found)
+        stored.parent.mkdir(exist_ok=True)
+        os.replace(scratch / "file", stored)
+    return stored, found
+
+
+def _urls(ctx: Context, source: Source) -> Iterator[str]:
+    for origin in source.origins or ("url", "debian", "pypi"):
+        if origin == "url" and source.url:
+            yield source.url
+        elif origin == "debian" and source.debian:
+            yield from debian_urls(ctx, source.debian)
+        elif origin == "pypi" and source.pypi:
+            try:
+                yield from _pypi_urls(ctx, source.pypi, source.sha256)
+            except UsageError:
+                raise
+            except LabError as error:
+                ctx.observer.warn(f"Passing over the origin pypi: {error.cause}")
+
+
+def debian_mirror(ctx: Context) -> str | None:
+    """From lab's settings, else from the machine's apt settings."""
+    if ctx.settings.mirrors.debian:
+        return ctx.settings.mirrors.debian.rstrip("/")
+    if not shutil.which("apt-get"):
+        return None
+    command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main"]
+    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
+    return next((uri.rstrip("/") for uri in listed if re.fullmatch(r"https?://.*/debian/?", uri)), None)
+
+
+def debian_urls(ctx: Context, written: str) -> Iterator[str]:
+    """Where FILE or SOURCE-PACKAGE/FILE may be in Debian's pool."""
+    package, _, file = written.rpartition("/")
+    package = package or file.partition("_")[0]
+    letter = package[:4] if package.startswith("lib") else package[:1]
+    if mirror := debian_mirror(ctx):
+        for area in ("main", "non-free", "contrib"):
+            yield f"{mirror}/pool/{area}/{quote(letter)}/{quote(package, safe='+')}/{quote(file, safe='+')}"
+
+
+def _pip_index() -> str:
+    """The index that pip would use on this machine. Only pip's own option parser knows all the places to look."""
+    from pip._internal.commands import create_command
+
+    return str(create_command("download").parse_args([])[0].index_url)
+
+
+def _pypi_urls(ctx: Context, requirement: str, sha256: str | None) -> Iterator[str]:
+    from mousebender import simple
+
+    name, _, version = requirement.partition("==")
+    if not version or not re.fullmatch(r"[\w.-]+", name):
+        raise UsageError(f'pypi = "{requirement}" is not NAME==VERSION.')
+    page = simple.create_project_url(ctx.settings.mirrors.pypi or _pip_index(), name)
+    with ctx.store.scratch() as scratch:
+        transfer(ctx, page, scratch / "page", f"the index of {name}")
+        html = (scratch / "page").read_text(encoding="utf-8", errors="replace")
+    for file in simple.from_project_details_html(html, name)["files"]:
+        listed = file["hashes"].get("sha256")
+        if listed == sha256 or (listed is None and f"-{version}" in file["filename"]):
+            yield urljoin(page, file["url"])

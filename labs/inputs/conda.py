@@ -1,0 +1,141 @@
+"""Layers of conda-forge packages."""
+
+from __future__ import annotations
+
+import os
+import platform
+import time
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+import msgspec
+
+from labs.inputs import conda_client
+from labs.inputs.download import fetch
+from labs.model.errors import LabError, UsageError
+from labs.model.lock import Entry, LockedFile
+from labs.model.plan import Layer
+from labs.model.versions import nearest, newest_match
+from labs.store import layers, memo
+from labs.store.context import Context
+from labs.store.home import digest, remove_tree
+from labs.store.parallel import in_parallel
+
+PLATFORM = "linux-64"
+GLIBC = "2.39"
+"""The run-time glibc of the default root."""
+
+
+def host_platform() -> str | None:
+    return {"x86_64": "linux-64", "aarch64": "linux-aarch64"}.get(platform.machine())
+
+
+def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
+    """The versions that the channel lists, oldest first."""
+    key = digest(package, ctx.settings.mirrors.conda)
+    last = memo.recall(ctx.store, "versions", key, tuple[float, list[str]])
+    if last and (ctx.offline or (not fresh and time.time() - last[0] < 600)):
+        return last[1]
+    ctx.require_network(f"the versions of {package}")
+    failure = "Cannot read conda-forge's index"
+    versions: list[str] = conda_client.call(ctx, failure, "versions", package=package, subdir=PLATFORM)
+    memo.remember(ctx.store, "versions", key, (time.time(), versions))
+    return versions
+
+
+def choose(ctx: Context, name: str, package: str, request: str) -> str:
+    """The newest version that answers the request. No other is ever put in its place."""
+    versions = available(ctx, package, fresh=True)
+    if not versions:
+        raise UsageError(
+            f"{name!r} is neither a tool of lab's nor a package of conda-forge.", "Check its spelling."
+        )
+    if chosen := newest_match(request, versions):
+        return chosen
+    near = nearest(request.removeprefix("=="), versions)
+    raise LabError(
+        f"The channel has no {name} {request.removeprefix('==')}. The nearest are {', '.join(near)}.",
+        f"Choose one, as in --set {name}={near[0] if len(near) < 3 else near[1]}, or use a mirror that has it.",
+    )
+
+
+def solve(
+    ctx: Context,
+    label: str,
+    specs: Sequence[str],
+    *,
+    wishes: Sequence[Sequence[str]] = (),
+    without: Collection[str] = (),
+    glibc: str = GLIBC,
+    subdir: str = PLATFORM,
+) -> Entry:
+    """Lock `specs`. See the worker for `wishes`; packages named in `without` come from another layer."""
+    ctx.require_network(f"a solution for {label}")
+    ctx.observer.note(f"Resolving {label}")
+    failure = f"{label} cannot be installed"
+    found = conda_client.call(ctx, failure, "solve", specs=specs, wishes=wishes, subdir=subdir, glibc=glibc)
+    try:
+        files = msgspec.convert([file for file in found if file["name"] not in without], list[LockedFile])
+    except msgspec.ValidationError as error:
+        raise LabError(f"{failure}: the channel lists a package without a sha256, or with an odd name.") from error
+    return Entry(channel="conda-forge", files=tuple(sorted(files, key=lambda file: file.name)))
+
+
+def channel_url(ctx: Context) -> str:
+    url = ctx.settings.mirrors.conda or memo.recall(ctx.store, "channel", "default", str)
+    if not url:
+        url = str(conda_client.call(ctx, "Cannot find conda-forge", "url"))
+        memo.remember(ctx.store, "channel", "default", url)
+    return url.rstrip("/")
+
+
+def fetch_package(ctx: Context, file: LockedFile) -> Path:
+    return fetch(ctx, file.sha256, file.file.rpartition("/")[2], lambda: [f"{channel_url(ctx)}/{file.file}"])
+
+
+def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = PLATFORM) -> None:
+    """Unpack an entry's packages into `tree`, to be used at `prefix`. No script of theirs is run."""
+    archives = in_parallel(ctx, lambda file: fetch_package(ctx, file), entry.files)
+    with ctx.store.scratch() as scratch:
+        files = []
+        for file, archive in zip(entry.files, archives, strict=True):
+            named = scratch / file.file.rpartition("/")[2]  # rattler tells the two formats by name
+            os.link(archive, named)
+            files.append({**msgspec.to_builtins(file), "path": str(named)})
+        failure = "The packages cannot be unpacked"
+        conda_client.call(ctx, failure, "install", files=files, tree=str(tree), prefix=prefix, subdir=subdir)
+    remove_tree(tree / "conda-meta")  # it names this machine's paths
+
+
+def layer(
+    ctx: Context, entry: Entry, target: str, label: str, finish: Callable[[Path], None], revision: int
+) -> Layer:
+    """The layer of these packages. `revision` stands for what `finish` does to them."""
+
+    def build(tree: Path) -> None:
+        ctx.observer.note(f"Installing {label}")
+        install(ctx, entry, tree, target)
+        finish(tree)
+
+    needs = tuple(file.sha256 for file in entry.files)
+    return layers.ensure_layer(ctx.store, digest("conda", entry, target, revision), target, label, build, needs)
+
+
+def host_program(ctx: Context, package: str, program: str) -> str:
+    """The path of a program for lab itself to run, fetched from the channel.
+
+    It runs outside any container, so no recipe, lock or bundle has a say in which files it is made of.
+    """
+    subdir = host_platform() if platform.system() == "Linux" else None
+    if subdir is None:
+        raise LabError(f"This needs {program}, which is not installed.", f"Install {package}.")
+    key = digest("host", package, subdir, str(ctx.store.home))
+    prefix = ctx.store.layers / key[:32] / "tree"
+
+    def build(tree: Path) -> None:
+        glibc = platform.libc_ver()[1] or "2.17"
+        install(ctx, solve(ctx, package, [package], glibc=glibc, subdir=subdir), tree, str(prefix), subdir)
+
+    return str(
+        layers.ensure_layer(ctx.store, key, str(prefix), f"{package} for the host", build).path / "bin" / program
+    )

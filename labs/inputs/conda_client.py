@@ -1,0 +1,88 @@
+"""Calls into `conda_worker` processes, which are kept for the next call."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from labs.inputs.download import without_credentials
+from labs.model.errors import LabError
+from labs.store.context import Context
+
+_DEADLINE = 1800
+_idle: dict[str, list[_Worker]] = {}
+
+
+class _Worker:
+    def __init__(self, setup: str, env: dict[str, str]) -> None:
+        self.process = subprocess.Popen(
+            # With our own sys.path, so that no file in the current folder is imported in place of a library.
+            [sys.executable, "-c", _START, str(Path(__file__).with_name("conda_worker.py")), *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, **env},
+            encoding="utf-8",
+            start_new_session=True,
+        )
+        self.answers: queue.Queue[str] = queue.Queue()
+        threading.Thread(target=self._listen, daemon=True).start()
+        self.send(setup)
+
+    def _listen(self) -> None:
+        for line in self.process.stdout or ():
+            self.answers.put(line)
+        self.answers.put(json.dumps({"error": f"the worker ended with status {self.process.wait()}"}))
+
+    def send(self, line: str) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            print(line, file=self.process.stdin, flush=True)
+
+    def answer(self, ctx: Context) -> dict[str, Any]:
+        deadline = time.monotonic() + _DEADLINE
+        while time.monotonic() < deadline:
+            ctx.check_cancel()
+            with contextlib.suppress(queue.Empty):
+                return dict(json.loads(self.answers.get(timeout=0.1)))
+        raise LabError("The package manager gave no answer in 30 minutes.")
+
+
+_START = "import sys; sys.path[:] = sys.argv[2:]; import runpy; runpy.run_path(sys.argv[1], run_name='__main__')"
+
+
+def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
+    """Call a method of `conda_worker.Channel`. `failure` starts the message if it fails."""
+    network, env = ctx.settings.network, ctx.settings.network_env()
+    setup = json.dumps(
+        {
+            "mirror": ctx.settings.mirrors.conda,
+            "cache": str(ctx.store.cache),
+            "timeout": network.timeout * 4,  # rattler's is for a whole request, and an index can be large
+            "attempts": network.attempts,
+        }
+    )
+    ctx.store.pin(ctx.store.cache / "repodata")
+    idle = _idle.setdefault(setup + json.dumps(env), [])
+    try:
+        worker = idle.pop()
+    except IndexError:
+        worker = _Worker(setup, env)
+    try:
+        worker.send(json.dumps([method, arguments]))
+        answer = worker.answer(ctx)
+    except BaseException:
+        worker.process.kill()
+        raise
+    if worker.process.poll() is None:
+        idle.append(worker)
+    if "error" in answer:
+        raise LabError(f"{failure}: {without_credentials(answer['error'].strip())}")
+    return answer["result"]

@@ -1,0 +1,126 @@
+"""The only place that imports py-rattler, which can crash an interpreter at exit and cannot be cancelled.
+
+It runs as a process of its own, and answers each line of JSON with one.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import queue
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import rattler
+from rattler.exceptions import SolverError
+
+
+class Channel:
+    def __init__(self, mirror: str | None, cache: str, timeout: float, attempts: int) -> None:
+        self.channel = rattler.Channel(mirror or "conda-forge")
+        self.cache = Path(cache)
+        client = rattler.Client.default_client(max_retries=attempts - 1, timeout=max(1, round(timeout)))
+        self.gateway = rattler.Gateway(cache_dir=self.cache / "repodata", client=client)
+
+    async def url(self) -> str:
+        return str(self.channel.base_url)
+
+    async def versions(self, package: str, subdir: Any) -> list[str]:
+        found = await self.gateway.query([self.channel], [subdir, "noarch"], [package], recursive=False)
+        return [str(version) for version in sorted({record.version for part in found for record in part})]
+
+    async def solve(self, specs: list[str], wishes: list[list[str]], subdir: Any, glibc: str) -> Any:
+        """Meet `specs` and then, in order, each group of `wishes` that can be met too.
+
+        A wish limits a package if it is there at all; one that starts with "+" also asks for it.
+        """
+        # Fixed, so that the answer does not depend on the host.
+        system = [
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+            )
+            for name, version in (("__glibc", glibc), ("__unix", "0"), ("__linux", "5.10"))
+        ]
+
+        async def attempt(wished: list[str]) -> list[rattler.RepoDataRecord]:
+            return await rattler.solve(
+                [self.channel],
+                [*specs, *(wish[1:] for wish in wished if wish[0] == "+")],
+                gateway=self.gateway,
+                platforms=[subdir, "noarch"],
+                virtual_packages=system,
+                constraints=[wish for wish in wished if wish[0] != "+"],
+            )
+
+        try:
+            records = await attempt([wish for group in wishes for wish in group])
+        except SolverError:
+            records = await attempt([])
+            granted: list[str] = []
+            for group in wishes:
+                try:
+                    records = await attempt(granted + group)
+                except SolverError:
+                    continue
+                granted += group
+        return [
+            {
+                "name": record.name.normalized,
+                "version": str(record.version),
+                "file": f"{record.subdir}/{record.file_name}",
+                "sha256": (record.sha256 or b"").hex(),
+            }
+            for record in records
+        ]
+
+    async def install(self, files: list[dict[str, str]], tree: str, prefix: str, subdir: Any) -> None:
+        records = []
+        for file in files:
+            package = rattler.PackageRecord(
+                file["name"],
+                file["version"],
+                # rattler's cache goes by name, version and build. With the hash as the build, a package that
+                # only claims another's name can neither be taken for it nor evict it.
+                rattler.BuildString(file["sha256"][:32]),
+                0,
+                file["file"].partition("/")[0],
+                sha256=bytes.fromhex(file["sha256"]),
+            )
+            path = Path(file["path"])
+            records.append(rattler.RepoDataRecord(package, path.name, path.as_uri(), path.parent.as_uri()))
+        await rattler.install(
+            records,
+            tree,
+            cache_dir=self.cache / "packages",
+            platform=rattler.Subdir(subdir),
+            execute_link_scripts=False,
+            show_progress=False,
+            alternative_target_prefix=prefix,
+        )
+
+
+def _read_requests(requests: queue.Queue[str]) -> None:
+    for line in sys.stdin:
+        requests.put(line)
+    os._exit(0)  # lab has finished, or was killed
+
+
+async def _serve(requests: queue.Queue[str]) -> None:
+    channel = Channel(**json.loads(requests.get()))
+    while True:
+        method, arguments = json.loads(requests.get())
+        try:
+            answer = {"result": await getattr(channel, method)(**arguments)}
+        except Exception as error:
+            answer = {"error": str(error) or type(error).__name__}
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    os.umask(0o022)
+    _requests: queue.Queue[str] = queue.Queue()
+    threading.Thread(target=_read_requests, args=(_requests,), daemon=True).start()
+    asyncio.run(_serve(_requests))

@@ -1,0 +1,161 @@
+"""Downloads by sha256, with deadlines, retries and resumption."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from labs.model.errors import LabError, UsageError
+from labs.model.settings import Network
+from labs.store.context import Context
+from labs.store.objects import hash_file
+
+if TYPE_CHECKING:
+    import httpx
+
+_WORTH_RETRYING = {408, 425, 429, 500, 502, 503, 504}
+_LONGEST_WAIT = 60
+
+
+class Absent(LabError):
+    """The server says that it has no such file."""
+
+
+def without_credentials(text: str) -> str:
+    """The text, with no user, password or query in any URL."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=\w)\?[\w%-]+=[^\s'\"]*", "", text)
+
+
+def download_path(ctx: Context, sha256: str) -> Path:
+    path = ctx.store.downloads / sha256
+    ctx.store.pin(path)
+    return path
+
+
+def fetch(ctx: Context, sha256: str, name: str, urls: Callable[[], Iterable[str]]) -> Path:
+    """The file with this hash: from the store, else from the first of `urls` that has it."""
+    path = download_path(ctx, sha256)
+    with ctx.store.lock(f"download-{sha256[:32]}"):
+        if path.exists() and hash_file(path) == sha256:
+            return path
+        ctx.require_network(name)
+        path.parent.mkdir(exist_ok=True)
+        partial = download_path(ctx, f"{sha256}.part")
+        problems = []
+        for url in urls():
+            try:
+                _transfer_verified(ctx, url, partial, name, sha256)
+            except LabError as error:
+                problems.append(error.cause)
+            else:
+                os.replace(partial, path)
+                return path
+    raise LabError(
+        f"Cannot fetch {name}:" + "".join(f"\n  {problem}" for problem in problems or ["no origin offers it"]),
+        "Check the network, or name a mirror in the settings (`lab doctor` shows where they are).",
+    )
+
+
+def fetch_unhashed(ctx: Context, url: str, name: str) -> tuple[Path, str]:
+    """Fetch a file for which no hash is known yet into the store, and give its sha256 for the lock."""
+    ctx.require_network(name)
+    with ctx.store.scratch() as scratch:
+        transfer(ctx, url, scratch / "file", name)
+        sha256 = hash_file(scratch / "file")
+        path = download_path(ctx, sha256)
+        path.parent.mkdir(exist_ok=True)
+        os.replace(scratch / "file", path)
+    return path, sha256
+
+
+def _transfer_verified(ctx: Context, url: str, partial: Path, name: str, sha256: str) -> None:
+    # What an earlier process left may be the wrong part, so a resumed transfer gets a second, whole try.
+    for _ in range(2 if partial.exists() else 1):
+        transfer(ctx, url, partial, name)
+        found = hash_file(partial)
+        if found == sha256:
+            return
+        partial.unlink()
+    raise LabError(f"{without_credentials(url)} has sha256 {found}, not {sha256}")
+
+
+def transfer(ctx: Context, url: str, target: Path, name: str) -> str:
+    """Complete `target` from `url`, and give the type of its content."""
+    import httpx
+
+    url = ctx.settings.mirrored(url)
+    if urlsplit(url).scheme not in ("http", "https"):
+        raise UsageError(f"{without_credentials(url)} is not an http or https URL")
+    failures, furthest = 0, 0
+    while True:
+        wait = 0.25 * 2**failures
+        try:
+            return _attempt(ctx, url, target, name)
+        except httpx.HTTPStatusError as error:
+            status = error.response.status_code
+            problem = f"{without_credentials(url)} answers {status} {error.response.reason_phrase}"
+            if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+                target.unlink(missing_ok=True)
+            elif status not in _WORTH_RETRYING:
+                raise (Absent if status in (403, 404, 410) else LabError)(problem) from error
+            with contextlib.suppress(KeyError, ValueError):
+                wait = float(error.response.headers["Retry-After"])
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            problem = without_credentials(f"{url}: {error or type(error).__name__}")
+            # Trying again mends neither an unknown host nor a bad certificate, and another origin may be waiting.
+            if not isinstance(error, httpx.TransportError) or (isinstance(error, httpx.ConnectError) and failures):
+                raise LabError(problem) from error
+        size = target.stat().st_size if target.exists() else 0
+        failures, furthest = (1 if size > furthest else failures + 1), max(size, furthest)
+        if failures >= ctx.settings.network.attempts:
+            raise LabError(f"{problem} ({failures} attempts)")
+        ctx.cancel.wait(min(wait, _LONGEST_WAIT))
+        ctx.check_cancel()
+
+
+def _attempt(ctx: Context, url: str, target: Path, name: str) -> str:
+    done = target.stat().st_size if target.exists() else 0
+    headers = {"Range": f"bytes={done}-"} if done else {}
+    with _client(ctx.settings.network, urlsplit(url).hostname or "").stream("GET", url, headers=headers) as reply:
+        reply.raise_for_status()
+        if reply.status_code != 206:
+            done = 0
+        length = reply.headers.get("Content-Length", "")
+        total = done + int(length) if length.isdigit() else None
+        with open(target, "ab" if done else "wb") as file:
+            # Raw: some servers label a .tar.gz as gzip-encoded, and its hash is of the compressed bytes.
+            for chunk in reply.iter_raw():
+                ctx.check_cancel()
+                done += file.write(chunk)
+                if done != total:
+                    ctx.observer.download(name, done, total)
+        ctx.observer.download(name, done, done)
+        return str(reply.headers.get("Content-Type", "").partition(";")[0])
+
+
+@functools.cache
+def _client(network: Network, host: str) -> httpx.Client:
+    import ssl
+    import urllib.request
+
+    import httpx
+
+    try:
+        verify = ssl.create_default_context(cafile=network.ca_file) if network.ca_file else True
+    except OSError as error:
+        raise UsageError(f"Cannot use the CA file {network.ca_file}: {error}") from error
+    direct = urllib.request.proxy_bypass_environment(host, {"no": network.no_proxy or ""})  # type: ignore[attr-defined]
+    return httpx.Client(
+        verify=verify,
+        proxy=None if direct else network.proxy,
+        trust_env=not direct,
+        timeout=network.timeout,
+        follow_redirects=True,
+        headers={"Accept-Encoding": "identity"},
+    )

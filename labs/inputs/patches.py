@@ -1,0 +1,50 @@
+"""Patches, applied to a tree as `git apply` does."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Sequence
+from pathlib import Path
+
+from labs.inputs.git import GitError, git
+from labs.model.errors import LabError
+from labs.model.snapshot import StoredFile
+from labs.store import memo, objects, trees
+from labs.store.context import Context
+from labs.store.home import digest
+
+
+def patched(ctx: Context, base: str, patches: Sequence[StoredFile]) -> str:
+    if not patches:
+        return base
+    key = digest(base, [patch.sha256 for patch in patches])
+    tree = memo.recall(ctx.store, "patched", key, str)
+    if tree and trees.is_whole(ctx.store, tree):
+        return tree
+    with ctx.store.scratch() as scratch:
+        root = scratch / "tree"
+        root.mkdir()
+        trees.materialise(ctx.store, trees.load_tree(ctx.store, base), root)
+        for patch in patches:
+            _apply(ctx, root, patch)
+        tree = trees.save_tree(ctx.store, trees.ingest(ctx.store, root, trees.walk(root)))
+    memo.remember(ctx.store, "patched", key, tree)
+    return tree
+
+
+def _apply(ctx: Context, root: Path, patch: StoredFile) -> None:
+    text = objects.read_object(ctx.store, patch.sha256).removeprefix(codecs.BOM_UTF8)
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise LabError(
+            f"The patch {patch.path} is UTF-16.", "Write it with `git diff --output=FILE`, not with `>`."
+        )
+    # A patch that went through Windows or a web page has CRLF on its own header lines too, and may have
+    # lost its last newline. One with CRLF only in its hunks is for files that have it.
+    if text.count(b"\r\n") == text.count(b"\n"):
+        text = text.replace(b"\r\n", b"\n")
+    file = root.with_name("patch")
+    file.write_bytes(text if text.endswith(b"\n") else text + b"\n")
+    try:
+        git(ctx, root, "-c", "core.autocrlf=false", "apply", "--whitespace=nowarn", str(file))
+    except GitError as error:
+        raise LabError(f"The patch {patch.path} does not apply: {error.cause.partition(': ')[2]}") from error
