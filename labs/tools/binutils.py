@@ -1,0 +1,38 @@
+"""binutils, in a layer of its own so that it stays still while the compiler changes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from labs.inputs import conda
+from labs.model.lock import Entry
+from labs.model.plan import TOOLS_DIR
+from labs.store.context import Context
+from labs.tools import finishing
+from labs.tools.tool import CondaTool
+
+BINUTILS_DIR = f"{TOOLS_DIR}/binutils"
+BINUTILS_PACKAGES = ("binutils", "binutils_impl_linux-64", "ld_impl_linux-64")
+
+
+def add_plain_names(tree: Path) -> None:
+    """conda-forge names each program after its target, as in x86_64-conda-linux-gnu-ar."""
+    finishing.keep_programs(tree, lambda name: name.startswith("x86_64-"))
+    for name in finishing.names(tree, "bin"):
+        plain = name.partition("-linux-gnu-")[2]
+        if plain and plain not in ("cc", "c++") and not (tree / "bin" / plain).is_symlink():
+            finishing.link(tree, f"bin/{plain}", name)
+
+
+class Binutils(CondaTool):
+    package = "binutils_impl_linux-64"
+    version_command = "ld --version"
+    smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar rc nop.a linked.o"
+
+    def solve(self, ctx: Context, version: str) -> Entry:
+        without = ["sysroot_linux-64", "kernel-headers_linux-64", "tzdata"]
+        return conda.solve(ctx, f"binutils {version}", [f"{self.package}=={version}"], without=without)
+
+    def finish(self, tree: Path) -> None:
+        add_plain_names(tree)
+        finishing.hide_dependencies(tree)

@@ -1,0 +1,94 @@
+"""Clang from conda-forge, paired with a libstdc++ that it can use."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from labs.inputs import conda
+from labs.model.lock import Entry
+from labs.model.plan import FILES_DIR
+from labs.model.recipe import ToolSpec
+from labs.model.versions import major
+from labs.store.context import Context
+from labs.tools import finishing
+from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES
+from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world
+from labs.tools.gcc import Gcc
+from labs.tools.tool import BIN_DIR, CondaTool, Wiring
+
+_FROM_OTHER_LAYERS = (
+    *BINUTILS_PACKAGES,
+    *("gcc_impl_linux-64", "libgcc-devel_linux-64", "libstdcxx-devel_linux-64", "libsanitizer"),
+    *("sysroot_linux-64", "kernel-headers_linux-64", "tzdata"),
+)
+
+# The pairing is in a configuration file, whose options Clang never warns of as unused. It is left out where
+# it would be wrong: for -cc1, for another target, and for a bare -v, which linker options turn into a link.
+_WRAPPER = """#!/bin/bash
+case " $* " in
+  " -v " | " -cc1"* | *" --driver-mode=cl "*) exec {program} "$@" ;;
+  *" --target=x86_64"*-linux* | *" -target x86_64"*-linux*) ;;
+  *" --target="* | *" -target "*) exec {program} "$@" ;;
+esac
+exec {program} --config {config} "$@"
+"""
+
+
+def default_stdlib(clang_version: str, with_cuda: bool) -> str:
+    """The newest libstdc++ series whose headers this Clang reads. In CUDA code, 12's trip on __noinline__."""
+    number = major(clang_version)
+    if number < 11:
+        return "9"
+    return "11" if number < 16 or with_cuda else "13" if number < 19 else "14"
+
+
+class Clang(CondaTool):
+    package = "clangxx"
+    options = ("stdlib", "sysroot", "components")
+    version_command = "clang --version"
+    smoke_test = hello_world("clang", "clang++")
+
+    def solve(self, ctx: Context, version: str) -> Entry:
+        specs = [f"{name}=={version}" for name in (self.package, *self.spec.components)]
+        run_times = [[f"+compiler-rt=={version}"], ["+llvm-openmp"], [f"llvm-openmp=={version}"]]
+        return conda.solve(ctx, f"clang {version}", specs, wishes=run_times, without=_FROM_OTHER_LAYERS)
+
+    def companions(self) -> dict[str, ToolSpec]:
+        stdlib = self.spec.stdlib or default_stdlib(self.version, "cuda" in self.chain.recipe.toolchain)
+        return {"binutils": ToolSpec(), "libstdcxx": ToolSpec(version=stdlib, sysroot=self.spec.sysroot)}
+
+    def finish(self, tree: Path) -> None:
+        wanted = re.compile(r"(clang|llvm-|lld|ld\.lld|ld64\.lld|wasm-ld|git-clang|run-clang|scan-)(?!.*\.cfg$)")
+        finishing.keep_programs(tree, wanted.match)
+        for name in finishing.names(tree, "include"):
+            if name not in ("c++", "clang", "clang-c") and not name.startswith("omp"):
+                finishing.remove(tree, f"include/{name}")
+        for folder in ("lib/cmake", "lib/pkgconfig", "lib/gcc"):
+            finishing.remove(tree, folder)
+
+    def program(self, name: str) -> str:
+        return f"{BIN_DIR}/{name}"
+
+    def wiring(self) -> Wiring:
+        stdlib = self.chain.tools["libstdcxx"]
+        assert isinstance(stdlib, Gcc)
+        libraries = (RUNTIME_DIR, f"{stdlib.target}/lib", f"{PACKAGES_DIR}/lib", f"{self.target}/lib")
+        options = [
+            f"--target={stdlib.triple}",
+            f"--gcc-toolchain={stdlib.target}",
+            f"--sysroot={stdlib.sysroot}",
+            f"-B{BINUTILS_DIR}/bin",
+            *(f"-L{folder}" for folder in libraries),
+            *(f"-Wl,-rpath,{folder}" for folder in libraries),
+            f"-Wl,-rpath-link,{':'.join(libraries)}",
+        ]
+        config = f"{FILES_DIR}/clang.cfg"
+        wrappers = {
+            f"bin/{name}": _WRAPPER.format(program=f"{self.target}/bin/{name}", config=config)
+            for name in ("clang", "clang++")
+        }
+        return Wiring(
+            search={"PATH": (BIN_DIR, f"{self.target}/bin")},
+            files={"clang.cfg": "\n".join(options) + "\n", **wrappers},
+        )

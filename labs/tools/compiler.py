@@ -1,0 +1,48 @@
+"""What GCC and Clang have in common."""
+
+from __future__ import annotations
+
+from labs.model.plan import FILES_DIR, TOOLS_DIR
+from labs.tools.tool import BIN_DIR, Wiring
+
+RUNTIME_DIR = f"{FILES_DIR}/lib"
+"""Searched before a compiler's own run time. It is empty unless a package needs a newer libstdc++."""
+PACKAGES_DIR = f"{TOOLS_DIR}/packages"
+
+DRIVERS = {"gcc": ("gcc", "g++"), "clang": ("clang", "clang++")}
+
+
+def hello_world(cc: str, cxx: str) -> str:
+    return f"""
+cat > hello.c <<'END'
+#include <stdio.h>
+int main(void) {{ return puts("hello") < 0; }}
+END
+cat > hello.cpp <<'END'
+#include <iostream>
+#include <stdexcept>
+int main() {{
+  try {{ throw std::runtime_error("hello"); }} catch (const std::exception &e) {{ std::cout << e.what(); }}
+}}
+END
+{cc} hello.c -o hello-c
+{cxx} hello.cpp -o hello-cpp
+test "$(./hello-c) $(./hello-cpp)" = "hello hello"
+"""
+
+
+def default_compiler(cc: str, cxx: str) -> Wiring:
+    """$CC, $CXX, cc and c++, from two absolute paths."""
+    return Wiring(
+        search={"PATH": (BIN_DIR,)},
+        env={"CC": cc.rpartition("/")[2], "CXX": cxx.rpartition("/")[2]},
+        links={"bin/cc": cc, "bin/c++": cxx},
+    )
+
+
+def sysroot_search(sysroot: str) -> dict[str, tuple[str, ...]]:
+    """So that CMake's find_library(m) and find_path(pthread.h) find what the compiler uses."""
+    return {
+        "CMAKE_LIBRARY_PATH": (f"{sysroot}/usr/lib64", f"{sysroot}/usr/lib"),
+        "CMAKE_INCLUDE_PATH": (f"{sysroot}/usr/include",),
+    }

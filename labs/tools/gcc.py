@@ -1,0 +1,120 @@
+"""GCC from conda-forge, with its own run-time libraries. Its activation scripts, which add -O2, are never run."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from labs.inputs import conda
+from labs.model.lock import Entry
+from labs.model.plan import TOOLS_DIR, Layer
+from labs.model.recipe import ToolSpec
+from labs.store.context import Context
+from labs.tools import finishing
+from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, add_plain_names
+from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
+from labs.tools.tool import CondaTool, Wiring, Workshop
+
+GCC_DIR = f"{TOOLS_DIR}/gcc"
+DEFAULT_SYSROOT = "2.28"
+
+_RUNTIMES = (("libstdcxx", "libstdcxx-ng"), ("libgcc", "libgcc-ng", "libgomp"))
+_CALLED_BY_GCC = ("ar", "as", "ld", "ld.bfd", "ld.gold", "nm", "objcopy", "ranlib", "strip")
+
+
+class Gcc(CondaTool):
+    package = "gxx_impl_linux-64"
+    options = ("components", "sysroot")
+    version_command = "gcc -dumpfullversion"
+    smoke_test = hello_world("gcc", "g++")
+
+    def request(self) -> str:
+        asked = [f"gcc={self.spec.version}", *(f"+{name}" for name in self.spec.components)]
+        return " ".join([*asked, *([f"sysroot={self.spec.sysroot}"] if self.spec.sysroot else [])])
+
+    def solve(self, ctx: Context, version: str) -> Entry:
+        specs = [
+            f"{self.package}=={version}",
+            *(f"{name}_impl_linux-64=={version}" for name in self.spec.components),
+        ]
+        if self.spec.sysroot:
+            specs.append(
+                f"sysroot_linux-64=={conda.choose(ctx, 'sysroot', 'sysroot_linux-64', self.spec.sysroot)}"
+            )
+        # Left alone, the solver gives every GCC the newest sysroot and the newest libstdc++.
+        wishes = [[f"sysroot_linux-64=={DEFAULT_SYSROOT}"]]
+        for names in _RUNTIMES:
+            wishes += [
+                [f"{name}{limit}" for name in names]
+                for limit in (f"<{int(version.split('.')[0]) + 1}", f"=={version}")
+            ]
+        return conda.solve(ctx, f"gcc {version}", specs, wishes=wishes, without=[*BINUTILS_PACKAGES, "tzdata"])
+
+    def companions(self) -> dict[str, ToolSpec]:
+        return {"binutils": ToolSpec()}
+
+    def finish(self, tree: Path) -> None:
+        add_plain_names(tree)
+        finishing.remove(tree, "include")
+        for name in finishing.names(tree, "lib"):
+            if name in ("cmake", "pkgconfig", "libz.so", "libzstd.so"):
+                finishing.remove(tree, f"lib/{name}")
+        for target in finishing.names(tree, "lib/gcc"):
+            for name in _CALLED_BY_GCC:
+                finishing.link(tree, f"{target}/bin/{name}", f"{BINUTILS_DIR}/bin/{name}")
+                finishing.link(tree, f"bin/{target}-{name}", f"{BINUTILS_DIR}/bin/{name}")
+            for version in finishing.names(tree, f"lib/gcc/{target}"):
+                _extend_specs(tree, f"lib/gcc/{target}/{version}/specs")
+                _show_headers_to_clang(tree, target, version)
+            _mend_links(tree, f"{target}/lib")
+
+    @property
+    def triple(self) -> str:
+        assert self.layer
+        return min(os.listdir(self.layer.path / "lib/gcc"))
+
+    @property
+    def sysroot(self) -> str:
+        return f"{self.target}/{self.triple}/sysroot"
+
+    def wiring(self) -> Wiring:
+        return Wiring(search={"PATH": (f"{self.target}/bin",), **sysroot_search(self.sysroot)})
+
+
+class Libstdcxx(Gcc):
+    """A GCC layer in the part of Clang's C++ library and sysroot. Its programs are on no PATH."""
+
+    version_command = smoke_test = ""
+
+    def install(self, ctx: Context, workshop: Workshop) -> Layer:
+        layer = conda.layer(ctx, self.entry, GCC_DIR, f"gcc {self.version}", self.finish, self.revision)
+        return msgspec.structs.replace(layer, target=self.target)
+
+    def wiring(self) -> Wiring:
+        return Wiring(search=sysroot_search(self.sysroot))
+
+
+def _extend_specs(tree: Path, path: str) -> None:
+    """Let programs link with the recipe's packages, and find them when they run."""
+    own = f"-rpath {GCC_DIR}/lib"
+    specs = finishing.read(tree, path).replace(own, f"-rpath {RUNTIME_DIR} {own} -rpath {PACKAGES_DIR}/lib")
+    # The linker looks for a shared library's own needs under the sysroot, unless -rpath-link says where.
+    indirect = f"-rpath-link {RUNTIME_DIR}:{GCC_DIR}/lib:{PACKAGES_DIR}/lib"
+    added = f"*link:\n+ -L{RUNTIME_DIR} -L{GCC_DIR}/lib {indirect}\n\n*link_libgcc:\n+ -L{PACKAGES_DIR}/lib\n\n"
+    finishing.write(tree, path, f"{specs.rstrip()}\n\n{added}".lstrip())
+
+
+def _show_headers_to_clang(tree: Path, target: str, version: str) -> None:
+    """Newer builds keep the C++ headers in a place where older Clangs do not look."""
+    headers = f"lib/gcc/{target}/{version}/include/c++"
+    if (tree / headers).is_dir() and not (tree / target / "include/c++").exists():
+        finishing.link(tree, f"{target}/include/c++/{version}", f"../../../{headers}")
+
+
+def _mend_links(tree: Path, folder: str) -> None:
+    """Some builds link to one exact libstdc++ file, which is missing when they get a newer run time."""
+    for name in finishing.names(tree, folder):
+        if name in ("libstdc++.so", "libstdc++.so.6") and not (tree / folder / name).exists():
+            finishing.link(tree, f"{folder}/{name}", f"../../lib/{name}")

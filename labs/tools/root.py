@@ -1,0 +1,124 @@
+"""The root file system: what every root has, and the default one, made of locked packages."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from labs.inputs import conda
+from labs.inputs.locker import DAY, Locker
+from labs.model.plan import HOME_DIR, HOSTNAME, PREFIX_DIR, SOURCE_DIR, TOOLS_DIR, UID, USER, Layer
+from labs.store.context import Context
+from labs.store.home import digest
+from labs.store.layers import ensure_layer
+from labs.tools import finishing
+from labs.tools.tool import Wiring, Workshop
+
+SYSROOT = "x86_64-conda-linux-gnu/sysroot"
+SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+
+_BASE = f"{TOOLS_DIR}/base"
+_PACKAGES = (
+    *(
+        "bash",
+        "coreutils",
+        "diffutils",
+        "findutils",
+        "gawk",
+        "grep",
+        "gzip",
+        "make",
+        "patch",
+        "sed",
+        "tar",
+        "which",
+    ),
+    f"sysroot_linux-64=={conda.GLIBC}",
+)
+_GLIBC_PROGRAMS = ("getconf", "getent", "iconv", "ldd", "locale")
+_REVISION = 1
+
+
+class Root:
+    """Resolved, then installed: the layer at "/" comes first, then any that it links into."""
+
+    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+        raise NotImplementedError
+
+    def install(self, ctx: Context, workshop: Workshop) -> tuple[Layer, ...]:
+        raise NotImplementedError
+
+    def wiring(self) -> Wiring:
+        return Wiring(search={"PATH": SYSTEM_PATH})
+
+
+class PackageRoot(Root):
+    """A shell, the usual utilities and glibc's run time. It has no compiler and no headers."""
+
+    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+        self.entry = locker.entry(
+            f"{conda.PLATFORM} base",
+            lambda: conda.solve(ctx, "the base system", _PACKAGES, without=["kernel-headers_linux-64"]),
+            names=["base"],
+            fresh_for=DAY,
+        )
+
+    def install(self, ctx: Context, workshop: Workshop) -> tuple[Layer, ...]:
+        base = conda.layer(ctx, self.entry, _BASE, "the base system", _trim, _REVISION)
+        key = digest("root", base.key, _REVISION)
+        return ensure_layer(ctx.store, key, "/", "the root", lambda tree: _link_into(tree, base.path)), base
+
+
+def _trim(tree: Path) -> None:
+    """Drop what only compiling needs, and the hundreds of locales that no step is given."""
+    for folder in ("include", "share/locale", f"{SYSROOT}/usr/include", f"{SYSROOT}/usr/share/locale"):
+        finishing.remove(tree, folder)
+    for name in finishing.names(tree, f"{SYSROOT}/usr/lib/locale"):
+        if name != "C.utf8":
+            finishing.remove(tree, f"{SYSROOT}/usr/lib/locale/{name}")
+
+
+def _link_into(tree: Path, base: Path) -> None:
+    sysroot = f"{_BASE}/{SYSROOT}"
+    for name in finishing.names(base, "bin"):
+        finishing.link(tree, f"usr/bin/{name}", f"{_BASE}/bin/{name}")
+    for name in _GLIBC_PROGRAMS:
+        finishing.link(tree, f"usr/bin/{name}", f"{sysroot}/usr/bin/{name}")
+    # Only run-time names: a build that found this glibc's libm.so would mix it with its compiler's own.
+    for name in finishing.names(base, f"{SYSROOT}/lib64"):
+        if re.search(r"\.so\.\d+$", name):
+            finishing.link(tree, f"usr/lib64/{name}", f"{sysroot}/lib64/{name}")
+    links = {
+        "bin": "usr/bin",
+        "lib64": "usr/lib64",
+        "usr/bin/sh": "bash",
+        "usr/lib64/gconv": f"{sysroot}/usr/lib64/gconv",
+        "usr/lib64/libgcc_s.so.1": f"{_BASE}/lib/libgcc_s.so.1",
+        "usr/lib/locale": f"{sysroot}/usr/lib/locale",
+        "usr/share/zoneinfo": f"{_BASE}/share/zoneinfo",
+    }
+    for path, target in links.items():
+        finishing.link(tree, path, target)
+    finishing.write(tree, "etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
+    finishing.write(tree, "etc/group", "root:x:0:\nnogroup:x:65534:\n")
+    finishing.write(tree, "etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")
+    # CMake's GNUInstallDirs picks "lib" over "lib64", as the layers have it, only where it finds such a file.
+    finishing.write(tree, "etc/arch-release", "")
+    settle_root(tree)
+
+
+def settle_root(tree: Path) -> None:
+    """Give any root the user, the host name and the empty mount points that the engines count on."""
+    for folder in ("etc", "opt", "home", "var"):
+        finishing.make_folder(tree, folder)
+    for folder in ("/proc", "/dev", "/sys", "/tmp", SOURCE_DIR, HOME_DIR, TOOLS_DIR, PREFIX_DIR):
+        finishing.remove(tree, folder[1:])
+        finishing.make_folder(tree, folder[1:])
+    finishing.link(tree, "var/tmp", "../tmp")
+    for file, ours in (("passwd", f"{USER}:x:{UID}:{UID}::{HOME_DIR}:/bin/bash"), ("group", f"{USER}:x:{UID}:")):
+        lines = finishing.read(tree, f"etc/{file}").splitlines()
+        others = [line for line in lines if not re.match(rf"{USER}:|[^:]*:[^:]*:{UID}:", line)]
+        finishing.write(tree, f"etc/{file}", "\n".join([*others, ours, ""]))
+    finishing.write(tree, "etc/hosts", f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n")
+    finishing.write(tree, "etc/hostname", f"{HOSTNAME}\n")
+    finishing.write(tree, "etc/resolv.conf", "")

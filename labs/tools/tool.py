@@ -1,0 +1,153 @@
+"""What a tool is, and what it may ask of the runner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from msgspec import Struct
+
+from labs.inputs import conda
+from labs.inputs.locker import DAY, Locker, incomplete
+from labs.model.lock import Entry
+from labs.model.plan import FILES_DIR, TOOLS_DIR, Layer
+from labs.model.recipe import ToolSpec
+from labs.model.versions import matches
+from labs.store.context import Context
+
+if TYPE_CHECKING:
+    from labs.tools.toolchain import Toolchain
+
+BIN_DIR = f"{FILES_DIR}/bin"
+"""First on PATH. A wiring's files and links under "bin/" are here."""
+
+
+class Wiring(Struct, frozen=True, kw_only=True):
+    """What a tool adds to a container. `search` holds PATH and its kin, whose parts are joined over all tools."""
+
+    search: dict[str, tuple[str, ...]] = {}
+    env: dict[str, str] = {}
+    files: dict[str, str] = {}
+    links: dict[str, str] = {}
+
+
+class Workshop(Protocol):
+    """Containers, for a tool that cannot be made by unpacking alone. They have no network."""
+
+    def run_script(
+        self,
+        label: str,
+        script: str,
+        *,
+        root: Sequence[Layer],
+        inputs: Mapping[str, Path],
+        into: Path,
+        prefix: str | None = None,
+    ) -> str:
+        """Run a bash script in /src, which holds copies of `inputs`, and give its output; raise if it fails.
+
+        `root` is the root layer and then any others. With `prefix`, what the script writes there fills the
+        empty folder `into`. Without, it runs as root on a writable copy of the root, and that fills `into`.
+        """
+
+    def recipe_key(self, reference: str, prefix: str) -> str:
+        """Resolve another recipe, adding to this run's lock, and give a digest of all its inputs."""
+
+    def build_recipe(self, reference: str, prefix: str, into: Path) -> None:
+        """Run that recipe with $LAB_PREFIX at `prefix`, and put what it installs in `into`."""
+
+
+class Tool:
+    """It is resolved, then installed, then asked for its wiring and checked, in that order."""
+
+    options: ClassVar[tuple[str, ...]] = ()
+    """The keys that its table takes, besides its version."""
+    version_command = ""
+    """Prints a line with the version in it."""
+    smoke_test = ""
+    """A script that fails if the tool, with only its companions, cannot do the simplest thing."""
+    needs_companions: ClassVar[bool] = True
+    """False if the smoke test must do without them, because they may be ones that it rejects."""
+
+    def __init__(self, name: str, spec: ToolSpec, chain: Toolchain) -> None:
+        self.name = name
+        self.spec = spec
+        self.chain = chain
+        self.version = ""
+        """Exact, once resolved; empty where only the installed tool can tell."""
+        self.layer: Layer | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+    @property
+    def target(self) -> str:
+        return f"{TOOLS_DIR}/{self.name}"
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {self.name: self.version}
+
+    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+        raise NotImplementedError
+
+    def companions(self) -> dict[str, ToolSpec]:
+        """The tools that this one cannot work without. Those that the recipe lacks are added."""
+        return {}
+
+    def install(self, ctx: Context, workshop: Workshop) -> Layer | None:
+        """None if the tool is part of the root."""
+        raise NotImplementedError
+
+    def wiring(self) -> Wiring:
+        return Wiring(search={"PATH": (f"{self.target}/bin",)})
+
+    def program(self, name: str) -> str:
+        """The path in the container by which to call one of its programs."""
+        return f"{self.target}/bin/{name}"
+
+    def warnings(self) -> list[str]:
+        """What is known to go wrong with the other tools. It is said before the run, and stops nothing."""
+        return []
+
+    def agrees_with(self, reported: str) -> bool:
+        """Whether the line that the tool printed gives the locked version."""
+        words = "".join(letter if letter.isalnum() or letter == "." else " " for letter in reported).split()
+        return not self.version or any(matches(self.version, word.lstrip("vV")) for word in words)
+
+
+class CondaTool(Tool):
+    """A tool whose layer is a set of conda-forge packages."""
+
+    package: ClassVar[str]
+    """The one whose version is the tool's."""
+    revision: ClassVar[int] = 1
+    """Raise it when `finish` changes."""
+    entry: Entry
+
+    def request(self) -> str:
+        """All that the solution depends on, as the lock's key."""
+        return " ".join([f"{self.name}={self.spec.version}", *(f"+{name}" for name in self.spec.components)])
+
+    def solve(self, ctx: Context, version: str) -> Entry:
+        return conda.solve(ctx, f"{self.name} {version}", [f"{self.package}=={version}"])
+
+    def locked_version(self) -> str | None:
+        return self.entry.version_of(self.package)
+
+    def finish(self, tree: Path) -> None:
+        """Adjust the unpacked packages. Their files are shared with other layers: replace, never edit."""
+
+    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+        def solve() -> Entry:
+            return self.solve(ctx, conda.choose(ctx, self.name, self.package, self.spec.version))
+
+        key = f"{conda.PLATFORM} {self.request()}"
+        self.entry = locker.entry(key, solve, names=[self.name], fresh_for=DAY)
+        self.version = self.locked_version() or ""
+        if not self.version or not matches(self.spec.version, self.version):
+            raise incomplete(key)
+
+    def install(self, ctx: Context, workshop: Workshop) -> Layer:
+        return conda.layer(ctx, self.entry, self.target, str(self), self.finish, self.revision)
