@@ -1,0 +1,83 @@
+"""Which engine, and which host, serves a run."""
+
+from __future__ import annotations
+
+import platform
+import sys
+
+from labs.engines.engine import Engine
+from labs.model.errors import LabError, UsageError, did_you_mean
+from labs.model.settings import Host
+from labs.store.context import Context
+
+ENGINES = ("auto", "sandbox", "docker")
+
+
+def named_host(ctx: Context, host: str | None) -> Host | None:
+    """A host in the settings by its name, else a URL or a Docker context."""
+    return None if host is None else ctx.settings.hosts.get(host, Host(url=host))
+
+
+def engine_name(ctx: Context, asked: str | None, host: str | None) -> str:
+    name = asked or ("docker" if host else ctx.settings.engine)
+    if name not in ENGINES:
+        raise UsageError(f"There is no engine {name!r}.", did_you_mean(name, ENGINES))
+    if host and name == "sandbox":
+        raise UsageError("--host names a Docker daemon, and the sandbox runs only here.")
+    return "docker" if host else name
+
+
+def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu: bool = False) -> Engine:
+    """`auto` takes the sandbox where it works, else Docker; a host in the settings when this one cannot serve."""
+    name = engine_name(ctx, asked, host)
+    if name == "sandbox":
+        return sandbox_engine(ctx)
+    if host:
+        return docker_engine(ctx, named_host(ctx, host))
+    hosts = [(label, host) for label, host in ctx.settings.hosts.items() if host.os == "linux"]
+    with_gpu = [(label, host) for label, host in hosts if host.gpu]
+    here: list[tuple[str, Host | None]] = [(kind, None) for kind in ENGINES[1:] if name in ("auto", kind)]
+    candidates = [*here, *hosts]
+    if needs_gpu and with_gpu and not _has_gpu():
+        candidates = [*with_gpu, *here]
+    problems: list[LabError] = []
+    for label, remote in candidates:
+        try:
+            engine = sandbox_engine(ctx) if label == "sandbox" and not remote else docker_engine(ctx, remote)
+        except LabError as error:
+            problems.append(error)
+            continue
+        if remote or problems:
+            why = f" ({problems[0].cause})" if problems else ""
+            ctx.observer.note(f"Using {f'the host {label}' if remote else 'Docker'}{why}")
+        return engine
+    raise LabError("\n".join(error.cause for error in problems), problems[0].fix)
+
+
+def _has_gpu() -> bool:
+    from labs.engines.gpu import find_gpus
+
+    try:
+        return bool(find_gpus(()))
+    except LabError:
+        return False
+
+
+def sandbox_engine(ctx: Context) -> Engine:
+    if sys.platform == "linux" and platform.machine() == "x86_64":
+        from labs.engines.sandbox import Sandbox
+
+        return Sandbox(ctx)
+    raise LabError("The sandbox runs only on x86-64 Linux.", "Use Docker, here or with --host.")
+
+
+def docker_engine(ctx: Context, host: Host | None) -> Engine:
+    from labs.engines.daemon import Daemon
+    from labs.engines.docker import Docker
+
+    daemon = Daemon(ctx, host)
+    if daemon.os != "linux":
+        raise LabError(
+            "This Docker daemon runs Windows containers.", "Switch it to Linux containers, or use --host."
+        )
+    return Docker(daemon)

@@ -1,0 +1,86 @@
+"""The interface of an engine, and what the engines share."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from labs.model.plan import Outcome, Plan, PlannedStep
+from labs.model.snapshot import Status
+from labs.store.context import Context
+
+Sink = Callable[[bytes], None]
+
+SHARED_MEMORY = 2**30
+
+# What a process would otherwise inherit from the host, or from the daemon.
+FIXED_LIMITS = "umask 022; ulimit -S -c 0 -s 8192 -n 1024 2>/dev/null"
+
+
+class Session(Protocol):
+    """One run's container. Files last from step to step; processes do not."""
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        """Run a step, and pass on its output and errors as one stream.
+
+        The outcome is the step's own. If the engine could not run it to its end, LabError is raised instead.
+        """
+
+    def shell(self, command: str | None, gpu: bool) -> int:
+        """Run a shell on this process's terminal or standard streams, and give its exit status."""
+
+    def export(self, *folders: str) -> None:
+        """Bring "src", "prefix" or "root" in the work folder up to date. No step may follow."""
+
+    def free_bytes(self) -> int | None:
+        """The room left on the work tree's disk, if it can be known."""
+
+    def facts(self) -> dict[str, str]:
+        """What the session has learned of its machine, such as the GPU."""
+
+
+class Engine(Protocol):
+    name: str
+
+    def facts(self) -> dict[str, str]:
+        """The engine's version and its machine, with nothing that identifies either."""
+
+    def open(self, plan: Plan, work: Path) -> AbstractContextManager[Session]:
+        """`work` is a private folder that holds the work tree as "src"."""
+
+
+def supervise(
+    ctx: Context, step: PlannedStep, wait: Callable[[float], bool], look: Callable[[], bool]
+) -> Status | None:
+    """Wait for a step. None if it ended by itself; otherwise the reason for which it must now be killed.
+
+    `wait` takes seconds and says whether the step has ended. `look` says whether it is over its memory.
+    """
+    deadline = time.monotonic() + step.timeout if step.timeout else None
+    next_look = time.monotonic() + 0.02
+    try:
+        while not wait(0.02):
+            now = time.monotonic()
+            if ctx.cancel.is_set():
+                return "interrupted"
+            if deadline and now > deadline:
+                return "timeout"
+            if now >= next_look:
+                if look():
+                    return "out-of-memory"
+                # Looking must not take a noticeable share of the processor from a step with many processes.
+                cost = time.monotonic() - now
+                next_look = now + max(0.05, min(50 * cost, 0.25), 5 * cost)
+    except KeyboardInterrupt:
+        return "interrupted"
+    return None
+
+
+def outcome_of(stopped: Status | None, exit_code: int | None, oom_killed: bool, peak: int | None) -> Outcome:
+    if stopped:
+        return Outcome(status=stopped, peak_memory=peak)
+    status: Status = "passed" if exit_code == 0 else "out-of-memory" if oom_killed else "failed"
+    return Outcome(status=status, exit_code=exit_code, peak_memory=peak)

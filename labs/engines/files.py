@@ -1,0 +1,20 @@
+"""Writing out the scripts and links of a plan."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from labs.model.plan import Plan
+
+
+def write_files(plan: Plan, root: Path) -> None:
+    """Readable by anyone, whatever the umask: the container's user need not be the host's."""
+    folders = {root, *(root / parent for name in (*plan.files, *plan.links) for parent in Path(name).parents)}
+    for folder in sorted(folders):
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o755)
+    for name, text in plan.files.items():
+        (root / name).write_bytes(text.encode())
+        (root / name).chmod(0o755)
+    for name, target in plan.links.items():
+        (root / name).symlink_to(target)

@@ -1,0 +1,105 @@
+"""Finding this machine's NVIDIA GPUs: their device nodes, and the driver's libraries."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labs.model.errors import LabError
+from labs.model.plan import DRIVER_DIR
+
+QUERY = ("--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader")
+
+_LIBRARIES = re.compile(
+    r"lib(cuda|cudadebugger|nvidia-(ml|ptxjitcompiler|fatbinaryloader|compiler|gpucomp|nvvm\d*))\.so\.[\d.]+"
+)
+_SHARED_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
+
+
+@dataclass(frozen=True)
+class Passthrough:
+    devices: list[str]
+    files: dict[str, str]
+    """The host's file for each path in the container."""
+    facts: dict[str, str]
+
+
+def no_gpu(why: str) -> LabError:
+    return LabError(
+        f"This step needs a GPU, and {why}.",
+        "Use a machine that has one (--host), or stop before the step with --until.",
+    )
+
+
+def parse_query(output: str) -> list[list[str]]:
+    """The rows of nvidia-smi's answer to QUERY."""
+    rows = [[cell.strip() for cell in line.split(",")] for line in output.splitlines()]
+    return [row for row in rows if len(row) == 4 and row[0].isdigit()]
+
+
+def gpu_facts(rows: Sequence[Sequence[str]]) -> dict[str, str]:
+    return {"gpu": ", ".join(row[2] for row in rows), "gpu_driver": rows[0][3]}
+
+
+def with_driver(env: dict[str, str]) -> dict[str, str]:
+    added = {"LD_LIBRARY_PATH": f"{DRIVER_DIR}/lib", "PATH": f"{DRIVER_DIR}/bin"}
+    return env | {name: f"{folder}:{env[name]}" if env.get(name) else folder for name, folder in added.items()}
+
+
+def find_gpus(wanted: Sequence[str]) -> Passthrough:
+    """The GPUs with these indices or UUIDs; with none named, all of them."""
+    smi = shutil.which("nvidia-smi")
+    if not smi:
+        raise no_gpu("this machine has no NVIDIA driver (nvidia-smi is not on PATH)")
+    rows = everything = parse_query(_output(smi, *QUERY))
+    if not rows:
+        raise no_gpu("nvidia-smi finds none")
+    if wanted:
+        if missing := [name for name in wanted if not any(name in row[:2] for row in rows)]:
+            raise no_gpu(f"there is no GPU {missing[0]} (there are {', '.join(row[0] for row in rows)})")
+        rows = [row for row in rows if set(row[:2]) & set(wanted)]
+    if not os.path.exists("/dev/nvidia-uvm") and shutil.which("nvidia-modprobe"):
+        _output("nvidia-modprobe", "-u", "-c=0")  # as libcuda does on first use, but cannot from a container
+    if rows == everything:
+        cards = [str(node) for node in Path("/dev").glob("nvidia[0-9]*")]
+    else:
+        details = _output(smi, "-q", "-i", ",".join(row[1] for row in rows))
+        cards = [f"/dev/nvidia{minor}" for minor in re.findall(r"Minor Number\s*: (\d+)", details)]
+    nodes = [f"/dev/{name}" for name in _SHARED_NODES if os.path.exists(f"/dev/{name}")]
+    if not cards or "/dev/nvidia-uvm" not in nodes:
+        raise no_gpu("the driver's device nodes (/dev/nvidia0, /dev/nvidia-uvm) are missing")
+    files = {f"{DRIVER_DIR}/lib/{name}": path for name, path in _driver_libraries().items()}
+    return Passthrough(
+        [*cards, *nodes], {**files, f"{DRIVER_DIR}/bin/nvidia-smi": os.path.realpath(smi)}, gpu_facts(rows)
+    )
+
+
+def _driver_libraries() -> dict[str, str]:
+    """Those beside the libcuda.so.1 that a program on the host would load."""
+    cache = _output(shutil.which("ldconfig") or "/sbin/ldconfig", "-p")
+    folders = [
+        *filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")),
+        *re.findall(r"libcuda\.so\.1 \(.*64.*\) => (.*)/", cache),
+    ]
+    for folder in folders:
+        if "stubs" not in folder and os.path.exists(f"{folder}/libcuda.so.1"):
+            real = Path(folder, "libcuda.so.1").resolve().parent
+            found = (file for place in (real, Path(folder)) for file in place.iterdir())
+            return {
+                file.name: str(file.resolve())
+                for file in found
+                if _LIBRARIES.fullmatch(file.name) and file.exists()
+            }
+    raise no_gpu("the driver's libcuda.so.1 was not found")
+
+
+def _output(*command: str) -> str:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False).stdout
+    except subprocess.TimeoutExpired as error:
+        raise no_gpu(f"{command[0]} gives no answer") from error

@@ -1,0 +1,96 @@
+"""Measuring and limiting a sandbox's memory: by a cgroup where one can be had, else by watching."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+class Cgroup:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def add(self, pid: int) -> None:
+        (self.folder / "cgroup.procs").write_text(str(pid))
+
+    def oom_killed(self) -> bool:
+        events = self.folder / "memory.events"
+        text = (events if events.exists() else self.folder / "memory.oom_control").read_text()
+        return bool(re.search(r"^oom_kill [1-9]", text, re.MULTILINE))
+
+
+@contextlib.contextmanager
+def memory_cgroup(limit: int | None) -> Iterator[Cgroup | None]:
+    """A new cgroup under this process's own, if there is a limit and the system lets us make one."""
+    folder = _create(limit) if limit else None
+    try:
+        yield Cgroup(folder) if folder else None
+    finally:
+        for _ in range(100 if folder else 0):
+            with contextlib.suppress(OSError):  # busy until the kernel has reaped its last process
+                os.rmdir(str(folder))
+                break
+            time.sleep(0.02)
+
+
+def _create(limit: int) -> Path | None:
+    own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    if "memory" in own:
+        parent, files = (
+            _CGROUPS / f"memory{own['memory']}",
+            ("memory.limit_in_bytes", "memory.memsw.limit_in_bytes"),
+        )
+    else:
+        parent, files = _CGROUPS / own.get("", "/")[1:], ("memory.max", "memory.swap.max")
+    folder = parent / f"lab-{os.getpid()}-{time.monotonic_ns()}"
+    try:
+        for old in parent.glob("lab-*-*"):
+            if not os.path.exists(f"/proc/{old.name.split('-')[1]}"):
+                with contextlib.suppress(OSError):
+                    old.rmdir()
+        if not (parent / "cgroup.procs").exists():
+            return None
+        folder.mkdir()
+        (folder / files[0]).write_text(str(limit))
+        if (folder / files[1]).exists():
+            (folder / files[1]).write_text(str(limit if "memory" in own else 0))
+    except OSError:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+        return None
+    return folder
+
+
+class Watchdog:
+    """Adds up the memory of the processes in a PID namespace, through that namespace's own /proc."""
+
+    def __init__(self, init_pid: int, limit: int | None) -> None:
+        self.proc = f"/proc/{init_pid}/root/proc"
+        self.limit = limit
+        self.peak = 0
+
+    def look(self) -> bool:
+        """Whether they are over the limit."""
+        # Until bubblewrap has changed its root, this is still the host's /proc, in which "self" resolves.
+        if os.path.exists(f"{self.proc}/self"):
+            return False
+        used = self._sum("status", rb"(?:RssAnon|RssShmem):\s+(\d+)")
+        if self.limit and used > self.limit:
+            # That counts a page once for each fork that shares it. This does not, but is slower.
+            used = self._sum("smaps_rollup", rb"(?:Pss_Anon|Pss_Shmem):\s+(\d+)")
+        self.peak = max(self.peak, used)
+        return bool(self.limit and used > self.limit)
+
+    def _sum(self, file: str, pattern: bytes) -> int:
+        kibibytes = 0
+        with contextlib.suppress(OSError):
+            for pid in filter(str.isdigit, os.listdir(self.proc)):
+                with contextlib.suppress(OSError), open(f"{self.proc}/{pid}/{file}", "rb") as facts:
+                    kibibytes += sum(map(int, re.findall(pattern, facts.read())))
+        return kibibytes * 1024
