@@ -1,0 +1,97 @@
+"""The options that commands share, and the context that they make of them."""
+
+from __future__ import annotations
+
+import atexit
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labs.cli.progress import Reporter
+from labs.model.settings import load_settings
+from labs.store.bundled import bundled_recipes
+from labs.store.context import Context
+from labs.store.home import Store, default_home
+from labs.store.runs import run_names
+
+
+def _recipes(incomplete: str) -> list[str]:
+    folder, slash, _ = incomplete.rpartition("/")
+    here = Path(folder + slash or ".")
+    found = [f"{path.name}/" if path.is_dir() else path.name for path in here.glob("[!.]*")]
+    files = [folder + slash + name for name in found if name.endswith(("/", ".toml", ".lab"))]
+    return [name for name in (*bundled_recipes(), *files) if name.startswith(incomplete)]
+
+
+def _runs(incomplete: str) -> list[str]:
+    ids = [name.partition("-")[2] for name in run_names(Store(default_home()))]
+    return [name for name in ("last", *ids) if name.startswith(incomplete)][:50]
+
+
+RecipeArgument = Annotated[
+    str, typer.Argument(metavar="RECIPE", help="A file, a bundled name, or NAME:variant.", autocompletion=_recipes)
+]
+RunArgument = Annotated[
+    str, typer.Argument(help="A run's id, a unique prefix of one, or `last`.", autocompletion=_runs)
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown to paste into an issue.")]
+Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write a self-contained page.")]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe: gcc=13, source.rev=v2, env.CFLAGS=-O2."),
+]
+SourceFolder = Annotated[Path | None, typer.Option("--source", metavar="DIR", help="Build this folder instead.")]
+EngineName = Annotated[
+    str | None,
+    typer.Option(
+        "--engine",
+        envvar="LAB_ENGINE",
+        help="auto, sandbox or docker.",
+        autocompletion=lambda: ["auto", "sandbox", "docker"],
+    ),
+]
+HostName = Annotated[
+    str | None,
+    typer.Option("--host", help="A Docker daemon: ssh://, tcp://, a context, or a name in the settings."),
+]
+Until = Annotated[str | None, typer.Option("--until", metavar="STEP", help="Stop after this step.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Use only what the store holds.")]
+Locked = Annotated[bool, typer.Option("--locked", help="Refuse to resolve anything that the lock lacks.")]
+Gpus = Annotated[str, typer.Option("--gpus", help="The GPUs for gpu steps: all, or indices or UUIDs as in 0,2.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="How many runs at once.")]
+ExecutorName = Annotated[
+    str | None, typer.Option("--executor", help="local, hosts (the Docker hosts in the settings) or slurm.")
+]
+AllowPaths = Annotated[
+    list[Path] | None,
+    typer.Option("--allow-path", metavar="PATH", help="Let the recipe read this, outside its own folder."),
+]
+Licences = Annotated[
+    list[str] | None,
+    typer.Option("--accept-licence", "--accept-license", metavar="NAME", help="Accept a vendor's licence, once."),
+]
+
+
+def make_context(
+    *,
+    offline: bool = False,
+    allow_paths: list[Path] | None = None,
+    licences: list[str] | None = None,
+    reporter: Reporter | None = None,
+) -> Context:
+    reporter = reporter or Reporter()
+    atexit.register(reporter.close)
+    return Context(
+        store=Store(default_home()),
+        settings=load_settings(),
+        observer=reporter,
+        offline=offline,
+        allowed_paths=tuple(path.resolve() for path in allow_paths or ()),
+        accepted_licences=tuple(licences or ()),
+    )
+
+
+def gpu_list(text: str) -> tuple[str, ...]:
+    return () if text == "all" else tuple(name.strip() for name in text.split(","))

@@ -1,0 +1,102 @@
+"""The entry point, and the one place where errors become messages and exit statuses."""
+
+from __future__ import annotations
+
+import importlib.util
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import labs
+from labs.cli.output import print_json, say
+from labs.model.errors import LabError
+
+# Only the module of the command that is asked for is imported, which keeps a warm run quick.
+COMMANDS = (
+    "run",
+    "lock",
+    "shell",
+    "recipes",
+    "versions",
+    "runs",
+    "show",
+    "explain",
+    "diff",
+    "matrix",
+    "verify",
+    "bisect",
+    "why",
+    "share",
+    "draft",
+    "init",
+    "export",
+    "schema",
+    "doctor",
+    "gc",
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        say(f"lab {labs.__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Build and test C, C++ and CUDA projects with pinned toolchains, in hermetic containers."""
+
+
+def build_app(first_argument: str) -> typer.Typer:
+    is_command = first_argument in COMMANDS
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=not is_command,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_top)
+    for name in [first_argument] if is_command else COMMANDS:
+        if importlib.util.find_spec(f"labs.cli.{name}"):
+            app.command(name)(importlib.import_module(f"labs.cli.{name}").command)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    status = _status(sys.argv[1:])
+    # To `git bisect run`, 2 would mean a bad commit.
+    sys.exit(128 if status == 2 and "--git-bisect" in sys.argv else status)
+
+
+def _status(arguments: list[str]) -> int | str | None:
+    try:
+        build_app(arguments[0] if arguments else "")(arguments, prog_name="lab")
+    except SystemExit as ending:
+        return ending.code
+    except KeyboardInterrupt:
+        return 130
+    except (LabError, OSError) as error:
+        failure = error if isinstance(error, LabError) else LabError(str(error))
+        say(f"lab: {failure}", error=True)
+        if "--json" in arguments:
+            print_json({"error": failure.cause, "fix": failure.fix})
+        return failure.exit_status
+    except Exception:
+        import traceback
+
+        # Python's own status for this is 1, which would read as a verdict.
+        say(f"{traceback.format_exc()}lab: this is a bug in lab, and says nothing about your project.", error=True)
+        return LabError.exit_status
+    return 0

@@ -1,0 +1,45 @@
+"""Printing. What is printed may come from a log or a stranger's recipe, so no escape sequence gets through."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import msgspec
+
+from labs.diagnostics.text import printable
+from labs.model.errors import UsageError
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def say(text: str = "", *, error: bool = False) -> None:
+    """Print text and a newline. Colour stays only on a terminal."""
+    stream = sys.stderr if error else sys.stdout
+    text = printable(text, keep_colour=has_colour(stream))
+    print(text + ("\x1b[0m" if "\x1b" in text else ""), file=stream, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2), flush=True)
+
+
+def print_table(rows: Iterable[Sequence[str]]) -> None:
+    cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def write_file(path: Path, text: str) -> None:
+    """Write a page or another file that the user asked for, and say so."""
+    try:
+        path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+    say(f"Wrote {path}", error=True)

@@ -1,0 +1,64 @@
+"""Finding files in a finished work tree, whose links must not lead to the host's own."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from labs.model.plan import SOURCE_DIR
+
+_MOST_LINKS = 40
+
+
+def find(root: Path, pattern: str) -> dict[str, Path]:
+    """The files that match, by their path in the tree. `**` spans folders, and a folder means all in it."""
+    parts = [part for part in re.split(r"[/\\]", pattern) if part not in ("", ".")]
+    return dict(sorted(_matches(root, [], parts)))
+
+
+def _matches(root: Path, at: list[str], parts: list[str]) -> Iterator[tuple[str, Path]]:
+    real = _resolved(root, at)
+    if real is None:
+        return
+    if not real.is_dir():
+        if real.is_file() and parts in ([], ["**"]):
+            yield "/".join(at), real
+        return
+    first, rest = (parts[0], parts[1:]) if parts else ("**", [])
+    if first == "**" and rest:
+        yield from _matches(root, at, rest)
+    for name in os.listdir(real):
+        if first != "**":
+            if name == first or fnmatch.fnmatchcase(name, first):
+                yield from _matches(root, [*at, name], rest)
+        elif not (real / name).is_symlink():
+            yield from _matches(root, [*at, name], ["**", *rest])
+        elif not rest and (target := _resolved(root, [*at, name])) and target.is_file():
+            yield "/".join([*at, name]), target
+
+
+def _resolved(root: Path, parts: list[str]) -> Path | None:
+    """Where the path leads as the container saw it, or None if that is outside the work tree."""
+    done: list[str] = []
+    pending, links = parts[::-1], 0
+    while pending:
+        part = pending.pop()
+        if part == "..":
+            if not done:
+                return None
+            done.pop()
+        elif part not in ("", "."):
+            path = root.joinpath(*done, part)
+            if not os.path.islink(path):
+                done.append(part)
+                continue
+            target, links = os.readlink(path), links + 1
+            if links > _MOST_LINKS or (os.path.isabs(target) and not f"{target}/".startswith(f"{SOURCE_DIR}/")):
+                return None
+            if os.path.isabs(target):
+                done, target = [], target[len(SOURCE_DIR) :]
+            pending += re.split(r"[/\\]" if os.name == "nt" else "/", target)[::-1]
+    return root.joinpath(*done)

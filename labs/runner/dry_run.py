@@ -1,0 +1,42 @@
+"""What a run would do."""
+
+from __future__ import annotations
+
+from labs.inputs.download import without_credentials
+from labs.model.recipe import Source
+from labs.runner.job import Job, RunOptions
+from labs.runner.prepare import Preparation
+from labs.store.context import Context
+
+
+def describe(ctx: Context, job: Job, options: RunOptions) -> list[tuple[str, str]]:
+    """Titled sections. Nothing is installed, no container starts, and the lock is not written."""
+    preparation = Preparation(ctx, job, options)
+    recipe = job.recipe
+    sections = [
+        (f"Input {dest}" if dest else "Source", _source(job, source)) for dest, source in recipe.sources.items()
+    ]
+    sections += preparation.target.describe(preparation.steps, preparation.locker)
+    if collected := [*recipe.collect.artifacts, *recipe.collect.junit]:
+        sections.append(("Collect", "\n".join(collected)))
+    if expect := recipe.expect:
+        values = {"step": expect.step, "status": expect.status, "error": expect.error, "test": expect.test}
+        sections.append(("Expect", "\n".join(f"{key}: {value}" for key, value in values.items() if value)))
+    return sections
+
+
+def _source(job: Job, source: Source) -> str:
+    if source.git is not None:
+        entry = job.lock.entries.get(f"git {without_credentials(source.git)} {source.rev}")
+        is_full = len(source.rev or "") == 40
+        commit = entry.commit if entry else source.rev if is_full else "UNRESOLVED"
+        lines = [f"git: {source.git}", f"rev: {source.rev}", f"commit: {commit}"]
+    elif source.sha256:
+        lines = [
+            f"sha256: {source.sha256}",
+            *(f"{origin}: {getattr(source, origin)}" for origin in source.origins),
+        ]
+    else:
+        lines = [f"path: {source.path}", *([f"rev: {source.rev}"] if source.rev else [])]
+    lines += [f"submodule {path}: {rev}" for path, rev in source.submodules.items()]
+    return without_credentials("\n".join([*lines, *(f"patch: {patch}" for patch in source.patches)]))

@@ -1,0 +1,60 @@
+"""`lab lock`: one lock for a recipe, its variants and its matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from labs.inputs.checkout import Checkout
+from labs.model.errors import LabError, UsageError, did_you_mean
+from labs.model.lock import LOCK_FORMAT, Entry, Lock
+from labs.runner.job import Job, RunOptions
+from labs.runner.prepare import Preparation
+from labs.store.context import Context
+
+
+@dataclass(frozen=True)
+class Locked:
+    lock: Lock
+    unresolved: dict[str, str]
+    """The reason, for each job of which a part could not be resolved."""
+
+
+def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None) -> Locked:
+    """Resolve what the jobs' lock lacks, and what `update` names. Entries that none of them needs are dropped."""
+    jobs = list(jobs)
+    names = {"base", "binutils", "libstdcxx", "source", "image", "apt"}
+    for job in jobs:
+        names |= {*job.recipe.tools, *(path for s in job.recipe.sources.values() for path in s.submodules)}
+    for name in update or ():
+        if name not in names:
+            raise UsageError(f"The recipe has no {name!r} to update.", did_you_mean(name, names))
+    used: dict[str, Entry] = {}
+    unresolved = {}
+    for job in jobs:
+        known = Lock(format=LOCK_FORMAT, entries={**job.lock.entries, **used})
+        preparation = Preparation(ctx, replace(job, lock=known), RunOptions(), update)
+        for part in (_tools, _commits):
+            try:
+                part(preparation)
+            except UsageError:
+                raise
+            except LabError as error:
+                unresolved[" ".join((job.name, *job.sets))] = error.cause
+        used |= preparation.locker.used
+    # What could not be resolved now may need entries that a better-connected machine wrote.
+    kept = jobs[0].lock.entries if unresolved else {}
+    return Locked(Lock(format=LOCK_FORMAT, entries={**kept, **used}), unresolved)
+
+
+def _tools(preparation: Preparation) -> None:
+    preparation.target.resolve(preparation.locker)
+
+
+def _commits(preparation: Preparation) -> None:
+    ctx, job = preparation.ctx, preparation.job
+    for source in job.recipe.sources.values():
+        if source.git is not None:
+            Checkout(ctx, preparation.locker, job.access(ctx), source).read()

@@ -1,0 +1,59 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from labs.store.context import Context
+from labs.store.home import Store
+from support.cli import Lab
+from support.needs import need_docker
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch, tmp_path_factory):
+    """No test may touch the store, or depend on the git identity, of whoever runs it."""
+    monkeypatch.setenv("LAB_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+    monkeypatch.delenv("LAB_ENGINE", raising=False)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+
+
+@pytest.fixture(scope="session")
+def warm_home(tmp_path_factory):
+    """One store for all real-container tests. LAB_TEST_HOME keeps it from one test run to the next."""
+    if kept := os.environ.get("LAB_TEST_HOME"):
+        return Path(kept)
+    base = tmp_path_factory.getbasetemp()
+    return (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "home"
+
+
+@pytest.fixture
+def lab(warm_home, tmp_path):
+    """The real command, in an empty folder, on the shared store. Other tests' runs are there too: avoid `last`."""
+    return Lab(warm_home, tmp_path)
+
+
+@pytest.fixture
+def cold_lab(tmp_path, tmp_path_factory):
+    """The real command, in an empty folder, with an empty store."""
+    return Lab(tmp_path_factory.mktemp("home"), tmp_path)
+
+
+@pytest.fixture
+def ctx(tmp_path_factory):
+    """A context on an empty store."""
+    store = Store(tmp_path_factory.mktemp("store"))
+    yield Context(store=store)
+    store.close()
+
+
+@pytest.fixture(params=["sandbox", "docker"])
+def engine(request):
+    if request.param == "docker":
+        need_docker()
+    return request.param
