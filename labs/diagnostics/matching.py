@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from labs.diagnostics.formats.common import CARET, EXCERPT
-from labs.diagnostics.stream import clean_blocks
+from labs.diagnostics.stream import clean_blocks, plain_blocks, without_prefixes
 from labs.diagnostics.text import printable
 
 _QUOTES = "'\"`‘’“”"
@@ -28,7 +28,8 @@ def log_contains(log: Path, text: str) -> bool:
         return False
     wants_quotation = bool(EXCERPT.match(text) or _COMMAND.match(text))
     window, start = "", 0
-    for block in clean_blocks(log):
+    # Text such as "12: wrong sum" starts with what would be taken for a line's prefix.
+    for block in clean_blocks(log) if without_prefixes(text) == text else plain_blocks(log):
         window += block
         # A match near the end waits for the next block, whose first line may be a caret under it.
         stop = max(start, len(window) - _OVERLAP)

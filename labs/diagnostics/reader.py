@@ -75,6 +75,7 @@ class _Scanner:
     def __init__(self) -> None:
         self.tally = Tally()
         self._lines_passed = 0
+        self._characters_passed = 0
         self._numbers: Sequence[int] = range(1 << 62)
         # Logs repeat themselves. For a line: where it is counted, and the neighbours that decided it.
         self._seen: dict[str, tuple[Entry | None, str, str]] = {}
@@ -94,10 +95,8 @@ class _Scanner:
         # Once a log has shown more distinct errors than are kept, its middle is only sampled.
         flooded = not last and bool(full - {"warning"})
         allowance = _SAMPLED_LINES if flooded else len(ends)
+        origin = self._characters_passed - start
         for end in sorted(ends):
-            if not joined:
-                self._lines_passed += text.count("\n", start, end)
-            start = end
             begin = text.rfind("\n", 0, end) + 1
             line = text[begin:end]
             placed = find_message(line)
@@ -105,20 +104,23 @@ class _Scanner:
             known = recall(message) or recall(line)
             if known and text.startswith(known[2], end) and text.endswith(known[1], 0, begin):
                 entry = known[0]
-            elif message and ("warning" if message[0] == "w" else "build") not in full:
-                entry = self._read(text, begin, end, message, joined)
-            elif not message and allowance > 0:
-                allowance -= 1
-                entry = self._read(text, begin, end, message, joined)
             else:
-                continue
+                no_room = ("warning" if message[0] == "w" else "build") in full if message else allowance <= 0
+                if no_room:
+                    continue
+                allowance -= not message
+                if not joined:  # counting lines is put off until one needs its number
+                    self._lines_passed += text.count("\n", start, end)
+                    self._characters_passed, start = origin + begin, end
+                entry = self._read(text, begin, end, message, joined)
             if entry is not None:
                 entry.count += 1
-                entry.last_line = self._lines_passed
+                entry.last_seen = origin + end
                 if entry.dropped:
                     self.tally.restore(entry)
         if not joined:
             self._lines_passed += text.count("\n", start, stop)
+            self._characters_passed = origin + stop
 
     def _read(self, text: str, begin: int, end: int, message: str, joined: bool) -> Entry | None:
         line = text[begin:end]
@@ -131,7 +133,7 @@ class _Scanner:
         for parse in _PARSERS:
             if found := parse(at):
                 break
-        entry = self.tally.entry(found, self._numbers[self._lines_passed]) if found and found.message else None
+        entry = self.tally.entry(found, self._numbers[self._lines_passed]) if found else None
         before, after = text[at.earliest : begin], text[end : at.latest]
         if message and found and found.file and self._stands_alone(found, message, bool(before or after)):
             self._remember(message, entry, "", "")

@@ -33,6 +33,11 @@ _PLAIN = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\xa0", " "))
 
 
 def clean_blocks(source: Path | BinaryIO) -> Iterator[str]:
+    """The same as `plain_blocks`, without the lines' timestamps and other prefixes."""
+    return map(without_prefixes, plain_blocks(source))
+
+
+def plain_blocks(source: Path | BinaryIO) -> Iterator[str]:
     """Each block ends in a newline. A line too long to hold is broken into several."""
     pending = ""
     for text in _decoded(source):
@@ -40,14 +45,14 @@ def clean_blocks(source: Path | BinaryIO) -> Iterator[str]:
         # A final carriage return waits, as its line feed may start the next read.
         cut = max(pending.rfind("\n"), pending.rfind("\r", 0, -1)) + 1
         if cut:
-            yield _clean(pending[:cut])
+            yield _plain(pending[:cut])
             pending = pending[cut:]
         elif len(pending) > _LONGEST_LINE:
             cut = pending.rfind(" ", -4096) + 1 or len(pending)
-            yield _clean(pending[:cut] + "\n")
+            yield _plain(pending[:cut] + "\n")
             pending = pending[cut:]
     if pending:
-        yield _clean(pending + "\n")
+        yield _plain(pending + "\n")
 
 
 def _decoded(source: Path | BinaryIO) -> Iterator[str]:
@@ -59,7 +64,7 @@ def _decoded(source: Path | BinaryIO) -> Iterator[str]:
         raise UsageError(f"Cannot read {name}: {error.strerror}.") from error
 
 
-def _clean(block: str) -> str:
+def _plain(block: str) -> str:
     if "\r" in block:
         block = _LINE_END.sub("\n", block)
     if "\x1b" in block:
@@ -67,6 +72,10 @@ def _clean(block: str) -> str:
     if not block.isascii():
         for fancy, plain in _PLAIN:
             block = block.replace(fancy, plain)
+    return block
+
+
+def without_prefixes(block: str) -> str:
     block = "\n" + block
     if _JOB_AND_STEP.match(block):
         block = _JOB_AND_STEP.sub("\n", block)

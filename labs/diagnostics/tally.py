@@ -11,16 +11,16 @@ from labs.model.findings import Diagnostic, Findings, Kind
 MOST_KEPT = 1000  # of each kind
 _LONGEST_MESSAGE = 1000
 _MESSAGES_SHOWN = 20
-_NEAR_LINES = 100
+_NEAR_CHARACTERS = 8000
 
 
 class Entry:
-    __slots__ = ("count", "dropped", "first", "last_line")
+    __slots__ = ("count", "dropped", "first", "last_seen")
 
     def __init__(self, first: Diagnostic) -> None:
         self.first = first
         self.count = 0
-        self.last_line = 0
+        self.last_seen = 0  # characters into the log
         self.dropped = False
 
     def diagnostic(self) -> Diagnostic:
@@ -28,7 +28,7 @@ class Entry:
         file, code, scope, excerpt = (
             text and printable(text) for text in (first.file, first.code, first.scope, first.excerpt)
         )
-        message = printable(first.message)
+        message = first.message
         if len(message) > _LONGEST_MESSAGE:
             message = message[: _LONGEST_MESSAGE - 3] + "..."
         return replace(
@@ -42,7 +42,10 @@ class Tally:
         self.overflowed: set[Kind] = set()
 
     def entry(self, found: Diagnostic, log_line: int) -> Entry | None:
-        """Where `found` is counted; None if it is new and there is no room."""
+        """Where `found` is counted; None if it says nothing, or is new and there is no room."""
+        found = replace(found, message=printable(found.message).strip(), log_line=log_line)
+        if not found.message:
+            return None
         entries = self._kinds.setdefault(found.kind, {})
         key = _key(found)
         if known := entries.get(key):
@@ -50,7 +53,7 @@ class Tally:
         if len(entries) >= MOST_KEPT and found.kind != "message":
             self.overflowed.add(found.kind)
             return None
-        entry = Entry(replace(found, log_line=log_line))
+        entry = Entry(found)
         self.restore(entry)
         return entry
 
@@ -59,7 +62,7 @@ class Tally:
         entries = self._kinds[entry.first.kind]
         if len(entries) >= MOST_KEPT:
             self.overflowed.add("message")
-            for key in sorted(entries, key=lambda key: entries[key].last_line)[:-_MESSAGES_SHOWN]:
+            for key in sorted(entries, key=lambda key: entries[key].last_seen)[:-_MESSAGES_SHOWN]:
                 entries.pop(key).dropped = True
         entry.dropped = False
         entries[_key(entry.first)] = entry
@@ -90,8 +93,8 @@ class Tally:
         return sorted(found, key=_position)
 
     def _last_messages(self) -> list[Diagnostic]:
-        entries = sorted(self._kinds.get("message", {}).values(), key=lambda entry: entry.last_line)
-        near = [entry for entry in entries if entry.last_line >= entries[-1].last_line - _NEAR_LINES]
+        entries = sorted(self._kinds.get("message", {}).values(), key=lambda entry: entry.last_seen)
+        near = [entry for entry in entries if entry.last_seen >= entries[-1].last_seen - _NEAR_CHARACTERS]
         return [entry.diagnostic() for entry in near[-_MESSAGES_SHOWN:]]
 
 

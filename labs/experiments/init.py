@@ -136,7 +136,7 @@ def _configure_script(folder: Path, code: str) -> _Project:
         steps["test"] = "make check VERBOSE=1"
     elif target := _test_target(_code(folder / "Makefile.in")):
         steps["test"] = f"make {target}"
-    return _Project("Autotools", {"make": "*"}, steps)
+    return _Project("Autotools", {}, steps)
 
 
 def _make(folder: Path, code: str) -> _Project:
@@ -145,7 +145,7 @@ def _make(folder: Path, code: str) -> _Project:
     steps = {"build": "make --always-make"}
     if target := _test_target(code):
         steps["test"] = f"make {target}"
-    return _Project("Make", {"make": "*", **({"pkg-config": "*"} if "pkg-config" in code else {})}, steps)
+    return _Project("Make", {"pkg-config": "*"} if "pkg-config" in code else {}, steps)
 
 
 def _test_target(makefile: str) -> str | None:

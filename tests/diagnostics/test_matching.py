@@ -27,6 +27,7 @@ def contains(tmp_path):
         ('    7 | puts("FAIL: full");\nFAIL: full', "FAIL: full"),
         ("    7 | int ring;\n", "7 | int ring;"),
         ("a.c:1:2: error: #error too old\n    1 | #error too old\n      |  ^~~~~\n", "#error too old"),
+        ("12: wrong sum", "12: wrong sum"),
         ("grep: input.txt: No such file", "input.txt: No such file"),
     ],
 )
@@ -42,6 +43,7 @@ def test_found(contains, log, text):
         ("it's 'quoted'", " '' "),
         ("'max' was not declared", "'x' was not declared"),
         ("undefined reference to `spin_up'", "undefined reference to 'spin'"),
+        ("13: wrong sum", "12: wrong sum"),
         ("notable", "not able"),
         ("a.c", "a.*"),
         ("a.c:7:9: error: expected ';'\n    7 |   puts(\"FAIL: full\")\n", "FAIL: full"),

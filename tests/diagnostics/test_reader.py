@@ -92,6 +92,15 @@ def test_long_runs_of_one_thing_take_no_quadratic_time(filler):
     assert time.process_time() - started < 5
 
 
+def test_a_message_of_control_characters_is_no_error():
+    assert errors_in("a.c:1:1: error: \x00\x07\n") == []
+
+
+def test_a_message_long_before_the_last_is_not_shown():
+    log = "error: no cache\n" + "working\n" * 2000 + "FAIL: ring is full\n"
+    assert errors_in(log) == [("FAIL: ring is full", None, None, None)]
+
+
 def test_an_unreadable_log_is_the_users_mistake(tmp_path):
     with pytest.raises(UsageError, match=r"absent\.log"):
         read_log(tmp_path / "absent.log")

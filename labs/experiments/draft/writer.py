@@ -86,8 +86,6 @@ def _toolchain(sheet: Sheet, report: Report, build: Build, windows: bool) -> Non
         _version(sheet, report, system, system)
     if build.ninja or system == "meson":
         sheet.value("ninja", "*", build.ninja or "runs the build")
-    elif system and not windows:
-        sheet.value("make", "*", "runs the build")
     if system == "autotools":
         for tool in ("autoconf", "automake", "libtool", "pkg-config"):
             sheet.value(tool, "*", "makes ./configure in a checkout")
