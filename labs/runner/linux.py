@@ -27,7 +27,7 @@ class LinuxTarget:
 
     def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
         self.ctx, self.job, self.options = ctx, job, options
-        self.chain = Toolchain(job.recipe)
+        self.chain = Toolchain(job.recipe, job.access(ctx))
         self.workshop = ScriptWorkshop(ctx, self.engine)
         self._engine: Engine | None = None
         self._connecting = threading.Lock()

@@ -78,6 +78,16 @@ class Tool:
         """Exact, once resolved; empty where only the installed tool can tell."""
         self.layer: Layer | None = None
 
+    @classmethod
+    def for_spec(cls, spec: ToolSpec) -> type[Tool] | None:
+        """The class that serves this request in place of the usual one, if any. A wired class is asked first."""
+        return None
+
+    @property
+    def apt_packages(self) -> tuple[str, ...]:
+        """What it needs installed in the root, as NAME or NAME=VERSION."""
+        return (self.spec.apt,) if self.spec.apt else ()
+
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.errors import UsageError
 from labs.model.plan import Layer
@@ -33,18 +34,19 @@ _COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx}
 
 
 class Toolchain:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, access: Access) -> None:
         self.recipe = recipe
-        self.root: Root = PackageRoot()
+        self.root = _root(recipe, access)
         self.root_layers: tuple[Layer, ...] = ()
         self.tools: dict[str, Tool] = {}
         requests = {}
         for name, spec in recipe.tools.items():
             if name == "msvc":
                 raise UsageError("msvc needs a Windows container.", 'Add os = "windows" under [container].')
-            _check_options(name, spec, WIRED[name].options if name in WIRED else ())
-            if name in WIRED:
-                self.tools[name] = WIRED[name](name, spec, self)
+            kind = _kind(name, spec)
+            _check_options(name, spec, kind.options if kind else ())
+            if kind:
+                self.tools[name] = kind(name, spec, self)
             else:
                 requests[name] = spec.version
         if requests:
@@ -99,6 +101,21 @@ class Toolchain:
         if compiler:
             wirings.insert(0, default_compiler(*self.drivers(compiler)))
         return _joined(wirings)
+
+
+def _root(recipe: Recipe, access: Access) -> Root:
+    container = recipe.container
+    if container.rootfs:
+        from labs.tools.base_image import Tarball
+
+        return Tarball(container.rootfs, container.rootfs_sha256, access)
+    return PackageRoot()
+
+
+def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:
+    """None for a plain package."""
+    wired = WIRED.get(name)
+    return (wired.for_spec(spec) if wired else None) or wired
 
 
 def _joined(wirings: list[Wiring]) -> Wiring:
