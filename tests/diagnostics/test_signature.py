@@ -75,6 +75,7 @@ DIFFERENT = [
         f'a.obj : error LNK2001: unresolved external symbol "__declspec(dllimport) int {n}(void)"' for n in "fg"
     ),
     tuple(f"{name}.cpp(3): fatal error C1001: Internal compiler error." for name in "ab"),
+    tuple(f"thread '{test}' panicked at t.rs:1:9:\nassertion `left == right` failed" for test in "ab"),
     (error("'f' is deprecated"), error("'f' is not a template")),
     (
         error("no match for 'operator<' (operand type is 'P')"),

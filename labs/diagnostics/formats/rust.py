@@ -12,14 +12,14 @@ CUES = (ERROR_CUE, r"\nwarning: ", r"\nthread '")
 
 _HEADING = re.compile(r"(error|warning)(?:\[(E\d+)\])?: (.+)")
 _PLACE = re.compile(r"\s*--> (.+?):(\d{1,9}):\d+")
-_PANIC = re.compile(r"thread '.*'(?: \(\d+\))? panicked at (?:'(.*)', )?(\S+?):(\d{1,9}):\d+")
+_PANIC = re.compile(r"thread '(.*?)'(?: \(\d+\))? panicked at (?:'(.*)', )?(\S+?):(\d{1,9}):\d+")
 _FOLLOW_UPS = ("could not compile", "aborting due to", "test failed, to rerun", "linking with `")
 
 
 def parse(at: Cursor) -> Diagnostic | None:
     if found := _PANIC.match(at.line):
-        message = f"panicked: {found[1] or at.next_line().strip()}"
-        return Diagnostic(message=message, file=found[2], line=int(found[3]), kind="crash")
+        message = f"panicked: {found[2] or at.next_line().strip()}"
+        return Diagnostic(message=message, file=found[3], line=int(found[4]), kind="crash", scope=found[1])
     heading = _HEADING.match(at.line)
     if heading is None:
         return None
