@@ -1,0 +1,121 @@
+"""What went into a run, as names and values that can be compared."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+
+import msgspec
+
+from labs.experiments.diff.result import Change, FileChanges, changes
+from labs.inputs.sources import work_tree_entries
+from labs.model.errors import LabError
+from labs.model.lock import LockedFile
+from labs.model.snapshot import Snapshot, SourceRecord
+from labs.store.home import Store
+
+
+def source_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+    """Only the files count: a step cannot tell which commit, folder or archive they came from."""
+    old, new = ({source.dest: source for source in run.sources} for run in (a, b))
+    found: list[Change] = []
+    for dest in {**old, **new}:
+        one, other = old.get(dest), new.get(dest)
+        if (one and one.tree) != (other and other.tree):
+            found += changes(_source_facts(one), _source_facts(other))
+    return tuple(found)
+
+
+def _source_facts(source: SourceRecord | None) -> dict[str, str]:
+    if source is None:
+        return {}
+    facts = {
+        "commit": (source.commit or "")[:12],
+        **{f"submodule {path}": commit[:12] for path, commit in source.submodules.items()},
+        "patches": ", ".join(f"{patch.path} ({patch.sha256[:8]})" for patch in source.patches),
+        "tree": source.tree[:12],
+    }
+    return {f"{source.dest} {name}".strip(): value for name, value in facts.items() if value}
+
+
+def file_changes(store: Store, a: Snapshot, b: Snapshot) -> FileChanges | None:
+    """None if the store lacks a run's list of files, as after importing a bundle."""
+    try:
+        old, new = (
+            {
+                entry.name.decode(errors="backslashreplace"): f"{entry.kind} {entry.sha256}"
+                for entry in work_tree_entries(store, run.sources)
+            }
+            for run in (a, b)
+        )
+    except LabError:
+        return None
+    found = changes(old, new)
+    return FileChanges(
+        changed=tuple(change.name for change in found if change.a and change.b),
+        added=tuple(change.name for change in found if not change.a),
+        removed=tuple(change.name for change in found if not change.b),
+    )
+
+
+def package_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+    old, new = _packages(a), _packages(b)
+    found = []
+    for name in sorted({**old, **new}):
+        sides = old.get(name, set()), new.get(name, set())
+        if {file.sha256 for file in sides[0]} == {file.sha256 for file in sides[1]}:
+            continue
+        one, other = (", ".join(sorted(file.version for file in side)) for side in sides)
+        if one == other:  # another build of one version
+            one, other = (", ".join(sorted(f"{f.version} ({f.sha256[:8]})" for f in side)) for side in sides)
+        found.append(Change(name, one or None, other or None))
+    return tuple(found)
+
+
+def _packages(run: Snapshot) -> dict[str, set[LockedFile]]:
+    """By layer and name, as in "gcc: libgcc". A lock's key also holds the request, which is no input."""
+    found = defaultdict(set)
+    for key, entry in run.lock.entries.items():
+        layer = re.match(r"(?:[a-z]+-\w*64 )?([^\s=]*)", key)
+        for file in entry.files:
+            found[f"{layer[1] if layer else key}: {file.name}"].add(file)
+    return found
+
+
+def settings_of(run: Snapshot) -> dict[str, str]:
+    recipe = run.recipe
+    tables = {
+        "container": recipe.container,
+        "collect": recipe.collect,
+        **{f"toolchain.{name}": msgspec.structs.replace(spec, version="*") for name, spec in recipe.tools.items()},
+    }
+    found = {
+        f"{table}.{key}": ", ".join(value) if isinstance(value, list | tuple) else str(value)
+        for table, values in tables.items()
+        for key, value in msgspec.to_builtins(values).items()
+    }
+    found["toolchain.compiler"] = recipe.compiler or ""
+    found["image digest"] = ", ".join(sorted(entry.digest for entry in run.lock.entries.values() if entry.digest))
+    return {name: value for name, value in found.items() if value}
+
+
+def environment_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+    """A run that never reached its container knows only its recipe's variables."""
+    return changes(a.env, b.env) if a.env and b.env else changes(a.recipe.env, b.recipe.env)
+
+
+def command_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+    found = changes(_commands(a), _commands(b))
+    old, new = ([step.name for step in run.recipe.steps_until(run.until)] for run in (a, b))
+    if [name for name in old if name in new] != [name for name in new if name in old]:
+        found += (Change("order of steps", ", ".join(old), ", ".join(new)),)
+    return found
+
+
+def _commands(run: Snapshot) -> dict[str, str]:
+    found = {}
+    for step in run.recipe.steps_until(run.until):
+        found[step.name] = step.run.replace("\r\n", "\n").strip("\n")
+        options = {"timeout": step.timeout, "gpu": "true" if step.gpu else None, "shell": step.shell}
+        found |= {f"{step.name} ({key})": value for key, value in options.items() if value}
+    return found

@@ -1,0 +1,201 @@
+"""A comparison of two runs, as JSON, for the terminal and as Markdown."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from labs.experiments.diff.result import Artifacts, Change, NewAndGone, RunDiff
+from labs.model.findings import Diagnostic
+from labs.model.snapshot import Snapshot
+from labs.model.units import format_duration
+from labs.report.markdown import code_block, inline_code, plain, table
+from labs.report.run import title
+
+_MOST_ROWS = 12
+_MOST_LOG_LINES = 6
+_NONE = "(none)"
+
+
+@dataclass(frozen=True)
+class Section:
+    """What every view shows under one heading: values side by side, then lines."""
+
+    title: str
+    changes: Sequence[Change] = ()
+    lines: Sequence[str] = ()
+
+
+def diff_json(diff: RunDiff) -> dict[str, Any]:
+    def pairs(changes: Sequence[Change]) -> dict[str, list[str | None]]:
+        return {change.name: [change.a, change.b] for change in changes}
+
+    kinds = ("source", "tools", "packages", "settings", "environment", "commands", "tests", "host")
+    seconds = [{step.name: step.seconds for step in run.steps} for run in (diff.a, diff.b)]
+    return {
+        "same": diff.same,
+        "runs": [diff.a.id, diff.b.id],
+        "differs_in": [*diff.inputs, *diff.results],
+        "status": [diff.a.status, diff.b.status],
+        "same_failure": diff.same_failure,
+        **{kind: pairs(getattr(diff, kind)) for kind in kinds},
+        **{kind: msgspec.to_builtins(getattr(diff, kind)) for kind in ("files", "errors", "warnings", "notes")},
+        "artifacts": artifacts_json(diff.artifacts),
+        "seconds": {step: [side.get(step) for side in seconds] for step in {**seconds[0], **seconds[1]}},
+        "logs": {
+            log.step: {"new": [log.b.lines[at] for at in log.new], "gone": [log.a.lines[at] for at in log.gone]}
+            for log in diff.logs
+            if log.new or log.gone
+        },
+    }
+
+
+def artifacts_json(artifacts: Artifacts) -> dict[str, Any]:
+    return {
+        "changed": [file.path for file in artifacts.changed],
+        "added": [file.path for file in artifacts.added],
+        "removed": [file.path for file in artifacts.removed],
+        "identical": [file.path for file in artifacts.identical],
+        "details": {file.path: [detail.text for detail in file.details] for file in artifacts.changed},
+    }
+
+
+def verdict(diff: RunDiff) -> str:
+    if diff.same:
+        count = len(diff.artifacts.identical)
+        artifacts = f", {count} identical artifact{'s' * (count != 1)}" if count else ""
+        return f"same: equal inputs and outcome ({diff.a.status}){artifacts}."
+    inputs = f"inputs ({', '.join(diff.inputs)})" if diff.inputs else ""
+    results = f"results ({', '.join(diff.results)})" if diff.results else ""
+    if inputs and results:
+        return f"different: {inputs} and {results}."
+    return f"different: {inputs}, with equal results." if inputs else f"different: {results}, from equal inputs."
+
+
+def sections(diff: RunDiff) -> list[Section]:
+    """The differences that count: inputs, then results."""
+    files = diff.files
+    marked = (("changed", files.changed), ("added", files.added), ("removed", files.removed))
+    scripts = [change for change in diff.commands if "\n" in f"{change.a}{change.b}"]
+    found = [
+        Section("Source", diff.source, [f"{how} {path}" for how, paths in marked for path in paths]),
+        Section("Tools", diff.tools),
+        Section("Packages", diff.packages),
+        Section("Settings", diff.settings),
+        Section("Environment", diff.environment),
+        Section(
+            "Commands",
+            [change for change in diff.commands if change not in scripts],
+            [line for change in scripts for line in _script_lines(change)],
+        ),
+        Section("Outcome", lines=[f"A {diff.outcome.a}", f"B {diff.outcome.b}"] if diff.outcome else []),
+        Section("Errors", lines=_diagnostic_lines(diff.errors)),
+        Section("Warnings", lines=_diagnostic_lines(diff.warnings)),
+        Section("Tests", sorted(diff.tests, key=lambda test: ("failed" not in f"{test.a}{test.b}", not test.a))),
+        Section("Artifacts", lines=artifact_lines(diff.artifacts)),
+    ]
+    return [section for section in found if section.changes or section.lines]
+
+
+def asides(diff: RunDiff) -> list[Section]:
+    """What is worth knowing, and never makes two runs different."""
+    old, new = ({step.name: format_duration(step.seconds) for step in run.steps} for run in (diff.a, diff.b))
+    timings = [Change(step, old.get(step), new.get(step)) for step in {**old, **new}]
+    found = [Section("Timings (not compared)", timings), Section("Host (not compared)", diff.host)]
+    return [section for section in found if section.changes]
+
+
+def artifact_lines(artifacts: Artifacts) -> list[str]:
+    lines = []
+    first: dict[tuple[str, str], str] = {}
+    for file in artifacts.changed:
+        twin = first.setdefault((file.a.sha256, file.b.sha256), file.path)
+        if twin != file.path:
+            lines.append(f"changed {file.path} (the same bytes as {twin})")
+        else:
+            sizes = f"{file.a.size} -> {file.b.size}" if file.a.size != file.b.size else file.a.size
+            lines.append("\n  ".join([f"changed {file.path} ({sizes} bytes)", *(d.text for d in file.details)]))
+    lines += [f"added {file.path}" for file in artifacts.added]
+    return lines + [f"removed {file.path}" for file in artifacts.removed]
+
+
+def _script_lines(change: Change) -> list[str]:
+    old, new = ((script or "").splitlines() for script in (change.a, change.b))
+    lines = list(difflib.unified_diff(old, new, n=1, lineterm=""))[3:]
+    return [f"{change.name}:", *("  ..." if line.startswith("@@") else f"  {line}" for line in lines)]
+
+
+def _diagnostic_lines(found: NewAndGone) -> list[str]:
+    def line(how: str, said: Diagnostic) -> str:
+        place = f"{said.file}:{said.line}" if said.file and said.line else said.file
+        code = f" [{said.code}]" if said.code and said.code not in said.message else ""
+        return f"{how} {said.message[:300]}{code}" + (f" ({place})" if place else "")
+
+    return [*(line("new ", said) for said in found.new), *(line("gone", said) for said in found.gone)]
+
+
+def _log_sections(diff: RunDiff, full: bool) -> list[Section]:
+    """Unless they are asked for, logs are shown only where nothing else tells two outcomes apart."""
+    logs = [log for log in diff.logs if log.new or log.gone]
+    unexplained = {step.name for run in (diff.a, diff.b) if (step := run.failed_step) and not diff.errors}
+    found, counts = [], []
+    for log in logs:
+        is_cut = " (its middle was not read)" if log.a.left_out or log.b.left_out else ""
+        if full or (diff.outcome and log.step in unexplained):
+            last = slice(None) if full else slice(-_MOST_LOG_LINES, None)
+            lines = [f"- {log.a.lines[at]}" for at in log.gone[last]]
+            lines += [f"+ {log.b.lines[at]}" for at in log.new[last]]
+            found.append(Section(f"Log of {log.step}{is_cut}", lines=lines))
+        else:
+            counts.append(f"{log.step}: {len(log.gone)} only in A, {len(log.new)} only in B{is_cut}")
+    return found + ([Section("Log lines (not compared; --full shows them)", lines=counts)] if counts else [])
+
+
+def _shown(diff: RunDiff, full: bool) -> list[Section]:
+    found = []
+    for section in (*sections(diff), *_log_sections(diff, full), *asides(diff)):
+        changes, lines = (rows if full else rows[:_MOST_ROWS] for rows in (section.changes, section.lines))
+        hidden = len(section.changes) + len(section.lines) - len(changes) - len(lines)
+        more = [f"and {hidden} more, which --full shows"] if hidden else []
+        found.append(
+            Section(section.title, section.changes[: len(changes)], [*section.lines[: len(lines)], *more])
+        )
+    return found
+
+
+def _name(run: Snapshot) -> str:
+    return f"{run.id}  {title(run)}  ({run.status})"
+
+
+def diff_text(diff: RunDiff, *, full: bool = False) -> str:
+    """It ends with the verdict. `full` adds every row, and the log lines that only one run has."""
+    parts = [f"A  {_name(diff.a)}\nB  {_name(diff.b)}"]
+    for section in _shown(diff, full):
+        width = min(40, max((len(change.name) for change in section.changes), default=0))
+        rows = [f"{c.name:{width}}  {shown(c.a)} -> {shown(c.b)}" for c in section.changes]
+        parts.append("\n".join([section.title, *rows, *section.lines]).replace("\n", "\n  "))
+    return "\n\n".join([*parts, *diff.notes, verdict(diff)])
+
+
+def diff_markdown(diff: RunDiff, *, full: bool = False) -> str:
+    parts = [
+        f"**{plain(verdict(diff))}**",
+        f"- A: {inline_code(_name(diff.a))}\n- B: {inline_code(_name(diff.b))}",
+    ]
+    for section in _shown(diff, full):
+        is_own = not section.title.startswith("Log of ")  # which holds a step's name
+        parts.append(f"#### {plain(section.title) if is_own else inline_code(section.title)}")
+        if section.changes:
+            rows = [[inline_code(text) for text in (c.name, shown(c.a), shown(c.b))] for c in section.changes]
+            parts.append(table(("", "A", "B"), rows))
+        if section.lines:
+            parts.append(code_block("\n".join(section.lines), "text"))
+    return "\n\n".join([*parts, *map(inline_code, diff.notes)])
+
+
+def shown(value: str | None) -> str:
+    return _NONE if value is None else value or '""'

@@ -1,0 +1,89 @@
+"""Self-contained pages. Whatever a template prints is text, and the page may load and run nothing but its own."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import hashlib
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup
+
+from labs.diagnostics.text import printable
+from labs.experiments.diff import RunDiff
+from labs.experiments.diff.logs import read_lines
+from labs.model.snapshot import Snapshot
+from labs.model.units import format_duration, format_size
+from labs.report import diff as diff_views
+from labs.report import run as run_views
+from labs.report.columns import side_by_side
+from labs.report.run_markdown import environment_rows
+from labs.store.home import Store
+from labs.store.runs import log_path
+
+
+def render(template: str, **values: object) -> str:
+    """A template that extends base.html needs `title`."""
+    return _environment().get_template(template).render(values)
+
+
+def diff_fragment(diff: RunDiff) -> Markup:
+    """The body of a diff page, to print inside another."""
+    values = {"verdict": diff_views.verdict(diff), "sections": diff_views.sections(diff)}
+    logs = [(log, side_by_side(log)) for log in diff.logs]
+    host = [diff_views.Section("Host (not compared)", diff.host)] if diff.host else []
+    return Markup(render("diff_fragment.html", diff=diff, logs=logs, host=host, **values))
+
+
+def diff_page(diff: RunDiff, diffoscope: dict[str, str] | None = None) -> str:
+    title = f"lab diff {diff.a.id} {diff.b.id}"
+    return render("diff.html", title=title, fragment=diff_fragment(diff), diffoscope=diffoscope or {})
+
+
+def run_page(store: Store, snapshot: Snapshot) -> str:
+    scripts = {step.name: step.run for step in snapshot.recipe.steps}
+    steps = [
+        (step, scripts.get(step.name), read_lines(log_path(store, snapshot, step))) for step in snapshot.steps
+    ]
+    return render(
+        "run.html",
+        title=run_views.title(snapshot),
+        run=snapshot,
+        steps=steps,
+        findings=run_views.findings_of(store, snapshot),
+        environment=environment_rows(snapshot),
+        tests=run_views.count_tests(snapshot),
+    )
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("labs.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+    )
+    folder = resources.files("labs.report") / "templates"
+    style, script = ((folder / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}"
+    environment.globals |= {
+        "style": Markup(style),
+        "script": Markup(script),
+        "policy": f"{policy}; base-uri 'none'; form-action 'none'",
+    }
+    environment.filters |= {
+        "duration": format_duration,
+        "size": format_size,
+        "run_title": run_views.title,
+        "outcome": run_views.outcome,
+        "shown": diff_views.shown,
+    }
+    return environment
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
