@@ -7,7 +7,6 @@ from typing import Protocol
 
 from labs.engines.engine import Engine
 from labs.inputs.locker import Locker
-from labs.model.errors import LabError
 from labs.model.plan import Plan
 from labs.model.recipe import Step
 from labs.runner.job import Job, RunOptions
@@ -43,8 +42,10 @@ class Target(Protocol):
 
 
 def target_for(ctx: Context, job: Job, options: RunOptions) -> Target:
+    if job.recipe.container.os == "windows":
+        from labs.runner.windows import WindowsTarget
+
+        return WindowsTarget(ctx, job, options)
     from labs.runner.linux import LinuxTarget
 
-    if job.recipe.container.os != "linux":
-        raise LabError("This lab runs only Linux containers.")
     return LinuxTarget(ctx, job, options)

@@ -1,0 +1,14 @@
+. "$PSScriptRoot/common.ps1"
+
+Invoke-Installer $Installer.FullName "-s $env:PACKAGES"
+$integration = "$env:FOLDER\extras\visual_studio_integration\MSBuildExtensions\*"
+Assert-Installed "$env:FOLDER\bin\nvcc.exe"
+Assert-Installed $integration
+
+# The installer looks for Visual Studio and not for Build Tools, where CMake would find no CUDA toolset.
+$customizations = 'C:\BuildTools\MSBuild\Microsoft\VC\v*\BuildCustomizations'
+Assert-Installed $customizations
+foreach ($folder in Get-Item $customizations) {
+    Copy-Item $integration $folder.FullName -Force
+}
+Remove-Item $Installer.FullName

@@ -1,0 +1,7 @@
+# CMake, Ninja, LLVM, Python or Rust, in a folder of its own.
+ARG PARENT
+FROM ${PARENT}
+ARG KIND
+ARG FOLDER
+COPY ["tool.ps1", "installer.*", "C:/lab/install/"]
+RUN ["powershell", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File", "C:/lab/install/tool.ps1"]

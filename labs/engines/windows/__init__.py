@@ -1,0 +1,1 @@
+"""The docker engine for Windows containers."""

@@ -1,0 +1,173 @@
+"""One container a run, started once for each step.
+
+Under Hyper-V isolation files can be copied only while a container is stopped, and stopping it is also what ends
+the processes that a step leaves behind, such as MSBuild's nodes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import queue
+import re
+import tarfile
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from docker.errors import APIError
+
+from labs.engines.daemon import Daemon, docker_errors
+from labs.engines.engine import Sink, outcome_of, supervise
+from labs.engines.transfer import copy_in, copy_out
+from labs.engines.windows import scripts
+from labs.engines.windows.options import NO_CUDA, host_options
+from labs.engines.windows.scripts import FILES_DIR, NEXT, SOURCE_DIR, STATUS
+from labs.model.errors import LabError
+from labs.model.plan import HOSTNAME, Outcome, Plan, PlannedStep
+from labs.store.trees import walk
+
+_NOT_A_NAME = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.I)
+
+
+class WindowsDocker:
+    name = "docker"
+
+    def __init__(self, daemon: Daemon, base: str, isolation: str) -> None:
+        self.daemon, self.base, self.isolation = daemon, base, isolation
+        daemon.sweep()
+
+    def facts(self) -> dict[str, str]:
+        return {**self.daemon.facts(), "base": self.base, "isolation": self.isolation}
+
+    @contextlib.contextmanager
+    def open(self, plan: Plan, work: Path) -> Iterator[WindowsSession]:
+        _require_windows_names(work / "src")
+        with docker_errors("create a container"):
+            container = self.daemon.api.create_container(
+                plan.root,
+                [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\{NEXT}"],
+                hostname=HOSTNAME,
+                working_dir=SOURCE_DIR,
+                environment=plan.env,
+                labels=self.daemon.labels(),
+                host_config={**host_options(plan, self.daemon.info), "LogConfig": {"Type": "none"}},
+                use_config_proxy=False,
+            )["Id"]
+        try:
+            session = WindowsSession(self.daemon, plan, work, container)
+            session.put(plan.files)
+            copy_in(self.daemon, container, work / "src", SOURCE_DIR)
+            yield session
+        finally:
+            self.daemon.remove(container)
+
+
+class WindowsSession:
+    def __init__(self, daemon: Daemon, plan: Plan, work: Path, container: str) -> None:
+        self.daemon, self.api, self.plan, self.work, self.container = daemon, daemon.api, plan, work, container
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        if step.gpu and self.plan.isolation == "hyperv":
+            raise LabError(
+                f"The step {step.name!r} needs a GPU, which a container cannot have under Hyper-V isolation.",
+                f"Stop before it, with --until. Besides, {NO_CUDA}.",
+            )
+        chunks: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=64)
+        dropped = threading.Event()
+
+        def read(stream: Iterator[bytes]) -> None:
+            ending: Exception | None = None
+            try:
+                for chunk in stream:
+                    if not dropped.is_set():
+                        chunks.put(chunk)
+            except Exception as error:
+                ending = error
+            chunks.put(ending)
+
+        def wait(seconds: float) -> bool:
+            try:
+                chunk = chunks.get(timeout=seconds)
+            except queue.Empty:
+                return False
+            if isinstance(chunk, Exception):
+                raise LabError(f"The connection to Docker broke during the step: {chunk}")
+            if chunk:
+                sink(chunk)
+            return chunk is None
+
+        self.put({NEXT: scripts.next_script(step.argv), STATUS: ""})
+        with docker_errors(f"run the step {step.name!r}"):
+            output = self.api.attach(self.container, stream=True)
+            threading.Thread(target=read, args=(output,), daemon=True).start()
+            self.api.start(self.container)
+            ended = False
+            try:
+                stopped = supervise(self.daemon.ctx, step, wait, lambda: False)
+                ended = stopped is None
+            finally:
+                dropped.set()
+                if not ended:
+                    with contextlib.suppress(APIError):  # it has ended meanwhile
+                        self.api.kill(self.container)
+            self.api.wait(self.container, timeout=self.api.timeout)
+            exit_code = None if stopped else self._exit_code(step)
+        if step.gpu and stopped != "interrupted" and exit_code != 0:
+            raise LabError(
+                f"The GPU step {step.name!r} did not pass, which says nothing of the project. {NO_CUDA}.",
+                "Build here, with --until, and run the artifacts on the host.",
+            )
+        return outcome_of(stopped, exit_code, False, None)
+
+    def _exit_code(self, step: PlannedStep) -> int:
+        """From the file: a container that is stopped from outside, or cannot set itself up, has a status too."""
+        archive = b"".join(self.api.get_archive(self.container, rf"{FILES_DIR}\{STATUS}")[0])
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            file = files.extractfile(files.getmembers()[0])
+            status = file.read(32).strip() if file else b""
+        if not re.fullmatch(rb"-?\d+", status):
+            raise LabError(f"The container stopped before the step {step.name!r} could end.")
+        return int(status) % 2**32  # as Windows writes it: 0xC0000005 is 3221225477
+
+    def put(self, files: Mapping[str, str]) -> None:
+        content = io.BytesIO()
+        with tarfile.open(fileobj=content, mode="w") as archive:
+            for name, text in files.items():
+                member = tarfile.TarInfo(name)
+                member.size = len(text.encode())
+                archive.addfile(member, io.BytesIO(text.encode()))
+        with docker_errors(f"copy files to {FILES_DIR}"):
+            self.api.put_archive(self.container, FILES_DIR, content.getvalue())
+
+    def shell(self, command: str | None, gpu: bool) -> int:
+        if gpu:
+            raise LabError(f"A Windows shell gets no GPU. {NO_CUDA}.")
+        argv, files = scripts.step_files("shell", command, "cmd") if command else ((scripts.CMD, "/d"), {})
+        enter = [rf"call {FILES_DIR}\{scripts.ENVIRONMENT}", " ".join(argv), "exit %errorlevel%"]
+        idle = scripts.batch(["ping -t 127.0.0.1 >nul"])
+        self.put({**files, "enter.bat": scripts.batch(enter), NEXT: idle})
+        with docker_errors("start a container"):
+            self.api.start(self.container)
+        return self.daemon.attach_terminal(self.container, [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\enter.bat"])
+
+    def export(self, *folders: str) -> None:
+        places = {"src": SOURCE_DIR, "prefix": scripts.PREFIX_DIR}
+        for name in folders:
+            copy_out(self.daemon, self.container, places[name], self.work / name)
+
+    def free_bytes(self) -> int | None:
+        return None
+
+    def facts(self) -> dict[str, str]:
+        return {}
+
+
+def _require_windows_names(tree: Path) -> None:
+    """Otherwise one file would silently replace another, and the build that fails would not be the source's."""
+    seen: dict[str, str] = {}
+    for path in walk(tree):
+        if _NOT_A_NAME.search(path):
+            raise LabError(f"The source holds {path!r}, which cannot be a file's name on Windows.")
+        if (other := seen.setdefault(path.lower(), path)) != path:
+            raise LabError(f"The source holds {other!r} and {path!r}, which are one file on Windows.")

@@ -1,0 +1,42 @@
+"""The chain of images for a toolchain: Server Core, then one for each tool, each named by its content."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from labs.store.bundled import bundled_folder
+from labs.store.home import digest
+from labs.tools.windows.tool import WindowsTool
+
+SERVER_CORE = "mcr.microsoft.com/windows/servercore"
+
+
+class Image(Struct, frozen=True, kw_only=True):
+    tag: str
+    files: dict[str, str]
+    """The build context, but for the tool's installer."""
+    arguments: dict[str, str]
+    tool: WindowsTool | None
+
+    def __str__(self) -> str:
+        return str(self.tool or "the base system")
+
+
+def image_chain(base: str, tools: Iterable[WindowsTool]) -> list[Image]:
+    """`base` is a reference to Server Core."""
+    chain: list[Image] = []
+    for tool in (None, *tools):
+        name = tool.definition if tool else "base"
+        files = {"Dockerfile": _read(f"{name}.Dockerfile"), f"{name}.ps1": _read(f"{name}.ps1")}
+        files |= {} if tool else {"common.ps1": _read("common.ps1")}
+        arguments = {"PARENT": chain[-1].tag if chain else base, **(tool.arguments() if tool else {})}
+        key = digest(files, arguments, tool and tool.sha256)[:24]
+        tag = f"lab-windows:{tool.name if tool else name}-{key}"
+        chain.append(Image(tag=tag, files=files, arguments=arguments, tool=tool))
+    return chain
+
+
+def _read(name: str) -> str:
+    return (bundled_folder("dockerfiles") / "windows" / name).read_text(encoding="utf-8")
