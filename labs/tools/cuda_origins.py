@@ -1,0 +1,94 @@
+"""The CUDA releases that come from elsewhere than conda-forge, and the components that every origin has."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from labs.model.lock import LockedFile
+from labs.model.versions import major, newest_match
+
+NVIDIA, DEBIAN = "nvidia", "debian"
+"""Their channels in a lock."""
+TARGET_DIR = "targets/x86_64-linux"
+"""Where a toolkit keeps its `include` and `lib`."""
+
+
+class Component(NamedTuple):
+    conda: str
+    runfile: str
+    """Its folder in NVIDIA's installer."""
+    needs: tuple[str, ...] = ()
+
+
+COMPONENTS = {
+    "cublas": Component("libcublas-dev", "libcublas"),
+    "cufft": Component("libcufft-dev", "libcufft"),
+    "cuobjdump": Component("cuda-cuobjdump", "cuda_cuobjdump", ("nvdisasm",)),
+    "cupti": Component("cuda-cupti-dev", "cuda_cupti"),
+    "curand": Component("libcurand-dev", "libcurand"),
+    "cusolver": Component("libcusolver-dev", "libcusolver", ("cublas", "cusparse")),
+    "cusparse": Component("libcusparse-dev", "libcusparse"),
+    "npp": Component("libnpp-dev", "libnpp"),
+    "nvdisasm": Component("cuda-nvdisasm", "cuda_nvdisasm"),
+    "nvjpeg": Component("libnvjpeg-dev", "libnvjpeg"),
+    "nvml": Component("cuda-nvml-dev", "cuda_nvml_dev"),
+    "nvrtc": Component("cuda-nvrtc-dev", "cuda_nvrtc"),
+    "nvtx": Component("cuda-nvtx-dev", "cuda_nvtx"),
+}
+
+DEBIAN_VERSION = "11.8.89"
+
+
+def _runfile(nvcc: str, folder: str, name: str, sha256: str) -> LockedFile:
+    file = f"{folder}/local_installers/cuda_{name}_linux.run"
+    return LockedFile(name="cuda-runfile", version=nvcc, file=file, sha256=sha256)
+
+
+# By NVIDIA's name for the release; `version` is what its nvcc reports. The hashes are those that Spack records.
+RUNFILES = {
+    "10.1.243": _runfile(
+        "10.1.243",
+        "10.1/Prod",
+        "10.1.243_418.87.00",
+        "e7c22dc21278eb1b82f34a60ad7640b41ad3943d929bebda3008b72536855d31",
+    ),
+    "11.1.1": _runfile(
+        "11.1.105",
+        "11.1.1",
+        "11.1.1_455.32.00",
+        "3eae6727086024925ebbcef3e9a45ad379d8490768fd00f9c2d8b6fd9cd8dd8f",
+    ),
+    "11.8.0": _runfile(
+        "11.8.89",
+        "11.8.0",
+        "11.8.0_520.61.05",
+        "9223c4af3aebe4a7bbed9abd9b163b03a1b34b855fbc2b4a0d1b706ac09a5a16",
+    ),
+    "12.5.0": _runfile(
+        "12.5.40",
+        "12.5.0",
+        "12.5.0_555.42.02",
+        "90fcc7df48226434065ff12a4372136b40b9a4cbf0c8602bb763b745f22b7a99",
+    ),
+    "12.5.1": _runfile(
+        "12.5.82",
+        "12.5.1",
+        "12.5.1_555.42.06",
+        "b5e0a779e089c86610051141c4cf498beef431858ec63398107391727ecbdb04",
+    ),
+}
+
+
+def older_versions() -> list[str]:
+    """Those from before conda-forge had nvcc, oldest first."""
+    return [file.version for file in RUNFILES.values() if major(file.version) < 12]
+
+
+def named_runfile(request: str) -> LockedFile | None:
+    """The installer of a release that is asked for by NVIDIA's name for it, as in "12.5.1"."""
+    return RUNFILES.get(request.removeprefix("=="))
+
+
+def older_runfile(request: str) -> LockedFile | None:
+    version = None if request == "*" else newest_match(request, older_versions())
+    return next((file for file in RUNFILES.values() if file.version == version), None)
