@@ -12,8 +12,19 @@ from labs.runner.planning import linux_plan
 from labs.store import layers, memo
 from labs.store.context import Context
 from labs.store.home import digest
+from labs.tools.root import PackageRoot
 from labs.tools.tool import Tool
 from labs.tools.toolchain import Toolchain
+
+# Packages are chosen for the default root's glibc. With an older one they would fail in the middle of a step.
+_SUITS_GLIBC = """
+if [ ! -e /lib64/ld-linux-x86-64.so.2 ]; then echo "It needs glibc, and the base image has none."; exit 1; fi
+needs=$(ldd {target}/bin/* 2>&1 | sed -n "s/.*version .GLIBC_\\([0-9.]*\\). not found.*/\\1/p" || true)
+if [ -n "$needs" ]; then
+  echo "It needs glibc $(sort -V <<< "$needs" | tail -n 1), and the base image has $(getconf GNU_LIBC_VERSION)."
+  echo "Use a newer image, or take the tool from its apt."; exit 1
+fi
+"""
 
 
 def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> dict[str, str]:
@@ -26,8 +37,12 @@ def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> di
     if not script:
         return {}
     members = chain.with_companions(tool) if tool.needs_companions else [tool]
+    if tool.spec.recipe:  # the libraries that it loads may be any of theirs
+        members = list(chain.tools.values())
+    if tool.layer and not isinstance(chain.root, PackageRoot):
+        script = _SUITS_GLIBC.format(target=tool.target) + script
     step = Step(name=f"check {tool.name}", run=script, timeout="10m")
-    plan = linux_plan([*chain.root_layers, *(member.layer for member in members)], chain.wiring(members), [step])
+    plan = linux_plan([*chain.root_layers, *chain.layers(members)], chain.wiring(members), [step])
     key = digest([layer.key for layer in plan_layers(plan)], plan.env, plan.files, plan.links)
     reported = memo.recall(ctx.store, "checks", key, dict[str, str])
     if reported is None:
@@ -35,7 +50,8 @@ def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> di
         reported = dict(re.findall(r"^lab-version (\S+) (.*)", _run(ctx, engine, plan, tool), re.MULTILINE))
         memo.remember(ctx.store, "checks", key, reported)
     if tool.version_command and not tool.agrees_with(reported.get(tool.name, "")):
-        raise LabError(f"The lock says {tool}, but the tool reports {reported.get(tool.name)!r}.")
+        asked = f"The lock says {tool}" if tool.version else f"The recipe asks for {tool.name} {tool.spec.version}"
+        raise LabError(f"{asked}, but the tool reports {reported.get(tool.name)!r}.")
     return reported
 
 

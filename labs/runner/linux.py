@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from labs.engines.choice import linux_engine
 from labs.engines.engine import Engine
+from labs.inputs.download import without_credentials
 from labs.inputs.locker import Locker
 from labs.model.errors import LabError, UsageError
 from labs.model.plan import Plan
@@ -28,7 +29,7 @@ class LinuxTarget:
     def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
         self.ctx, self.job, self.options = ctx, job, options
         self.chain = Toolchain(job.recipe, job.access(ctx))
-        self.workshop = ScriptWorkshop(ctx, self.engine)
+        self.workshop = ScriptWorkshop(ctx, self.engine, job, options)
         self._engine: Engine | None = None
         self._connecting = threading.Lock()
 
@@ -48,7 +49,7 @@ class LinuxTarget:
 
     @property
     def identity(self) -> object:
-        return None
+        return self.chain.built_from or None
 
     def fetch(self) -> None:
         self.chain.install(self.ctx, self.workshop)
@@ -63,13 +64,15 @@ class LinuxTarget:
 
     def plan(self, steps: Sequence[Step]) -> Plan:
         recipe, chain = self.job.recipe, self.chain
-        layers = [*chain.root_layers, *(tool.layer for tool in chain.tools.values())]
-        plan = linux_plan(layers, chain.wiring(), steps, recipe.env)
+        # /proc/meminfo shows the whole machine's, so a build could not otherwise fit its jobs to the limit.
+        limit = {"LAB_MEMORY": str(recipe.container.memory_bytes)} if recipe.container.memory else {}
+        plan = linux_plan([*chain.root_layers, *chain.layers()], chain.wiring(), steps, {**limit, **recipe.env})
         return replace(
             plan, memory=recipe.container.memory_bytes, cpus=recipe.container.cpus, gpus=self.options.gpus
         )
 
     def describe(self, steps: Sequence[Step], locker: Locker) -> list[tuple[str, str]]:
+        self.workshop.is_dry = True
         try:
             self.resolve(locker)
             tools = [f"{tool} at {tool.target}" for tool in self.chain.tools.values()]
@@ -77,11 +80,13 @@ class LinuxTarget:
         except UsageError:
             raise
         except LabError as error:
-            tools = [f"{name} {spec.version}" for name, spec in self.job.recipe.tools.items()]
+            tools = [
+                f"{name} {spec.apt or spec.recipe or spec.version}" for name, spec in self.job.recipe.tools.items()
+            ]
             tools.append(f"UNRESOLVED: {error.cause}")
         container = self.job.recipe.container
         options = {
-            "root": container.image or container.rootfs or "locked packages",
+            "root": container.image or without_credentials(container.rootfs or "") or "locked packages",
             "apt": " ".join(container.apt),
             "network": "loopback only",
             "memory": container.memory,

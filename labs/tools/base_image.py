@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from labs.inputs.access import Access
@@ -13,10 +14,14 @@ from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.layers import ensure_layer
 from labs.tools import finishing
-from labs.tools.root import Root, settle_root
-from labs.tools.tool import Workshop
+from labs.tools.root import SYSTEM_PATH, Root, settle_root
+from labs.tools.tool import Wiring, Workshop
+
+ENV_FILE = "etc/lab-image-env"
+"""An image's own NAME=VALUE settings, with a NUL between them."""
 
 _REVISION = 1
+_OF_THE_USER = ("HOME", "HOSTNAME", "LAB_PREFIX", "LOGNAME", "PWD", "USER")
 _X86_64 = b"\x3e\x00"
 
 
@@ -29,6 +34,10 @@ class BaseImage(Root):
     def __init__(self, label: str) -> None:
         self.label = label
 
+    @property
+    def key(self) -> str:
+        return digest(type(self).__name__, self.needs, _REVISION)
+
     def unpack(self, ctx: Context, workshop: Workshop, tree: Path) -> None:
         raise NotImplementedError
 
@@ -39,8 +48,11 @@ class BaseImage(Root):
             _require_shell(tree, self.label)
             settle_root(tree)
 
-        key = digest(type(self).__name__, self.needs, _REVISION)
-        return (ensure_layer(ctx.store, key, "/", self.label, build, self.needs),)
+        self.layer = ensure_layer(ctx.store, self.key, "/", self.label, build, self.needs)
+        return (self.layer,)
+
+    def wiring(self) -> Wiring:
+        return image_wiring(self.layer.path)
 
 
 class Tarball(BaseImage):
@@ -61,6 +73,17 @@ class Tarball(BaseImage):
                 "The rootfs is a saved image, not a root file system.",
                 "Load it with `docker load` and name it in `image`, or make the tarball with `docker export`.",
             )
+
+
+def image_wiring(tree: Path) -> Wiring:
+    """The image's variables, less those of the user that it was made for. Tools go before it in each PATH."""
+    settings = (setting.partition("=") for setting in finishing.read(tree, ENV_FILE).split("\0"))
+    env = {name: value for name, _, value in settings if re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name)}
+    search = {name: tuple(filter(None, value.split(":"))) for name, value in env.items() if name.endswith("PATH")}
+    return Wiring(
+        search={"PATH": SYSTEM_PATH, **search},
+        env={name: value for name, value in env.items() if name not in (*search, *_OF_THE_USER)},
+    )
 
 
 def _require_shell(tree: Path, label: str) -> None:

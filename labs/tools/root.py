@@ -48,6 +48,10 @@ class Root:
     def install(self, ctx: Context, workshop: Workshop) -> tuple[Layer, ...]:
         raise NotImplementedError
 
+    def version_of(self, package: str) -> str | None:
+        """Of a Debian package that the lock adds to it."""
+        return None
+
     def wiring(self) -> Wiring:
         return Wiring(search={"PATH": SYSTEM_PATH})
 

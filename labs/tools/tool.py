@@ -32,6 +32,28 @@ class Wiring(Struct, frozen=True, kw_only=True):
     links: dict[str, str] = {}
 
 
+class DaemonImage(Struct, frozen=True, kw_only=True):
+    id: str
+    pulled_as: tuple[str, ...]
+    """NAME@DIGEST for each registry that is known to have it."""
+
+
+class RecipeBuild(Protocol):
+    """A resolved recipe that installs a tool."""
+
+    key: str
+    """A digest of all its inputs."""
+    prefix: str
+    places: set[str]
+    """Where its own tools are."""
+
+    def layers(self) -> list[Layer]:
+        """Its compilers and other wired tools, whose libraries what it built may load."""
+
+    def run(self, into: Path) -> None:
+        """Run its steps, and fill the empty folder with what they put in $LAB_PREFIX."""
+
+
 class Workshop(Protocol):
     """Containers, for a tool that cannot be made by unpacking alone. They have no network."""
 
@@ -51,11 +73,17 @@ class Workshop(Protocol):
         empty folder `into`. Without, it runs as root on a writable copy of the root, and that fills `into`.
         """
 
-    def recipe_key(self, reference: str, prefix: str) -> str:
-        """Resolve another recipe, adding to this run's lock, and give a digest of all its inputs."""
+    def require_containers(self, what: str) -> None:
+        """Raise if this is a dry run, or if no engine can be had. Call it before fetching for a script."""
 
-    def build_recipe(self, reference: str, prefix: str, into: Path) -> None:
-        """Run that recipe with $LAB_PREFIX at `prefix`, and put what it installs in `into`."""
+    def recipe(self, reference: str, name: str, locker: Locker) -> RecipeBuild:
+        """Resolve the recipe that builds the tool `name`, and add its entries to this run's lock."""
+
+    def daemon_image(self, name: str) -> DaemonImage | None:
+        """None if there is no Docker daemon, or it has no such image."""
+
+    def save_image(self, image_id: str, target: Path) -> None:
+        """As `docker save` does."""
 
 
 class Tool:
@@ -77,6 +105,8 @@ class Tool:
         self.version = ""
         """Exact, once resolved; empty where only the installed tool can tell."""
         self.layer: Layer | None = None
+        self.borrowed: list[Layer] = []
+        """Layers that it needs to run. They are on no path, and give way to the recipe's own."""
 
     @classmethod
     def for_spec(cls, spec: ToolSpec) -> type[Tool] | None:
@@ -94,6 +124,11 @@ class Tool:
     @property
     def target(self) -> str:
         return f"{TOOLS_DIR}/{self.name}"
+
+    @property
+    def places(self) -> set[str]:
+        """Its own target, and those of the layers that it may borrow."""
+        return {self.target}
 
     @property
     def versions(self) -> dict[str, str]:
@@ -123,8 +158,12 @@ class Tool:
 
     def agrees_with(self, reported: str) -> bool:
         """Whether the line that the tool printed gives the locked version."""
-        words = "".join(letter if letter.isalnum() or letter == "." else " " for letter in reported).split()
-        return not self.version or any(matches(self.version, word.lstrip("vV")) for word in words)
+        return not self.version or names_version(reported, self.version)
+
+
+def names_version(line: str, request: str) -> bool:
+    words = "".join(letter if letter.isalnum() or letter == "." else " " for letter in line).split()
+    return request == "*" or any(matches(request, word.lstrip("vV")) for word in words)
 
 
 class CondaTool(Tool):

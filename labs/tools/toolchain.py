@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -10,7 +11,7 @@ from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.errors import UsageError
 from labs.model.plan import Layer
-from labs.model.recipe import Recipe, ToolSpec
+from labs.model.recipe import Container, Recipe, ToolSpec
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.binutils import Binutils
@@ -19,9 +20,15 @@ from labs.tools.cmake import Cmake
 from labs.tools.compiler import DRIVERS, default_compiler
 from labs.tools.cuda import Cuda
 from labs.tools.gcc import Gcc, Libstdcxx
+from labs.tools.llvm import Llvm
+from labs.tools.origins import AptTool, BuiltTool
 from labs.tools.packages import Packages
 from labs.tools.root import PackageRoot, Root
+from labs.tools.runtime import runtime_wiring
 from labs.tools.tool import BIN_DIR, CondaTool, Tool, Wiring, Workshop
+
+if TYPE_CHECKING:
+    from labs.tools.base_image import BaseImage
 
 WIRED: dict[str, type[CondaTool]] = {
     "gcc": Gcc,
@@ -29,14 +36,16 @@ WIRED: dict[str, type[CondaTool]] = {
     "cuda": Cuda,
     "cmake": Cmake,
     "binutils": Binutils,
+    "llvm": Llvm,
 }
 _COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx}
 
 
 class Toolchain:
+    wired = WIRED
+
     def __init__(self, recipe: Recipe, access: Access) -> None:
         self.recipe = recipe
-        self.root = _root(recipe, access)
         self.root_layers: tuple[Layer, ...] = ()
         self.tools: dict[str, Tool] = {}
         requests = {}
@@ -44,6 +53,8 @@ class Toolchain:
             if name == "msvc":
                 raise UsageError("msvc needs a Windows container.", 'Add os = "windows" under [container].')
             kind = _kind(name, spec)
+            if kind and name in ("packages", "libstdcxx"):
+                raise UsageError(f"A tool from apt or from a recipe cannot be named {name!r}.")
             _check_options(name, spec, kind.options if kind else ())
             if kind:
                 self.tools[name] = kind(name, spec, self)
@@ -51,6 +62,7 @@ class Toolchain:
                 requests[name] = spec.version
         if requests:
             self.tools["packages"] = Packages(requests, self)
+        self.root = _root(recipe.container, list(self.tools.values()), access)
 
     def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
         self.root.resolve(ctx, locker, workshop)
@@ -61,6 +73,15 @@ class Toolchain:
                 if name not in self.tools:
                     self.tools[name] = _COMPANIONS[name](name, spec, self)
                     pending.append(self.tools[name])
+                elif (
+                    name == "binutils"
+                    and isinstance(tool, CondaTool)
+                    and not isinstance(self.tools[name], Binutils)
+                ):
+                    raise UsageError(
+                        f"conda-forge's {tool.name} works only with conda-forge's binutils.",
+                        f"Take {tool.name} from apt or from a recipe too.",
+                    )
 
     @property
     def versions(self) -> dict[str, str]:
@@ -75,8 +96,31 @@ class Toolchain:
             else:
                 part.layer = part.install(ctx, workshop)
 
-        parts: list[Root | Tool] = [*self.tools.values(), self.root]
+        # Those that only unpack go side by side. The others may need the root, and may need the whole machine.
+        plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), Packages)]
+        parts: list[Root | Tool] = [self.root, *plain]
         in_parallel(ctx, install, parts, most=4)
+        for tool in self.tools.values():
+            if tool not in plain:
+                install(tool)
+
+    @property
+    def places(self) -> set[str]:
+        return {place for tool in self.tools.values() for place in tool.places}
+
+    @property
+    def built_from(self) -> dict[str, str]:
+        """For each tool that a recipe builds, a digest of that recipe's inputs."""
+        return {name: tool.build.key for name, tool in self.tools.items() if isinstance(tool, BuiltTool)}
+
+    def layers(self, only: Iterable[Tool] | None = None) -> list[Layer]:
+        """Of all the tools, or `only` some, with those that they borrow."""
+        tools = list(self.tools.values() if only is None else only)
+        found: dict[str, Layer] = {}
+        for layer in (*(tool.layer for tool in tools), *(layer for tool in tools for layer in tool.borrowed)):
+            if layer:
+                found.setdefault(layer.target, layer)
+        return list(found.values())
 
     def drivers(self, compiler: str) -> tuple[str, str]:
         """The paths of a compiler's C and C++ drivers."""
@@ -98,24 +142,42 @@ class Toolchain:
         # Packages come last, as their dependencies may hold a program that a wired tool provides.
         tools.sort(key=lambda tool: (tool.name not in first, isinstance(tool, Packages), tool.name))
         wirings = [Wiring(search={"PATH": (BIN_DIR,)}), *(tool.wiring() for tool in tools), self.root.wiring()]
+        wirings.insert(0, runtime_wiring(self.root_layers[0], tools))
         if compiler:
             wirings.insert(0, default_compiler(*self.drivers(compiler)))
         return _joined(wirings)
 
 
-def _root(recipe: Recipe, access: Access) -> Root:
-    container = recipe.container
-    if container.rootfs:
+def _root(container: Container, tools: list[Tool], access: Access) -> Root:
+    with_apt = bool(container.apt) or any(tool.apt_packages for tool in tools)
+    if container.rootfs_sha256 and not container.rootfs:
+        raise UsageError("`rootfs_sha256` needs a `rootfs`.")
+    if container.image:
+        from labs.tools.image import Image
+
+        base: BaseImage = Image(container.image)
+    elif container.rootfs:
         from labs.tools.base_image import Tarball
 
-        return Tarball(container.rootfs, container.rootfs_sha256, access)
-    return PackageRoot()
+        base = Tarball(container.rootfs, container.rootfs_sha256, access)
+    elif with_apt:
+        raise UsageError(
+            "Packages from apt need a Debian or Ubuntu base.", 'Add one under [container]: image = "ubuntu:22.04".'
+        )
+    else:
+        return PackageRoot()
+    if not with_apt:
+        return base
+    from labs.tools.apt import AptRoot
+
+    return AptRoot(base, container, tools)
 
 
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:
     """None for a plain package."""
     wired = WIRED.get(name)
-    return (wired.for_spec(spec) if wired else None) or wired
+    usual = AptTool if spec.apt else BuiltTool if spec.recipe is not None else wired
+    return (wired.for_spec(spec) if wired and spec.recipe is None else None) or usual
 
 
 def _joined(wirings: list[Wiring]) -> Wiring:

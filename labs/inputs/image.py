@@ -1,0 +1,176 @@
+"""A container image as files in the store: what its digest stands for, and the tree that its layers make."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import shutil
+import tarfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO, Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from labs.inputs.archive import import_file
+from labs.model.errors import LabError
+from labs.model.lock import Entry, LockedFile
+from labs.store.context import Context
+from labs.store.home import remove_tree
+from labs.store.unpack import unpack_tar
+
+T = TypeVar("T")
+Digest = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}$(?!\n)")]
+Fetch = Callable[[LockedFile], Path]
+
+_WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
+_LARGEST_DOCUMENT = 16 * 2**20
+
+
+class _Platform(Struct):
+    os: str = ""
+    architecture: str = ""
+
+
+class _Descriptor(Struct):
+    digest: Digest
+    platform: _Platform | None = None
+    media_type: str = field(default="", name="mediaType")
+
+
+class _Manifest(Struct):
+    """An image's manifest, or an index of them."""
+
+    manifests: list[_Descriptor] | None = None
+    config: _Descriptor | None = None
+    layers: list[_Descriptor] = []
+
+
+class _Defaults(Struct):
+    env: list[str] | None = field(default=None, name="Env")
+
+
+class _Contents(Struct):
+    diff_ids: list[Digest]
+
+
+class _Config(Struct):
+    rootfs: _Contents
+    os: str = "linux"
+    architecture: str = "amd64"
+    config: _Defaults | None = None
+
+
+def _read(path: Path, shape: type[T]) -> T:
+    try:
+        with open(path, "rb") as file:
+            return msgspec.json.decode(file.read(_LARGEST_DOCUMENT), type=shape)
+    except msgspec.DecodeError as error:
+        raise LabError(f"This is not a Docker or OCI image: {error}") from error
+
+
+def _file(name: str, digest: str) -> LockedFile:
+    folder = "manifests" if name in ("index", "manifest") else "blobs"
+    return LockedFile(name=name, version="0", file=f"{folder}/{digest}", sha256=digest.removeprefix("sha256:"))
+
+
+def _entry(channel: str, digest: str, head: Sequence[LockedFile], layers: Sequence[str]) -> Entry:
+    files = (*head, *(_file(f"layer-{number}", layer) for number, layer in enumerate(layers, 1)))
+    return Entry(channel=channel, digest=digest, files=files)
+
+
+def _config(fetch: Fetch, file: LockedFile) -> _Config:
+    config = _read(fetch(file), _Config)
+    if (config.os, config.architecture) != ("linux", "amd64"):
+        raise LabError(f"The image is for {config.os}/{config.architecture}, not linux/amd64.")
+    return config
+
+
+def registry_entry(digest: str, fetch: Fetch) -> Entry:
+    """Every file that a registry's digest stands for. Each is named by its hash in the one before."""
+    head = [_file("manifest", digest)]
+    manifest = _read(fetch(head[0]), _Manifest)
+    if manifest.manifests is not None:
+        ours = next((m for m in manifest.manifests if m.platform == _Platform("linux", "amd64")), None)
+        if ours is None:
+            raise LabError("The image has no build for linux/amd64.")
+        head = [_file("index", digest), _file("manifest", ours.digest)]
+        manifest = _read(fetch(head[1]), _Manifest)
+    if manifest.config is None:
+        raise LabError("The image's manifest is in a format older than Docker 1.10's.", "Push it again.")
+    if any(layer.media_type.endswith("zstd") for layer in manifest.layers):
+        raise LabError(
+            "The image's layers are compressed with zstd, which lab does not read.",
+            "Pull it with Docker and give it a name of your own with `docker tag`.",
+        )
+    head.append(_file("config", manifest.config.digest))
+    _config(fetch, head[-1])
+    return _entry("registry", digest, head, [layer.digest for layer in manifest.layers])
+
+
+def daemon_entry(digest: str, fetch: Fetch) -> Entry:
+    """Likewise for an image that no registry has. Its digest is that of its configuration."""
+    config = _file("config", digest)
+    return _entry("daemon", digest, [config], _config(fetch, config).rootfs.diff_ids)
+
+
+def import_saved(ctx: Context, saved: Path) -> str:
+    """Put the parts of what `docker save` wrote among the downloads, and give the image's digest."""
+
+    def keep(content: IO[bytes] | None) -> str:
+        assert content
+        is_compressed = content.read(2) == b"\x1f\x8b"  # by a daemon that keeps its images in containerd
+        content.seek(0)
+        with ctx.store.scratch() as scratch:
+            with open(scratch / "part", "wb") as part:
+                shutil.copyfileobj(gzip.GzipFile(fileobj=content) if is_compressed else content, part)
+            return import_file(ctx, scratch / "part", None)[1]
+
+    with tarfile.open(saved) as archive:
+        listing = archive.extractfile("manifest.json")
+        assert listing
+        parts = json.load(listing)[0]
+        for layer in parts["Layers"]:
+            keep(archive.extractfile(layer))
+        return f"sha256:{keep(archive.extractfile(parts['Config']))}"
+
+
+def environment(entry: Entry, fetch: Fetch) -> list[str]:
+    """The image's NAME=VALUE settings."""
+    defaults = _config(fetch, next(file for file in entry.files if file.name == "config")).config
+    return (defaults and defaults.env) or []
+
+
+def flatten(ctx: Context, layers: Sequence[Path], tree: Path) -> None:
+    """Each layer is unpacked alone and then moved into place, so nothing is written through an earlier link."""
+    for layer in layers:
+        ctx.check_cancel()
+        with ctx.store.scratch() as scratch, open(layer, "rb") as file:
+            unpack_tar(file, scratch)
+            _lay_over(scratch, tree)
+
+
+def _lay_over(upper: Path, lower: Path) -> None:
+    names, below = set(os.listdir(upper)), os.listdir(lower)
+    for name in below:
+        is_replaced = name in names and not (_is_folder(upper / name) and _is_folder(lower / name))
+        if is_replaced or _OPAQUE in names or _WHITEOUT + name in names:
+            if _is_folder(lower / name):
+                remove_tree(lower / name)
+            else:
+                (lower / name).unlink()
+    for name in names:
+        if name.startswith(_WHITEOUT):
+            continue
+        if _is_folder(upper / name):
+            (lower / name).mkdir(exist_ok=True)
+            (lower / name).chmod(0o755)
+            _lay_over(upper / name, lower / name)
+        else:
+            (upper / name).rename(lower / name)
+
+
+def _is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()

@@ -1,0 +1,107 @@
+"""Which shared libraries a program that the steps build gets, when several layers have one of a name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from labs.model.plan import Layer
+from labs.tools import finishing
+from labs.tools.compiler import RUNTIME_DIR
+from labs.tools.gcc import Gcc
+from labs.tools.tool import Tool, Wiring
+
+_NEEDED = "share/lab/glibcxx-needed"
+_OF_THE_COMPILER = re.compile(r"(lib(?:stdc\+\+|gcc_s|gomp|atomic|quadmath|itm|gfortran))\.so(\.\d+)*")
+_SYSTEM_FOLDERS = ("usr/local/lib64", "usr/lib/x86_64-linux-gnu", "lib/x86_64-linux-gnu", "usr/lib64")
+_OWN_FOLDERS = ("lib64", "lib")
+
+
+def library_wiring(prefix: str) -> Wiring:
+    """A prefix whose programs, headers and libraries are found as if they were installed on the system."""
+    return Wiring(
+        search={
+            "PATH": (f"{prefix}/bin",),
+            "CMAKE_PREFIX_PATH": (prefix,),
+            "PKG_CONFIG_PATH": (f"{prefix}/lib/pkgconfig", f"{prefix}/share/pkgconfig"),
+            "C_INCLUDE_PATH": (f"{prefix}/include",),
+            "CPLUS_INCLUDE_PATH": (f"{prefix}/include",),
+            "LIBRARY_PATH": (f"{prefix}/lib",),
+            "LD_RUN_PATH": (f"{prefix}/lib",),
+        }
+    )
+
+
+def prefix_wiring(tool: Tool) -> Wiring:
+    """`library_wiring`, with its shared libraries linked where the compilers' own run path leads."""
+    assert tool.layer
+    links = {
+        f"lib/{name}": path
+        for name, path in _libraries(tool.layer, _OWN_FOLDERS).items()
+        if not _OF_THE_COMPILER.fullmatch(name)
+    }
+    return Wiring(search=library_wiring(tool.target).search, links=links)
+
+
+def _libraries(layer: Layer, folders: Sequence[str]) -> dict[str, str]:
+    """The paths in the container of the shared libraries in these folders, by name. The first folder wins."""
+    found = {}
+    for folder in reversed(folders):
+        place = finishing.locate(layer.path, folder)
+        for path in sorted(place.iterdir()) if place and place.is_dir() else ():
+            if re.fullmatch(r"lib[\w.+-]*\.so(\.\w+)*", path.name):
+                found[path.name] = f"{layer.target.rstrip('/')}/{folder}/{path.name}"
+    return found
+
+
+def _provided(libraries: dict[str, str]) -> int:
+    """N, where the run time is libstdc++.so.6.0.N and so has the symbols of GLIBCXX_3.4.N."""
+    found = (re.fullmatch(r"libstdc\+\+\.so\.6\.0\.(\d+)", name) for name in libraries)
+    return max((int(match[1]) for match in found if match), default=0)
+
+
+def note_runtime_needs(tree: Path) -> None:
+    """Record the newest GLIBCXX version that a library which a build could link with asks for."""
+    needed = 0
+    for name in finishing.names(tree, "lib"):
+        library = finishing.locate(tree, f"lib/{name}")
+        if library and library.is_file() and name.endswith(".so") and name != "libstdc++.so":
+            versions = re.findall(rb"\0GLIBCXX_3\.4\.(\d+)(?=\0)", library.read_bytes())
+            needed = max([needed, *map(int, versions)])
+    finishing.write(tree, _NEEDED, str(needed))
+
+
+def runtime_wiring(root: Layer, tools: Sequence[Tool]) -> Wiring:
+    """Programs get their compiler's own run time, unless a library that they may link with needs a newer one.
+
+    conda-forge's compilers see to the first themselves. Any other would take the newest libstdc++, which comes
+    along with nearly every package.
+    """
+    layers = [(tool, tool.layer) for tool in tools if tool.layer]
+    needs = [(finishing.read(layer.path, _NEEDED), layer) for tool, layer in layers if not tool.spec.recipe]
+    bringers = [(int(text), _libraries(layer, _OWN_FOLDERS)) for text, layer in needs if text.isdecimal()]
+    built = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if tool.name == "gcc" and tool.spec.recipe]
+    built = [libraries for libraries in built if _provided(libraries)]
+    if not bringers and not built:
+        return Wiring()
+    wired = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if isinstance(tool, Gcc)]
+    other = next(iter(built), None) or ({} if wired else _libraries(root, _SYSTEM_FOLDERS))
+    has_other = bool(_provided(other))
+    links = _runtime_links(other) if has_other else {}
+    provided = [_provided(libraries) for libraries in (*wired, *([other] if has_other else []))]
+    if provided and min(provided) < max((needed for needed, _ in bringers), default=0):
+        newest = _runtime_links(max((libraries for _, libraries in bringers), key=_provided))
+        links |= {name: path for name, path in newest.items() if "libstdc++" in name or "libgcc_s" in name}
+    search: dict[str, tuple[str, ...]] = {"LIBRARY_PATH": (RUNTIME_DIR,), "LD_RUN_PATH": (RUNTIME_DIR,)}
+    return Wiring(search=search if has_other else {}, links=links)
+
+
+def _runtime_links(libraries: dict[str, str]) -> dict[str, str]:
+    links = {}
+    for name, path in libraries.items():
+        if (found := _OF_THE_COMPILER.fullmatch(name)) and name.count(".") == 2:
+            links[f"lib/{name}"] = path
+            if found[1] != "libgcc_s":  # whose plain name is a linker script that leads to this one
+                links[f"lib/{found[1]}.so"] = path
+    return links
