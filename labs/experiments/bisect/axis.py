@@ -1,0 +1,123 @@
+"""What a bisect moves: a tool's version, or any key of the recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from labs.experiments.bisect.search import History, Middle
+from labs.inputs import conda
+from labs.model.errors import LabError, UsageError, did_you_mean
+from labs.model.versions import nearest, newest_match, version_key
+from labs.runner.job import Job, RunOptions, changed
+from labs.runner.prepare import Preparation
+from labs.store.context import Context
+from labs.tools.catalog import held_still, tool_versions
+
+
+class Axis:
+    """The values of one `--set` key, in the order given."""
+
+    unit = "value"
+    middle: Middle | None = None
+
+    def __init__(self, ctx: Context, job: Job, name: str, key: str, values: Sequence[str], ends: Sequence[str]):
+        self.ctx, self.name, self.key = ctx, name, key
+        self.job = replace(job, lock_path=None)
+        self.values = list(values)
+        self.good, self.bad = ends
+        for end in ends:
+            if values and end not in values:
+                raise UsageError(f"{end!r} is not among --versions.", did_you_mean(end, values))
+        if self.good == self.bad:
+            raise UsageError(f"--good and --bad are the same: {self.label(self.good)}.")
+
+    def fork(self) -> str | None:
+        """Where the ends parted, if neither comes before the other."""
+        return None
+
+    def history(self, good: str, bad: str) -> History:
+        """From the older of the two to the newer."""
+        first, last = sorted(map(self.values.index, (good, bad)))
+        return History.line(self.values[first : last + 1])
+
+    def job_at(self, value: str) -> Job:
+        return changed(self.job, [f"{self.key}={value}"])
+
+    def hold(self, options: RunOptions) -> None:
+        """Resolve and read the rest of the recipe once, as it is at the bad end, for all the probes."""
+        first = Preparation(self.ctx, self.job_at(self.bad), options)
+        first.resolve()
+        own, moved = self.job.recipe.sources, first.job.recipe.sources
+        kept = {record.dest: record for record in first.sources if own.get(record.dest) == moved[record.dest]}
+        stored = {**{record.dest: record for record in self.job.stored}, **kept}
+        self.job = replace(self.job, lock=first.locker.lock, stored=tuple(stored.values()))
+
+    def require_origin(self) -> None:
+        """Raise if the place that the candidates come from is out of reach."""
+
+    def short(self, value: str) -> str:
+        return value or '""'
+
+    def label(self, value: str) -> str:
+        return f"{self.name} {self.short(value)}"
+
+    def about(self, value: str) -> str:
+        """More than its name says, if there is any."""
+        return ""
+
+    def remarks(self, old: str, new: str) -> list[str]:
+        """What there is to know about two neighbours."""
+        return []
+
+
+class ToolAxis(Axis):
+    unit = "version"
+
+    def __init__(self, ctx: Context, job: Job, name: str, listed: Sequence[str], ends: Sequence[str]) -> None:
+        self.offered = tool_versions(ctx, name, job.recipe.container.os)
+        exact = [self._exact(end) for end in ends]
+        for end in exact:
+            if end not in self.offered:
+                near = ", ".join(nearest(end, self.offered))
+                raise LabError(f"There is no {name} {end} to install. The nearest are {near}.")
+        values = sorted({*map(self._exact, listed), *exact}, key=version_key) if listed else self.offered
+        job = changed(job, held_still(job.recipe, name, min(exact, key=values.index)))
+        super().__init__(ctx, job, name, name, values, exact)
+
+    def _exact(self, request: str) -> str:
+        if request in self.offered:
+            return request
+        return newest_match(request, self.offered) or request.removeprefix("==")
+
+    def job_at(self, value: str) -> Job:
+        # "2.35" alone would take 2.35.1.
+        return super().job_at(value if newest_match(value, self.offered) in (value, None) else f"=={value}")
+
+    def require_origin(self) -> None:
+        if self.job.recipe.container.os == "linux" and not self.ctx.offline:
+            conda.available(self.ctx, "bash", fresh=True)
+
+    def remarks(self, old: str, new: str) -> list[str]:
+        low, high = version_key(old), version_key(new)
+        if left_out := [v for v in self.offered if low < version_key(v) < high and v not in self.values]:
+            return [f"--versions left out {self.name} {', '.join(left_out)}, which could narrow this further."]
+        if len(low) == len(high) and low[:-2] == high[:-2] and low[-2][0] + 1 == high[-2][0]:
+            return []
+        series = missing_series(old, new)
+        example = f" (no {series})" if series else ""
+        return [
+            f"The channel lists no {self.name} between {old} and {new}{example}. "
+            "A release that it lacks could be the real boundary."
+        ]
+
+
+def missing_series(old: str, new: str) -> str | None:
+    """The first series that the numbers skip, as "15.x" between 14.0.6 and 16.0.6."""
+    before, after = old.split("."), new.split(".")
+    for place, (low, high) in enumerate(zip(before[:2], after, strict=False)):
+        if low != high:
+            is_skipped = low.isdecimal() and high.isdecimal() and int(high) - int(low) > 1
+            return ".".join([*before[:place], str(int(low) + 1), "x"]) if is_skipped else None
+    return None

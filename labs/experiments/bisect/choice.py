@@ -1,0 +1,75 @@
+"""Which axis a word on the command line means."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from labs.experiments.bisect.axis import Axis, ToolAxis
+from labs.experiments.bisect.commits import CommitAxis, repositories
+from labs.inputs.access import repository_around
+from labs.inputs.git import Repository
+from labs.model.errors import UsageError, did_you_mean
+from labs.model.overrides import full_key
+from labs.runner.job import Job
+from labs.store.context import Context
+from labs.tools.toolchain import WIRED
+
+
+def choose_axis(
+    ctx: Context,
+    job: Job,
+    word: str,
+    good: str | None,
+    bad: str | None,
+    listed: Sequence[str] = (),
+    first_parent: bool = False,
+) -> Axis:
+    """The recipe's own tools come first, then its inputs and submodules, then any other package or key."""
+    if not listed and (good is None or bad is None):
+        raise UsageError("Give --good and --bad.", "With --versions, they default to its first and its last.")
+    ends = [listed[0] if good is None else good, listed[-1] if bad is None else bad]
+    path = posixpath.normpath(word.replace("\\", "/"))
+    key, recipe = full_key(word), job.recipe
+    tool = key.removeprefix("toolchain.") if key.startswith("toolchain.") else None
+
+    if tool not in (*recipe.tools, *WIRED):
+        places = {"source": "", "source.rev": ""}
+        places |= {name: extra.dest for extra in recipe.inputs for name in (extra.dest, f"input.{extra.dest}.rev")}
+        if path in places:
+            repository = _repository(ctx, job, places[path])
+            return CommitAxis(ctx, job, repository, listed, ends, dest=places[path], first_parent=first_parent)
+        if (tool and not word.startswith("toolchain.")) or key.startswith("source.submodules."):
+            path, found = path.removeprefix("source.submodules."), repositories(ctx, job)
+            if path in found:
+                return CommitAxis(ctx, job, found[path], listed, ends, submodule=path, first_parent=first_parent)
+            if "/" in path or not tool:
+                raise UsageError(f"The source has no submodule {path!r}.", did_you_mean(path, filter(None, found)))
+    if first_parent:
+        raise UsageError("--first-parent is for the commits of a source or a submodule.")
+    if tool and tool != "compiler" and re.fullmatch(r"[a-z0-9_][a-z0-9_+-]*", tool):
+        return ToolAxis(ctx, job, tool, listed, ends)
+    if not listed:
+        raise UsageError(f"lab has no list of the values of {word}.", "Give them, oldest first: --versions A,B,C")
+    if key == "container.image" and recipe.container.image:
+        image = re.sub(r"(:[^:/@]*)?(@.*)?$", "", recipe.container.image, count=1)
+        listed, ends = ([_tagged(image, value) for value in values] for values in (listed, ends))
+    return Axis(ctx, job, word, word, list(dict.fromkeys(listed)), ends)
+
+
+def _tagged(image: str, value: str) -> str:
+    return value if re.search("[:/@]", value) else f"{image}:{value}"
+
+
+def _repository(ctx: Context, job: Job, dest: str) -> Repository:
+    source, what = job.recipe.sources.get(dest), f"The input {dest}" if dest else "The recipe's source"
+    fix = "Name a repository: --source DIR, or --set source.git=URL --set source.rev=HEAD." if not dest else ""
+    if source is None:
+        raise UsageError("The recipe has no [source].", fix)
+    if source.git is not None:
+        return Repository.at(ctx, source.git, job.access(ctx))
+    if source.path is not None and (top := repository_around(job.access(ctx).path(source.path))):
+        return Repository(ctx, top)
+    kind = "an archive" if source.sha256 else "a folder outside git"
+    raise UsageError(f"{what} is {kind}, which has no commits.", fix)

@@ -1,0 +1,80 @@
+"""What a bisect found, and what a reader must know to trust it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from labs.diagnostics.signature import same_diagnostic
+from labs.experiments.bisect.axis import Axis
+from labs.experiments.bisect.probes import Failure, Probe
+from labs.experiments.diff import Change, RunDiff
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boundary:
+    good: Probe
+    bad: Probe
+    untested: tuple[Probe, ...]
+    """What lies between them and could not be judged, oldest first."""
+    is_fix: bool
+    """The good side is the newer."""
+    diff: RunDiff
+
+
+@dataclass(kw_only=True)
+class Bisection:
+    axis: Axis
+    failure: Failure | None = None
+    probes: dict[str, Probe] = field(default_factory=dict)
+    """In the order tried."""
+    candidates: list[str] = field(default_factory=list)
+    """Oldest first."""
+    boundary: Boundary | None = None
+    problem: str = ""
+    """Why there is no boundary."""
+    could_not_run: bool = False
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def also_moved(self) -> list[Change]:
+        """The inputs that differ at the boundary, other than the axis and the packages that carry its version."""
+        if self.boundary is None:
+            return []
+        diff, sides = self.boundary.diff, {self.boundary.good.version, self.boundary.bad.version}
+        moved = [change for change in (*diff.tools, *diff.packages) if {change.a, change.b} != sides]
+        if self.axis.unit == "commit":
+            own = f"submodule {self.axis.name}"
+            moved += [change for change in diff.source if "submodule " in change.name and change.name != own]
+        return moved
+
+
+def doubts(found: Bisection, boundary: Boundary) -> Iterator[str]:
+    """What could make the answer mean less than it seems to."""
+    label, failure = found.axis.label, found.failure
+    assert failure and boundary.good.snapshot and boundary.bad.snapshot
+    failed = boundary.good.snapshot.failed_step
+    if failed and failure.step not in (None, *(step.name for step in boundary.good.snapshot.steps)):
+        yield (
+            f"{label(boundary.good.version)} counts as good by --until-gone, but it stopped in the step "
+            f"{failed.name!r} and never reached {failure.step!r}."
+        )
+    alike = [
+        p for p in boundary.untested if p.snapshot and (s := p.snapshot.failed_step) and s.name == failure.step
+    ]
+    if alike:
+        yield (
+            f"{len(alike)} of the untested fail in the same step in another way. If that is the same fault, name "
+            "the words that all share with --set expect.error=TEXT; if not, --until-gone counts them as good."
+        )
+    errors = failure.signature.errors if failure.signature else ()
+    shown = boundary.bad.snapshot.errors
+    later = [
+        error for error in errors if error.kind == "build" and not any(same_diagnostic(error, e) for e in shown)
+    ]
+    if later:
+        yield (
+            f"{label(boundary.bad.version)} has only some of the bad end's errors. To follow another, such as "
+            f'"{later[0].message[:120]}", name it with --set expect.error=TEXT.'
+        )

@@ -1,0 +1,164 @@
+"""A bisect, as JSON, for the terminal, as Markdown and as a page."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from labs.experiments.bisect.probes import Probe
+from labs.experiments.bisect.result import Bisection
+from labs.report.diff import diff_json, diff_markdown, diff_text, shown
+from labs.report.markdown import code_block, inline_code, table
+
+_COLOURS = {"good": 32, "bad": 31, "other": 33, "unusable": 35}
+_MOST_MOVED = 8
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A place on the strip: a probe, or a stretch that was not tried."""
+
+    label: str
+    probe: Probe | None = None
+    about: str = ""
+    at_boundary: bool = False
+
+    @property
+    def detail(self) -> str:
+        probe = self.probe
+        if probe is None:
+            return ""
+        tries = f"[{'flaky, ' * probe.flaky}{probe.runs} runs]" if probe.runs > 1 else ""
+        return " ".join(filter(None, [tries, self.about, self.about and probe.reason and "-", probe.reason]))
+
+
+def strip(found: Bisection) -> list[Cell]:
+    axis, boundary, cells = found.axis, found.boundary, []
+    sides = (boundary.good.version, boundary.bad.version) if boundary else ()
+    for tried, group in groupby(found.candidates, found.probes.__contains__):
+        names = list(group)
+        if tried:
+            cells += [
+                Cell(axis.short(name), found.probes[name], axis.about(name), name in sides) for name in names
+            ]
+        else:
+            cells.append(Cell(f"{len(names)} not tried"))
+    return cells
+
+
+def answer(found: Bisection) -> str:
+    axis, boundary = found.axis, found.boundary
+    if boundary is None:
+        return f"No answer. {found.problem}"
+    good, bad = boundary.good.version, boundary.bad.version
+    old, new, event = (bad, good, "is fixed in") if boundary.is_fix else (good, bad, "starts with")
+    if boundary.is_fix and boundary.good.outcome == "other":
+        event = "is gone in"
+    last = f"The last {'bad' if boundary.is_fix else 'good'} {axis.unit} is {axis.short(old)}."
+    if not boundary.untested:
+        about = axis.about(new)
+        return f"The failure {event} {axis.label(new)}{f': {about}' * bool(about)}. {last}"
+    names = ", ".join(axis.short(probe.version) for probe in boundary.untested)
+    count = len(boundary.untested)
+    return (
+        f"The failure {event} one of {count + 1} {axis.unit}s: {axis.label(new)}, or "
+        f"{f'one of {count}' if count > 1 else 'the one'} before it that could not be judged ({names}). {last}"
+    )
+
+
+def remarks(found: Bisection) -> list[str]:
+    moved = [f"{change.name} {shown(change.a)} -> {shown(change.b)}" for change in found.also_moved]
+    more = f", and {len(moved) - _MOST_MOVED} more" if len(moved) > _MOST_MOVED else ""
+    also = [f"Also different at the boundary: {', '.join(moved[:_MOST_MOVED])}{more}."] if moved else []
+    return [*(f"Warning: {warning}" for warning in found.warnings), *also, *found.notes]
+
+
+def probe_json(probe: Probe) -> dict[str, Any]:
+    return {
+        "outcome": probe.outcome,
+        "cached": probe.cached,
+        "run": probe.snapshot and probe.snapshot.id,
+        "reason": probe.reason,
+        "runs": probe.runs,
+        "flaky": probe.flaky,
+    }
+
+
+def bisect_json(found: Bisection, command: str) -> dict[str, Any]:
+    boundary = found.boundary
+    return {
+        "axis": found.axis.name,
+        "last_good": boundary and boundary.good.version,
+        "first_bad": boundary and boundary.bad.version,
+        "untested": [probe.version for probe in boundary.untested] if boundary else [],
+        "direction": boundary and ("fix" if boundary.is_fix else "regression"),
+        "failure": found.failure and str(found.failure),
+        "answer": answer(found),
+        "warnings": found.warnings,
+        "notes": found.notes,
+        "also_moved": {change.name: [change.a, change.b] for change in found.also_moved},
+        "probes": [{"version": probe.version, **probe_json(probe)} for probe in found.probes.values()],
+        "diff": boundary and diff_json(boundary.diff),
+        "command": command,
+    }
+
+
+def coloured(outcome: str) -> str:
+    return f"\x1b[{_COLOURS[outcome]}m{outcome:8}\x1b[0m"
+
+
+def bisect_text(found: Bisection, command: str) -> str:
+    cells = strip(found)
+    width = max(len(cell.label) for cell in cells if cell.probe)
+    rows = [found.axis.name]
+    for cell in cells:
+        if probe := cell.probe:
+            run, detail = probe.snapshot.id if probe.snapshot else "", textwrap.shorten(cell.detail, 200)
+            mark = ">" if cell.at_boundary else " "
+            rows.append(f"{mark} {cell.label:{width}}  {coloured(probe.outcome)}  {run:12}  {detail}".rstrip())
+        else:
+            rows.append(f"  {':':{width}}  {cell.label}")
+    if found.boundary is None:
+        return "\n\n".join(["\n".join(rows), answer(found)])
+    ending = [f"Failure: {found.failure}", f"\x1b[1m{answer(found)}\x1b[0m", *remarks(found), f"Repeat: {command}"]
+    return "\n\n".join([diff_text(found.boundary.diff), "\n".join(rows), "\n".join(ending)])
+
+
+def bisect_markdown(found: Bisection, command: str) -> str:
+    """The sentences hold commit subjects and log text, so they stand in a block where those stay text."""
+    said = [*([f"Failure: {found.failure}"] if found.failure else []), answer(found), *remarks(found)]
+    rows = []
+    for cell in strip(found):
+        if cell.probe:
+            outcome = f"**{cell.probe.outcome}**" if cell.at_boundary else cell.probe.outcome
+            rows.append([inline_code(cell.label), outcome, inline_code(textwrap.shorten(cell.detail, 200))])
+        else:
+            rows.append(["", cell.label, ""])
+    parts = [
+        f"### Bisect of {inline_code(found.axis.name)}",
+        code_block("\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in said), "text"),
+        table((found.axis.unit.capitalize(), "Outcome", "Detail"), rows),
+        "To repeat it:",
+        code_block(command, "sh"),
+    ]
+    if found.boundary:
+        diff = diff_markdown(found.boundary.diff)
+        parts.append(f"<details><summary>The two runs at the boundary</summary>\n\n{diff}\n\n</details>")
+    return "\n\n".join(parts)
+
+
+def bisect_page(found: Bisection, command: str) -> str:
+    from labs.report.html import diff_fragment, render
+
+    return render(
+        "bisect.html",
+        title=f"lab bisect {found.axis.job.name} {found.axis.name}",
+        found=found,
+        answer=answer(found),
+        remarks=remarks(found),
+        cells=strip(found),
+        command=command,
+        fragment=found.boundary and diff_fragment(found.boundary.diff),
+    )
