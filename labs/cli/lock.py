@@ -6,6 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.output import print_json, say
+from labs.experiments.matrix.cells import own_axes, plan_matrix
 from labs.model.errors import UsageError
 from labs.model.lock import Entry, Lock
 from labs.model.recipe_file import parse_toml, variants_of
@@ -29,18 +30,22 @@ def command(
     path = locate(recipe)[0]
     base = read_job(path)
     jobs = [base, *(read_job(path, variant) for variant in variants_of(parse_toml(base.text, recipe), recipe))]
+    matrices = [plan_matrix(ctx, job) for job in jobs if own_axes(job)[0]]
+    jobs += [cell.job for matrix in matrices for cell in matrix.cells if cell.job]
     locked = lock_jobs(ctx, jobs, (tools or []) if update else None)
     lock_path = path.resolve().with_suffix(".lock")
     if locked.lock != base.lock:
         write_lock(lock_path, locked.lock)
     changes = _changes(base.lock, locked.lock)
-    for name, reason in locked.unresolved.items():
+    invalid = {f"{m.job.name} {m.label(cell)}": cell.problem for m in matrices for cell in m.cells if not cell.job}
+    unresolved = {**invalid, **locked.unresolved}
+    for name, reason in unresolved.items():
         say(f"Left out of the lock, for {name}: {reason}", error=True)
     if as_json:
-        print_json({"lock": lock_path, "changes": changes, "unresolved": locked.unresolved})
+        print_json({"lock": lock_path, "changes": changes, "unresolved": unresolved})
     else:
         say("\n".join([*changes, f"{lock_path} is {'written' if changes else 'unchanged'}."]))
-    raise typer.Exit(125 if locked.unresolved else 0)
+    raise typer.Exit(125 if unresolved else 0)
 
 
 def _changes(old: Lock, new: Lock) -> list[str]:

@@ -12,15 +12,21 @@ from markupsafe import Markup
 
 from labs.diagnostics.text import printable
 from labs.experiments.diff import RunDiff
-from labs.experiments.diff.logs import read_lines
+from labs.experiments.diff.logs import log_diff, read_lines
+from labs.experiments.diff.result import Log
+from labs.experiments.matrix.sweep import Sweep
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration, format_size
 from labs.report import diff as diff_views
 from labs.report import run as run_views
 from labs.report.columns import side_by_side
+from labs.report.matrix import MatrixView
 from labs.report.run_markdown import environment_rows
 from labs.store.home import Store
 from labs.store.runs import log_path
+
+_MATRIX_LINES = 40_000
+"""The log lines of a whole matrix page, which its steps share."""
 
 
 def render(template: str, **values: object) -> str:
@@ -54,6 +60,29 @@ def run_page(store: Store, snapshot: Snapshot) -> str:
         findings=run_views.findings_of(store, snapshot),
         environment=environment_rows(snapshot),
         tests=run_views.count_tests(snapshot),
+    )
+
+
+def matrix_page(store: Store, sweep: Sweep) -> str:
+    view = MatrixView(sweep)
+    runs = {result: result.snapshot for result in sweep.results if result.snapshot}
+    most = min(2000, _MATRIX_LINES // max(1, sum(len(run.steps) for run in runs.values())))
+    logs = {
+        result: {step.name: read_lines(log_path(store, run, step), most // 4, most) for step in run.steps}
+        for result, run in runs.items()
+    }
+    compared = {}
+    for mark, group in view.groups:
+        if pair := view.nearest_pass(group):
+            step = group.failures[0].step
+            compared[mark] = pair, side_by_side(log_diff(step, *(logs[side].get(step, Log()) for side in pair)))
+    return render(
+        "matrix.html",
+        title=f"lab matrix {sweep.matrix.job.name}",
+        view=view,
+        logs=logs,
+        compared=compared,
+        timeline=[(view.label(result), run) for result, run in runs.items() if run.steps],
     )
 
 

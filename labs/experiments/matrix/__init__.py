@@ -1,0 +1,1 @@
+"""One recipe under many combinations of tools and settings."""

@@ -1,0 +1,165 @@
+"""From a job and its axes to a job for each combination."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.experiments.matrix import axes as written
+from labs.experiments.matrix.axes import VARIANT, Axis, Exclusion
+from labs.model.errors import UsageError, did_you_mean
+from labs.model.overrides import Data, overlay
+from labs.model.recipe import Recipe
+from labs.model.recipe_file import build_recipe, parse_toml, recipe_data, variants_of
+from labs.model.versions import version_key
+from labs.runner.job import Job, changed
+from labs.store.context import Context
+from labs.tools.catalog import held_still, tool_versions
+
+MOST_CELLS = 1000
+BASE = "base"
+"""On the axis `variant`, the recipe with none."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    values: tuple[str, ...]
+    """One for each axis."""
+    job: Job | None
+    problem: str = ""
+    """Why there is no job."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    job: Job
+    axes: tuple[Axis, ...]
+    cells: tuple[Cell, ...]
+    held: tuple[str, ...]
+    """Settings that keep a swept tool's companions from moving with it."""
+
+    def label(self, cell: Cell) -> str:
+        pairs = zip(self.axes, cell.values, strict=True)
+        return " ".join(f"{axis.key}={value.removeprefix('==') if axis.tool else value}" for axis, value in pairs)
+
+
+def own_axes(job: Job) -> tuple[list[Axis], list[Exclusion]]:
+    """The recipe's [matrix], as the job's variant has it. `matrix = false` there leaves it with none."""
+    data = parse_toml(job.text, job.name)
+    variant = variants_of(data, job.name).get(job.name.partition(":")[2], {})
+    table = overlay(*({"matrix": side.get("matrix", {})} for side in (data, variant)))["matrix"]
+    return written.from_table({} if table is False else table, job.name)
+
+
+def plan_matrix(
+    ctx: Context,
+    job: Job,
+    arguments: Sequence[str] = (),
+    *,
+    exclude: Sequence[str] = (),
+    sets: Sequence[str] = (),
+    source: Path | None = None,
+) -> Matrix:
+    """Axes in `arguments` replace the recipe's own. `sets` and `source` hold for every cell."""
+    own, exclusions = own_axes(job)
+    given = written.from_arguments(arguments)
+    fixed = {written.axis_key(key.strip()): value for key, _, value in (s.partition("=") for s in sets)}
+    if twice := next((axis.key for axis in given if axis.full_key in fixed), None):
+        raise UsageError(f"{twice} is both an axis and given with --set.")
+    axes = given or [axis for axis in own if axis.full_key not in fixed]
+    if not axes:
+        raise UsageError(f"{job.name} has no axis to vary.", "Name one, as in gcc=11,13, or add a [matrix].")
+    data = parse_toml(job.text, job.name)
+    recipe = changed(job, sets, source).recipe
+    swept = [axis.tool for axis in axes if "all" in axis.values]
+    axes = [_expanded(ctx, axis, recipe, variants_of(data, job.name)) for axis in axes]
+    rows = _combinations(axes, exclusions, exclude, fixed)
+    held = _held(recipe, axes, rows, swept)
+    cells = []
+    for values in rows:
+        chosen = {axis.key: value for axis, value in zip(axes, values, strict=True)}
+        variant = chosen.pop(VARIANT, None)
+        settings = [*(f"{key}={value}" for key, value in chosen.items()), *held]
+        try:
+            start = job if variant is None else _as_variant(job, data, variant)
+            if given:
+                cell = replace(changed(changed(start, sets, source), settings), lock_path=None)
+            else:
+                cell = changed(_from_the_file(start, settings), sets, source)
+            cells.append(Cell(values, cell))
+        except UsageError as error:
+            cells.append(Cell(values, None, str(error)))
+    if not any(cell.job for cell in cells):
+        raise UsageError(cells[0].problem)
+    return Matrix(job, tuple(axes), tuple(cells), held)
+
+
+def _expanded(ctx: Context, axis: Axis, recipe: Recipe, variants: dict[str, Data]) -> Axis:
+    """`all` is special only for a tool and for `variant`: it is a good value for env.TARGET."""
+    everything = ["all"]
+    if axis.key == VARIANT:
+        everything = list(dict.fromkeys([BASE, *variants]))
+        for name in set(axis.values) - {"all", *everything}:
+            raise UsageError(f"The recipe has no variant {name!r}.", did_you_mean(name, everything))
+    elif axis.tool and "all" in axis.values:
+        everything = [f"=={version}" for version in tool_versions(ctx, axis.tool, recipe.container.os)]
+    values = (value for one in axis.values for value in (everything if one == "all" else [one]))
+    return Axis(axis.key, tuple(dict.fromkeys(values)))
+
+
+def _combinations(
+    axes: Sequence[Axis], exclusions: Sequence[Exclusion], arguments: Sequence[str], fixed: dict[str, str]
+) -> list[tuple[str, ...]]:
+    count = math.prod(len(axis.values) for axis in axes)
+    if count > MOST_CELLS:
+        raise UsageError(f"These axes make {count} combinations, and the limit is {MOST_CELLS}.", "Shorten one.")
+    keys = [axis.full_key for axis in axes]
+    rows = {
+        values: {**fixed, **dict(zip(keys, values, strict=True))}
+        for values in itertools.product(*(axis.values for axis in axes))
+    }
+    for argument in arguments:
+        exclusion = written.exclusion_from(argument, axes)
+        if not any(written.excludes(exclusion, cell) for cell in rows.values()):
+            raise UsageError(f"--exclude {argument} matches no combination.")
+        exclusions = [*exclusions, exclusion]
+    kept = [values for values, cell in rows.items() if not any(written.excludes(e, cell) for e in exclusions)]
+    if not kept:
+        raise UsageError("The exclusions leave no combination to run.")
+    return kept
+
+
+def _held(
+    recipe: Recipe, axes: Sequence[Axis], rows: Sequence[tuple[str, ...]], swept: Sequence[str | None]
+) -> tuple[str, ...]:
+    keys = {axis.full_key for axis in axes}
+    if VARIANT in keys:  # a variant may choose the companion itself
+        return ()
+    held = []
+    for place, axis in enumerate(axes):
+        if axis.tool and axis.tool in swept:
+            versions = [row[place][2:] for row in rows if row[place].startswith("==")]
+            held += held_still(recipe, axis.tool, min(versions, key=version_key)) if versions else []
+    return tuple(setting for setting in held if written.axis_key(setting.partition("=")[0]) not in keys)
+
+
+def _as_variant(job: Job, data: Data, name: str) -> Job:
+    variant = name if name in variants_of(data, job.name) else None
+    recipe = build_recipe(data, job.name, variant, job.sets)
+    return _with_recipe(replace(job, name=job.name.partition(":")[0] + (f":{variant}" if variant else "")), recipe)
+
+
+def _from_the_file(job: Job, sets: Sequence[str]) -> Job:
+    """Not `changed`, which takes a path for the user's own word: a recipe's axis may come from a stranger."""
+    recipe = build_recipe(recipe_data(job.recipe), job.name, sets=sets)
+    return _with_recipe(replace(job, sets=(*job.sets, *sets)), recipe)
+
+
+def _with_recipe(job: Job, recipe: Recipe) -> Job:
+    stored = [kept for kept in job.stored if recipe.sources.get(kept.dest) == job.recipe.sources.get(kept.dest)]
+    return replace(job, recipe=recipe, stored=tuple(stored))

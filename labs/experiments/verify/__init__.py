@@ -1,0 +1,1 @@
+"""Two builds under conditions that should not matter: are the artifacts identical?"""

@@ -1,0 +1,103 @@
+"""What is made to differ between the two builds. Each variation is tried out before it is claimed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labs.experiments.verify.preload import SHIFT_SECONDS, TARGET, preload_layer, run_once
+from labs.model.errors import LabError
+from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
+from labs.runner.prepare import Preparation
+
+VARIATIONS = ("clock", "order", "cpus")
+_PRELOADED = ("clock", "order")
+_PROBE = """
+PATH=/usr/bin:/bin; unset OMP_NUM_THREADS OMP_THREAD_LIMIT
+echo "clock $(date +%s)"; echo "cpus $(nproc)"; echo order $(ls -U)
+"""
+
+
+class Conditions(Struct, frozen=True, kw_only=True):
+    layer: Layer | None = None
+    preloaded: tuple[str, ...] = ()
+    cpus: int | None = None
+    patience: int = 1
+    """What each timeout is multiplied by."""
+
+    def applied_to(self, plan: Plan) -> Plan:
+        steps = tuple(replace(step, timeout=step.timeout and step.timeout * self.patience) for step in plan.steps)
+        plan = replace(plan, steps=steps, cpus=self.cpus or plan.cpus)
+        if self.layer is None:
+            return plan
+        # Both builds get the same variables, in case they record them. Only where the links lead differs.
+        links = {
+            f"verify/{name}.so": f"{TARGET}/{name if name in self.preloaded else 'nothing'}.so"
+            for name in _PRELOADED
+        }
+        added = {
+            "LD_PRELOAD": ":".join(f"{FILES_DIR}/{link}" for link in links),
+            "ASAN_OPTIONS": "verify_asan_link_order=0",  # else it refuses to start behind another library
+        }
+        env = {name: ":".join(filter(None, [plan.env.get(name), value])) for name, value in added.items()}
+        return replace(
+            plan, layers=(*plan.layers, self.layer), links={**plan.links, **links}, env={**plan.env, **env}
+        )
+
+
+@dataclass
+class Variation:
+    first: Conditions = field(default_factory=Conditions)
+    second: Conditions = field(default_factory=Conditions)
+    varied: dict[str, str] = field(default_factory=dict)
+    """How, by name."""
+    not_varied: dict[str, str] = field(default_factory=dict)
+    """Why, by name."""
+
+
+def choose_variation(preparation: Preparation, wanted: Collection[str]) -> Variation:
+    """After the tools are fetched and checked."""
+    reasons = {name: "left out of --vary" for name in VARIATIONS if name not in wanted}
+    if preparation.job.recipe.container.os != "linux":
+        return Variation(not_varied={name: "only Linux containers allow it" for name in VARIATIONS})
+    preloaded = tuple(name for name in _PRELOADED if name in wanted)
+    first = Conditions()
+    if preloaded:
+        try:
+            first = Conditions(layer=preload_layer(preparation.ctx, preparation.options))
+            _probe(preparation, replace(first, preloaded=preloaded))
+        except LabError as error:
+            reasons |= dict.fromkeys(preloaded, f"its library cannot be made or loaded here ({error.cause})")
+            first, preloaded = Conditions(), ()
+    before = _probe(preparation, first)
+    cpus = int(before.get("cpus", 1))
+    # Half rather than one, so that a build on a large machine still ends.
+    fewer = cpus // 2 if cpus > 1 and "cpus" in wanted else None
+    second = replace(first, preloaded=preloaded, cpus=fewer, patience=3 if fewer else 1)
+    after = _probe(preparation, second)
+    shift = int(after.get("clock", 0)) - int(before.get("clock", 0))
+    seen = {
+        "clock": shift > SHIFT_SECONDS / 2 and f"{SHIFT_SECONDS // 86400} days ahead",
+        "order": before.get("order") != after.get("order") and "folders listed backwards",
+        "cpus": before.get("cpus") != after.get("cpus") and f"{after.get('cpus')} in place of {cpus}",
+    }
+    if cpus == 1:
+        reasons.setdefault("cpus", "the build has only one")
+    return Variation(
+        first,
+        second,
+        varied={name: how for name, how in seen.items() if how},
+        not_varied={name: reasons.get(name, "it had no effect here") for name, how in seen.items() if not how},
+    )
+
+
+def _probe(preparation: Preparation, conditions: Conditions) -> dict[str, str]:
+    """What a step sees. A program that the root lacks leaves its key out."""
+    step = PlannedStep(name="probe", argv=("/bin/bash", "-c", _PROBE), timeout=300)
+    plan = conditions.applied_to(replace(preparation.plan(), steps=(step,)))
+    said = run_once(preparation.ctx, preparation.target.engine(), plan, dict.fromkeys("123", b""))
+    return dict(re.findall(r"^(clock|cpus|order) (\d+$|(?<=order )[123 ]+$)", said, re.MULTILINE))
