@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from labs.cli import common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
-from labs.cli.references import resolve_job
+from labs.cli.references import Trust, is_bundle, resolve_job, resolve_run
 from labs.model.snapshot import Snapshot
 from labs.report.run import run_json, run_text
 from labs.runner.job import RunOptions
 from labs.runner.run import run
+from labs.store.context import Context
 
 
 def command(
@@ -27,15 +28,18 @@ def command(
     locked: common.Locked = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
+    trust: Trust = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and run nothing.")] = False,
     git_bisect: Annotated[bool, typer.Option("--git-bisect", help="Exit as `git bisect run` expects.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Keep the steps' output in their logs.")] = False,
     as_json: common.Json = False,
 ) -> None:
-    """Run a recipe in a container, and keep a snapshot."""
+    """Run a recipe in a container, or replay a bundle, and keep a snapshot."""
     reporter = Reporter(output=not quiet)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
-    job = resolve_job(ctx, recipe, sets, source)
+    job = resolve_job(ctx, recipe, sets, source, trust=trust)
+    sent = resolve_run(ctx, recipe) if is_bundle(recipe) else None
+    until = until or (sent.until if sent else None)
     options = RunOptions(engine=engine, host=host, until=until, locked=locked, gpus=common.gpu_list(gpus))
     if dry_run:
         from labs.runner.dry_run import describe
@@ -45,10 +49,21 @@ def command(
     # A changed lock in the user's tree would stop git from checking out the next commit.
     snapshot = run(ctx, replace(job, lock_path=None) if git_bisect else job, options)
     reporter.close()
+    compared = _compare(ctx, sent, snapshot, as_json) if sent and snapshot.steps else {}
     if as_json:
-        print_json(run_json(ctx.store, snapshot))
+        print_json({**run_json(ctx.store, snapshot), **compared})
     say(run_text(ctx.store, snapshot), error=as_json)
     raise typer.Exit(exit_status(snapshot, git_bisect))
+
+
+def _compare(ctx: Context, sent: Snapshot, snapshot: Snapshot, as_json: bool) -> dict[str, object]:
+    """Print how a replay differs from the sender's run, and give the same for --json."""
+    from labs.experiments.diff import diff_runs
+    from labs.report.diff import diff_json, diff_text
+
+    diff = diff_runs(ctx.store, sent, snapshot)
+    say(f"The sender's run (A) and this one (B):\n{diff_text(diff)}\n", error=as_json)
+    return {"diff": diff_json(diff)}
 
 
 def exit_status(snapshot: Snapshot, git_bisect: bool) -> int:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.references import resolve_either, resolve_job
+from labs.cli.references import Trust, resolve_either, resolve_job
 from labs.runner.job import RunOptions
 from labs.runner.shell import open_shell
 from labs.store.runs import work_tree
@@ -23,10 +23,11 @@ def command(
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
+    trust: Trust = False,
 ) -> None:
     """Open a shell in a recipe's container; for a failed run, in a copy of its work tree as it was left."""
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences)
-    job, snapshot = resolve_job(ctx, reference, sets, source), resolve_either(ctx, reference)
+    job, snapshot = resolve_job(ctx, reference, sets, source, trust=trust), resolve_either(ctx, reference)
     left = work_tree(ctx.store, snapshot) if snapshot and snapshot.failed_step and not source else None
     if left and not left.exists():
         ctx.observer.warn("That run's work tree is not kept here, so this is its source before any step.")

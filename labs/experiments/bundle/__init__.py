@@ -1,0 +1,1 @@
+"""A run in one file: writing it without what is private, and reading it without trusting it."""

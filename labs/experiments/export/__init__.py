@@ -1,0 +1,1 @@
+"""The same run for people without lab."""
