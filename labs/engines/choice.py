@@ -18,6 +18,12 @@ def named_host(ctx: Context, host: str | None) -> Host | None:
     return None if host is None else ctx.settings.hosts.get(host, Host(url=host))
 
 
+def hosts_for(ctx: Context, os: str, needs_gpu: bool) -> dict[str, Host]:
+    """The hosts in the settings that can serve a run. Those with a GPU come last: other runs have no choice."""
+    able = [(name, host) for name, host in ctx.settings.hosts.items() if host.os == os and host.gpu >= needs_gpu]
+    return dict(sorted(able, key=lambda entry: entry[1].gpu))
+
+
 def engine_name(ctx: Context, asked: str | None, host: str | None) -> str:
     name = asked or ("docker" if host else ctx.settings.engine)
     if name not in ENGINES:
@@ -34,12 +40,11 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
         return sandbox_engine(ctx)
     if host:
         return docker_engine(ctx, named_host(ctx, host))
-    hosts = [(label, host) for label, host in ctx.settings.hosts.items() if host.os == "linux"]
-    with_gpu = [(label, host) for label, host in hosts if host.gpu]
+    hosts = hosts_for(ctx, "linux", needs_gpu).items()
     here: list[tuple[str, Host | None]] = [(kind, None) for kind in ENGINES[1:] if name in ("auto", kind)]
     candidates = [*here, *hosts]
-    if needs_gpu and with_gpu and not _has_gpu():
-        candidates = [*with_gpu, *here]
+    if needs_gpu and hosts and not _has_gpu():
+        candidates = [*hosts, *here]
     problems: list[LabError] = []
     for label, remote in candidates:
         try:
@@ -49,7 +54,8 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
             continue
         if remote or problems:
             why = f" ({problems[0].cause})" if problems else ""
-            ctx.observer.note(f"Using {f'the host {label}' if remote else 'Docker'}{why}")
+            place = f"the host {label}" if remote else "the sandbox" if label == "sandbox" else "Docker"
+            ctx.observer.note(f"Using {place}{why}")
         return engine
     raise LabError("\n".join(error.cause for error in problems), problems[0].fix)
 

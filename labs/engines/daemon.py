@@ -10,60 +10,65 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
-import docker
-import paramiko
 import requests
 import urllib3
-from docker.context import ContextAPI
 from docker.errors import DockerException, NotFound
-from docker.tls import TLSConfig
-from docker.utils import kwargs_from_env
 
+from labs.engines.address import address_of
+from labs.engines.client import Client
 from labs.inputs.download import without_credentials
-from labs.model.errors import LabError, UsageError
+from labs.model.errors import LabError
 from labs.model.settings import Host
 from labs.store.context import Context
 from labs.store.home import digest
 
-_STORE_LABEL, _LEASE_LABEL = "lab.store", "lab.lease"
+STORE_LABEL, _LEASE_LABEL = "lab.store", "lab.lease"
 _TROUBLE = (
     DockerException,
     requests.RequestException,
     urllib3.exceptions.HTTPError,
-    paramiko.SSHException,
     ConnectionError,
     TimeoutError,
 )
-_CONNECT_SECONDS, _REQUEST_SECONDS = 10, 600
+_HOW_TO_REACH = {
+    "ssh": "`ssh HOST docker version` must work, and ask nothing: use a key or an agent, and a known host key.",
+    "tcp": "For TLS, `tls` in the host's settings or DOCKER_CERT_PATH names a folder with ca.pem, cert.pem, key.pem.",
+}
 
 
 @contextlib.contextmanager
-def docker_errors(doing: str) -> Iterator[None]:
+def docker_errors(doing: str, fix: str = "`lab doctor` checks it.") -> Iterator[None]:
     """Whatever goes wrong between lab and the daemon is the lab's trouble."""
     try:
         yield
     except _TROUBLE as error:
-        cause = getattr(error, "explanation", None) or error
-        raise LabError(
-            without_credentials(f"Docker could not {doing}: {cause}"), "`lab doctor` checks it."
-        ) from error
+        raise LabError(without_credentials(f"Docker could not {doing}: {_cause(error)}"), fix) from error
+
+
+def _cause(error: BaseException) -> str:
+    """The daemon's own words, or the system's from under the HTTP libraries' wrappers."""
+    wrappers = (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError)
+    while isinstance(error, wrappers) and (inner := error.__cause__ or error.__context__):
+        error = inner
+    return str(getattr(error, "explanation", None) or getattr(error, "strerror", None) or error).strip()
 
 
 class Daemon:
     def __init__(self, ctx: Context, host: Host | None = None) -> None:
         """With no `host`, the one that the `docker` command would use."""
         self.ctx = ctx
-        self.url, self.tls = _address(host)
-        with docker_errors(f"be reached at {self.url or 'its usual socket'}"):
-            self.api: Any = docker.APIClient(
-                self.url, tls=self.tls or False, timeout=_CONNECT_SECONDS, use_ssh_client=True
-            )
+        address = address_of(host)
+        self.url, self.tls = address.url, address.tls
+        scheme = (self.url or "unix:").partition(":")[0]
+        with docker_errors(f"be reached at {address}", _HOW_TO_REACH.get(scheme, "`lab doctor` checks it.")):
+            self.api: Any = Client(address)
             self.info: dict[str, Any] = self.api.info()
-        self.api.timeout = _REQUEST_SECONDS
         self.os: str = self.info.get("OSType", "linux")
-        is_socket = host is None and (self.url or "unix:").startswith("unix:")
+        is_socket = host is None and scheme == "unix"
         self.shares_files = is_socket and platform.system() == "Linux" and self.info.get("Name") == platform.node()
         """False for a daemon in a virtual machine or outside our container, though its socket is here."""
+        self.key = digest([self.info.get(name) for name in ("ID", "Name", "DockerRootDir")])[:16]
+        """The same by whichever address it is reached."""
 
     def facts(self) -> dict[str, str]:
         names = {
@@ -79,11 +84,11 @@ class Daemon:
     def labels(self) -> dict[str, str]:
         """They mark a container as this process's, for `sweep`."""
         store = digest(platform.node(), str(self.ctx.store.home))[:16]
-        return {_STORE_LABEL: store, _LEASE_LABEL: self.ctx.store.lease().name}
+        return {STORE_LABEL: store, _LEASE_LABEL: self.ctx.store.lease().name}
 
     def sweep(self) -> None:
         """Remove the containers that killed runs of this store left."""
-        ours = {"label": f"{_STORE_LABEL}={self.labels()[_STORE_LABEL]}"}
+        ours = {"label": f"{STORE_LABEL}={self.labels()[STORE_LABEL]}"}
         with docker_errors("list containers"):
             for container in self.api.containers(all=True, filters=ours):
                 if not (self.ctx.store.live / container["Labels"][_LEASE_LABEL]).exists():
@@ -118,24 +123,3 @@ class Daemon:
             raise LabError("A shell on the docker engine needs the `docker` command.", "Install Docker's client.")
         mode = "-it" if os.isatty(0) and os.isatty(1) else "-i"
         return subprocess.call([program, *self.client_options(), "exec", mode, container, *argv])
-
-
-def _address(host: Host | None) -> tuple[str | None, TLSConfig | None]:
-    with docker_errors("read its settings"):
-        if host is None and os.environ.get("DOCKER_HOST"):
-            found = kwargs_from_env()
-            return found["base_url"], found.get("tls")
-        if host is None or "://" not in host.url:
-            name = host.url if host else os.environ.get("DOCKER_CONTEXT")
-            context = ContextAPI.get_context(name)
-            if context is None:
-                raise UsageError(
-                    f"{name!r} is not a host in the settings, a Docker context or a URL.",
-                    "A URL starts with ssh://, tcp://, unix:// or npipe://.",
-                )
-            return (None, None) if context.Name == "default" else (context.Host, context.TLSConfig)
-        folder = host.tls or os.environ.get("DOCKER_CERT_PATH")
-        if not (folder and host.url.startswith("tcp://")):
-            return host.url, None
-        ca, cert, key = (os.path.join(os.path.expanduser(folder), f"{name}.pem") for name in ("ca", "cert", "key"))
-        return host.url, TLSConfig(client_cert=(cert, key), ca_cert=ca, verify=True)

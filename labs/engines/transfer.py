@@ -11,19 +11,33 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from docker.errors import APIError, NotFound
-from docker.types import Mount
+from docker.errors import APIError, DockerException, NotFound
+from docker.types import DriverConfig, Mount
 
-from labs.engines.daemon import Daemon, docker_errors
+from labs.engines.daemon import STORE_LABEL, Daemon, docker_errors
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, UID, Layer
-from labs.store.home import digest, remove_tree
+from labs.store.context import Context
+from labs.store.gc import _pins as live_pins
+from labs.store.home import remove_tree
 from labs.store.unpack import unpack_tar
 
 KEPT_LABEL = "lab.kept"
 """On the images and volumes that outlast a run."""
 
-_MARKER = ".lab-complete"
+_LAYER_LABEL, _WHOLE = "lab.layer", "-whole"
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
+
+
+class _Archive(io.BufferedRandom):
+    """Ctrl-C reaches only the main thread, and an upload can take minutes."""
+
+    def __init__(self, ctx: Context, path: Path) -> None:
+        super().__init__(io.FileIO(path, "w+"))
+        self.ctx = ctx
+
+    def read(self, size: int | None = -1) -> bytes:
+        self.ctx.check_cancel()
+        return super().read(size)
 
 
 @contextlib.contextmanager
@@ -33,9 +47,11 @@ def tar_of(daemon: Daemon, tree: Path, owner: Callable[[str], int]) -> Iterator[
     def owned(member: tarfile.TarInfo) -> tarfile.TarInfo:
         member.uid = member.gid = owner(member.name)
         member.uname = member.gname = ""
+        if os.name == "nt":  # which records no permission to execute
+            member.mode = 0o755
         return member
 
-    with daemon.ctx.store.scratch() as scratch, open(scratch / "tar", "w+b") as file:
+    with daemon.ctx.store.scratch() as scratch, _Archive(daemon.ctx, scratch / "tar") as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
             for name in sorted(os.listdir(tree)):
                 archive.add(tree / name, name, filter=owned)
@@ -66,52 +82,85 @@ def copy_out(daemon: Daemon, container: str, source: str, tree: Path) -> None:
 def root_image(daemon: Daemon, root: Layer) -> str:
     """The root as an image, imported once. A volume starts with the owner of the folder that it covers."""
     name = f"lab-root:{root.key}"
-    with daemon.ctx.store.lock(f"image-{root.key}"), docker_errors("import the root"):
+    with daemon.ctx.store.lock(f"upload-{daemon.key}-{root.key}"), docker_errors("import the root"):
         if not daemon.has_image(name):
             with tar_of(daemon, root.path, lambda path: UID if path in _USERS_OWN else 0) as archive:
-                changes = [f"LABEL {KEPT_LABEL}=root"]
-                daemon.api.import_image_from_data(archive, repository="lab-root", tag=root.key, changes=changes)
+                changes = [f"LABEL {KEPT_LABEL}=root {_LAYER_LABEL}={root.key}"]
+                said = daemon.api.import_image_from_data(archive, "lab-root", root.key, changes=changes)
+            if not daemon.has_image(name):  # the status is sent before the work is done
+                raise DockerException(said.strip())
     return name
 
 
 def layer_mount(daemon: Daemon, layer: Layer, image: str) -> Mount:
-    """A bind where the daemon sees our files. Elsewhere a volume, which is filled once."""
+    """A bind where the daemon sees our files. Elsewhere a volume, which is filled once.
+
+    Each upload goes to a new volume, so that no other client writes to one that a build is reading. An empty
+    volume beside it, made last, says that it is whole.
+    """
     if daemon.shares_files:
         return Mount(layer.target, str(layer.path), type="bind", read_only=True)
-    volume = f"lab-layer-{layer.key}"
-    with daemon.ctx.store.lock(f"upload-{digest(daemon.url, volume)[:32]}"), docker_errors("store a layer"):
-        daemon.api.create_volume(volume, labels={KEPT_LABEL: "layer"})
-        config = daemon.api.create_host_config(mounts=[Mount("/layer", volume)], network_mode="none")
-        holder = daemon.api.create_container(image, ["-"], host_config=config, labels=daemon.labels())["Id"]
-        try:
-            _fill(daemon, holder, layer)
-        finally:
-            daemon.remove(holder)
-    return Mount(layer.target, volume, read_only=True, no_copy=True)
+    with daemon.ctx.store.lock(f"upload-{daemon.key}-{layer.key}"), docker_errors(f"store {layer.target}"):
+        volumes = _volumes(daemon, f"{_LAYER_LABEL}={layer.key}")
+        volume = min((name for name in volumes if name + _WHOLE in volumes), default=None)
+        if volume is None:
+            for name, labels in volumes.items():  # under this lock, none of this store's is still being filled
+                if labels.get(STORE_LABEL) == daemon.labels()[STORE_LABEL]:
+                    with contextlib.suppress(APIError):
+                        daemon.api.remove_volume(name)
+            volume = _upload(daemon, layer, image)
+    return _existing(layer.target, volume, read_only=True)
 
 
-def _fill(daemon: Daemon, holder: str, layer: Layer) -> None:
+def _existing(target: str, volume: str, *, read_only: bool) -> Mount:
+    """Docker would put an empty volume in the place of one that has just been removed, and the build would get
+    the blame. It reads a volume's options only when it makes one, and refuses this one.
+    """
+    refusal = DriverConfig("local", {"the layer has just been removed; run it again": ""})
+    return Mount(target, volume, read_only=read_only, no_copy=True, driver_config=refusal)
+
+
+def _upload(daemon: Daemon, layer: Layer, image: str) -> str:
+    daemon.ctx.observer.note(f"Uploading {layer.target}")
+    volume = f"lab-layer-{layer.key}-{os.urandom(4).hex()}"
+    labels = {**daemon.labels(), KEPT_LABEL: "layer", _LAYER_LABEL: layer.key}
+    daemon.api.create_volume(volume, labels=labels)
+    mounts = [_existing("/layer", volume, read_only=False)]
+    config = daemon.api.create_host_config(mounts=mounts, network_mode="none")
+    holder = daemon.api.create_container(image, ["-"], host_config=config, labels=daemon.labels())["Id"]
     try:
-        list(daemon.api.get_archive(holder, f"/layer/{_MARKER}")[0])
-    except NotFound:
-        daemon.ctx.observer.note(f"Uploading {layer.target}")
         copy_in(daemon, holder, layer.path, "/layer")
-        # Last, and apart: an interrupted upload leaves half a tree.
-        marker = io.BytesIO()
-        with tarfile.open(fileobj=marker, mode="w") as archive:
-            archive.addfile(tarfile.TarInfo(_MARKER))
-        daemon.api.put_archive(holder, "/layer", marker.getvalue())
+        daemon.api.create_volume(volume + _WHOLE, labels=labels)
+    finally:
+        daemon.remove(holder)
+    return volume
+
+
+def _volumes(daemon: Daemon, label: str) -> dict[str, dict[str, str]]:
+    return {found["Name"]: found["Labels"] for found in daemon.api.volumes({"label": label})["Volumes"] or ()}
 
 
 def remove_kept(daemon: Daemon) -> int:
-    """Remove lab's root images and layer volumes that no container uses, and say how many."""
+    """Remove lab's images and layers, but for those of containers and of this store's live runs. Says how many."""
     removed = 0
-    with docker_errors("list what lab keeps"):
-        volumes = daemon.api.volumes(filters={"label": KEPT_LABEL})["Volumes"] or []
-        images = daemon.api.images(filters={"label": KEPT_LABEL}, quiet=True)
-        removals = [(daemon.api.remove_volume, volume["Name"]) for volume in volumes]
-        for remove, name in (*removals, *((daemon.api.remove_image, image) for image in images)):
+    with docker_errors("remove what lab keeps"):
+        volumes = _volumes(daemon, KEPT_LABEL)
+        images = {image["Id"]: image["Labels"] for image in daemon.api.images(filters={"label": KEPT_LABEL})}
+        pinned = live_pins(daemon.ctx.store)
+        for name, labels in (volumes | images).items():
+            if f"layers/{labels.get(_LAYER_LABEL)}" in pinned:
+                continue
             with contextlib.suppress(APIError):  # in use
-                remove(name)
+                if name in images:
+                    daemon.api.remove_image(name)
+                elif not name.endswith(_WHOLE):
+                    daemon.api.remove_volume(name)
+                else:
+                    continue
                 removed += 1
+        left = _volumes(daemon, KEPT_LABEL)
+        for name in left:
+            if name.removesuffix(_WHOLE) not in left:
+                with contextlib.suppress(NotFound):
+                    daemon.api.remove_volume(name)
     return removed

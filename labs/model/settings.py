@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from labs.model.errors import UsageError
 from labs.model.recipe import Table
 from labs.model.recipe_file import parse_toml, read_text
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Mirrors(Table, frozen=True, kw_only=True):
@@ -46,20 +51,37 @@ class Host(Table, frozen=True, kw_only=True):
 
     url: str
     """ssh://, tcp://, unix:// or npipe://, or the name of a Docker context."""
-    os: str = "linux"
+    os: Literal["linux", "windows"] = "linux"
     gpu: bool = False
     tls: str | None = None
     """A folder with ca.pem, cert.pem and key.pem."""
-    jobs: int = 1
+    jobs: Count = 1
+    """How many runs of a matrix or a bisect it takes at once."""
+
+
+def shown_host(host: str) -> str:
+    """A host's URL or name for a message: without its user, password or query, however they are spelt."""
+    scheme = re.match(r"([\w+]+://)?", host)
+    assert scheme
+    rest = host[scheme.end() :]
+    if re.search(r"[?#].*@", rest, re.DOTALL):  # a password with a "?", or a query with an "@"
+        return f"{scheme[0]}..."
+    return scheme[0] + re.split(r"[?#]", rest.rpartition("@")[2])[0]
 
 
 class Slurm(Table, frozen=True, kw_only=True):
     partition: str | None = None
     account: str | None = None
     time: str = "2h"
-    cpus: int = 1
+    cpus: Count = 1
+    memory: str | None = None
+    """Like `cpus`, for a recipe that does not say."""
     gres: str = "gpu:1"
     """What a run with a GPU step asks for."""
+    jobs: Count = 8
+    """How many runs are in the queue at once."""
+    options: dict[str, str | int] = {}
+    """Further options of sbatch, by their long names."""
 
 
 class Settings(Table, frozen=True, kw_only=True):
@@ -99,6 +121,11 @@ def load_settings() -> Settings:
     if not path.exists() and not os.environ.get("LAB_SETTINGS"):
         return Settings()
     try:
-        return msgspec.convert(parse_toml(read_text(path), str(path)), Settings, strict=False)
+        settings = msgspec.convert(parse_toml(read_text(path), str(path)), Settings, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(f"{path}: {error}") from error
+    hosts = {
+        name: replace(host, tls=str(path.parent / os.path.expanduser(host.tls))) if host.tls else host
+        for name, host in settings.hosts.items()
+    }
+    return replace(settings, hosts=hosts)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Protocol
 
+from labs.model.errors import UsageError, did_you_mean
 from labs.model.snapshot import Snapshot
 from labs.runner.job import Job, RunOptions
 from labs.runner.run import run
 from labs.store.context import Context
+
+EXECUTORS = ("local", "hosts", "slurm")
 
 
 class Executor(Protocol):
@@ -26,6 +29,17 @@ class LocalExecutor:
         return run(self.ctx, job, options)
 
 
-def executor_for(ctx: Context, name: str | None, jobs: int | None) -> Executor:
-    """For `--executor` and `-j`."""
+def executor_for(ctx: Context, name: str | None, jobs: int | None, options: RunOptions | None = None) -> Executor:
+    """For `--executor` and `-j`. With no name, the hosts in the settings, unless `options` say where to run."""
+    if name is not None and name not in EXECUTORS:
+        raise UsageError(f"There is no executor {name!r}.", did_you_mean(name, EXECUTORS))
+    if name == "slurm":
+        from labs.runner.slurm import SlurmExecutor
+
+        return SlurmExecutor(ctx, jobs)
+    if name == "hosts" or (name is None and ctx.settings.hosts):
+        from labs.runner.hosts import HostsExecutor, is_placed
+
+        if name or not is_placed(ctx, options or RunOptions()):
+            return HostsExecutor(ctx, jobs, only_hosts=name == "hosts")
     return LocalExecutor(ctx, jobs or 1)

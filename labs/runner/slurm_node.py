@@ -1,0 +1,85 @@
+"""What a Slurm job does on its node."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.model.errors import UsageError
+from labs.model.settings import Settings
+from labs.model.snapshot import Snapshot
+from labs.runner.job import Job, RunOptions
+from labs.runner.run import run
+from labs.store.context import Context, Observer
+from labs.store.home import Store
+
+
+class NodeStore(Store):
+    """The shared store, used under the submitter's lease, in which `folder` lies.
+
+    On many cluster file systems a lock holds only on the machine that took it, so a node that looked for
+    abandoned leases would find every other machine's. The submitter has pinned what the run needs, and
+    publishes the snapshot once Slurm has said how the job ended.
+    """
+
+    def __init__(self, home: Path, folder: Path) -> None:
+        super().__init__(home)
+        self.folder, self.runs, self.work_trees = folder, folder / "runs", folder / "work-trees"
+
+    def lease(self) -> Path:
+        return self.folder
+
+    def pin(self, path: Path) -> None:
+        pass
+
+
+@dataclass
+class Reply(Observer):
+    result: Snapshot | UsageError | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    home: Path
+    folder: Path
+    settings: Settings
+    allowed_paths: tuple[Path, ...]
+    accepted_licences: tuple[str, ...]
+    job: Job
+    options: RunOptions
+
+    def __call__(self) -> Reply:
+        reply = Reply()
+        ctx = Context(
+            store=NodeStore(self.home, self.folder),
+            settings=self.settings,
+            observer=reply,
+            offline=True,
+            allowed_paths=self.allowed_paths,
+            accepted_licences=self.accepted_licences,
+        )
+        signal.signal(signal.SIGTERM, lambda *_: ctx.cancel.set())  # submitit ignores it
+        threading.Thread(target=self._follow_submitter, args=(ctx.cancel,), daemon=True).start()
+        # Without device cgroups, this is all that keeps a job off the GPUs of others.
+        gpus = tuple(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))
+        try:
+            reply.result = run(ctx, self.job, replace(self.options, gpus=gpus))
+        except UsageError as error:
+            reply.result = error
+        return reply
+
+    def _follow_submitter(self, cancel: threading.Event) -> None:
+        """The folder of a submitter that was killed is cleared away, and then nobody wants the result."""
+        while os.path.exists(self.folder):
+            time.sleep(2)
+        cancel.set()
