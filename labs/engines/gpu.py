@@ -16,7 +16,7 @@ from labs.model.plan import DRIVER_DIR
 QUERY = ("--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader")
 
 _LIBRARIES = re.compile(
-    r"lib(cuda|cudadebugger|nvidia-(ml|ptxjitcompiler|fatbinaryloader|compiler|gpucomp|nvvm\d*))\.so\.[\d.]+"
+    r"lib(cuda|cudadebugger|nvidia-(ml|ptxjitcompiler|fatbinaryloader|compiler|gpucomp|nvvm\d*))\.so(\.\d+)*"
 )
 _SHARED_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
 
@@ -56,13 +56,19 @@ def find_gpus(wanted: Sequence[str]) -> Passthrough:
     smi = shutil.which("nvidia-smi")
     if not smi:
         raise no_gpu("this machine has no NVIDIA driver (nvidia-smi is not on PATH)")
-    rows = everything = parse_query(_output(smi, *QUERY))
+    said = _output(smi, *QUERY).strip()
+    rows = everything = parse_query(said)
     if not rows:
-        raise no_gpu("nvidia-smi finds none")
+        raise no_gpu(f"nvidia-smi says: {said.splitlines()[0].rstrip('.')}" if said else "nvidia-smi finds none")
     if wanted:
         if missing := [name for name in wanted if not any(name in row[:2] for row in rows)]:
             raise no_gpu(f"there is no GPU {missing[0]} (there are {', '.join(row[0] for row in rows)})")
         rows = [row for row in rows if set(row[:2]) & set(wanted)]
+    if os.path.exists("/dev/dxg"):
+        raise LabError(
+            "This step needs a GPU, and under WSL only Docker can pass one on.",
+            "Use --engine docker, with Docker Desktop or NVIDIA's container toolkit.",
+        )
     if not os.path.exists("/dev/nvidia-uvm") and shutil.which("nvidia-modprobe"):
         _output("nvidia-modprobe", "-u", "-c=0")  # as libcuda does on first use, but cannot from a container
     if rows == everything:
