@@ -83,7 +83,7 @@ def _entry(channel: str, digest: str, head: Sequence[LockedFile], layers: Sequen
 
 def _config(fetch: Fetch, file: LockedFile) -> _Config:
     config = _read(fetch(file), _Config)
-    if (config.os, config.architecture) != ("linux", "amd64"):
+    if (config.os or "linux", config.architecture or "amd64") != ("linux", "amd64"):
         raise LabError(f"The image is for {config.os}/{config.architecture}, not linux/amd64.")
     return config
 

@@ -20,7 +20,7 @@ from labs.tools.tool import Wiring, Workshop
 ENV_FILE = "etc/lab-image-env"
 """An image's own NAME=VALUE settings, with a NUL between them."""
 
-_REVISION = 1
+_REVISION = 2
 _OF_THE_USER = ("HOME", "HOSTNAME", "LAB_PREFIX", "LOGNAME", "PWD", "USER")
 _X86_64 = b"\x3e\x00"
 

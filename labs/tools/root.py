@@ -36,7 +36,7 @@ _PACKAGES = (
     f"sysroot_linux-64=={conda.GLIBC}",
 )
 _GLIBC_PROGRAMS = ("getconf", "getent", "iconv", "ldd", "locale")
-_REVISION = 1
+_BASE_REVISION, _REVISION = 1, 2
 
 
 class Root:
@@ -68,7 +68,7 @@ class PackageRoot(Root):
         )
 
     def install(self, ctx: Context, workshop: Workshop) -> tuple[Layer, ...]:
-        base = conda.layer(ctx, self.entry, _BASE, "the base system", _trim, _REVISION)
+        base = conda.layer(ctx, self.entry, _BASE, "the base system", _trim, _BASE_REVISION)
         key = digest("root", base.key, _REVISION)
         return ensure_layer(ctx.store, key, "/", "the root", lambda tree: _link_into(tree, base.path)), base
 
@@ -98,6 +98,7 @@ def _link_into(tree: Path, base: Path) -> None:
         "usr/bin/sh": "bash",
         "usr/lib64/gconv": f"{sysroot}/usr/lib64/gconv",
         "usr/lib64/libgcc_s.so.1": f"{_BASE}/lib/libgcc_s.so.1",
+        "usr/lib64/libstdc++.so.6": f"{_BASE}/lib/libstdc++.so.6",  # NVIDIA's programs expect the system's
         "usr/lib/locale": f"{sysroot}/usr/lib/locale",
         "usr/share/zoneinfo": f"{_BASE}/share/zoneinfo",
     }
@@ -119,6 +120,10 @@ def settle_root(tree: Path) -> None:
         finishing.remove(tree, folder[1:])
         finishing.make_folder(tree, folder[1:])
     finishing.link(tree, "var/tmp", "../tmp")
+    # Many builds look for CUDA there and nowhere else.
+    is_plain = not any((tree / folder).is_symlink() for folder in ("usr", "usr/local"))
+    if is_plain and "cuda" not in finishing.names(tree, "usr/local"):
+        finishing.link(tree, "usr/local/cuda", f"{TOOLS_DIR}/cuda")
     for file, ours in (("passwd", f"{USER}:x:{UID}:{UID}::{HOME_DIR}:/bin/bash"), ("group", f"{USER}:x:{UID}:")):
         lines = finishing.read(tree, f"etc/{file}").splitlines()
         others = [line for line in lines if not re.match(rf"{USER}:|[^:]*:[^:]*:{UID}:", line)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
@@ -163,7 +164,8 @@ class Tool:
 
 def names_version(line: str, request: str) -> bool:
     words = "".join(letter if letter.isalnum() or letter == "." else " " for letter in line).split()
-    return request == "*" or any(matches(request, word.lstrip("vV")) for word in words)
+    # An LLVM built from a checkout calls itself 5.0.0git or 5.0.0svn.
+    return request == "*" or any(matches(request, re.sub(r"^[vV]|(git|svn)$", "", word)) for word in words)
 
 
 class CondaTool(Tool):
