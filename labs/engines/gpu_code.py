@@ -1,4 +1,4 @@
-"""Which GPUs the programs in a tree hold machine code for."""
+"""Whether the programs in a tree leave it to the driver to compile their kernels."""
 
 from __future__ import annotations
 
@@ -12,21 +12,25 @@ from pathlib import Path
 _MAGIC = struct.pack("<IHH", 0xBA55ED50, 1, 16)
 _HEADER = struct.Struct("<8xQ")  # the size of the entries
 _ENTRY = struct.Struct("<H2xIQ12xI")  # kind, size of its own header, size of its content, architecture
-_MACHINE_CODE = 2
+_PTX, _MACHINE_CODE = 1, 2
 
 
-def has_machine_code(tree: Path, card: int) -> bool:
-    """Whether any file has code that a GPU of this architecture runs as it is, with no PTX to compile."""
+def needs_ptx(tree: Path, card: int) -> Path | None:
+    """A file with kernels that a GPU of this architecture can run only once the driver has compiled their PTX."""
     for folder, folders, names in os.walk(tree):
         # CMake's own trial programs are not the project's.
-        folders[:] = [name for name in folders if name != "CMakeFiles"]
-        for name in names:
-            if any(built // 10 == card // 10 and built <= card for built in _architectures(Path(folder, name))):
-                return True
-    return False
+        folders[:] = sorted(name for name in folders if name != "CMakeFiles")
+        for path in (Path(folder, name) for name in sorted(names)):
+            for entries in _fat_binaries(path):
+                usable = [(kind, built) for kind, built in entries if built <= card]
+                is_ready = any(kind == _MACHINE_CODE and built // 10 == card // 10 for kind, built in usable)
+                if not is_ready and any(kind == _PTX for kind, _ in usable):
+                    return path.relative_to(tree)
+    return None
 
 
-def _architectures(path: Path) -> Iterator[int]:
+def _fat_binaries(path: Path) -> Iterator[list[tuple[int, int]]]:
+    """For each, the kind and the architecture of its entries."""
     if path.is_symlink() or not path.is_file():
         return
     with open(path, "rb") as file:
@@ -37,8 +41,9 @@ def _architectures(path: Path) -> Iterator[int]:
             while 0 <= (place := data.find(_MAGIC, place)) <= len(data) - _HEADER.size:
                 end = min(place + _HEADER.size + _HEADER.unpack_from(data, place)[0], len(data))
                 place += _HEADER.size
+                entries = []
                 while place + _ENTRY.size <= end:
                     kind, header, content, architecture = _ENTRY.unpack_from(data, place)
-                    if kind == _MACHINE_CODE:
-                        yield architecture
+                    entries.append((kind, architecture))
                     place = min(place + max(header + content, _ENTRY.size), end)
+                yield entries

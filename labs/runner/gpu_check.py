@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labs.engines.engine import Session, Sink
-from labs.engines.gpu_code import has_machine_code
+from labs.engines.gpu_code import needs_ptx
 from labs.model.errors import LabError
 from labs.model.plan import TOOLS_DIR, Outcome, PlannedStep
 from labs.model.versions import major, version_key
@@ -78,8 +78,10 @@ class GpuSession:
             return f"the log says {complaint!r}"
         # Many programs do not check a launch, and go on to fail with no word of the driver.
         self.session.export("src")
-        missing = [card for card in machine.cards if not has_machine_code(self.tree, card)]
-        return f"cannot compile its PTX; the build has no machine code for sm_{missing[0]}" if missing else ""
+        for card in machine.cards:
+            if file := needs_ptx(self.tree, card):
+                return f"cannot compile the PTX in {file}, which has no machine code for sm_{card}"
+        return ""
 
 
 def read_probe(said: str) -> Machine | None:
