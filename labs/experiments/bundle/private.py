@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from labs.model.plan import HOME_DIR
+from labs.model.plan import HOME_DIR, SOURCE_DIR, TOOLS_DIR, USER
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Rule:
     what: str
     pattern: re.Pattern[bytes]
     replacement: bytes
+    clues: tuple[bytes, ...]
+    """In lower case. Every match holds one, and looking for them is many times quicker than the pattern."""
     is_secret: bool = False
     identifies: bool = True
     """False for a path such as /root, which is replaced in text but is no reason to stop."""
@@ -56,43 +58,40 @@ _SETTING = re.compile(r"""\b([\w.-]{1,100})["']?[ \t]*[=:][ \t]*""" + _VALUE)
 # Narrower, since a script may hold a program's text, in which `token=next` is no secret.
 _ARGUMENT = re.compile(r"\b([A-Z][A-Z0-9_]{0,100}|(?<=--)[a-z-]{1,100})=" + _VALUE)
 
+_TOKENS = {
+    **{f"gh{kind}_": "[A-Za-z0-9]{30,}" for kind in "pousr"},
+    **{f"xox{kind}-": r"[\w-]{20,}" for kind in "abprs"},
+    **dict.fromkeys(("github_pat_", "glpat-", "pypi-AgE", "sk-ant-", "sk-proj-"), r"[\w-]{20,}"),
+    **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
+    "AIza": r"[\w-]{35}\b",
+    "hf_": r"[A-Za-z0-9]{34}\b",
+    "Authorization: Bearer ": r"[\w.~+/=-]{16,}",
+}
+_QUERY_KEYS = ("token", "key", "secret", "password", "signature", "sig", "credential", "auth")
+
+
+def _secret(what: str, pattern: str, clues: Iterable[str], new: bytes = REDACTED, *, stops: bool = True) -> Rule:
+    lowered = tuple(clue.encode(errors="replace").lower() for clue in clues)
+    return Rule(what, re.compile(pattern.encode(errors="replace")), new, lowered, True, stops)
+
+
 SHAPES = (
-    Rule(
+    _secret(
         "a private key",
-        re.compile(
-            rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-            rb"(?:(?s:.){0,16384}?-----END [A-Z ]{0,40}-----|(?:\s+[\w+/=]{8,})+)"
-        ),
-        REDACTED,
-        is_secret=True,
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?s:.){0,16384}?-----END [A-Z ]{0,40}-----|(?:\s+[\w+/=]{8,})+)",
+        ["private key"],
     ),
-    Rule(
-        "an access token",
-        re.compile(
-            rb"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}"
-            rb"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{35}\b|\bhf_[A-Za-z0-9]{34}\b|\bpypi-AgE[\w-]{50,}"
-            rb"|\bsk-(?:ant|proj)-[\w-]{30,}|(?<=Authorization: Bearer )[\w.~+/=-]{16,})"
-        ),
-        REDACTED,
-        is_secret=True,
-    ),
+    _secret("an access token", rf"(?<![A-Za-z0-9])(?:{'|'.join(map(''.join, _TOKENS.items()))})", _TOKENS),
     # A script's own ${VARIABLE} is no secret, and neither is the user "git".
-    Rule("a password in a URL", re.compile(rb"://[^/\s\"'<>$:\0]*:[^/\s\"'<>$\0]+@"), b"://", is_secret=True),
-    Rule(
-        "a user in a URL",
-        re.compile(rb"://(?!git@)[^/\s\"'<>$:\0]+@"),
-        b"://",
-        is_secret=True,
-        identifies=False,
-    ),
-    Rule(
+    _secret("a password in a URL", r"://[^/\s\"'<>$:\0]*:(?!\$)[^/\s\"'<>\0]+@", ["://"], b"://"),
+    _secret("a user in a URL", r"://(?!git@)[^/\s\"'<>$:\0]+@", ["://"], b"://", stops=False),
+    _secret(
         "a token in a URL",
-        re.compile(
-            rb"(?i)(?<=[?&])[\w-]{0,30}(?:token|key|secret|password|signature|sig|credential|auth)=[\w%.~+/=-]{6,}"
-        ),
+        rf"(?i)(?<=[?&])[\w-]{{0,30}}(?:{'|'.join(_QUERY_KEYS)})=[\w%.~+/=-]{{6,}}",
+        [f"{key}=" for key in _QUERY_KEYS],
         b"token=" + REDACTED,
-        is_secret=True,
-        identifies=False,
+        stops=False,
     ),
 )
 
@@ -125,34 +124,30 @@ def secrets_in_file(text: str) -> Iterator[str]:
 def secret_rules(values: Iterable[str]) -> list[Rule]:
     """A value that is too short would also be found where it is no secret."""
     long = sorted({value for value in values if len(value) >= _SHORTEST_SECRET}, key=lambda v: (-len(v), v))
-    pattern = b"|".join(re.escape(value.encode(errors="replace")) for value in long)
-    return [Rule("a secret's value", re.compile(pattern), REDACTED, is_secret=True)] if long else []
+    return [_secret("a secret's value", "|".join(map(re.escape, long)), long)] if long else []
 
 
 def personal_rules(folders: Iterable[Path] = ()) -> list[Rule]:
     """For this user on this machine, and for other `folders` of the host's. Longer matches come first."""
-    home = Path.home()
-    users, host = sorted(_user_names(home)), socket.gethostname()
+    home, host = Path.home(), socket.gethostname()
+    users = sorted(_user_names(home) - {USER})
+    hosts = [name for name in dict.fromkeys((host, host.partition(".")[0])) if name]
     rules = [
-        Rule("a folder of this machine's", _path(str(folder)), b"/path", identifies=False)
+        _path("a folder of this machine's", folder, b"/path", identifies=False)
         for folder in folders
-        if len(folder.parts) > 2
+        if len(folder.parts) > 2 and not folder.is_relative_to(SOURCE_DIR) and not folder.is_relative_to(TOOLS_DIR)
     ]
-    for path in dict.fromkeys(map(str, (home, home.resolve()))):
-        if len(Path(path).parts) > 1 and path not in (HOME_DIR, "/tmp", "/src"):
-            is_telling = len(Path(path).parts) > 2 and home.name.lower() not in _COMMON_NAMES
-            rules.append(Rule("your home folder", _path(path), b"/home/user", identifies=is_telling))
-    hosts = list(dict.fromkeys((host, host.partition(".")[0])))
+    for path in dict.fromkeys((home, home.resolve())):
+        if len(path.parts) > 1 and path.as_posix() not in (HOME_DIR, SOURCE_DIR, "/tmp"):
+            identifies = len(path.parts) > 2 and home.name.lower() not in _COMMON_NAMES
+            rules.append(_path("your home folder", path, b"/home/user", identifies=identifies))
     for user in users:
-        if user != "lab":  # the container's own
-            name = re.escape(os.fsencode(user))
-            pattern = rb"(?i)(?:(?<=/home/)|(?<=[/\\]Users[/\\])|(?<=\\Users\\\\))%s(?![\w.-])" % name
-            rules.append(Rule("your home folder", re.compile(pattern), b"user", identifies=_is_telling(user)))
-        if host:
-            pair = _word(f"{user}@{hosts[-1]}")
-            rules += [] if "." in host else [Rule("your user and host name", pair, b"user@host")]
-    rules += [Rule("your host name", _word(name), b"host") for name in hosts if _is_telling(name)]
-    return rules + [Rule("your user name", _word(name), b"user") for name in users if _is_telling(name)]
+        identifies = user.lower() not in _COMMON_NAMES
+        in_path = rb"(?:(?<=/home/)|(?<=[/\\]Users[/\\])|(?<=\\Users\\\\))"
+        rules.append(_word("your home folder", user, b"user", identifies=identifies, after=in_path))
+        rules += [_word("your user name", f"{user}@{name}", b"user@host", identifies=identifies) for name in hosts]
+    rules += [_word("your host name", name, b"host") for name in hosts if _is_telling(name)]
+    return rules + [_word("your user name", name, b"user") for name in users if _is_telling(name)]
 
 
 def _user_names(home: Path) -> set[str]:
@@ -173,12 +168,15 @@ def _is_telling(name: str) -> bool:
     return len(name) >= _SHORTEST_NAME and name.lower() not in _COMMON_NAMES and not name.isdigit()
 
 
-def _word(name: str) -> re.Pattern[bytes]:
-    return re.compile(rb"(?i)(?<![a-z0-9])%s(?![a-z0-9])" % re.escape(os.fsencode(name)))
+def _word(what: str, name: str, new: bytes, *, identifies: bool = True, after: bytes = b"(?<![a-z0-9])") -> Rule:
+    word = os.fsencode(name)
+    pattern = re.compile(b"(?i)%s%s(?![a-z0-9])" % (after, re.escape(word)))
+    return Rule(what, pattern, new, (word.lower(),), identifies=identifies)
 
 
-def _path(path: str) -> re.Pattern[bytes]:
-    """With either slash, doubled or not; as an option's value too, but not as the end of a longer path."""
-    parts = (re.escape(os.fsencode(part)) for part in re.split(r"[/\\]", path))
-    start = rb"(?:(?<![\w.])|(?<=-[A-Za-z]))" if len(Path(path).parts) < 3 else b""
-    return re.compile(start + rb"(?:/|\\{1,2})".join(parts) + rb"(?![\w-]|\.\w)")
+def _path(what: str, path: Path, new: bytes, *, identifies: bool) -> Rule:
+    """With either slash, doubled or not. A short one such as /root does not count at the end of a longer path."""
+    parts = [os.fsencode(part) for part in re.split(r"[/\\]", str(path))]
+    start = rb"(?:(?<![\w.})])|(?<=-[A-Za-z]))" if len(path.parts) < 3 else b""
+    pattern = re.compile(start + rb"(?:/|\\{1,2})".join(map(re.escape, parts)) + rb"(?![\w-]|\.\w)")
+    return Rule(what, pattern, new, (parts[-1].lower(),), identifies=identifies)

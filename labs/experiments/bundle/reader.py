@@ -61,7 +61,7 @@ def read_bundle(path: Path) -> Bundle:
             manifest = msgspec.json.decode(listing, type=Manifest)
             _check_listing(archive, manifest)
             run = _run(archive, manifest, digest)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
             raise damaged(label, str(error)) from error
         trees = {dest: dict(_tree(manifest, folder)) for dest, folder in manifest.carried.items()}
         bundle = Bundle(path, digest, run, manifest.members, trees)

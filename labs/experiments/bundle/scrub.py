@@ -6,9 +6,8 @@ stay in the recipe, the logs and the expectation, or they would no longer match.
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import mmap
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,18 +20,30 @@ _LONGEST_KEY = 2**15
 Content = bytes | Path
 
 
-@contextlib.contextmanager
-def opened(content: Content) -> Iterator[bytes | mmap.mmap]:
-    if isinstance(content, bytes) or content.stat().st_size < _BLOCK:
-        yield content if isinstance(content, bytes) else content.read_bytes()
-    else:
-        with open(content, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-            yield mapped
+def _blocks(content: Content) -> Iterator[bytes]:
+    """Whole lines, and whole keys."""
+    with io.BytesIO(content) if isinstance(content, bytes) else open(content, "rb") as file:
+        while block := file.read(_BLOCK):
+            block += file.readline()
+            while b"-----BEGIN" in block[-_LONGEST_KEY:] and (more := file.read(_LONGEST_KEY)):
+                block += more + file.readline()
+            yield block
+
+
+def _worth_trying(rules: Sequence[Rule], data: bytes) -> Iterator[Rule]:
+    lowered = data.lower()
+    return (rule for rule in rules if any(clue in lowered for clue in rule.clues))
+
+
+def _matches(rules: Sequence[Rule], content: Content) -> Iterator[tuple[Rule, bytes]]:
+    for block in _blocks(content):
+        for rule in _worth_trying(rules, block):
+            yield from ((rule, found[0]) for found in rule.pattern.finditer(block))
 
 
 def first_match(rules: Sequence[Rule], content: Content) -> Rule | None:
-    with opened(content) as data:
-        return next((rule for rule in rules if rule.identifies and rule.pattern.search(data)), None)
+    """Among the rules that are a reason to stop."""
+    return next((rule for rule, _ in _matches([rule for rule in rules if rule.identifies], content)), None)
 
 
 class Scrubber:
@@ -44,7 +55,7 @@ class Scrubber:
         self._projects_own: dict[Rule, set[bytes]] = {}
 
     def data(self, data: bytes) -> bytes:
-        for rule in self.rules:
+        for rule in _worth_trying(self.rules, data):
             data = rule.pattern.sub(functools.partial(self._replacement, rule), data)
         return data
 
@@ -60,19 +71,15 @@ class Scrubber:
         return self.text(value) if isinstance(value, str) else value
 
     def file(self, source: Path, target: Path) -> None:
-        with open(source, "rb") as reader, open(target, "wb") as writer:
-            while block := reader.read(_BLOCK):
-                block += reader.readline()
-                while b"-----BEGIN" in block[-_LONGEST_KEY:] and (more := reader.read(_LONGEST_KEY)):
-                    block += more + reader.readline()
-                writer.write(self.data(block))
+        with open(target, "wb") as file:
+            file.writelines(map(self.data, _blocks(source)))
 
     def _replacement(self, rule: Rule, found: re.Match[bytes]) -> bytes:
         if rule not in self._projects_own:  # only now, since a source can be large
-            own = self._projects_own[rule] = set()
-            for content in (*self.sent, *(() if rule.is_secret else self.named)):
-                with opened(content) as data:
-                    own.update(match[0].lower() for match in rule.pattern.finditer(data))
+            contents = (*self.sent, *(() if rule.is_secret else self.named))
+            self._projects_own[rule] = {
+                text.lower() for content in contents for _, text in _matches([rule], content)
+            }
         if found[0].lower() in self._projects_own[rule]:
             self.kept |= {rule.what} if rule.identifies else set()
             return found[0]

@@ -193,7 +193,8 @@ def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
         extra["dest"] = scrubber.text(extra["dest"])
     if "env" in data:
         data["env"] = {scrubber.text(name): value for name, value in data["env"].items()}
-    return tomli_w.dumps(data, multiline_strings=not any("\r" in step.run for step in recipe.steps)).encode()
+    # A multi-line string would lose its carriage returns.
+    return tomli_w.dumps(data, multiline_strings=b"\\r" not in msgspec.json.encode(data)).encode()
 
 
 def _members(

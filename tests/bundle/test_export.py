@@ -1,0 +1,125 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from labs.experiments.export.github import installed_from
+from labs.inputs.conda import host_program
+from labs.store.context import Context
+from labs.store.home import Store
+from support.cli import log_of
+from support.git import Repo
+from support.needs import need, need_docker
+
+WINDOWS = '[container]\nos = "windows"\n'
+GPU = "[[step]]\nname = 'build'\nrun = 'true'\n[[step]]\nname = 'test'\nrun = 'true'\ngpu = true\n"
+
+
+def run_line(workflow):
+    return json.loads(next(line for line in workflow.splitlines() if "lab run " in line and "run: " in line)[13:])
+
+
+def test_a_workflow_passes_odd_text_on_as_text(cold_lab):
+    Repo(cold_lab.folder)
+    recipe = cold_lab.recipe("true", "[variant.b]", name="ci/it's $(odd): #1.toml")
+    value = 'env.A=`x` "é" \\ \n$HOME'
+    workflow = cold_lab("export", "github", f"{recipe.name}:b", "--set", value, cwd=recipe.parent).stdout
+    script = f"lab() {{ printf '%s\\0' \"$@\"; }}; {run_line(workflow)}"
+    words = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout
+    assert words.split("\0")[:-1] == ["run", f"ci/{recipe.name}:b", f"--set={value}"]
+    assert "expression" in cold_lab("export", "github", recipe, "--set", "env.A=${{ secrets.A }}", status=2).stderr
+
+
+def test_the_runner_follows_the_recipe(cold_lab):
+    workflow = cold_lab("export", "github", cold_lab.recipe("dir", WINDOWS)).stdout
+    assert '"windows-2022"' in workflow and "accept" not in workflow
+    recipe = cold_lab.write("gpu.toml", GPU)
+    assert run_line(cold_lab("export", "github", recipe).stdout) == "lab run gpu.toml --until=build"
+    assert run_line(cold_lab("export", "github", recipe, "--runs-on", "gpu").stdout) == "lab run gpu.toml"
+
+
+def test_a_workflow_names_nothing_of_this_machine(cold_lab, record):
+    recipe = cold_lab.recipe("true")
+    cold_lab("export", "github", record(recipe), status=2)
+    cold_lab("export", "github", recipe, "--source", ".", status=2)
+    cold_lab("export", "github", recipe, "--lab-from", "git+https://me:pass@code.example/lab", status=2)
+    assert run_line(cold_lab("export", "github", "zfp").stdout) == "lab run zfp"
+
+
+@pytest.mark.parametrize(
+    ("origin", "requirement"),
+    [
+        ({"url": "file:///lab", "dir_info": {}}, None),
+        ({"url": "https://files.example/lab.whl", "archive_info": {}}, "https://files.example/lab.whl"),
+        (
+            {"url": "https://me:pass@code.example/lab", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            "git+https://code.example/lab@abc",
+        ),
+    ],
+)
+def test_lab_is_installed_from_where_this_one_came(tmp_path, monkeypatch, origin, requirement):
+    (tmp_path / "lab-1.dist-info").mkdir()
+    (tmp_path / "lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1\n")
+    (tmp_path / "lab-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert installed_from() == requirement
+
+
+@pytest.mark.container
+def test_workflows_are_clean_under_actionlint(lab, frozen):
+    ctx = Context(store=Store(lab.home))
+    actionlint, shellcheck = (host_program(ctx, name, name) for name in ("actionlint", "shellcheck"))
+    (lab.folder / "bug.lab").write_bytes(frozen.read_bytes())
+    cases = [
+        ["zfp", "--set", "gcc=13"],
+        ["bug.lab", "--lab-from", "git+https://code.example/lab@abc"],
+        [lab.recipe("dir", WINDOWS, name="a b: c.toml"), "--accept-licence", "microsoft"],
+    ]
+    for number, arguments in enumerate(cases):
+        lab("export", "github", *arguments, "-o", f"{number}.yml")
+    command = [actionlint, "-shellcheck", shellcheck, *lab.folder.glob("*.yml")]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def docker_build(folder):
+    """Gives the status and the output, and leaves no image."""
+    client = need_docker()
+    done = subprocess.run(
+        [need("docker"), "build", "--force-rm", "--no-cache", folder],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if images := re.findall(r"(?m)^ ---> ([0-9a-f]{12})$", done.stdout):
+        client.images.remove(images[-1])
+    return done.returncode, done.stdout
+
+
+@pytest.mark.container
+def test_plain_docker_shows_the_same_error(lab):
+    lab.write("project/main.c", "int main(void) { return thing; }\n")
+    lab.write("project/.dockerignore", "*\n")
+    head = r"""
+        description = "two\nRUN lines \\"
+        [source]
+        path = "project"
+        [toolchain]
+        gcc = "11.4"
+        [env]
+        ODD = "it's $HOME \"q\"\nnext"
+        [[step]]
+        name = "facts \\"
+        timeout = "5m"
+        run = 'touch made /tmp/a ~/a; echo facts $(env | sort | md5sum; id -u; stat -c %Y.%a main.c; ls -A)'
+    """
+    recipe = lab.recipe("test -e made && gcc main.c", head)
+    run = lab.json("run", recipe, status=1)
+    lab("export", "dockerfile", recipe, "-o", "out")
+    assert "not an empty folder" in lab("export", "dockerfile", recipe, "-o", "out", status=2).stderr
+    status, output = docker_build(lab.folder / "out")
+    assert status != 0
+    assert log_of(run, 0) in output and log_of(run, 1) in output
+    assert "undeclared" in log_of(run, 1)

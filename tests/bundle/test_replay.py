@@ -1,0 +1,114 @@
+"""Real runs, shared and replayed."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from labs.engines.bubblewrap import NOBODY
+from labs.inputs.conda import host_program
+from labs.store.context import Context
+from labs.store.home import Store, remove_tree
+from support.cli import Lab
+from support.git import Repo
+from support.needs import need_docker, need_root
+from support.server import serving
+
+pytestmark = pytest.mark.container
+
+LOCAL = '[source]\npath = "project"\n'
+BROKEN = "echo \"a.c:1:1: error: 'thing' undeclared\"; exit 1\n"
+
+
+@pytest.fixture
+def open_folder():
+    """One that another user can reach, as pytest's own are not."""
+    folder = Path(tempfile.mkdtemp())
+    folder.chmod(0o777)
+    yield folder
+    remove_tree(folder)
+
+
+def test_offline_from_an_empty_home_by_another_user_on_the_other_engine(lab, open_folder):
+    need_root(), need_docker()
+    lab.write("project/main.c", "int main(void) { return thing; }\n")
+    recipe = lab.recipe("gcc main.c", LOCAL + '[toolchain]\ngcc = "11.4"')
+    sent = lab.json("run", recipe, "--engine", "docker", status=1)
+    lab("share", sent["id"], "--with-tools", "-o", open_folder / "bug.zip", umask=0o022)
+    receiver = Lab(open_folder / "home", open_folder)
+    receiver.write("fixed/main.c", "int main(void) { return 0; }\n")
+    # The receiver's own bubblewrap: a program that runs outside the container never comes from a bundle.
+    bwrap = Path(host_program(Context(store=Store(lab.home)), "bubblewrap", "bwrap"))
+    shutil.copytree(bwrap.parent.parent, open_folder / "host", symlinks=True)
+    receiver.env = {"PATH": f"{open_folder}/host/bin:{os.environ['PATH']}", "HOME": str(open_folder)}
+    replay = ("run", "bug.zip", "--offline", "--engine", "sandbox")
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+
+    again = receiver.json(*replay, **user)
+    assert (again["verdict"], again["engine"], again["tools"]) == ("reproduced", "sandbox", sent["tools"])
+    assert again["diff"]["same"]
+    fixed = receiver.json(*replay, "--source", "fixed", status=1, **user)
+    assert (fixed["verdict"], fixed["diff"]["files"]["changed"]) == ("not-reproduced", ["main.c"])
+
+
+def test_the_frozen_bundle_replays(lab, frozen):
+    done = lab("run", frozen)
+    assert "The sender's run" in done.stdout and ": reproduced" in done.stdout
+
+
+def test_a_maintainer_tries_fixes(lab):
+    lab.write("project/build.sh", BROKEN)
+    lab.write("other/build.sh", BROKEN.replace("thing", "another"))
+    lab.write("fix.patch", f"--- a/build.sh\n+++ b/build.sh\n@@ -1 +1 @@\n-{BROKEN}+true\n")
+    sent = lab.json("run", lab.recipe('test -n "$SKIP" || bash build.sh', LOCAL), status=1)
+    lab("share", sent["id"])
+    shutil.rmtree(lab.folder / "project")
+
+    def verdict(*options):
+        return lab.json("run", "bug.lab", *options, status=1)["verdict"]
+
+    assert verdict("--source", "other") == "different-failure"
+    assert verdict("--set", "env.SKIP=1") == verdict("--set", "source.patches=fix.patch") == "not-reproduced"
+    assert lab("shell", "bug.lab", "-c", "cat build.sh").stdout == BROKEN
+    assert lab.json("diff", "bug.lab", sent["id"])["same"]
+    assert "thing" in lab.json("explain", "bug.lab")["errors"][0]["message"]
+
+
+def test_a_run_that_passed_up_to_a_step(lab):
+    recipe = lab.write("recipe.toml", "[[step]]\nname = 'one'\nrun = 'true'\n[[step]]\nrun = 'false'\n")
+    lab("share", lab.json("run", recipe, "--until", "one")["id"])
+    replay = lab.json("run", "bug.lab")
+    assert (replay["status"], replay["verdict"]) == ("passed", None)
+
+
+def test_a_patched_remote_commit(lab, cold_lab):
+    need_docker()
+    repo = Repo(lab.folder / "served/repo")
+    repo.commit({"build.sh": "true\n"})
+    repo("update-server-info")
+    lab.write("break.patch", f"--- a/build.sh\n+++ b/build.sh\n@@ -1 +1 @@\n-true\n+{BROKEN}")
+    with serving(lab.folder / "served") as url:
+        head = f'[source]\ngit = "{url}/repo/.git"\nrev = "main"\npatches = ["break.patch"]'
+        sent = lab.json("run", lab.recipe("bash build.sh", head), "--engine", "sandbox", status=1)
+        lab("share", sent["id"])
+        lab("share", sent["id"], "--with-tools", "-o", "whole.lab")
+        (lab.folder / "break.patch").unlink()
+        repo.commit({"build.sh": "the branch has moved on\n"})
+        repo("update-server-info")
+        replay = lab.json("run", "bug.lab", "--trust")
+        assert (replay["verdict"], replay["diff"]["same"]) == ("reproduced", True)
+        lab("share", replay["id"], "-o", "again.lab")
+        assert lab.json("run", "again.lab", "--trust")["verdict"] == "reproduced"
+    assert cold_lab.json("run", "whole.lab", "--offline", "--engine", "docker")["verdict"] == "reproduced"
+
+
+def test_links_in_a_bundle_reach_nothing_of_the_hosts(lab, forge, engine):
+    outside = lab.write("outside/file", "untouched")
+    forged = forge().put("source/out", bytes(outside.parent), kind="link")
+    forged.edit_recipe("./check.sh", "cat out/file; echo changed > out/file; echo new > out/new; false")
+    forged.edit_recipe("[toolchain]", '[collect]\nartifacts = ["out/*"]\n[toolchain]')
+    replay = lab.json("run", forged.save(), "--engine", engine, status=1)
+    assert (replay["status"], replay["artifacts"]) == ("failed", [])
+    assert (os.listdir(outside.parent), outside.read_text()) == (["file"], "untouched")
