@@ -7,7 +7,7 @@ import typer
 from labs.cli import common
 from labs.cli.output import print_json, say, write_file
 from labs.cli.progress import Reporter
-from labs.cli.references import resolve_job
+from labs.cli.references import Trust, resolve_job
 from labs.experiments.matrix.cells import Matrix, plan_matrix
 from labs.experiments.matrix.sweep import run_matrix
 from labs.model.errors import UsageError
@@ -40,6 +40,7 @@ def command(
     locked: common.Locked = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
+    trust: Trust = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the combinations, and run nothing.")] = False,
     html: common.Html = None,
     markdown: common.Markdown = False,
@@ -52,7 +53,7 @@ def command(
         raise UsageError(f"Cannot write {html}: there is no folder {html.parent}.")
     reporter = Reporter(steps=False)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
-    job = resolve_job(ctx, recipe)
+    job = resolve_job(ctx, recipe, trust=trust)
     matrix = plan_matrix(ctx, job, axes or (), exclude=exclude or (), sets=sets or (), source=source)
     if dry_run:
         _print_cells(matrix, as_json)

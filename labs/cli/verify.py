@@ -7,7 +7,7 @@ import typer
 from labs.cli import common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
-from labs.cli.references import resolve_job
+from labs.cli.references import Trust, resolve_job
 from labs.experiments.verify.builds import verify
 from labs.experiments.verify.conditions import VARIATIONS
 from labs.report.verify import verify_json, verify_text
@@ -27,13 +27,16 @@ def command(
     locked: common.Locked = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
+    trust: Trust = False,
     as_json: common.Json = False,
 ) -> None:
     """Build twice, under conditions that should not matter, and compare the artifacts."""
     reporter = Reporter(output=False)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
     options = RunOptions(engine=engine, host=host, until=until, locked=locked, gpus=common.gpu_list(gpus))
-    found = verify(ctx, resolve_job(ctx, recipe, sets, source), options, vary.replace(",", " ").split())
+    found = verify(
+        ctx, resolve_job(ctx, recipe, sets, source, trust=trust), options, vary.replace(",", " ").split()
+    )
     reporter.close()
     if as_json:
         print_json(verify_json(ctx.store, found))

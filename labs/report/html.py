@@ -106,12 +106,17 @@ def _environment() -> jinja2.Environment:
     }
     environment.filters |= {
         "duration": format_duration,
+        "span": _span,
         "size": format_size,
         "run_title": run_views.title,
         "outcome": run_views.outcome,
         "shown": diff_views.shown,
     }
     return environment
+
+
+def _span(run: Snapshot) -> float:
+    return run.steps[-1].started + run.steps[-1].seconds - run.steps[0].started if run.steps else 0
 
 
 def _hash(text: str) -> str:

@@ -32,7 +32,7 @@ def run_json(store: Store, snapshot: Snapshot) -> dict[str, Any]:
     del data["recipe_text"], data["lock"]
     for step, shown in zip(snapshot.steps, data["steps"], strict=True):
         shown["log"] = str(log_path(store, snapshot, step))
-    for artifact in data["artifacts"]:
+    for artifact in () if snapshot.bundle else data["artifacts"]:  # a bundle has only their hashes
         artifact["stored"] = str(object_path(store, artifact["sha256"]))
     return {**data, "tests": count_tests(snapshot), "failed_tests": snapshot.failed_tests}
 
@@ -114,7 +114,8 @@ def _ending(store: Store, snapshot: Snapshot) -> str:
         lines.append(f"Expected: {', '.join(filter(None, [*wanted, expect.error]))}")
     if step:
         lines.append(f"Log: {log_path(store, snapshot, step)}")
-        lines.append(f"Next: `lab shell {snapshot.id}` opens the work tree as it was left.")
+        if not snapshot.bundle:
+            lines.append(f"Next: `lab shell {snapshot.id}` opens the work tree as it was left.")
     elif snapshot.status == "error" and "\n" not in snapshot.reason:
         lines.append("Next: `lab doctor` checks this machine.")
     return "\n".join(lines)

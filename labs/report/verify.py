@@ -58,7 +58,7 @@ def _answer(found: Verification) -> str:
     if last.status != "passed" and which == "first":
         return "not verified: the first build did not pass."
     if last.status != "passed":
-        return "not reproducible: only the first build passed. `--vary` with one condition at a time tells why."
+        return "not verified: only the first build passed. `--vary` with one condition at a time tells why."
     if which == "first":
         return "not verified: no file matches the artifact patterns."
     differing = len(artifacts.changed) + len(artifacts.added) + len(artifacts.removed)

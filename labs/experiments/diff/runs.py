@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.signature import headline, same_diagnostic, same_failure
+from labs.diagnostics.tally import MOST_KEPT
 from labs.experiments.diff import inputs
 from labs.experiments.diff.artifacts import diff_artifacts
 from labs.experiments.diff.logs import log_diffs
 from labs.experiments.diff.result import Change, FileChanges, NewAndGone, RunDiff, changes
-from labs.model.findings import Diagnostic, Findings, Signature
+from labs.model.findings import Diagnostic, Signature
 from labs.model.snapshot import Snapshot
 from labs.runner.verdict import signature
 from labs.store.home import Store
@@ -25,12 +26,14 @@ def diff_runs(store: Store, a: Snapshot, b: Snapshot) -> RunDiff:
     notes = [] if files else ["The store lacks a run's list of source files, so the changed ones are not named."]
     one, other = signature(store, a), signature(store, b)
     alike = indistinguishable(one, other) if one and other else None
-    old, new = _findings(store, a), _findings(store, b)
+    old, new = _warnings(store, a), _warnings(store, b)
+    flooded = {step for side in (old, new) for step, found in side.items() if len(found) >= MOST_KEPT}
+    notes += [f"The step {step!r} has {MOST_KEPT} warnings or more, so they are not compared." for step in flooded]
     # A step that one run never finished has not lost its warnings: it did not get to them.
-    finished = [{step.name for step in run.steps if step.status == "passed"} for run in (a, b)]
+    finished = [{step.name for step in run.steps if step.status == "passed"} - flooded for run in (a, b)]
     warnings = NewAndGone(
-        new=_only_in(_warnings(new, finished[0]), _warnings(old)),
-        gone=_only_in(_warnings(old, finished[1]), _warnings(new)),
+        new=_only_in(_of_steps(new, finished[0]), _of_steps(old, old)),
+        gone=_only_in(_of_steps(old, finished[1]), _of_steps(new, new)),
     )
     before, after = (one.errors if one else ()), (other.errors if other else ())
     if before and not after and a.failed_step and a.failed_step.name not in new:
@@ -69,13 +72,12 @@ def _outcome(run: Snapshot, failure: Signature | None) -> str:
     return ": ".join(filter(None, [run.status, run.reason.partition("\n")[0]]))
 
 
-def _findings(store: Store, run: Snapshot) -> dict[str, Findings]:
-    return {step.name: read_log(log_path(store, run, step)) for step in run.steps}
+def _warnings(store: Store, run: Snapshot) -> dict[str, Sequence[Diagnostic]]:
+    return {step.name: read_log(log_path(store, run, step)).warnings for step in run.steps}
 
 
-def _warnings(findings: dict[str, Findings], steps: set[str] | None = None) -> list[Diagnostic]:
-    chosen = [found for step, found in findings.items() if steps is None or step in steps]
-    return [warning for found in chosen for warning in found.warnings]
+def _of_steps(warnings: dict[str, Sequence[Diagnostic]], steps: Collection[str]) -> list[Diagnostic]:
+    return [warning for step, found in warnings.items() if step in steps for warning in found]
 
 
 def _only_in(these: Sequence[Diagnostic], those: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:

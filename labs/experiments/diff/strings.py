@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import IO, AnyStr
@@ -14,6 +15,8 @@ MOST_BYTES = 16 * 2**20
 _MOST_NAMED = 6
 _MOST_PAIRS = 3
 _WIDTH = 70
+_LIKELY_GAP = 500 * 86400
+_LIKELY_TIMES = range(int(time.time()) - _LIKELY_GAP, int(time.time()) + _LIKELY_GAP)
 _TIME = re.compile(
     r"(?<![\d:])\d\d:\d\d(?::\d\d)?(?!\d)|(?<!\d)20\d\d[-/.]?[01]\d[-/.]?[0-3]\d|\b\d\d?[/.]\d\d?[/.](?:20)?\d\d\b"
     r"|\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]* +\d|(?<![\w.])[12]\d{9}(?:\d{3}){0,3}(?!\w)"
@@ -45,7 +48,20 @@ def compare(a: IO[bytes], b: IO[bytes]) -> list[Detail]:
 
 def embedded(a: bytes, b: bytes) -> list[Detail]:
     old, new = ([text.decode() for text in re.findall(rb"[ -~]{4,}", data[:MOST_BYTES])] for data in (a, b))
-    return pieces("string", old, new)
+    found = pieces("string", old, new)
+    return found if any(detail.clue for detail in found) else _time_field(a, b) + found
+
+
+def _time_field(a: bytes, b: bytes) -> list[Detail]:
+    """Whether the first difference is in a count of seconds, as in a Windows program's header."""
+    start = _common_start(a, b) // 4 * 4
+    one, other = (int.from_bytes(data[start : start + 4], "little") for data in (a, b))
+    # Four letters can read as a time too.
+    is_text = all(re.fullmatch(rb"[ -~]{6,}", data[max(0, start - 2) : start + 6]) for data in (a, b))
+    if is_text or len(a) != len(b) or one not in _LIKELY_TIMES or not 0 < abs(other - one) < _LIKELY_GAP:
+        return []
+    old, new = (time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds)) for seconds in (one, other))
+    return [Detail(f"a number that reads as a time: {old} -> {new}", "time")]
 
 
 def pieces(kind: str, a: Sequence[str], b: Sequence[str]) -> list[Detail]:
@@ -67,7 +83,7 @@ def _pair(kind: str, a: str, b: str) -> Detail:
     one, other = (("..." if start else "") + text[start : start + _WIDTH] for text in (a, b))
     text = f"{kind} {one!r} -> {other!r}"
     times = _TIME.findall(one), _TIME.findall(other)
-    if all(times) and (times[0] != times[1] or re.sub(r"\d", "", one) == re.sub(r"\d", "", other)):
+    if all(times) and times[0] != times[1]:
         return Detail(text, "time")
     is_shuffled = sorted(re.findall(r"\w+", a)) == sorted(re.findall(r"\w+", b)) and sorted(a) == sorted(b)
     return Detail(text, "order" if is_shuffled else None)

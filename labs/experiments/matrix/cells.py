@@ -20,6 +20,7 @@ from labs.model.versions import version_key
 from labs.runner.job import Job, changed
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
+from labs.tools.compiler import DRIVERS
 
 MOST_CELLS = 1000
 BASE = "base"
@@ -50,10 +51,20 @@ class Matrix:
 
 def own_axes(job: Job) -> tuple[list[Axis], list[Exclusion]]:
     """The recipe's [matrix], as the job's variant has it. `matrix = false` there leaves it with none."""
-    data = parse_toml(job.text, job.name)
-    variant = variants_of(data, job.name).get(job.name.partition(":")[2], {})
-    table = overlay(*({"matrix": side.get("matrix", {})} for side in (data, variant)))["matrix"]
+    data = _file_of(job)
+    variant = variants_of(data, job.name).get(_name_and_variant(job, data)[1], {})
+    table = overlay(data, variant).get("matrix", {})
     return written.from_table({} if table is False else table, job.name)
+
+
+def _file_of(job: Job) -> Data:
+    """A bundle's text is not read: the user's consent covers its one recipe, and no other that the text holds."""
+    return parse_toml(job.text, job.name) if job.folder else {}
+
+
+def _name_and_variant(job: Job, data: Data) -> tuple[str, str]:
+    name, _, variant = job.name.rpartition(":")
+    return (name, variant) if name and variant in variants_of(data, job.name) else (job.name, "")
 
 
 def plan_matrix(
@@ -74,7 +85,15 @@ def plan_matrix(
     axes = given or [axis for axis in own if axis.full_key not in fixed]
     if not axes:
         raise UsageError(f"{job.name} has no axis to vary.", "Name one, as in gcc=11,13, or add a [matrix].")
-    data = parse_toml(job.text, job.name)
+    if (
+        source
+        and (axis := next((axis for axis in axes if axis.full_key.startswith("source.")), None))
+        and not given
+    ):
+        raise UsageError(
+            f"--source replaces the source, which the axis {axis.key} varies.", "Name the axes to run."
+        )
+    data = _file_of(job)
     recipe = changed(job, sets, source).recipe
     swept = [axis.tool for axis in axes if "all" in axis.values]
     axes = [_expanded(ctx, axis, recipe, variants_of(data, job.name)) for axis in axes]
@@ -87,6 +106,7 @@ def plan_matrix(
         settings = [*(f"{key}={value}" for key, value in chosen.items()), *held]
         try:
             start = job if variant is None else _as_variant(job, data, variant)
+            settings += _put_in_charge(start.recipe, chosen, fixed)
             if given:
                 cell = replace(changed(changed(start, sets, source), settings), lock_path=None)
             else:
@@ -148,10 +168,21 @@ def _held(
     return tuple(setting for setting in held if written.axis_key(setting.partition("=")[0]) not in keys)
 
 
+def _put_in_charge(recipe: Recipe, chosen: dict[str, str], fixed: dict[str, str]) -> list[str]:
+    """A compiler that an axis adds becomes $CC. Else `clang=14,18` would test the recipe's GCC twice."""
+    keys = {written.axis_key(key): value for key, value in chosen.items()}
+    added = [name for name in DRIVERS if keys.get(f"toolchain.{name}") and name not in recipe.toolchain]
+    is_open = recipe.compiler is not None and "toolchain.compiler" not in {**keys, **fixed}
+    return [f"compiler={added[0]}"] if is_open and len(added) == 1 else []
+
+
 def _as_variant(job: Job, data: Data, name: str) -> Job:
+    if not data:
+        return job
     variant = name if name in variants_of(data, job.name) else None
-    recipe = build_recipe(data, job.name, variant, job.sets)
-    return _with_recipe(replace(job, name=job.name.partition(":")[0] + (f":{variant}" if variant else "")), recipe)
+    stem = _name_and_variant(job, data)[0]
+    recipe = build_recipe(data, stem, variant, job.sets)
+    return _with_recipe(replace(job, name=f"{stem}:{variant}" if variant else stem), recipe)
 
 
 def _from_the_file(job: Job, sets: Sequence[str]) -> Job:

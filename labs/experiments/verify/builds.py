@@ -48,7 +48,7 @@ def verify(ctx: Context, job: Job, options: RunOptions, vary: Collection[str] = 
     if not job.recipe.collect.artifacts:
         raise UsageError(
             f"{job.name} collects no artifacts, so there is nothing to compare.",
-            'Name them under [collect], as in artifacts = ["build/*.so"], or with --set collect.artifacts=PATTERN.',
+            'Name them under [collect], as in artifacts = ["build/*.so"].',
         )
     # From a compiler cache, the second build would be a copy of the first.
     job = replace(job, recipe=replace(job.recipe, container=replace(job.recipe.container, ccache=False)))

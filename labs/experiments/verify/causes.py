@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import re
 from collections.abc import Collection, Sequence
 
 from labs.experiments.diff.result import ChangedArtifact
@@ -12,22 +13,24 @@ from labs.model.snapshot import Snapshot, StoredFile
 from labs.store.home import Store
 from labs.store.objects import object_path
 
-_FIXED_DATE = b"Jan  1 2024"
-"""SOURCE_DATE_EPOCH, as `__DATE__` spells it."""
+_FIXED_DATE = re.compile(rb"Jan  1 2024|00:00:00(?<![\d:]00:00:00)(?![\d:])")
+"""SOURCE_DATE_EPOCH, as `__DATE__` and `__TIME__` spell it."""
 
 
 def likely_cause(file: ChangedArtifact, varied: Collection[str]) -> str:
     clues = {detail.clue for detail in file.details}
     causes = []
     if "time" in clues:
-        causes.append("It records the time. Take that from $SOURCE_DATE_EPOCH, or leave it out.")
+        is_library = file.path.endswith(".a") and any("members with another time" in d.text for d in file.details)
+        advice = "Give ar and ranlib -D" if is_library else "Take that from $SOURCE_DATE_EPOCH, or leave it out"
+        causes.append(f"It records the time. {advice}.")
     if "order" in clues:
         listings = "the order in which a folder is listed, or " if "order" in varied else ""
         causes.append(f"It follows {listings}the order in which parallel jobs end. Sort the inputs.")
     if causes:
         return " ".join(causes)
-    advice = " `--vary` with one of them at a time tells which." if len(varied) > 1 else ""
-    return f"Not evident from the files: something random, or the {', '.join(varied) or 'time'}.{advice}"
+    advice = " `--vary` with one condition at a time tells which." if len(varied) > 1 else ""
+    return f"Not evident from the files: something random, or what was varied.{advice}"
 
 
 def fixed_dates(store: Store, run: Snapshot, files: Sequence[StoredFile]) -> list[str]:
@@ -36,9 +39,9 @@ def fixed_dates(store: Store, run: Snapshot, files: Sequence[StoredFile]) -> lis
     def has_date(file: StoredFile) -> bool:
         path = object_path(store, file.sha256)
         with open(path, "rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return content.find(_FIXED_DATE) >= 0
+            return bool(_FIXED_DATE.search(content))
 
     is_fixed = run.env.get("SOURCE_DATE_EPOCH") == str(SOURCE_DATE_EPOCH)
     dated = [file.path for file in files if is_fixed and file.size and has_date(file)]
-    note = f"{listed(dated)}: holds __DATE__, which lab fixes through SOURCE_DATE_EPOCH. Without that it would differ."
+    note = f"{listed(dated)}: has what looks like __DATE__ or __TIME__, which only SOURCE_DATE_EPOCH holds still."
     return [note] if dated else []

@@ -63,20 +63,24 @@ def choose_variation(preparation: Preparation, wanted: Collection[str]) -> Varia
     """After the tools are fetched and checked."""
     reasons = {name: "left out of --vary" for name in VARIATIONS if name not in wanted}
     if preparation.job.recipe.container.os != "linux":
-        return Variation(not_varied={name: "only Linux containers allow it" for name in VARIATIONS})
-    preloaded = tuple(name for name in _PRELOADED if name in wanted)
-    first = Conditions()
-    if preloaded:
+        return Variation(not_varied=dict.fromkeys(VARIATIONS, "only Linux containers allow it"))
+    if preloaded := tuple(name for name in _PRELOADED if name in wanted):
         try:
             first = Conditions(layer=preload_layer(preparation.ctx, preparation.options))
-            _probe(preparation, replace(first, preloaded=preloaded))
+            return _tried(preparation, first, preloaded, reasons)
         except LabError as error:
             reasons |= dict.fromkeys(preloaded, f"its library cannot be made or loaded here ({error.cause})")
-            first, preloaded = Conditions(), ()
+    return _tried(preparation, Conditions(), (), reasons)
+
+
+def _tried(
+    preparation: Preparation, first: Conditions, preloaded: tuple[str, ...], reasons: dict[str, str]
+) -> Variation:
+    """`reasons` holds what is already known not to be varied."""
     before = _probe(preparation, first)
     cpus = int(before.get("cpus", 1))
     # Half rather than one, so that a build on a large machine still ends.
-    fewer = cpus // 2 if cpus > 1 and "cpus" in wanted else None
+    fewer = cpus // 2 if cpus > 1 and "cpus" not in reasons else None
     second = replace(first, preloaded=preloaded, cpus=fewer, patience=3 if fewer else 1)
     after = _probe(preparation, second)
     shift = int(after.get("clock", 0)) - int(before.get("clock", 0))

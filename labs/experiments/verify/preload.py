@@ -23,14 +23,14 @@ SHIFT_SECONDS = ((400 * 24 + 7) * 60 + 13) * 60
 _SCRIPT = f"""
 touch nothing.c
 for name in clock order nothing; do
-  gcc -shared -fPIC -DSHIFT={SHIFT_SECONDS}L -Wl,-Bsymbolic $name.c -ldl -o "$LAB_PREFIX/$name.so"
+  gcc -shared -fPIC -DSHIFT={SHIFT_SECONDS}L -Wl,-Bsymbolic $name.c asan.c -ldl -o "$LAB_PREFIX/$name.so"
 done
 """
 _RECIPE = Recipe(toolchain={"gcc": ToolSpec(version="11.4")}, steps=(Step(name="compile", run=_SCRIPT),))
 
 
 def preload_layer(ctx: Context, options: RunOptions) -> Layer:
-    sources = {name: Path(__file__).with_name(name).read_bytes() for name in ("clock.c", "order.c")}
+    sources = {name: Path(__file__).with_name(name).read_bytes() for name in ("asan.c", "clock.c", "order.c")}
 
     def build(tree: Path) -> None:
         ctx.observer.note("Compiling the libraries that vary the clock and the order of files")
