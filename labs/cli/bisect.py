@@ -8,10 +8,11 @@ import typer
 from labs.cli import common
 from labs.cli.output import print_json, say, write_file
 from labs.cli.progress import Reporter
-from labs.cli.references import resolve_either, resolve_job
+from labs.cli.references import Trust, resolve_either, resolve_job
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.probes import Policy
 from labs.experiments.bisect.run import BisectOptions, bisect
+from labs.inputs.download import without_credentials
 from labs.model.errors import LabError, UsageError
 from labs.report.bisect import bisect_json, bisect_markdown, bisect_page, bisect_text
 from labs.runner.job import RunOptions
@@ -39,6 +40,7 @@ def command(
     ] = 0,
     first_parent: Annotated[bool, typer.Option("--first-parent", help="Stay out of merged branches.")] = False,
     fresh: Fresh = False,
+    ccache: Annotated[bool, typer.Option("--ccache", help="Share compiled files between the probes.")] = False,
     sets: common.Sets = None,
     source: common.SourceFolder = None,
     until: common.Until = None,
@@ -50,6 +52,7 @@ def command(
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
+    trust: Trust = False,
     as_json: common.Json = False,
     markdown: common.Markdown = False,
     html: common.Html = None,
@@ -61,7 +64,8 @@ def command(
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
     if recipe == "last" and (run := resolve_either(ctx, recipe)):
         recipe = run.id  # the first probe changes what `last` means
-    job = resolve_job(ctx, recipe, sets, source)
+    sets = [*(sets or ()), *(["container.ccache=true"] if ccache else [])]
+    job = resolve_job(ctx, recipe, sets, source, trust=trust)
     chosen = choose_axis(ctx, job, axis, good, bad, _listed(versions or []), first_parent)
     options = BisectOptions(
         run=RunOptions(engine=engine, host=host, until=until, gpus=common.gpu_list(gpus)),
@@ -78,13 +82,14 @@ def command(
     words = ["lab", "bisect", recipe, axis, *_option("good", chosen.good), *_option("bad", chosen.bad)]
     given = [
         *(("versions", value) for value in versions or ()),
-        *(("set", value) for value in sets or ()),
+        *(("set", value) for value in sets),
         *(("allow-path", path) for path in allow_paths or ()),
-        *{"source": source, "until": until, "repeat": repeat > 1 and repeat, "confirm": confirm}.items(),
+        *{"source": source, "until": until, "engine": engine}.items(),
+        *{"repeat": repeat > 1 and repeat, "confirm": confirm}.items(),
     ]
     words += [word for name, value in given if value for word in _option(name, str(value))]
     words += ["--until-gone"] * until_gone + ["--first-parent"] * first_parent
-    again = shlex.join(words)
+    again = shlex.join(map(without_credentials, words))
     if as_json:
         print_json(bisect_json(found, again))
     else:

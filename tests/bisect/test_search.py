@@ -76,6 +76,9 @@ def branching(draw):
     names = [f"c{place}" for place in range(draw(st.integers(3, 25)))]
     parents = {names[0]: ()}
     for place, name in enumerate(names[1:], 1):
+        if place < len(names) - 1 and draw(st.integers(0, 9)) == 9:
+            parents[name] = ()  # the start of a history that is merged in later
+            continue
         parents[name] = tuple(draw(st.lists(st.sampled_from(names[:place]), min_size=1, max_size=2, unique=True)))
     reached = History(parents, names[0], names[-1]).up_to(names[-1:])
     parents = {name: parents[name] for name in names if name in reached}
@@ -93,7 +96,7 @@ def test_finds_the_commit_planted_among_merges(history, data, width):
     assert set(state.between) <= skipped
     assert known[state.last_old] == "old"
     if not skipped:
-        assert (state.first_new, state.last_old) == (planted, history.parents[planted][0])
+        assert (state.first_new, state.last_old) == (planted, (*history.parents[planted], history.old)[0])
 
 
 @given(branching(), st.data(), st.integers(1, 4))

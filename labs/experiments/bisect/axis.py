@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from labs.experiments.bisect.search import History, Middle
 from labs.inputs import conda
+from labs.inputs.download import Absent, download_path, transfer
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.versions import nearest, newest_match, version_key
 from labs.runner.job import Job, RunOptions, changed
 from labs.runner.prepare import Preparation
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
+from labs.tools.compiler import DRIVERS
 
 
 class Axis:
@@ -21,6 +24,8 @@ class Axis:
 
     unit = "value"
     middle: Middle | None = None
+    held: Sequence[str] = ()
+    """The `KEY=VALUE` settings that were added so that nothing else moves."""
 
     def __init__(self, ctx: Context, job: Job, name: str, key: str, values: Sequence[str], ends: Sequence[str]):
         self.ctx, self.name, self.key = ctx, name, key
@@ -83,8 +88,13 @@ class ToolAxis(Axis):
                 near = ", ".join(nearest(end, self.offered))
                 raise LabError(f"There is no {name} {end} to install. The nearest are {near}.")
         values = sorted({*map(self._exact, listed), *exact}, key=version_key) if listed else self.offered
-        job = changed(job, held_still(job.recipe, name, min(exact, key=values.index)))
-        super().__init__(ctx, job, name, name, values, exact)
+        oldest = min(exact, key=values.index)
+        self.held = held_still(job.recipe, name, oldest)
+        if name in DRIVERS and name not in job.recipe.tools and job.recipe.compiler:
+            job = changed(
+                job, [f"{name}={oldest}", f"compiler={name}"]
+            )  # or $CC would never be the one that moves
+        super().__init__(ctx, changed(job, self.held), name, name, values, exact)
 
     def _exact(self, request: str) -> str:
         if request in self.offered:
@@ -96,8 +106,14 @@ class ToolAxis(Axis):
         return super().job_at(value if newest_match(value, self.offered) in (value, None) else f"=={value}")
 
     def require_origin(self) -> None:
-        if self.job.recipe.container.os == "linux" and not self.ctx.offline:
-            conda.available(self.ctx, "bash", fresh=True)
+        ctx = self.ctx
+        files = [file for e in self.job.lock.entries.values() if e.channel == "conda-forge" for file in e.files]
+        sizes = {file: path.stat().st_size for file in files if (path := download_path(ctx, file.sha256)).exists()}
+        if sizes and not ctx.offline:
+            # The index may be answered from a cache, so ask for the smallest package that the ends needed.
+            file = min(sizes, key=sizes.__getitem__)
+            with ctx.store.scratch() as scratch, contextlib.suppress(Absent):
+                transfer(ctx, f"{conda.channel_url(ctx)}/{file.file}", scratch / "package", file.name)
 
     def remarks(self, old: str, new: str) -> list[str]:
         low, high = version_key(old), version_key(new)
@@ -107,8 +123,9 @@ class ToolAxis(Axis):
             return []
         series = missing_series(old, new)
         example = f" (no {series})" if series else ""
+        lister = "The channel" if self.job.recipe.container.os == "linux" else "lab"
         return [
-            f"The channel lists no {self.name} between {old} and {new}{example}. "
+            f"{lister} lists no {self.name} between {old} and {new}{example}. "
             "A release that it lacks could be the real boundary."
         ]
 

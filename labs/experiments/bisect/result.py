@@ -43,7 +43,9 @@ class Bisection:
         if self.boundary is None:
             return []
         diff, sides = self.boundary.diff, {self.boundary.good.version, self.boundary.bad.version}
-        moved = [change for change in (*diff.tools, *diff.packages) if {change.a, change.b} != sides]
+        moved = [change for change in diff.tools if change.name != self.axis.name]
+        # Packages are split and renamed between versions, and those named "_..." are empty markers.
+        moved += [c for c in diff.packages if not {c.a, c.b} <= {*sides, None} and ": _" not in c.name]
         if self.axis.unit == "commit":
             own = f"submodule {self.axis.name}"
             moved += [change for change in diff.source if "submodule " in change.name and change.name != own]
@@ -54,11 +56,12 @@ def doubts(found: Bisection, boundary: Boundary) -> Iterator[str]:
     """What could make the answer mean less than it seems to."""
     label, failure = found.axis.label, found.failure
     assert failure and boundary.good.snapshot and boundary.bad.snapshot
-    failed = boundary.good.snapshot.failed_step
-    if failed and failure.step not in (None, *(step.name for step in boundary.good.snapshot.steps)):
+    if boundary.good.outcome == "other":
+        reached = failure.step in (None, *(step.name for step in boundary.good.snapshot.steps))
+        hides = "which could be hiding this one" if reached else f"and never reached the step {failure.step!r}"
         yield (
-            f"{label(boundary.good.version)} counts as good by --until-gone, but it stopped in the step "
-            f"{failed.name!r} and never reached {failure.step!r}."
+            f"{label(boundary.good.version)} counts as good only by --until-gone. It has another failure, "
+            f"{hides}: {boundary.good.reason}"
         )
     alike = [
         p for p in boundary.untested if p.snapshot and (s := p.snapshot.failed_step) and s.name == failure.step

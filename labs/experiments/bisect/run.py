@@ -57,12 +57,14 @@ class _Search:
         found, axis = self.found, self.axis
         fork = axis.fork()
         axis.hold(self.options.run)
+        history = axis.history(axis.good, axis.bad)
+        self._expect((), search.advance(history, {}, self.width, axis.middle).probe)
         self._probe_ends()
         if found.problem:
-            found.candidates = [axis.good, axis.bad] if fork else _between_ends(axis.history(axis.good, axis.bad))
+            found.candidates = _between_ends(history)
             return found
         good, bad = self._ends_in_line(fork) if fork else (axis.good, axis.bad)
-        history = axis.history(good, bad)
+        history = axis.history(good, bad) if fork else history
         is_fix = history.old == bad
         state = self._narrow(history, is_fix)
         if extra := search.spread(_between_ends(history), self._known(is_fix), self.options.confirm):
@@ -130,15 +132,17 @@ class _Search:
             state = search.advance(history, known, self.width, axis.middle)
             if not state.probe:
                 return state
-            if axis.job.recipe.container.os == "linux":  # elsewhere to fetch is to build an image, on the host
-                later = search.likely_next(history, known, state, self.width, axis.middle)
-                self.lookahead.expect(state.probe, later)
+            self._expect(state.probe, search.likely_next(history, known, state, self.width, axis.middle))
             self.ctx.observer.note(
                 f"Trying {axis.name} {', '.join(map(axis.short, state.probe))}: "
                 f"{len(state.between)} between {axis.short(state.last_old)} and {axis.short(state.first_new)}, "
                 f"about {state.rounds} step{'s' * (state.rounds != 1)} left"
             )
             self._probe(state.probe)
+
+    def _expect(self, now: Sequence[str], later: Sequence[str]) -> None:
+        if self.axis.job.recipe.container.os == "linux":  # a Windows tool is an image, built where it is to run
+            self.lookahead.expect(now, later)
 
     def _known(self, is_fix: bool) -> dict[str, Side | None]:
         good: Side = "new" if is_fix else "old"
@@ -162,7 +166,9 @@ class _Search:
                 try:
                     self.axis.require_origin()
                 except LabError as error:
-                    cause = f"Stopped at {self.axis.label(probe.version)}. {error.cause}"
+                    cause = (
+                        f"Stopped at {self.axis.label(probe.version)}. Its channel is out of reach: {error.cause}"
+                    )
                     raise LabError(
                         cause, "Run the same command to resume; --offline uses what is here."
                     ) from error
@@ -194,6 +200,7 @@ class _Search:
         found.warnings += flakiness(found.probes.values(), self.options.policy.repeat, axis.label)
         found.warnings += [*found.failure.caveats(), *doubts(found, found.boundary)]
         found.notes += axis.remarks(old.version, new.version)
+        found.notes += [f"Every probe had --set {setting}, to hold that still." for setting in axis.held]
 
 
 def _between_ends(history: History) -> list[str]:

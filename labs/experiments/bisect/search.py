@@ -89,7 +89,7 @@ def advance(history: History, known: Known, width: int = 1, middle: Middle | Non
     last_old = next((name for name in edge if known.get(name) == "old"), None)
     if last_old is None:
         holders = history.onward(edge)
-        last_old = next(name for name in olds if name in holders)
+        last_old = next((name for name in olds if name in holders), history.old)  # a root commit has no parent
     unjudged_edge = [name for name in edge if name in known and known[name] is None]
     rounds = math.ceil(math.log(len(untried) + 1, width + 1) - 1e-9) or int(bool(probe))
     return State(last_old, first_new, (*unjudged_edge, *suspects[:-1]), tuple(probe), rounds)

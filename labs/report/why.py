@@ -1,0 +1,97 @@
+"""The cause of a failure among two runs' differences, as JSON, for the terminal and as Markdown."""
+
+from __future__ import annotations
+
+import shlex
+import textwrap
+from typing import Any
+
+from labs.experiments.why.mixture import Difference
+from labs.experiments.why.run import Explanation, keys_of
+from labs.report.bisect import coloured, probe_json
+from labs.report.diff import shown
+from labs.report.markdown import code_block, inline_code, table
+
+
+def answer(found: Explanation) -> str:
+    if not found.cause:
+        return f"No answer. {found.problem}"
+    names = [f"{each.key} ({_values(each)})" for each in found.cause]
+    if len(names) == 1:
+        return f"The cause is {names[0]}."
+    return f"The cause is these together: {', '.join(names[:-1])} and {names[-1]}."
+
+
+def _values(difference: Difference) -> str:
+    return " -> ".join(_brief(value) for value in (difference.good, difference.bad))
+
+
+def _brief(value: str | None) -> str:
+    text = " ".join(shown(value).split())
+    return text if len(text) <= 100 else f"{text[:97]}..."
+
+
+def _remarks(found: Explanation) -> list[str]:
+    return [*(f"Warning: {warning}" for warning in found.warnings), *found.notes]
+
+
+def _next_command(found: Explanation) -> str | None:
+    """The bisect that narrows a single cause further."""
+    if len(found.cause) != 1 or found.bad.bundle:
+        return None
+    kind, name = (*found.cause[0].part, "")[:2]
+    good, bad = (next((s for s in run.sources if not s.dest), None) for run in (found.good, found.bad))
+    ends: tuple[str | None, str | None] = None, None
+    if kind == "tool":
+        ends = found.good.tools.get(name), found.bad.tools.get(name)
+    elif kind == "submodule" and good and bad:
+        ends = good.submodules.get(name), bad.submodules.get(name)
+    elif kind == "source" and not name and good and bad:
+        ends = good.commit, bad.commit
+    if not ends[0] or not ends[1] or ends[0] == ends[1]:
+        return None
+    return shlex.join(["lab", "bisect", found.bad.id, name or "source", "--good", ends[0], "--bad", ends[1]])
+
+
+def why_json(found: Explanation) -> dict[str, Any]:
+    return {
+        "cause": keys_of(found.cause),
+        "failure": str(found.failure),
+        "answer": answer(found),
+        "warnings": found.warnings,
+        "notes": found.notes,
+        "differences": [
+            {"key": each.key, "good": each.good, "bad": each.bad, "in_cause": each in found.cause}
+            for each in found.differences
+        ],
+        "probes": [{"applied": keys_of(subset), **probe_json(probe)} for subset, probe in found.probes.items()],
+        "next": _next_command(found),
+    }
+
+
+def why_text(found: Explanation) -> str:
+    parts = []
+    if found.differences:
+        width = max(len(each.key) for each in found.differences)
+        rows = [f"{'>' if d in found.cause else ' '} {d.key:{width}}  {_values(d)}" for d in found.differences]
+        parts.append("\n".join(["Differences, good -> bad", *rows]))
+        rows = [
+            f"  {coloured(probe.outcome)}  {probe.snapshot.id if probe.snapshot else '':12}  {probe.version}"
+            + (f": {textwrap.shorten(probe.reason, 160)}" if probe.outcome in ("other", "unusable") else "")
+            for probe in found.probes.values()
+        ]
+        parts.append("\n".join(["The good run with some of them", *rows]))
+    ending = [f"Failure: {found.failure}", f"\x1b[1m{answer(found)}\x1b[0m", *_remarks(found)]
+    if command := _next_command(found):
+        ending.append(f"Next: {command}")
+    return "\n\n".join([*parts, "\n".join(ending)])
+
+
+def why_markdown(found: Explanation) -> str:
+    said = [f"Failure: {found.failure}", answer(found), *_remarks(found)]
+    rows = [
+        [*map(inline_code, (each.key, _brief(each.good), _brief(each.bad))), "**cause**" * (each in found.cause)]
+        for each in found.differences
+    ]
+    parts = [code_block("\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in said), "text")]
+    return "\n\n".join([*parts, *([table(("Difference", "Good", "Bad", ""), rows)] if rows else [])])
