@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _WORTH_MENTIONING = 2**20
 _LONGEST_LINE = 2**16
+_MOST_SHOWN = 2**25
 
 
 class Reporter(Observer):
@@ -32,6 +33,7 @@ class Reporter(Observer):
         self._tasks: dict[str, TaskID] = {}
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._partial = ""
+        self._shown = 0
 
     def note(self, message: str) -> None:
         with self._guard:
@@ -66,17 +68,21 @@ class Reporter(Observer):
                 self._bars = None
 
     def step_started(self, name: str) -> None:
+        self._shown = 0
         if self.shows_steps:
             self.note(f"\x1b[1m==> {name}")
 
     def output(self, chunk: bytes) -> None:
-        if self.shows_output:
+        if self.shows_output and self._shown <= _MOST_SHOWN:
             # Whole lines, so that an escape sequence cannot slip through in two halves.
             lines, newline, self._partial = (self._partial + self._decoder.decode(chunk)).rpartition("\n")
             if newline:
                 self.note(lines)
             if len(self._partial) > _LONGEST_LINE:
                 self._flush()
+            self._shown += len(chunk)
+            if self._shown > _MOST_SHOWN:
+                self.warn("The rest of this step's output goes only to its log.")
 
     def _flush(self) -> None:
         if self._partial:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import queue
 import random
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
@@ -20,9 +18,11 @@ from labs.engines import gpu
 from labs.engines.daemon import Daemon, docker_errors
 from labs.engines.engine import FIXED_LIMITS, SHARED_MEMORY, Sink, outcome_of, supervise
 from labs.engines.files import write_files
-from labs.engines.transfer import copy_in, copy_out, layer_mount, root_image
+from labs.engines.relay import Relay
+from labs.engines.transfer import KEPT_LABEL, copy_in, copy_out, layer_mount, root_image
 from labs.model.errors import LabError
 from labs.model.plan import (
+    CACHE_DIR,
     FILES_DIR,
     HOME_DIR,
     HOSTNAME,
@@ -67,41 +67,25 @@ class DockerSession:
         self._gpu: tuple[str, dict[str, str]] | None = None
         self._facts: dict[str, str] = {}
         # Volumes rather than binds, so that the user is the same on any daemon.
-        mounts = [Mount(target, None) for target in (SOURCE_DIR, "/tmp", HOME_DIR, plan.prefix, FILES_DIR)]
+        private = (SOURCE_DIR, "/tmp", HOME_DIR, plan.prefix, FILES_DIR)
+        mounts = [Mount(target, None, labels=daemon.labels()) for target in private]
         mounts += [layer_mount(daemon, layer, self.image) for layer in plan.layers]
+        # The image has no folder under these, so they start as root's.
+        foreign = [plan.prefix] if plan.prefix != PREFIX_DIR else []
+        if plan.cache:
+            mounts.append(Mount(CACHE_DIR, f"lab-cache-{plan.cache.name}", labels={KEPT_LABEL: "cache"}))
+            foreign.append(CACHE_DIR)
         with docker_errors("start a container"):
             self.container = self._start(mounts=mounts)
-            if plan.prefix != PREFIX_DIR:
-                self._ask(self.container, ["/bin/chmod", "777", plan.prefix], user="0")
+            if foreign:
+                self._ask(self.container, ["/bin/chmod", "777", *foreign], user="0")
         write_files(plan, work / "files")
         copy_in(daemon, self.container, work / "files", FILES_DIR)
         copy_in(daemon, self.container, work / "src", SOURCE_DIR, UID)
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         container, env = self._with_gpu() if step.gpu else (self.container, self.plan.env)
-        chunks: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=64)
-        peak, dropped = 0, threading.Event()
-
-        def read(stream: Iterator[bytes]) -> None:
-            ending: Exception | None = None
-            try:
-                for chunk in stream:
-                    if not dropped.is_set():
-                        chunks.put(chunk)
-            except Exception as error:
-                ending = error
-            chunks.put(ending)
-
-        def wait(seconds: float) -> bool:
-            try:
-                chunk = chunks.get(timeout=seconds)
-            except queue.Empty:
-                return False
-            if isinstance(chunk, Exception):
-                raise LabError(f"The connection to Docker broke during the step: {chunk}")
-            if chunk:
-                sink(chunk)
-            return chunk is None
+        peak = 0
 
         def look() -> bool:
             nonlocal peak
@@ -113,13 +97,13 @@ class DockerSession:
             started = self._now()
             command = _clean_command(env, ["/bin/bash", "-c", _ENTER, "lab", *step.argv])
             execution = self.api.exec_create(container, command)["Id"]
-            threading.Thread(target=read, args=(self.api.exec_start(execution, stream=True),), daemon=True).start()
+            relay = Relay(self.api.exec_start(execution, stream=True), sink)
             try:
-                stopped = supervise(self.daemon.ctx, step, wait, look)
+                stopped = supervise(self.daemon.ctx, step, relay.wait, look)
                 if stopped:
-                    self._stop(container, wait)
+                    self._stop(container, relay.wait)
             finally:
-                dropped.set()
+                relay.drop()
             exit_code = None if stopped else self._exit_code(container, execution)
             oom_killed = bool(exit_code) and self._oom_killed(container, started)
         return outcome_of(stopped, exit_code, oom_killed, peak or None)

@@ -23,6 +23,7 @@ from labs.engines.files import write_files
 from labs.engines.memory import Watchdog, memory_cgroup
 from labs.model.errors import LabError
 from labs.model.plan import (
+    CACHE_DIR,
     FILES_DIR,
     HOME_DIR,
     HOSTNAME,
@@ -40,11 +41,11 @@ from labs.store.home import make_readable
 
 assert sys.platform == "linux"
 
-# Standard input is a pipe from lab. The step starts on its first line, once its cgroup is set, and everything
-# is killed at its end: --die-with-parent alone misses a kill in bubblewrap's first milliseconds.
+# Standard input is a pipe from lab, at whose end everything is killed: --die-with-parent alone misses a kill
+# in bubblewrap's first milliseconds.
 _ENTER = f"""
 {FIXED_LIMITS}; ulimit -u {MAX_PROCESSES} 2>/dev/null
-exec 3<&0 </dev/null; read -r -u 3 || exit
+exec 3<&0 </dev/null
 ( (read -r -u 3; kill -9 -1) >/dev/null 2>&1 & )
 exec "$@" 3<&-
 """
@@ -78,6 +79,8 @@ class Sandbox:
         if is_real_root():
             for name in ("src", "tmp", "home", "prefix", "root"):
                 _give_to_nobody(work / name)
+            if plan.cache:
+                os.chown(plan.cache, NOBODY, NOBODY)
         yield SandboxSession(self.ctx, self.bubblewrap, plan, work)
 
 
@@ -90,14 +93,14 @@ class SandboxSession:
         self._gpus: gpu.Passthrough | None = None
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
-        reader, writer = os.pipe()
-        with open(reader, "rb") as reports, memory_cgroup(self.plan.memory) as cgroup:
+        (reader, writer), (held, holder) = os.pipe(), os.pipe()
+        with open(reader, "rb") as reports, open(holder, "wb") as hold, memory_cgroup(self.plan.memory) as cgroup:
             try:
                 process = self._start(
                     ["/bin/bash", "-c", _ENTER, "lab", *step.argv],
-                    ["--new-session", "--json-status-fd", str(writer)],
+                    ["--new-session", "--json-status-fd", str(writer), "--block-fd", str(held)],
                     step.gpu,
-                    (writer,),
+                    (writer, held),
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
@@ -105,7 +108,8 @@ class SandboxSession:
                 )
             finally:
                 os.close(writer)
-            assert process.stdin and process.stdout
+                os.close(held)
+            assert process.stdout
             output, said = process.stdout, bytearray()
 
             def wait(seconds: float) -> bool:
@@ -120,10 +124,9 @@ class SandboxSession:
                 try:
                     init = json.loads(reports.readline() or "{}").get("child-pid", 0)
                     watchdog = Watchdog(init, None if cgroup else self.plan.memory)
-                    with contextlib.suppress(BrokenPipeError, ProcessLookupError):
-                        if cgroup and init:
-                            cgroup.add(init)
-                        process.stdin.write(b"\n")
+                    if cgroup and init:
+                        cgroup.add(init)
+                    hold.close()  # only now does it fork the step, which so starts inside the cgroup
                     stopped = supervise(self.ctx, step, wait, watchdog.look)
                     if stopped:
                         _kill(process)
@@ -193,6 +196,8 @@ class SandboxSession:
         ]
         for name, target in (("src", SOURCE_DIR), ("tmp", "/tmp"), ("home", HOME_DIR), ("prefix", plan.prefix)):
             arguments.append(Bind("--bind", str(work / name), target))
+        if plan.cache:
+            arguments.append(Bind("--bind", str(plan.cache), CACHE_DIR))
         env = plan.env
         if with_gpu:
             self._gpus = self._gpus or gpu.find_gpus(plan.gpus)

@@ -14,15 +14,13 @@ from typing import IO
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import DriverConfig, Mount
 
+from labs.engines.daemon import KEPT_LABEL as KEPT_LABEL
 from labs.engines.daemon import STORE_LABEL, Daemon, docker_errors
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, UID, Layer
 from labs.store.context import Context
-from labs.store.gc import _pins as live_pins
+from labs.store.gc import live_pins
 from labs.store.home import remove_tree
 from labs.store.unpack import unpack_tar
-
-KEPT_LABEL = "lab.kept"
-"""On the images and volumes that outlast a run."""
 
 _LAYER_LABEL, _WHOLE = "lab.layer", "-whole"
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import tomli_w
+from msgspec.structs import replace
 
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import UsageError
@@ -21,6 +22,13 @@ def extract_run(store: Store, snapshot: Snapshot, folder: Path) -> None:
     """The exact source, the artifacts, the logs, and a recipe with its lock that builds that source."""
     if folder.exists() and any(folder.iterdir()):
         raise UsageError(f"{folder} is not empty.", "Name a new folder.")
+    if snapshot.bundle:
+        if not all(trees.is_whole(store, source.tree) for source in snapshot.sources):
+            raise UsageError(
+                "The bundle names its source and does not hold it.",
+                "Replay it with `lab run`, and extract that run.",
+            )
+        snapshot = replace(snapshot, artifacts=())  # it has only their hashes
     artifacts = [
         trees.TreeEntry(file.path.encode(), "program", file.sha256, file.size) for file in snapshot.artifacts
     ]

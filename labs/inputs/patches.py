@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,6 +46,16 @@ def _apply(ctx: Context, root: Path, patch: StoredFile) -> None:
     file = root.with_name("patch")
     file.write_bytes(text if text.endswith(b"\n") else text + b"\n")
     try:
-        git(ctx, root, "-c", "core.autocrlf=false", "apply", "--whitespace=nowarn", str(file))
+        # With no --git-dir, a source that looks like a repository would have its own filters run on the host.
+        git(
+            ctx,
+            root,
+            f"--git-dir={os.devnull}",
+            "-c",
+            "core.autocrlf=false",
+            "apply",
+            "--whitespace=nowarn",
+            str(file),
+        )
     except GitError as error:
         raise LabError(f"The patch {patch.path} does not apply: {error.cause.partition(': ')[2]}") from error

@@ -128,9 +128,18 @@ def apply_set(data: Data, assignment: str) -> Data:
         value = _as_list(text)
     elif (table == "toolchain" and len(path) == 2 and not text) or (path == ["expect"] and text == "false"):
         value = False
+    elif table == "toolchain" and _brings_another_compiler(data, path):
+        # Or the recipe's own would stay $CC, and the run would say nothing of the one asked for.
+        data = overlay(data, {"toolchain": {"compiler": path[1]}})
     for part in reversed(path):
         value = {part: value}
     return overlay(data, value)
+
+
+def _brings_another_compiler(data: Data, path: list[str]) -> bool:
+    tools = data.get("toolchain")
+    present = {"gcc", "clang"} & tools.keys() if isinstance(tools, dict) else set()
+    return len(path) > 1 and path[1] in {"gcc", "clang"} - present and bool(present)
 
 
 def _as_list(text: str) -> Any:

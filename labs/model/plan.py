@@ -13,6 +13,7 @@ FILES_DIR = "/opt/lab/run"
 SOURCE_DIR = "/src"
 PREFIX_DIR = "/opt/lab/prefix"
 HOME_DIR = "/home/lab"
+CACHE_DIR = "/opt/lab/cache"
 DRIVER_DIR = "/opt/lab/driver"
 USER, UID, HOSTNAME = "lab", 1000, "lab"
 SOURCE_DATE_EPOCH = 1704067200
@@ -51,6 +52,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     """Indices or UUIDs of the GPUs that `gpu` steps get; all of them when empty."""
     prefix: str = PREFIX_DIR
     """Where the work folder's `prefix` is mounted, for a recipe that builds a tool."""
+    cache: Path | None = None
+    """A folder in the store that is writable at CACHE_DIR, and lasts from run to run."""
     as_root: bool = False
     """Steps run as the root user of a writable copy of the root, which ends up in the work folder's `root`."""
     isolation: str | None = None

@@ -91,12 +91,15 @@ class Container(Table, frozen=True, kw_only=True):
     isolation: Literal["process", "hyperv"] | None = None
     memory: str | None = None
     cpus: Annotated[int, Meta(ge=1)] | None = None
+    ccache: bool = False
 
     def __post_init__(self) -> None:
         if self.image and self.rootfs:
             raise ValueError("give `image` or `rootfs`, not both")
         if self.isolation and self.os != "windows":
             raise ValueError('`isolation` needs os = "windows"')
+        if self.ccache and self.os != "linux":
+            raise ValueError("`ccache` is for Linux containers")
         if self.memory and parse_size(self.memory) < parse_size("16M"):
             raise ValueError('`memory` must be at least "16M"')
 

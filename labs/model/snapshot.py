@@ -101,6 +101,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     tests: tuple[TestCase, ...] = ()
     artifacts: tuple[StoredFile, ...] = ()
     notes: tuple[str, ...] = ()
+    bundle: Sha256 | None = None
+    """Set for a run that was read from a bundle: a stranger's word, which is never evidence."""
 
     @property
     def failed_step(self) -> StepResult | None:

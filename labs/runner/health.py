@@ -14,7 +14,7 @@ from labs.inputs import conda
 from labs.inputs.archive import debian_mirror
 from labs.inputs.download import without_credentials
 from labs.model.errors import LabError
-from labs.model.settings import Host, settings_path
+from labs.model.settings import Host, settings_path, shown_host
 from labs.model.units import format_size
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
@@ -33,7 +33,7 @@ def check_machine(ctx: Context, host: str | None) -> list[Check]:
     engines: dict[str, Callable[[], str]] = {
         "sandbox": lambda: choice.sandbox_engine(ctx).facts()["engine"],
         "docker": partial(_daemon, ctx, None),
-        **{f"host {name}": partial(_daemon, ctx, remote) for name, remote in hosts.items()},
+        **{f"host {shown_host(name)}": partial(_daemon, ctx, remote) for name, remote in hosts.items()},
     }
     others: dict[str, Callable[[], str]] = {
         "gpu": _gpu,
@@ -61,6 +61,8 @@ def _daemon(ctx: Context, host: Host | None) -> str:
     try:
         facts = Daemon(ctx, host).facts()
     except LabError as error:
+        if host:
+            raise
         raise LabError(error.cause, "Start the daemon, and check that your user may reach it.") from error
     return f"{facts['engine']}, {facts.get('os')} containers"
 

@@ -124,6 +124,8 @@ def changed(job: Job, sets: Sequence[str] = (), source: Path | None = None) -> J
 
 def job_of(store: Store, snapshot: Snapshot) -> Job:
     """The job that repeats a run: its recipe, its lock and its exact source, whatever has been edited since."""
+    if snapshot.bundle:  # which takes the user's consent
+        raise UsageError("A bundle's run is repeated through its file.")
     folder = memo.recall(store, "folders", snapshot.id, bytes)
     return Job(
         name=snapshot.name,

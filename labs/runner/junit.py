@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +11,7 @@ from labs.model.snapshot import TestCase
 from labs.runner.collect import find
 
 MAX_JUNIT_BYTES = 256 * 2**20
+_NOT_BUILT = "Unable to find executable"
 
 
 def read_results(root: Path, patterns: Sequence[str]) -> tuple[list[TestCase], list[str]]:
@@ -28,7 +29,7 @@ def read_results(root: Path, patterns: Sequence[str]) -> tuple[list[TestCase], l
             if path not in seen:
                 seen.add(path)
                 try:
-                    found = list(_cases(path))
+                    found = _cases(path)
                 except ValueError as error:
                     problems.append(f"the JUnit file {name} cannot be read ({error})")
                     continue
@@ -38,28 +39,31 @@ def read_results(root: Path, patterns: Sequence[str]) -> tuple[list[TestCase], l
     return tests, problems
 
 
-def _cases(path: Path) -> Iterator[TestCase]:
+def _cases(path: Path) -> list[TestCase]:
+    from xml.etree import ElementTree
+
     from junitparser import Error, Failure, JUnitXml, JUnitXmlError
 
     if path.stat().st_size > MAX_JUNIT_BYTES:
         raise ValueError("it is larger than the limit of 256 MiB")
     try:
-        suites = list(JUnitXml.fromfile(str(path)))
+        top = ElementTree.parse(path).getroot()
+        # Before junitparser, which counts the cases and overwrites what a suite says of itself.
+        owns_up = any(
+            int(suite.get(key) or 0) for suite in top.iter("testsuite") for key in ("failures", "errors")
+        )
+        cases = [case for suite in JUnitXml.fromroot(top) for case in suite]
     except (JUnitXmlError, SyntaxError, LookupError) as error:
         raise ValueError(error) from error
-    for suite in suites:
-        any_failed = False
-        for case in suite:
-            messages = [result.message or "" for result in case.result]
-            # ctest lists a test whose program was never built as skipped.
-            failed = any(isinstance(result, Failure | Error) for result in case.result)
-            failed = failed or "Unable to find executable" in messages
-            any_failed = any_failed or failed
-            status: Literal["passed", "failed", "skipped"] = (
-                "failed" if failed else "skipped" if messages else "passed"
-            )
-            yield TestCase(
-                name=case.name or "", suite=case.classname or "", status=status, message=" ".join(messages)[:500]
-            )
-        if not any_failed and (suite.failures or suite.errors):
-            yield TestCase(name=suite.name or path.name, status="failed", message="the suite reports failures")
+    tests = []
+    for case in cases:
+        messages = [result.message or "" for result in case.result]
+        status: Literal["passed", "failed", "skipped"] = "skipped" if messages else "passed"
+        # ctest lists a test whose program was never built as skipped.
+        if any(isinstance(result, Failure | Error) for result in case.result) or _NOT_BUILT in messages:
+            status = "failed"
+        message = " ".join(messages)[:500]
+        tests.append(TestCase(name=case.name or "", suite=case.classname or "", status=status, message=message))
+    if owns_up and not any(test.status == "failed" for test in tests):
+        tests.append(TestCase(name=path.name, status="failed", message="a suite reports failures"))
+    return tests

@@ -25,7 +25,7 @@ class Locked:
 def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None) -> Locked:
     """Resolve what the jobs' lock lacks, and what `update` names. Entries that none of them needs are dropped."""
     jobs = list(jobs)
-    names = {"base", "binutils", "libstdcxx", "source", "image", "apt"}
+    names = {"base", "binutils", "libstdcxx", "source", "image", "apt", "ccache"}
     for job in jobs:
         names |= {*job.recipe.tools, *(path for s in job.recipe.sources.values() for path in s.submodules)}
     for name in update or ():
@@ -36,7 +36,7 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
     for job in jobs:
         known = Lock(format=LOCK_FORMAT, entries={**job.lock.entries, **used})
         preparation = Preparation(ctx, replace(job, lock=known), RunOptions(), update)
-        for part in (_tools, _commits):
+        for part in (Preparation.resolve_tools, _commits):
             try:
                 part(preparation)
             except UsageError:
@@ -47,10 +47,6 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
     # What could not be resolved now may need entries that a better-connected machine wrote.
     kept = jobs[0].lock.entries if unresolved else {}
     return Locked(Lock(format=LOCK_FORMAT, entries={**kept, **used}), unresolved)
-
-
-def _tools(preparation: Preparation) -> None:
-    preparation.target.resolve(preparation.locker)
 
 
 def _commits(preparation: Preparation) -> None:

@@ -14,7 +14,9 @@ import labs
 from labs.inputs.locker import Locker
 from labs.inputs.sources import read_source, work_tree_entries
 from labs.model.lock import LOCK_FORMAT, Lock, lock_text, read_lock
+from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot, SourceRecord
+from labs.runner.ccache import CompilerCache
 from labs.runner.job import Job, RunOptions
 from labs.runner.target import target_for
 from labs.store import runs, trees
@@ -33,13 +35,13 @@ class Preparation:
         self.sources: list[SourceRecord] = []
         self.tools: dict[str, str] = {}
         self.inputs: str | None = None
+        self.cache: CompilerCache | None = None
 
     def resolve(self) -> str:
         """Complete the lock and read the sources. Gives the digest of all that goes into the run."""
         if self.inputs is None:
             self.ctx.store.lease()
-            self.target.resolve(self.locker)
-            self.tools = self.target.versions
+            self.resolve_tools()
             self.read_sources(folders=False)
             # Between the two, since the lock may itself be in a folder that is the source.
             if self.job.lock_path:
@@ -47,6 +49,23 @@ class Preparation:
             self.read_sources(folders=True)
             self.inputs = self._digest()
         return self.inputs
+
+    def resolve_tools(self) -> None:
+        self.target.resolve(self.locker)
+        self.tools = self.target.versions
+        if self.job.recipe.container.ccache:
+            self.cache = CompilerCache(self.ctx, self.job, self.locker)
+
+    def fetch(self) -> None:
+        self.resolve()
+        self.target.fetch()
+        if self.cache:
+            self.cache.layer()
+
+    def plan(self) -> Plan:
+        """After `fetch` and the target's `check`."""
+        plan = self.target.plan(self.steps)
+        return self.cache.added_to(plan) if self.cache else plan
 
     def read_sources(self, *, folders: bool) -> None:
         stored = {record.dest: record for record in self.job.stored}
@@ -86,8 +105,7 @@ def earlier_run(ctx: Context, job: Job, options: RunOptions) -> Snapshot | None:
 def prefetch(ctx: Context, job: Job, options: RunOptions) -> Lock:
     """Get all that a run needs into the store, so that it can run offline."""
     preparation = Preparation(ctx, job, options)
-    preparation.resolve()
-    preparation.target.fetch()
+    preparation.fetch()
     return preparation.locker.lock
 
 

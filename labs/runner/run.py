@@ -74,18 +74,14 @@ class Run:
             runs.keep_work_tree(self.ctx.store, snapshot, self.work / "src", self.ctx.settings.limits.work_trees)
         return snapshot
 
-    def plan(self) -> Plan:
-        return self.preparation.target.plan(self.preparation.steps)
-
     def _attempt(self) -> Status:
         target = self.preparation.target
         engine = target.engine()
         self.engine = engine.name
         self.host |= engine.facts()
-        self.preparation.resolve()
-        target.fetch()
+        self.preparation.fetch()
         self.reported = target.check()
-        plan = self.plan()
+        plan = self.preparation.plan()
         self.env = plan.env
         self.preparation.write_work_tree(self.work / "src")
         with engine.open(plan, self.work) as session:
@@ -105,10 +101,22 @@ class Run:
     def _steps(self, session: Session, plan: Plan) -> Status:
         for step in plan.steps:
             self.ctx.check_cancel()
-            result = self.log.run(session, step)
+            result = self.log.run(self._guarded(session) if step.gpu else session, step)
             if result.status != "passed":
                 return result.status
         return "passed"
+
+    def _guarded(self, session: Session) -> Session:
+        """A GPU that does not start, or is too old for the recipe's CUDA, is not the project's failure."""
+        if self.job.recipe.container.os != "linux":
+            return session
+        from labs.runner.gpu_check import GpuSession
+
+        return GpuSession(session, self._tools().get("cuda"), self.work / "src")
+
+    def _tools(self) -> dict[str, str]:
+        tools = self.preparation.tools
+        return {name: version or _version_in(self.reported.get(name, "")) for name, version in tools.items()}
 
     def _salvage(self, session: Session) -> None:
         """Keep what the steps before the trouble made, as when only a GPU is missing."""
@@ -156,10 +164,7 @@ class Run:
             lock=preparation.locker.lock,
             sources=tuple(preparation.sources),
             inputs=preparation.inputs,
-            tools={
-                name: version or _version_in(self.reported.get(name, ""))
-                for name, version in preparation.tools.items()
-            },
+            tools=self._tools(),
             reported=self.reported,
             env=self.env,
             host=self.host,

@@ -19,10 +19,9 @@ def open_shell(
     """In a copy of the work tree that a failed run `left`, or else of the source. No snapshot is made."""
     preparation = Preparation(ctx, job, options)
     engine = preparation.target.engine()
-    preparation.resolve()
-    preparation.target.fetch()
+    preparation.fetch()
     preparation.target.check()
-    plan = preparation.target.plan(preparation.steps)
+    plan = preparation.plan()
     plan = replace(plan, env={**plan.env, "TERM": "xterm"} if command is None else plan.env)
     with ctx.store.scratch() as work:
         if left:

@@ -16,6 +16,8 @@ from labs.store import runs, trees
 from labs.store.home import Store
 from labs.store.layers import layer_info
 
+_CACHES = ("git", "compiler", "bundles")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
@@ -80,7 +82,7 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _items(store: Store) -> Iterator[_Item]:
-    folders = (store.layers, store.downloads, store.work_trees, store.cache / "git", store.cache / "compiler")
+    folders = (store.layers, store.downloads, store.work_trees, *(store.cache / name for name in _CACHES))
     for path in (*(child for folder in folders for child in _children(folder)), store.cache / "repodata"):
         with contextlib.suppress(FileNotFoundError):
             info = layer_info(path) if path.parent == store.layers else None
@@ -93,7 +95,7 @@ def _remove(store: Store, path: Path, usage: _Usage) -> bool:
     doomed = [path, *((store.cache / "packages").glob(f"*{path.name[:32]}*") if is_download else ())]
     with store.scratch() as scratch:
         with store.lock("gc"):
-            if path.relative_to(store.home).as_posix() in _pins(store):
+            if path.relative_to(store.home).as_posix() in live_pins(store):
                 return False
             for number, victim in enumerate(doomed):
                 with contextlib.suppress(FileNotFoundError):
@@ -102,7 +104,7 @@ def _remove(store: Store, path: Path, usage: _Usage) -> bool:
     return True
 
 
-def _pins(store: Store) -> set[str]:
+def live_pins(store: Store) -> set[str]:
     pins: set[str] = set()
     for folder in _children(store.live):
         with contextlib.suppress(FileNotFoundError):

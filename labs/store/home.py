@@ -6,16 +6,23 @@ import atexit
 import contextlib
 import hashlib
 import os
+import platform
 import shutil
 import stat
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from labs.model.errors import LabError
+
+# On a shared file system a lock may not show on other machines, so their scratch folders go only by age.
+_MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"
+_WEEK = 7 * 86400
 
 
 def default_home() -> Path:
@@ -28,8 +35,6 @@ def default_home() -> Path:
 
 def digest(*parts: object) -> str:
     """A key for plain data or structs."""
-    import msgspec
-
     return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()
 
 
@@ -94,7 +99,7 @@ class Store:
                         "Set LAB_HOME to a folder that you can write.",
                     ) from error
                 with self.lock("gc"):
-                    folder = Path(tempfile.mkdtemp(prefix="", dir=self.live))
+                    folder = Path(tempfile.mkdtemp(prefix=_MACHINE, dir=self.live))
                     held = FileLock(folder / "held", thread_local=False)
                     held.acquire()
                     abandoned = self.claim_abandoned(folder)
@@ -120,6 +125,8 @@ class Store:
             if folder == mine:
                 continue
             with contextlib.suppress(Timeout, OSError):
+                if not folder.name.startswith(_MACHINE) and time.time() - folder.stat().st_mtime < _WEEK:
+                    continue
                 with FileLock(folder / "held", timeout=0):
                     claimed.mkdir(exist_ok=True)
                 folder.rename(claimed / folder.name)

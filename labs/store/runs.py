@@ -16,6 +16,8 @@ from labs.store.home import Store
 
 
 def run_folder(store: Store, snapshot: Snapshot) -> Path:
+    if snapshot.bundle:  # apart, so that it is never listed, `last` or reused
+        return store.cache / "bundles" / snapshot.id
     return store.runs / f"{re.sub(r'[^0-9]', '', snapshot.created)[:20]}-{snapshot.id}"
 
 

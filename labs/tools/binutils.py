@@ -26,8 +26,9 @@ def add_plain_names(tree: Path) -> None:
 
 class Binutils(CondaTool):
     package = "binutils_impl_linux-64"
+    revision = 2
     version_command = "ld --version"
-    smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar rc nop.a linked.o"
+    smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar rc nop.a linked.o; ranlib nop.a"
 
     def solve(self, ctx: Context, version: str) -> Entry:
         without = ["sysroot_linux-64", "kernel-headers_linux-64", "tzdata"]
@@ -35,4 +36,18 @@ class Binutils(CondaTool):
 
     def finish(self, tree: Path) -> None:
         add_plain_names(tree)
+        for name in finishing.names(tree, "bin"):
+            if (
+                (plain := name.rpartition("-")[2]) in ("ar", "ranlib")
+                and name != plain
+                and not (tree / "bin" / name).is_symlink()
+            ):
+                _make_deterministic(tree, name)
         finishing.hide_dependencies(tree)
+
+
+def _make_deterministic(tree: Path, name: str) -> None:
+    """As Debian's and Ubuntu's are. Otherwise every static library holds the time at which it was built."""
+    finishing.inside(tree, f"bin/{name}").rename(finishing.inside(tree, f"bin/.{name}"))
+    script = f'#!/bin/bash\nexec -a "$0" {BINUTILS_DIR}/bin/.{name} -D "$@"\n'
+    finishing.write(tree, f"bin/{name}", script, 0o755)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from labs.inputs import conda
+from labs.model.lock import Entry
+from labs.store.context import Context
 from labs.tools import finishing
 from labs.tools.tool import CondaTool
 
@@ -16,6 +19,13 @@ printf 'cmake_minimum_required(VERSION 3.5)\\nproject(hello NONE)\\n' > CMakeLis
 cmake .
 cmake --build .
 """
+
+    def solve(self, ctx: Context, version: str) -> Entry:
+        entry = super().solve(ctx, version)
+        if any(file.name.startswith("libstdcxx") for file in entry.files):
+            return entry
+        # The oldest builds take the C++ run time for granted.
+        return conda.solve(ctx, f"cmake {version}", [f"cmake=={version}", "libstdcxx-ng", "libgcc-ng"])
 
     def finish(self, tree: Path) -> None:
         finishing.keep_programs(tree, lambda name: name in ("cmake", "ctest", "cpack", "ccmake"))

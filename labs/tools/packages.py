@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labs.inputs import conda
@@ -14,31 +11,14 @@ from labs.model.plan import Layer
 from labs.model.recipe import ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
-from labs.tools import finishing
-from labs.tools.gcc import Gcc
+from labs.tools.runtime import library_wiring, note_runtime_needs
 from labs.tools.tool import Tool, Wiring, Workshop
 
 if TYPE_CHECKING:
     from labs.tools.toolchain import Toolchain
 
 _KEY = f"{conda.PLATFORM} packages "
-_NEEDED = "share/lab/glibcxx-needed"
 _REVISION = 1
-
-
-def library_wiring(prefix: str) -> Wiring:
-    """A prefix whose programs, headers and libraries are found as if they were installed on the system."""
-    return Wiring(
-        search={
-            "PATH": (f"{prefix}/bin",),
-            "CMAKE_PREFIX_PATH": (prefix,),
-            "PKG_CONFIG_PATH": (f"{prefix}/lib/pkgconfig", f"{prefix}/share/pkgconfig"),
-            "C_INCLUDE_PATH": (f"{prefix}/include",),
-            "CPLUS_INCLUDE_PATH": (f"{prefix}/include",),
-            "LIBRARY_PATH": (f"{prefix}/lib",),
-            "LD_RUN_PATH": (f"{prefix}/lib",),
-        }
-    )
 
 
 class Packages(Tool):
@@ -99,38 +79,7 @@ fi"""
         return chosen, [[f"{file.name}=={file.version}"] for file in kept]
 
     def install(self, ctx: Context, workshop: Workshop) -> Layer:
-        return conda.layer(ctx, self.entry, self.target, str(self), _note_runtime_needs, _REVISION)
+        return conda.layer(ctx, self.entry, self.target, str(self), note_runtime_needs, _REVISION)
 
     def wiring(self) -> Wiring:
-        """A C++ library built by a newer GCC cannot link with an older one's libstdc++: it brings its own."""
-        assert self.layer
-        wiring = library_wiring(self.target)
-        needed = int(finishing.read(self.layer.path, _NEEDED) or 0)
-        compilers = [tool.layer for tool in self.chain.tools.values() if isinstance(tool, Gcc) and tool.layer]
-        if all(_provided(layer.path) >= needed for layer in compilers):
-            return wiring
-        names = {
-            "libstdc++.so": "libstdc++.so.6",
-            "libstdc++.so.6": "libstdc++.so.6",
-            "libgcc_s.so.1": "libgcc_s.so.1",
-        }
-        links = {f"lib/{name}": f"{self.target}/lib/{file}" for name, file in names.items()}
-        return Wiring(search=wiring.search, links=links)
-
-
-def _provided(tree: Path) -> int:
-    """N, where the layer's run time is libstdc++.so.6.0.N and so has the symbols of GLIBCXX_3.4.N."""
-    found = (re.fullmatch(r"libstdc\+\+\.so\.6\.0\.(\d+)", name) for name in os.listdir(tree / "lib"))
-    return max((int(match[1]) for match in found if match), default=0)
-
-
-def _note_runtime_needs(tree: Path) -> None:
-    """Record the newest GLIBCXX version that a library which a build could link with asks for."""
-    needed = 0
-    for name in finishing.names(tree, "lib"):
-        library = Path(os.path.realpath(tree / "lib" / name))
-        is_own = library.is_relative_to(tree.resolve()) and library.is_file()
-        if is_own and name.endswith(".so") and name != "libstdc++.so":
-            versions = re.findall(rb"\0GLIBCXX_3\.4\.(\d+)(?=\0)", library.read_bytes())
-            needed = max([needed, *map(int, versions)])
-    finishing.write(tree, _NEEDED, str(needed))
+        return library_wiring(self.target)
