@@ -1,0 +1,134 @@
+"""What both engines promise, shown on real containers."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from support.cli import log_of, wait_for
+from support.leftovers import marker, processes_with
+from support.server import serving
+
+pytestmark = pytest.mark.container
+
+HOG = "head -c 2G /dev/zero | tail | wc -c"
+
+
+@pytest.fixture
+def run(lab, engine):
+    def run(script, head="", status=0, **options):
+        found = lab.json("run", lab.recipe(script, head), "--engine", engine, status=status, **options)
+        assert found["engine"] == engine
+        return found
+
+    return run
+
+
+def test_the_hosts_files_variables_compilers_and_network_are_not_there(run, lab, tmp_path_factory):
+    planted = tmp_path_factory.mktemp("planted") / "file"
+    planted.write_text("planted")
+    with serving(planted.parent) as url:
+        script = f"""
+            cat {planted} 2>/dev/null || echo no file
+            cat /proc/*/environ /proc/*/cmdline 2>/dev/null | grep -ac 'planted-[v]alue' || echo no variable
+            (exec 3<>/dev/tcp/127.0.0.1/{url.rpartition(":")[2]}) 2>&1 | grep -o -m1 'Connection refused' || true
+            command -v cc gcc clang python3 || echo no compiler
+            ls /dev/nvidia* 2>/dev/null || echo no gpu
+            grep -o '^ *[a-z0-9]*:' /proc/net/dev | grep -E 'lo|eth|docker' | tr -d ' '
+            ls /proc/self/fd | tr '\\n' ' '
+        """
+        with open(planted) as held:
+            found = run(script, env={"PLANTED": "planted-value"}, pass_fds=[held.fileno()])
+    assert log_of(found).splitlines() == [
+        *("no file", "0", "no variable", "Connection refused", "no compiler", "no gpu", "lo:", "0 1 2 3 "),
+    ]
+
+
+def test_what_is_fixed(run):
+    script = "echo $(id) $HOSTNAME $PWD $HOME $(umask) $(date +%Z) $(locale charmap) $SOURCE_DATE_EPOCH; ulimit -s"
+    found = run(script, env={"TZ": "Asia/Tokyo", "LANG": "C"}, umask=0o077)
+    assert (
+        log_of(found)
+        == "uid=1000(lab) gid=1000(lab) groups=1000(lab) lab /src /home/lab 0022 UTC UTF-8 1704067200\n8192\n"
+    )
+
+
+def test_the_environment_is_the_same_on_each_engine(run):
+    found = run("env -0", '[env]\nTEXT = "a \'b\' \\"c\\" $HOME `d`\\n"\nPATH = "/src/bin:$PATH"')
+    seen = dict(item.split("=", 1) for item in log_of(found).split("\0")[:-1])
+    assert {name: value for name, value in seen.items() if name not in ("_", "PWD", "SHLVL")} == found["env"]
+    assert seen["TEXT"] == "a 'b' \"c\" $HOME `d`\n"
+    assert seen["PATH"].startswith("/src/bin:/opt/lab/")
+
+
+def test_only_the_work_tree_can_be_written_and_there_are_no_privileges(run, lab):
+    lab.write("project/a.txt", "original")
+    script = """
+        echo changed > a.txt; touch /tmp/a /var/tmp/b ~/c /dev/shm/d $LAB_PREFIX/e
+        for place in /x /usr/bin/x /opt/lab/x /opt/lab/base/x /opt/lab/run/x; do ! touch $place 2>/dev/null || echo $place; done
+        chmod 666 /dev/null 2>/dev/null && echo owns /dev/null
+        grep -E 'CapEff|NoNewPrivs' /proc/self/status
+    """
+    assert log_of(run(script, '[source]\npath = "project"')).split() == ["CapEff:", "0" * 16, "NoNewPrivs:", "1"]
+    assert (lab.folder / "project/a.txt").read_text() == "original"
+
+
+def test_files_last_between_steps_and_processes_do_not(run):
+    sleep = marker()
+    first = f"[[step]]\nrun = 'echo kept > /tmp/a; echo here > b; sleep {sleep} & disown'"
+    found = run(f"cat /tmp/a b; cat /proc/*/cmdline 2>/dev/null | grep -ac '{sleep[:-1]}[0-9]' || true", first)
+    assert log_of(found) == "kept\nhere\n0\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [("false | cat; echo after", 1), ("kill -9 $$", 137), ("exit 124", 124), ("exit 125", 125), ("nope", 127)],
+)
+def test_an_exit_status_is_only_a_failure(run, script, code):
+    found = run(script, '[container]\nmemory = "200M"', status=1)
+    assert (found["status"], found["steps"][0]["exit_code"]) == ("failed", code)
+    assert "after" not in log_of(found)
+
+
+def test_a_timeout_keeps_the_log_and_the_artifacts(run):
+    sleep = marker()
+    slow = f"[[step]]\ntimeout = '3s'\nrun = 'echo so far | tee a; trap \"\" TERM; sleep {sleep} & sleep {sleep}'"
+    found = run("echo never", f"[collect]\nartifacts = ['a']\n{slow}", status=1)
+    assert (found["status"], len(found["steps"]), log_of(found)) == ("timeout", 1, "so far\n")
+    assert [file["path"] for file in found["artifacts"]] == ["a"]
+    wait_for(lambda: not processes_with(sleep), 5)
+
+
+def test_out_of_memory_is_told_from_failure(run):
+    assert run(HOG, '[container]\nmemory = "100M"', status=1)["status"] == "out-of-memory"
+
+
+def test_peak_memory_and_the_cpu_limit(run):
+    found = run("nproc; (head -c 100M /dev/zero; sleep 2) | tail | wc -c", "[container]\ncpus = 1\nmemory = '1G'")
+    assert log_of(found).split() == ["1", str(100 * 2**20)]
+    assert 100 * 2**20 <= found["steps"][0]["peak_memory"] < 300 * 2**20
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_stopping_lab_ends_everything(lab, engine, how):
+    sleep = marker()
+    recipe = lab.recipe(f"echo so far; sleep {sleep} & sleep {sleep}")
+    default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with lab.start(
+        "run", recipe, "--engine", engine, "--json", start_new_session=True, **default_interrupt
+    ) as process:
+        wait_for(lambda: len(processes_with(sleep)) == 2, 300)
+        os.killpg(process.pid, how)
+        output = process.communicate()[0]
+    wait_for(lambda: not processes_with(sleep), 30)
+    if how != signal.SIGKILL:
+        found = json.loads(output)
+        assert (process.returncode, found["status"], log_of(found)) == (130, "interrupted", "so far\n")
+
+
+def test_a_shell_opens_in_a_copy_of_the_failed_work_tree(run, lab, engine):
+    failed = run("echo left > a; mkfifo pipe; mkdir locked; chmod 0 locked; false", status=1)
+    for _ in range(2):
+        done = lab("shell", failed["id"], "--engine", engine, input="cat a; rm a; exit 7", status=7)
+        assert done.stdout == "left\n"

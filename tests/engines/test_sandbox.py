@@ -1,0 +1,61 @@
+import os
+import pty
+import time
+
+import pytest
+
+from labs.engines import memory
+from labs.runner.job import RunOptions, load_job
+from labs.runner.run import run
+from labs.store.context import Context
+from labs.store.home import Store
+from support.needs import need_docker
+
+pytestmark = pytest.mark.container
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("head -c 2G /dev/zero | tail | wc -c", "out-of-memory"),
+        # Eight forks share these pages, which must be counted once.
+        ("big=$(head -c 30M /dev/zero | tr '\\0' x); for i in {1..8}; do (sleep 1; :) & done; wait", "passed"),
+    ],
+)
+def test_without_a_cgroup_the_watchdog_keeps_the_limit(lab, monkeypatch, script, status):
+    monkeypatch.setattr(memory, "_CGROUPS", lab.folder)
+    job = load_job(str(lab.recipe(script, "[container]\nmemory = '200M'")))
+    assert run(Context(store=Store(lab.home)), job, RunOptions(engine="sandbox")).status == status
+
+
+def test_auto_takes_docker_where_user_namespaces_are_blocked(lab):
+    need_docker()
+    # A stand-in for a machine that forbids them, which this one does not.
+    blocked = '#!/bin/sh\n[ "$1" = --version ] && echo bubblewrap 0.9.0 && exit\necho "bwrap: No permissions" >&2; exit 1'
+    lab.write("bin/bwrap", blocked).chmod(0o755)
+    lab.env = {"PATH": f"{lab.folder / 'bin'}:{os.environ['PATH']}"}
+    done = lab("run", lab.recipe("true"))
+    assert "Using Docker (The sandbox does not work here: bwrap: No permissions)" in done.stderr
+    assert "user namespaces" in lab.json("run", "recipe.toml", "--engine", "sandbox", status=125)["reason"]
+
+
+def test_ctrl_c_in_an_interactive_shell_stops_only_its_job(lab):
+    ours, theirs = pty.openpty()
+    process = lab.start(
+        "shell", lab.recipe("true"), "--engine", "sandbox", stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    os.close(theirs)
+
+    def expect(text):
+        seen = b""
+        while text not in seen:
+            seen += os.read(ours, 1000)
+
+    expect(b"$ ")
+    os.write(ours, b"echo $((6 * 7)); sleep 600\n")
+    expect(b"42")
+    time.sleep(1)
+    os.write(ours, b"\x03")
+    expect(b"$ ")
+    os.write(ours, b"exit 3\n")
+    assert process.wait(60) == 3

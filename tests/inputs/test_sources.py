@@ -1,0 +1,169 @@
+import dataclasses
+import shutil
+
+import pytest
+
+from labs.inputs.access import Access
+from labs.inputs.locker import Locker
+from labs.inputs.sources import read_source
+from labs.model.errors import LabError, UsageError
+from labs.model.lock import EMPTY_LOCK
+from labs.model.recipe import Source
+from labs.model.settings import Mirrors, Settings
+from labs.store import objects, trees
+from support.git import Repo
+from support.server import serving
+
+PATCH = "--- a/a.c\n+++ b/a.c\n@@ -1 +1 @@\n-old\n+new\n"
+
+
+class Reader:
+    def __init__(self, ctx, folder):
+        self.ctx, self.folder, self.lock = ctx, folder, EMPTY_LOCK
+
+    def __call__(self, **keys):
+        self.locker = Locker(self.ctx, self.lock)
+        self.record = read_source(self.ctx, self.locker, Access(self.folder), "", Source(**keys))
+        entries = trees.load_tree(self.ctx.store, self.record.tree)
+        return {
+            entry.path: objects.read_object(self.ctx.store, entry.sha256).decode()
+            for entry in entries
+            if entry.kind != "folder" and entry.path != ".gitmodules"
+        }
+
+
+@pytest.fixture
+def read(ctx, tmp_path):
+    return Reader(ctx, tmp_path)
+
+
+@pytest.fixture
+def nested(tmp_path):
+    """top holds mid, which holds leaf; and leaf has moved on since."""
+    leaf, mid, top = (Repo(tmp_path / name) for name in ("leaf", "mid", "top"))
+    leaf.commit({"v": "1"})
+    mid("submodule", "add", "../leaf", "leaf")
+    mid.commit({"m": "mid"})
+    top("submodule", "add", "../mid", "third/mid")
+    top.commit({"t": "top"})
+    leaf.commit({"v": "2"})
+    leaf("tag", "v2")
+    return top
+
+
+def test_a_path_in_git_is_what_is_tracked_or_would_be_added(read, tmp_path):
+    repo = Repo(tmp_path / "p")
+    repo.commit({".gitignore": "*.o\nbuild/\n", "edited": "old", "deleted": "x"})
+    (repo.folder / "deleted").unlink()
+    (repo.folder / "build").mkdir()
+    for name in ("edited", "new", "a.o", "build/repro.c"):
+        (repo.folder / name).write_text("disk")
+    assert read(path="p") == {".gitignore": "*.o\nbuild/\n", "edited": "disk", "new": "disk"}
+    assert read(path="p/build") == {"repro.c": "disk"}
+    assert read(path="p", rev="HEAD")["edited"] == "old"
+
+
+def test_a_repository_cannot_run_a_program_or_lead_out_of_itself(read, tmp_path, tmp_path_factory):
+    repo, outside = Repo(tmp_path / "p"), tmp_path_factory.mktemp("outside")
+    repo.commit({"dir/secret": "harmless"})
+    (outside / "secret").write_text("private")
+    shutil.rmtree(repo.folder / "dir")
+    (repo.folder / "dir").symlink_to(outside)
+    repo("config", "core.fsmonitor", f"touch {tmp_path}/ran #")
+    assert read(path="p") == {"dir": str(outside)}
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"path": ".."},
+        {"path": "link"},
+        {"path": ".", "patches": ("link/x",)},
+        {"git": "file://{outside}", "rev": "main"},
+        {"url": "file://{outside}/x", "sha256": "0" * 64},
+    ],
+)
+def test_nothing_outside_the_recipes_folder_is_read(read, tmp_path, tmp_path_factory, keys):
+    outside = Repo(tmp_path_factory.mktemp("outside"))
+    outside.commit({"x": PATCH})
+    (tmp_path / "link").symlink_to(outside.folder)
+    with pytest.raises(UsageError, match="--allow-path"):
+        read(**{k: v.format(outside=outside.folder) if isinstance(v, str) else v for k, v in keys.items()})
+
+
+def test_every_kind_of_rev_over_http_then_locked_then_offline(read, tmp_path):
+    repo = Repo(tmp_path / "p")
+    first = repo.commit({"a": "first"})
+    repo("tag", "-a", "v1", "-m", "v1")
+    repo("update-ref", "refs/pull/7/head", repo.commit({"a": "pull"}))
+    repo("reset", "--hard", first)
+    repo.commit({"a": "main"})
+    repo("update-server-info")
+    revs = {"v1": "first", first: "first", first[:7]: "first", "HEAD~1": "first", "refs/pull/7/head": "pull"}
+    with serving(tmp_path) as server:
+        url = f"{server}/p/.git"
+        assert {rev: read(git=url, rev=rev)["a"] for rev in revs} == revs
+        with pytest.raises(UsageError, match="no revision"):
+            read(git=url, rev="nope")
+        assert read(git=url, rev="main")["a"] == "main"
+        lock = read.locker.lock
+        repo.commit({"a": "moved"})
+        repo("update-server-info")
+        assert read(git=url, rev="main")["a"] == "moved"
+    read.lock, read.ctx = lock, dataclasses.replace(read.ctx, offline=True)
+    assert read(git=url, rev="main")["a"] == "main"
+
+
+def test_submodules_are_recursive_and_can_be_overridden(read, nested):
+    assert read(git="top", rev="main") == {
+        "t": "top",
+        "third/mid/m": "mid",
+        "third/mid/.gitmodules": '[submodule "leaf"]\n\tpath = leaf\n\turl = ../leaf\n',
+        "third/mid/leaf/v": "1",
+    }
+    assert read.record.recorded_submodules == {}
+    assert read(git="top", rev="main", submodules={"third/mid/leaf": "v2"})["third/mid/leaf/v"] == "2"
+    with pytest.raises(UsageError, match="Did you mean 'third/mid'"):
+        read(git="top", rev="main", submodules={"third/mad": "main"})
+
+
+def test_a_submodule_off_its_recorded_commit_is_taken_as_it_is_and_noted(read, nested):
+    read(path="top")
+    assert list(read.record.recorded_submodules) == ["third/mid/leaf"]  # never checked out
+    nested("submodule", "update", "--init", "--recursive")
+    nested("-C", "third/mid/leaf", "checkout", "v2")
+    assert read(path="top")["third/mid/leaf/v"] == "2"
+    assert read.record.recorded_submodules["third/mid/leaf"] != read.record.submodules["third/mid/leaf"]
+
+
+@pytest.mark.parametrize(
+    "saved", [PATCH.encode(), PATCH.replace("\n", "\r\n").encode("utf-8-sig"), PATCH[:-1].encode()]
+)
+def test_a_patch_applies_however_it_was_saved(read, tmp_path, saved):
+    Repo(tmp_path / "p").commit({"a.c": "old\n"})
+    (tmp_path / "fix").write_bytes(saved)
+    assert read(path="p", patches=("fix",)) == {"a.c": "new\n"}
+    assert (tmp_path / "p/a.c").read_text() == "old\n"
+    with pytest.raises(LabError, match="fix does not apply"):
+        read(path="p", patches=("fix", "fix"))
+
+
+@pytest.mark.parametrize("kind", ["gztar", "zip"])
+@pytest.mark.parametrize("origin", ["url", "debian", "pypi"])
+def test_archives_from_each_origin(read, tmp_path, origin, kind):
+    (tmp_path / "in/libx-1/sub").mkdir(parents=True)
+    (tmp_path / "in/libx-1/sub/a.c").write_text("a")
+    pool = tmp_path / "pool/main/libx/libx"
+    pool.mkdir(parents=True)
+    shutil.move(shutil.make_archive(tmp_path / "made", kind, tmp_path / "in"), pool / "libx_1.orig")
+    sha256 = objects.hash_file(pool / "libx_1.orig")
+    (tmp_path / "lib-x").mkdir()
+    (tmp_path / "lib-x/index.html").write_text(
+        f'<a href="../pool/main/libx/libx/libx_1.orig#sha256={sha256}">f</a>'
+    )
+    with serving(tmp_path) as url:
+        read.ctx = dataclasses.replace(read.ctx, settings=Settings(mirrors=Mirrors(debian=url, pypi=url)))
+        places = {"url": f"{url}/pool/main/libx/libx/libx_1.orig", "debian": "libx_1.orig", "pypi": "Lib_X==1"}
+        keys = {"url": f"{url}/absent", origin: places[origin]}
+        assert read(sha256=sha256, subdir="sub", **keys) == {"a.c": "a"}
