@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
 import pytest
 
+import labs
 from labs.engines.bubblewrap import NOBODY
 from labs.inputs.conda import host_program
 from labs.store.context import Context
@@ -31,7 +34,15 @@ def open_folder():
     remove_tree(folder)
 
 
-def test_offline_from_an_empty_home_by_another_user_on_the_other_engine(lab, open_folder):
+def reachable(path, folder, *left_out):
+    """The path or, where another user cannot reach it, a copy in `folder`."""
+    path = Path(path).resolve()
+    if all(place.stat().st_mode & 0o001 for place in (path, *path.parents)):
+        return path
+    return shutil.copytree(path, folder / path.name, ignore=shutil.ignore_patterns("__pycache__", *left_out))
+
+
+def test_offline_from_an_empty_home_by_another_user_on_the_other_engine(lab, open_folder, monkeypatch):
     need_root(), need_docker()
     lab.write("project/main.c", "int main(void) { return thing; }\n")
     recipe = lab.recipe("gcc main.c", LOCAL + '[toolchain]\ngcc = "11.4"')
@@ -42,7 +53,18 @@ def test_offline_from_an_empty_home_by_another_user_on_the_other_engine(lab, ope
     # The receiver's own bubblewrap: a program that runs outside the container never comes from a bundle.
     bwrap = Path(host_program(Context(store=Store(lab.home)), "bubblewrap", "bwrap"))
     shutil.copytree(bwrap.parent.parent, open_folder / "host", symlinks=True)
-    receiver.env = {"PATH": f"{open_folder}/host/bin:{os.environ['PATH']}", "HOME": str(open_folder)}
+    python = reachable(sys.base_prefix, open_folder, "site-packages", "test", "*.a")
+    modules = [
+        reachable(labs.__path__[0], open_folder).parent,
+        reachable(sysconfig.get_path("purelib"), open_folder),
+    ]
+    monkeypatch.setattr(sys, "executable", str(python / f"bin/python{sysconfig.get_python_version()}"))
+    receiver.env = {
+        "HOME": str(open_folder),
+        "PATH": f"{open_folder}/host/bin:{os.defpath}",
+        "PYTHONPATH": os.pathsep.join(map(str, modules)),
+        "LD_LIBRARY_PATH": str(python / "lib"),
+    }
     replay = ("run", "bug.zip", "--offline", "--engine", "sandbox")
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 

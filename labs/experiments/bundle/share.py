@@ -266,6 +266,8 @@ def _warnings(
             yield f"The URL of {key} is sent without its credentials and query. The receiver needs access to it."
     if not options.with_tools and any(entry.channel == "daemon" for entry in snapshot.lock.entries.values()):
         yield f"The image {before.container.image} came from this machine's Docker. --with-tools sends it too."
+    if options.with_tools and (before.container.image or before.container.rootfs):
+        yield "The root file system is sent as it is. lab does not look for secrets or licences in it."
     for name, spec in before.tools.items():
         if spec.recipe and options.with_tools:
             yield f"{name} is built from a source that the bundle does not hold, so a replay has to fetch that."

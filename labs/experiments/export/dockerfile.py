@@ -130,13 +130,14 @@ def _dockerfile(
     lines = [
         *(_comment(text) for text in head if text),
         "FROM scratch",
-        *additions,
-        f"COPY run/ {FILES_DIR}/",
-        f"COPY --chown={UID}:{UID} src/ {SOURCE_DIR}/",
+        additions[0],
         f"USER {UID}:{UID}",
         f"WORKDIR {SOURCE_DIR}",
         f'ENTRYPOINT ["/bin/bash", "{FILES_DIR}/enter"]',
         'CMD ["/bin/bash"]',
+        *additions[1:],
+        f"COPY run/ {FILES_DIR}/",
+        f"COPY --chown={UID}:{UID} src/ {SOURCE_DIR}/",
     ]
     for step in steps:
         limit = ["/usr/bin/timeout", "-k", "5", str(math.ceil(step.timeout))] if step.timeout else []
