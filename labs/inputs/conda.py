@@ -90,7 +90,10 @@ def channel_url(ctx: Context) -> str:
 
 
 def fetch_package(ctx: Context, file: LockedFile) -> Path:
-    return fetch(ctx, file.sha256, file.file.rpartition("/")[2], lambda: [f"{channel_url(ctx)}/{file.file}"])
+    from labs.inputs.conda_vetting import vetted
+
+    name = file.file.rpartition("/")[2]
+    return vetted(ctx, file, lambda: fetch(ctx, file.sha256, name, lambda: [f"{channel_url(ctx)}/{file.file}"]))
 
 
 def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = PLATFORM) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 
 import rattler
 from rattler.exceptions import SolverError
+from rattler.package_streaming import extract
 
 
 class Channel:
@@ -75,6 +76,9 @@ class Channel:
             }
             for record in records
         ]
+
+    async def extract(self, path: str, into: str) -> None:
+        extract(Path(path), Path(into))
 
     async def install(self, files: list[dict[str, str]], tree: str, prefix: str, subdir: Any) -> None:
         records = []

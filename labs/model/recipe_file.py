@@ -52,7 +52,7 @@ def parse_toml(text: str, label: str) -> Data:
     try:
         # Decimals stay text, or `cmake = 3.20` would ask for 3.2.
         return tomli.loads(text, parse_float=str)
-    except (tomli.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+)", str(error))
         line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]).strip() if place else ""
         advice = "\nTOML takes straight quotes and plain spaces." if re.search("[“”‘’\xa0]", line) else ""

@@ -6,7 +6,7 @@ import re
 
 from labs.model.errors import UsageError
 
-_NUMBER = r"(\d+(?:\.\d+)?)"
+_NUMBER = r"(\d{1,9}(?:\.\d+)?)"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
