@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import compileall
 import hashlib
 import importlib.util
 import os
@@ -42,6 +43,7 @@ def prepare(with_test_tools: bool) -> None:
     project = f"{ROOT}[dev]" if with_test_tools else str(ROOT)
     if subprocess.call([*pip, "install", "--quiet", "--editable", project], stdout=sys.stderr):
         give_up("pip could not install what lab needs; its message is above.")
+    compileall.compile_dir(ROOT / "labs", quiet=2)  # as pip does for a wheel
     stamp.write_text(f"{wanted} dev" if with_test_tools else wanted)
 
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from labs.cli.main import COMMANDS
@@ -32,13 +29,14 @@ def test_completion_offers_bundled_recipes(cold_lab):
     assert "zfp" in cold_lab(env=env).stdout.split()
 
 
-def test_the_run_command_loads_no_heavy_library():
-    code = "import sys, labs.cli.main, labs.cli.run, labs.runner.linux; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert "labs.runner.run" in loaded
-    assert not {"rattler", "docker", "httpx", "rich", "jinja2", "python_on_whales", "elftools"} & set(loaded)
+@pytest.mark.container
+def test_a_warm_run_loads_no_heavy_library(lab):
+    recipe = lab.recipe("true", "[toolchain]\ngcc = '11.4'")
+    lab("run", recipe, "--engine", "sandbox")
+    said = lab("run", recipe, "--engine", "sandbox", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "labs.engines.sandbox" in loaded
+    assert not {"rattler", "docker", "httpx", "rich", "jinja2", "pydantic", "elftools"} & loaded
 
 
 @pytest.mark.container
