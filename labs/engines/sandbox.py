@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+
+assert sys.platform == "linux"
+
 import contextlib
 import json
 import os
@@ -11,7 +15,6 @@ import select
 import shutil
 import signal
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,8 +41,6 @@ from labs.model.plan import (
 )
 from labs.store.context import Context
 from labs.store.home import make_readable
-
-assert sys.platform == "linux"
 
 # Standard input is a pipe from lab, at whose end everything is killed: --die-with-parent alone misses a kill
 # in bubblewrap's first milliseconds.

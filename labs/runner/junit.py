@@ -52,7 +52,7 @@ def _cases(path: Path) -> list[TestCase]:
         owns_up = any(
             int(suite.get(key) or 0) for suite in top.iter("testsuite") for key in ("failures", "errors")
         )
-        cases = [case for suite in JUnitXml.fromroot(top) for case in suite]
+        cases = [case for suite in JUnitXml.fromroot(top) for case in suite]  # type: ignore[arg-type]
     except (JUnitXmlError, SyntaxError, LookupError) as error:
         raise ValueError(error) from error
     tests = []

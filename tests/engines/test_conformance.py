@@ -66,7 +66,9 @@ def test_only_the_work_tree_can_be_written_and_there_are_no_privileges(run, lab)
     lab.write("project/a.txt", "original")
     script = """
         echo changed > a.txt; touch /tmp/a /var/tmp/b ~/c /dev/shm/d $LAB_PREFIX/e
-        for place in /x /usr/bin/x /opt/lab/x /opt/lab/base/x /opt/lab/run/x; do ! touch $place 2>/dev/null || echo $place; done
+        for place in /x /usr/bin/x /opt/lab/x /opt/lab/base/x /opt/lab/run/x; do
+            ! touch $place 2>/dev/null || echo $place
+        done
         chmod 666 /dev/null 2>/dev/null && echo owns /dev/null
         grep -E 'CapEff|NoNewPrivs' /proc/self/status
     """

@@ -6,7 +6,7 @@ KNOWN = ["1.1", "1.1.1", "2.0.0rc1", "2.0.0", "9.5.0", "11.2.0", "11.4.0", "11.1
 
 
 def test_order():
-    assert sorted(reversed(KNOWN), key=version_key) == KNOWN
+    assert sorted(set(KNOWN), key=version_key) == KNOWN
 
 
 @pytest.mark.parametrize(
