@@ -127,7 +127,7 @@ class WindowsTarget:
 
         daemon = self.engine().daemon
         for image in self.images:
-            with self.ctx.store.lock(f"image-{digest(daemon.url, image.tag)[:32]}"):
+            with self.ctx.store.lock(f"image-{digest(daemon.key, image.tag)[:32]}"):
                 with docker_errors("look for an image"):
                     is_built = daemon.has_image(image.tag)
                 if not is_built:

@@ -7,8 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from labs.engines.daemon import Daemon
-from labs.engines.transfer import KEPT_LABEL
+from labs.engines.daemon import KEPT_LABEL, Daemon
 from labs.model.errors import LabError
 
 

@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import io
-import queue
 import re
 import tarfile
-import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from docker.errors import APIError
 
 from labs.engines.daemon import Daemon, docker_errors
 from labs.engines.engine import Sink, outcome_of, supervise
+from labs.engines.relay import Relay
 from labs.engines.transfer import copy_in, copy_out
 from labs.engines.windows import scripts
 from labs.engines.windows.options import NO_CUDA, host_options
@@ -73,41 +72,16 @@ class WindowsSession:
                 f"The step {step.name!r} needs a GPU, which a container cannot have under Hyper-V isolation.",
                 f"Stop before it, with --until. Besides, {NO_CUDA}.",
             )
-        chunks: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=64)
-        dropped = threading.Event()
-
-        def read(stream: Iterator[bytes]) -> None:
-            ending: Exception | None = None
-            try:
-                for chunk in stream:
-                    if not dropped.is_set():
-                        chunks.put(chunk)
-            except Exception as error:
-                ending = error
-            chunks.put(ending)
-
-        def wait(seconds: float) -> bool:
-            try:
-                chunk = chunks.get(timeout=seconds)
-            except queue.Empty:
-                return False
-            if isinstance(chunk, Exception):
-                raise LabError(f"The connection to Docker broke during the step: {chunk}")
-            if chunk:
-                sink(chunk)
-            return chunk is None
-
         self.put({NEXT: scripts.next_script(step.argv), STATUS: ""})
         with docker_errors(f"run the step {step.name!r}"):
-            output = self.api.attach(self.container, stream=True)
-            threading.Thread(target=read, args=(output,), daemon=True).start()
+            relay = Relay(self.api.attach(self.container, stream=True), sink)
             self.api.start(self.container)
             ended = False
             try:
-                stopped = supervise(self.daemon.ctx, step, wait, lambda: False)
+                stopped = supervise(self.daemon.ctx, step, relay.wait, lambda: False)
                 ended = stopped is None
             finally:
-                dropped.set()
+                relay.drop()
                 if not ended:
                     with contextlib.suppress(APIError):  # it has ended meanwhile
                         self.api.kill(self.container)

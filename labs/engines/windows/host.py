@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from labs.engines.choice import engine_name, named_host
+from labs.engines.choice import engine_name, hosts_for, named_host
 from labs.model.errors import LabError, UsageError
 from labs.model.settings import Host
 from labs.store.context import Context
@@ -30,8 +30,9 @@ def find_daemon(ctx: Context, engine: str | None, host: str | None, *, needs_gpu
 
     candidates: list[tuple[str, Host | None]] = [(host, named_host(ctx, host))] if host else [("", None)]
     if not host:
-        candidates += [(label, remote) for label, remote in ctx.settings.hosts.items() if remote.os == "windows"]
-        candidates.sort(key=lambda candidate: not (needs_gpu and candidate[1] and candidate[1].gpu))
+        with_gpu = hosts_for(ctx, "windows", True) if needs_gpu else {}
+        others = [entry for entry in hosts_for(ctx, "windows", False).items() if entry[0] not in with_gpu]
+        candidates = [*with_gpu.items(), *candidates, *others]
     problems = []
     for label, remote in candidates:
         where = "The daemon that --host names" if host else f"The host {label}" if remote else "Docker here"

@@ -22,7 +22,8 @@ _POWERSHELL = r"C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe"
 _OPEN = rf"{FILES_DIR}\open.txt"
 _RESET = "(call )"  # errorlevel becomes 0
 # `if errorlevel` is read as it runs, also inside a block, but means "at least"; a crash's status is negative.
-_CHECK = ("if errorlevel 1 goto :eof", "if not errorlevel 0 goto :eof")
+_CHECK = tuple(rf"if {test} call {FILES_DIR}\fail.bat" for test in ("errorlevel 1", "not errorlevel 0"))
+_FAIL = ("if %errorlevel% equ 0 exit 1", "exit %errorlevel%")
 _NO_COMMAND = re.compile(r"\s*($|:|@?rem(\s|$))", re.IGNORECASE)
 _LEAVES = re.compile(r"\b(exit|goto)\b", re.IGNORECASE)
 _BATCH_FILE = re.compile(
@@ -66,7 +67,7 @@ def step_files(name: str, script: str, shell: str | None) -> tuple[tuple[str, ..
         return (_POWERSHELL, *options, *paths), {f"{name}.ps1": script, "step.ps1": runner}
     # A cmd of its own, which a plain `exit` ends.
     argv = (CMD, "/d", "/c", rf"{FILES_DIR}\step.bat", rf"{FILES_DIR}\{name}.bat")
-    return argv, {f"{name}.bat": batch(_checked(script)), "step.bat": _STEP}
+    return argv, {f"{name}.bat": batch(_checked(script)), "step.bat": _STEP, "fail.bat": batch(_FAIL)}
 
 
 _STEP = batch(

@@ -52,7 +52,7 @@ hello.exe
     def release(self) -> str:
         """Of Visual Studio, such as "17.12"."""
         offered: list[str] = _TABLE["cl"][self.series]
-        asked = self.spec.vs or "*"
+        asked = ".".join((self.spec.vs or "*").split(".")[:2])
         fitting = [vs for vs in offered if matches(asked, vs) or asked == _YEARS[vs[:2]]]
         if not fitting:
             raise UsageError(

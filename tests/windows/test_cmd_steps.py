@@ -1,0 +1,70 @@
+"""The generated batch files, under Wine's cmd."""
+
+import pytest
+
+from labs.engines.windows import scripts
+
+pytestmark = pytest.mark.container
+
+
+@pytest.fixture
+def run(wine, tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "lab/run").mkdir(parents=True)
+    (tmp_path / "src/helper.bat").write_bytes(b"@echo helper %1\r\n")
+
+    def run(script, setup=()):
+        argv, files = scripts.step_files("step-1", script, "cmd")
+        files |= {scripts.ENVIRONMENT: scripts.environment_script(setup), scripts.NEXT: scripts.next_script(argv)}
+        for name, text in {**files, scripts.STATUS: ""}.items():
+            (tmp_path / "lab/run" / name).write_bytes(text.encode())
+        with wine.start(
+            tmp_path, [scripts.CMD, "/d", "/c", rf"{scripts.FILES_DIR}\{scripts.NEXT}"], {}
+        ) as process:
+            output = process.communicate(timeout=120)[0].decode()
+        status = (tmp_path / "lab/run" / scripts.STATUS).read_text().strip()
+        return int(status) if status else None, [line.strip() for line in output.splitlines() if line.strip()]
+
+    return run
+
+
+CASES = {
+    "passes": ("echo a\r\n\r\nrem b\r\n:: c\r\necho d\r\n", 0, ["a", "d"]),
+    "first failing line": ("echo a\ncmd /c exit 3\necho b", 3, ["a"]),
+    "last line fails": ("echo a\ncmd /c exit 300", 300, ["a"]),
+    "crash": ("cmd /c exit -1073741819\necho b", -1073741819, []),
+    "plain exit": ("exit 5\necho b", 5, []),
+    "early success": ("if exist helper.bat exit /b 0\necho b", 0, []),
+    "in a block": ("if exist helper.bat (\n  echo a\n  cmd /c exit 4\n  echo b\n)\necho c", 4, ["a"]),
+    "else": ("if exist none (\n  echo a\n) else (\n  echo b\n)", 0, ["b"]),
+    "in a loop": ("for %%n in (0 6 0) do (\n  echo %%n\n  cmd /c exit %%n\n)", 6, ["0", "6"]),
+    "list over lines": ("for %%n in (\n  a\n  b\n) do echo %%n\necho c", 0, ["a", "b", "c"]),
+    "continued line": ("echo a ^\nb\necho c", 0, ["a b", "c"]),
+    "escaped caret": ("echo a^^\ncmd /c exit 2\necho b", 2, ["a^"]),
+    "subroutine": ("call :f\necho b\nexit /b 0\n:f\necho a\ncmd /c exit 7\necho c", 7, ["a"]),
+    "percent and quotes": ('set "N=a b"\necho 5%% "%N%" "x & y" !N!', 0, ['5% "a b" "x & y" !N!']),
+    "batch file by name": ('helper.bat 1\n".\\helper.bat" 2\necho b', 0, ["helper 1", "helper 2", "b"]),
+    "batch file last": ("echo a\nhelper 1", 0, ["a", "helper 1"]),
+    "standard error": ("echo a 1>&2", 0, ["a"]),
+}
+
+
+@pytest.mark.parametrize(("script", "status", "lines"), CASES.values(), ids=CASES)
+def test_script(run, script, status, lines):
+    assert run(script) == (status, lines)
+
+
+def test_a_missing_program_fails(run):
+    status, lines = run("no-such-program\necho b")
+    assert status == 9009
+    assert "b" not in lines
+
+
+def test_a_batch_file_that_never_returns_is_not_a_pass(run):
+    status, lines = run("helper 1\ncmd /c exit 3")
+    assert status == 1
+    assert "without `call`" in lines[-1]
+
+
+def test_a_broken_environment_leaves_no_status(run):
+    assert run("echo a", ["echo no such toolset", "exit /b 1"]) == (None, ["no such toolset"])

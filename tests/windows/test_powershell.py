@@ -1,0 +1,64 @@
+"""lab's PowerShell, under PowerShell 7 on Linux. Server Core has 5.1."""
+
+import shutil
+import sys
+
+import pytest
+
+from labs.engines.windows import scripts
+from labs.store.bundled import bundled_folder
+
+pytestmark = pytest.mark.container
+
+FAIL = "sh -c 'exit 3'"
+CASES = {
+    "passes": ("# é\r\nWrite-Output 'é 5% \"q\"'\r\nsh -c 'echo b' # c", 0, ['é 5% "q"', "b"]),
+    "first failing program": (f"'a'\n{FAIL}\n'b'", 3, ["a"]),
+    "on one line": (f"{FAIL}; sh -c 'echo b'", 3, []),
+    "assigned, in a function, in a loop": (f"function f {{ $x = {FAIL}; 'b' }}\n1, 2 | % {{ $_; f }}", 3, ["1"]),
+    "piped and continued": ("sh -c `\n 'echo a; exit 4' |\n % { $_ }\n'b'", 4, ["a"]),
+    "handled": (f"try {{ {FAIL} }} catch {{ 'a' }}\nif ({FAIL}) {{ }}\nWrite-Output b", 0, ["a", "b"]),
+    "exit": ("'a'\nexit 5\n'b'", 5, ["a"]),
+    "text stays text": ("Write-Output @'\nsh -c x\n'@\n\"<$(Write-Output a)>\"", 0, ["sh -c x", "<a>"]),
+}
+
+
+@pytest.fixture
+def run(powershell, tmp_path):
+    def run(script):
+        for name, text in scripts.step_files("step-1", script, "powershell")[1].items():
+            (tmp_path / name).write_bytes(text.encode())
+        done = powershell(tmp_path / "step.ps1", tmp_path / "step-1.ps1")
+        return done.returncode, done.stdout.splitlines()
+
+    return run
+
+
+@pytest.mark.parametrize(("script", "status", "lines"), CASES.values(), ids=CASES)
+def test_step(run, script, status, lines):
+    assert run(script) == (status, lines)
+
+
+@pytest.mark.parametrize("script", ["Get-Item nowhere\n'b'", "no-such-program\n'b'", "'b'\nif ("])
+def test_errors_of_powershell_itself_fail_the_step(run, script):
+    status, lines = run(script)
+    assert status == 1
+    assert lines[0].startswith("error: ")
+    assert "b" not in lines
+
+
+def test_every_install_script_parses(powershell, tmp_path):
+    files = sorted((bundled_folder("dockerfiles") / "windows").glob("*.ps1"))
+    (tmp_path / "parse.ps1").write_text("$args | % { [void] [scriptblock]::Create((Get-Content -Raw $_)); $_ }")
+    assert powershell(tmp_path / "parse.ps1", *files).stdout.split() == list(map(str, files)) != []
+
+
+@pytest.mark.parametrize(("status", "creates", "passes"), [(0, True, True), (9, True, False), (0, False, False)])
+def test_an_installer_must_succeed_and_install(powershell, tmp_path, status, creates, passes):
+    shutil.copytree(bundled_folder("dockerfiles") / "windows", tmp_path / "install")
+    installer = tmp_path / "install/installer.exe"
+    work = "os.makedirs(sys.argv[2].removeprefix('/D=') + '/bin')" if creates else ""
+    installer.write_text(f"#!{sys.executable}\nimport os, sys\n{work}\nsys.exit({status})\n")
+    installer.chmod(0o755)
+    done = powershell(tmp_path / "install/tool.ps1", env={"KIND": "nsis", "FOLDER": str(tmp_path / "llvm")})
+    assert (done.returncode == 0) == passes, done.stdout

@@ -1,0 +1,59 @@
+"""The Windows recipes on a machine with no Windows, and their stand-ins."""
+
+import re
+
+import pytest
+
+from support.cli import log_of
+
+WINDOWS_RECIPES = [
+    *("zfp-cuda-win", "zfp-cuda-win:staging", "zfp-cuda-win:fixed", "kokkos-clang-cuda-win"),
+    *("mlc-llm-cuda111-win", "mlc-llm-cuda111-win:submodule-moved", "tvm-llvm5-win", "tvm-llvm5-win:from-source"),
+]
+
+
+def test_without_a_windows_host_it_refuses_and_gives_the_ways_on(cold_lab):
+    cold_lab.env = {"DOCKER_HOST": f"unix://{cold_lab.folder}/none.sock"}
+    run = cold_lab.json("run", "zfp-cuda-win", status=125)
+    assert (run["status"], run["verdict"], run["steps"]) == ("error", None, [])
+    for way in ("--host", "lab export github zfp-cuda-win", "lab run zfp-cuda-win:cross"):
+        assert way in run["reason"]
+    assert not (cold_lab.home / "downloads").exists()
+    assert ":cross" not in cold_lab.json("run", "tvm-llvm5-win", status=125)["reason"]
+
+
+def test_the_sandbox_is_not_put_in_its_place(cold_lab):
+    assert "only Linux" in cold_lab("run", "zfp-cuda-win", "--engine", "sandbox", status=2).stderr
+
+
+@pytest.mark.parametrize("name", WINDOWS_RECIPES)
+def test_dry_run_prints_the_whole_plan(cold_lab, name):
+    plan = {part["title"]: part["text"] for part in cold_lab.json("run", name, "--dry-run", "--offline")["plan"]}
+    assert "UNRESOLVED" in plan["Image 1, the base system"]
+    assert any(re.match(r"Image 2, msvc", title) and "FROM" in text for title, text in plan.items())
+    assert 'NetworkMode: "none"' in plan["Container"]
+    assert "vcvarsall.bat x64" in plan["Script environment.bat"]
+    assert any(title.startswith("Step configure") and "cmake" in text for title, text in plan.items())
+    assert ("UNRESOLVED" in plan["Tools"]) == (not name.startswith("zfp"))
+    assert not (cold_lab.home / "downloads").exists()
+
+
+@pytest.mark.container
+def test_the_stand_in_reproduces_the_cause_and_nothing_else(lab):
+    run = lab.json("run", "zfp-cuda-win:cross", "--locked")
+    assert run["verdict"] == "reproduced"
+    assert ["stdc++.lib" in error["message"] for error in run["errors"]] == [True]
+    assert "stand-in" in log_of(run, 0)
+
+
+@pytest.mark.slow
+def test_the_stand_in_links_once_the_cause_is_gone(lab):
+    mend = "step.build.run=sed -i 's/ stdc++//' src/CMakeLists.txt; cmake --build build --target zfp"
+    assert lab.json("run", "zfp-cuda-win:cross", "--set", mend, status=1)["verdict"] == "not-reproduced"
+
+
+@pytest.mark.container
+def test_zfp_passes_under_wine(lab):
+    run = lab.json("run", "zfp-mingw-wine", "--locked")
+    assert run["tests"] == {"passed": 2, "failed": 0, "skipped": 0}
+    assert [artifact["path"] for artifact in run["artifacts"]] == ["build/bin/libzfp.dll"]

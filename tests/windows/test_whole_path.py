@@ -1,0 +1,229 @@
+"""The real `lab`, docker SDK and docker client against the double in daemon.py."""
+
+import hashlib
+import json
+import textwrap
+import zipfile
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+from windows.daemon import DIGEST, SERVER_2022, WINDOWS_10, WindowsDaemon
+from windows.wine import wheel
+
+from labs.cli.main import build_app
+from labs.model.recipe import ToolSpec
+from labs.tools.windows.msvc import Msvc
+from labs.tools.windows.tool import Installer
+from labs.tools.windows.toolchain import TOOLS
+from support.cli import Lab, log_of, wait_for
+from support.needs import need
+from support.server import serving
+
+pytestmark = pytest.mark.container
+
+# Releases with no published hash, whose installers a test can therefore supply.
+TOOLCHAIN = {"msvc": "19.21", "cuda": "11.1", "cmake": "3.29.6", "ninja": "1.11.1"}
+ACCEPT = ("--accept-licence", "microsoft", "--accept-licence", "nvidia")
+
+
+def repacked(wheel_file, inside, top, target):
+    """A wheel's programs, laid out as in their makers' own archive."""
+    with zipfile.ZipFile(wheel_file) as source, zipfile.ZipFile(target, "w") as archive:
+        for name in source.namelist():
+            if name.startswith(inside) and "/doc/" not in name and "/Help/" not in name and "-gui" not in name:
+                archive.writestr(top + name.removeprefix(inside), source.read(name))
+
+
+class Site:
+    """A Windows host, a mirror of the vendors' servers, and a store whose settings name both."""
+
+    def __init__(self, daemon, mirror, home):
+        self.daemon, self.mirror, self.home = daemon, mirror, home
+
+    def installer(self, name, version) -> Path:
+        url = TOOLS[name](name, ToolSpec(version=version)).installer().url
+        path = self.mirror / url.removeprefix("https://")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory, wine, powershell, warm_ctx):
+    need("docker")
+    folders = [tmp_path_factory.mktemp(name) for name in ("daemon", "mirror", "home")]
+    with WindowsDaemon(folders[0], wine, powershell).serving() as daemon, serving(folders[1]) as url:
+        site = Site(daemon, *folders[1:])
+        site.installer("msvc", "19.21").write_text("19.21.27702.2")
+        site.installer("cuda", "11.1").write_text("11.1, V11.1.105")
+        repacked(wheel(warm_ctx, "cmake==3.29.6"), "cmake/data/", "cmake/", site.installer("cmake", "3.29.6"))
+        repacked(wheel(warm_ctx, "ninja==1.11.1.1"), "ninja/data/bin/", "", site.installer("ninja", "1.11.1"))
+        settings = f'[mirrors.urls]\n"https://" = "{url}/"\n[hosts.win]\nurl = "{daemon.url}"\nos = "windows"\n'
+        (site.home / "settings.toml").write_text(settings)
+        yield site
+
+
+@pytest.fixture
+def site(shared_site):
+    shared_site.daemon.host = SERVER_2022
+    shared_site.daemon.refusals.clear()
+    yield shared_site
+    assert not shared_site.daemon.containers
+
+
+@pytest.fixture
+def lab(site, tmp_path):
+    lab = Lab(site.home, tmp_path)
+    lab.env = {"LAB_SETTINGS": str(site.home / "settings.toml")}
+    return lab
+
+
+def recipe(lab, rest, container="", **tools):
+    toolchain = "".join(f'{name} = "{version}"\n' for name, version in (tools or TOOLCHAIN).items())
+    head = f'[container]\nos = "windows"\n{container}\n[toolchain]\n{toolchain}'
+    return lab.write("recipe.toml", head + textwrap.dedent(rest))
+
+
+def one_step(script, more=""):
+    return f"[[step]]\nname = 'main'\nrun = {json.dumps(script)}\n{more}"
+
+
+@pytest.mark.parametrize("host", [SERVER_2022, WINDOWS_10], ids=["process", "hyperv"])
+def test_from_images_to_verdict(lab, site, host):
+    site.daemon.host = host
+    lab.write(
+        "project/a b/CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.20)
+        project(p NONE)
+        file(WRITE "${CMAKE_BINARY_DIR}/said.txt" "${CMAKE_HOST_SYSTEM_NAME}|${WORDS}|$ENV{ODD}|$ENV{INCLUDE}")
+        add_custom_target(link COMMAND ${CMAKE_COMMAND} -E cat "${CMAKE_SOURCE_DIR}/link.txt"
+                               COMMAND ${CMAKE_COMMAND} -E false)
+        """,
+    )
+    lab.write("project/a b/link.txt", "LINK : fatal error LNK1104: cannot open file 'stdc++.lib'\r\n")
+    file = recipe(
+        lab,
+        r"""
+        [source]
+        path = "project"
+        [env]
+        ODD = 'é "q" 100% & ^ %CC%'
+        include = 'C:\my & 5%;%INCLUDE%'
+        [[step]]
+        name = "configure"
+        run = 'cmake -S "a b" -B "out dir" -G Ninja "-DWORDS=50%% of %CC% & \"more\""'
+        [[step]]
+        name = "build"
+        run = '''
+        ninja -C "out dir" link
+        echo not reached
+        '''
+        [collect]
+        artifacts = ["out dir/said.txt"]
+        [expect]
+        step = "build"
+        error = "cannot open file 'stdc++.lib'"
+        """,
+    )
+    run = lab.json("run", file, *ACCEPT)
+    assert (run["status"], run["verdict"], run["errors"][0]["code"]) == ("failed", "reproduced", "LNK1104")
+    assert "not reached" not in log_of(run)
+    said = Path(run["artifacts"][0]["stored"]).read_text(encoding="utf-8")
+    assert said == r'Windows|50% of cl & "more"|é "q" 100% & ^ %CC%|C:\my & 5%;10.0.17763.0'
+    assert run["tools"] == {**TOOLCHAIN, "cuda": "11.1.1"}
+    assert run["reported"]["cmake"] == "cmake version 3.29.6"
+    base = "ltsc2022" if host == SERVER_2022 else "ltsc2019"
+    assert (run["host"]["base"], run["host"]["isolation"]) == (base, host["Isolation"])
+    assert site.daemon.created[-1]["HostConfig"]["NetworkMode"] == "none"
+    assert not site.daemon.refusals
+    lock = file.with_suffix(".lock").read_text()
+    assert DIGEST in lock
+    assert hashlib.sha256(site.installer("cuda", "11.1").read_bytes()).hexdigest() in lock
+
+
+def test_changing_a_tool_builds_only_from_its_image_on(lab, site):
+    file = recipe(lab, one_step("echo hello"), msvc="19.21", cuda="11.1")
+    lab("run", file, *ACCEPT)
+    before = len(site.daemon.builds)
+    lab("run", file, "--offline", "--locked")
+    assert len(site.daemon.builds) == before
+    site.installer("cuda", "10.1").write_text("10.1, V10.1.243")
+    lab("run", file, "--set", "cuda=10.1")
+    [build] = site.daemon.builds[before:]
+    assert "nvcc_10.1" in json.loads(build["buildargs"])["PACKAGES"]
+
+
+def test_an_installer_with_another_hash_never_reaches_the_daemon(lab, site):
+    site.installer("msvc", "19.42").write_text("19.42.34433")
+    run = lab.json("run", recipe(lab, one_step("cl"), msvc="19.42"), *ACCEPT, status=125)
+    assert "has sha256" in run["reason"]
+    assert not any("22621" in build["buildargs"] for build in site.daemon.builds)
+
+
+@pytest.mark.parametrize(
+    ("version", "content", "reason"),
+    [("12.5.1", "12.6, V12.6.85", "the tool reports"), ("12.5.1", "broken", "exited with 1603")],
+)
+def test_a_tool_that_is_wrong_is_the_labs_trouble(lab, site, tmp_path, version, content, reason):
+    lab.home = tmp_path / "home"
+    site.installer("cuda", version).write_text(content)
+    file = recipe(lab, one_step("exit 1", "[expect]\nstep = 'main'"), msvc="19.21", cuda=version)
+    run = lab.json("run", file, *ACCEPT, status=125)
+    assert (run["status"], run["verdict"], run["steps"]) == ("error", None, [])
+    assert reason in run["reason"]
+
+
+def test_a_timeout_stops_the_container_and_keeps_its_files(lab, site):
+    site.daemon.host = WINDOWS_10
+    step = one_step("echo x>made.txt\ncmake -E sleep 600", "timeout = '8s'\n[collect]\nartifacts = ['made.txt']")
+    run = lab.json("run", recipe(lab, step), *ACCEPT, status=1)
+    assert (run["status"], run["artifacts"][0]["path"]) == ("timeout", "made.txt")
+    assert not site.daemon.refusals
+
+
+def test_a_container_stopped_from_outside_gives_no_verdict(lab, site):
+    file = recipe(lab, one_step("echo x>began\ncmake -E sleep 600", "[expect]\nstep = 'main'"))
+    with lab.start("run", file, "--json", *ACCEPT) as process:
+        containers = site.daemon.containers
+        [container] = wait_for(lambda: [c for c in [*containers.values()] if (c.root / "src/began").exists()], 300)
+        site.daemon.kill(container)
+        run = json.loads(process.communicate(timeout=300)[0])
+    assert (run["status"], run["verdict"]) == ("error", None)
+
+
+@pytest.mark.parametrize("host", [SERVER_2022, WINDOWS_10], ids=["process", "hyperv"])
+def test_a_gpu_step_is_never_blamed_on_the_project(lab, site, host):
+    site.daemon.host = host
+    run = lab.json("run", recipe(lab, one_step("exit 1", "gpu = true"), msvc="19.21"), *ACCEPT, status=125)
+    assert "Microsoft supports no CUDA execution" in run["reason"]
+    assert ("Devices" in site.daemon.created[-1]["HostConfig"]) == (host == SERVER_2022)
+    assert not site.daemon.refusals
+
+
+def test_files_that_windows_cannot_hold_are_refused(lab):
+    lab.write("project/Makefile", "a")
+    lab.write("project/makefile", "b")
+    file = recipe(lab, "[source]\npath = 'project'\n" + one_step("dir"), msvc="19.21")
+    assert "one file on Windows" in lab.json("run", file, *ACCEPT, status=125)["reason"]
+
+
+@pytest.mark.slow
+def test_bisect_finds_the_first_bad_msvc(lab, site, tmp_path, monkeypatch):
+    """In this process, because only without the published hashes can these installers be supplied."""
+    published = Msvc.installer
+    monkeypatch.setattr(Msvc, "installer", lambda self: Installer(url=published(self).url))
+    for name, value in {**lab.env, "LAB_HOME": str(tmp_path / "home")}.items():
+        monkeypatch.setenv(name, value)
+    for minor in range(35, 40):
+        site.installer("msvc", f"19.{minor}").write_text(f"19.{minor}.1")
+    script = "".join(
+        f"findstr 19.{minor}.1 C:\\BuildTools\\cl.bat >nul & if not errorlevel 1 (set BAD=1) else (call )\n"
+        for minor in (38, 39)
+    )
+    script += "if defined BAD echo a.cc(1): error C2039: 'x': is not a member of 'y'\nif defined BAD exit 2"
+    file = recipe(lab, one_step(script), msvc="19.35")
+    arguments = ["bisect", str(file), "msvc", "--good", "19.35", "--bad", "19.39", "--json", *ACCEPT]
+    result = CliRunner().invoke(build_app("bisect"), arguments, catch_exceptions=False)
+    found = json.loads(result.stdout)
+    assert (found["last_good"], found["first_bad"]) == ("19.37", "19.38")
