@@ -1,4 +1,4 @@
-"""A run, for pasting into an issue. It names no path of this machine."""
+"""A run, for pasting into an issue."""
 
 from __future__ import annotations
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from labs.experiments.matrix import cells
@@ -6,6 +8,7 @@ from labs.model.errors import UsageError
 from labs.runner.job import load_job
 
 STEP = "\n[[step]]\nname = 'main'\nrun = 'true'\n"
+REVISIONS = "source = { git = 'repo', rev = 'main' }\nmatrix.source.rev = ['a', 'b']"
 GRID = "[matrix]\ngcc = [9, 13]\ncmake = [3.20, 3.29]\n"
 
 
@@ -57,6 +60,13 @@ def test_the_command_line_replaces_the_axes_and_set_pins_one(plan):
     assert {recipe.toolchain["gcc"] for recipe in recipes(pinned)} == {"11"}
 
 
+def test_set_and_an_axis_may_complete_each_other(plan):
+    sources = [
+        r.source for r in recipes(plan("", "source.rev=a,b", sets=["source.git=https://example.invalid/r"]))
+    ]
+    assert [source.rev for source in sources] == ["a", "b"]
+
+
 def test_exclusions(plan):
     text = GRID + "exclude = [{ gcc = 9, cmake = 3.29 }]"
     assert labels(plan(text, exclude=["cmake=3.20,gcc=13"])) == ["gcc=9 cmake=3.20", "gcc=13 cmake=3.29"]
@@ -78,6 +88,8 @@ def test_all_is_every_exact_version_with_its_companions_held(plan, monkeypatch):
 def test_a_compiler_that_an_axis_adds_is_the_one_used(plan):
     assert [recipe.compiler for recipe in recipes(plan("toolchain.gcc = '11'", "clang=18,"))] == ["clang", "gcc"]
     assert recipes(plan("toolchain.gcc = '11'", "clang=18", sets=["compiler=gcc"]))[0].compiler == "gcc"
+    both = plan("toolchain.gcc = '11'\nmatrix = { compiler = ['gcc', 'clang'], clang = [18] }")
+    assert [recipe.compiler for recipe in recipes(both)] == ["gcc", "clang"]
 
 
 def test_variants_as_an_axis_and_with_a_matrix_of_their_own(plan):
@@ -123,7 +135,8 @@ def test_a_wrong_value_spoils_only_its_cell(plan):
         (GRID, [], {"exclude": ["gcc=7"]}, "matches no"),
         (GRID, [], {"exclude": ["gcc=9,13"]}, "leave no"),
         (GRID, ["gcc=9"], {"sets": ["gcc=11"]}, "both an axis"),
-        ("matrix.source.rev = ['a']", [], {"source": "."}, "--source replaces"),
+        (REVISIONS, [], {"source": Path()}, "undoes an axis"),
+        (REVISIONS, [], {"sets": ["source.path=."]}, "undoes an axis"),
         ("", [f"env.V{number}=a,b" for number in range(40)], {}, "limit is 1000"),
     ],
 )

@@ -180,7 +180,7 @@ def test_diffoscope_adds_depth(ctx, stored_run, tmp_path):
 def test_a_library_under_two_compilers(lab):
     lab.write("src/a.c", "int kept;\n#ifdef M\ndouble cos(double);\nint extra(int x) { return cos(x); }\n#endif")
     head = 'source.path = "src"\ntoolchain.gcc = "11.4"\ncollect.artifacts = ["liba.*"]'
-    lab.recipe("gcc -c -fPIC a.c $FLAGS; gcc -shared a.o $FLAGS -o liba.so; ar rcD liba.a a.o", head)
+    lab.recipe("gcc -c -fPIC a.c $FLAGS; gcc -shared a.o $FLAGS -o liba.so; ar rc liba.a a.o", head)
     first, again = (lab.json("run", "recipe.toml")["id"] for _ in range(2))
     other = lab.json("run", "recipe.toml", "--set", "gcc=13", "--set", "env.FLAGS=-DM -lm")["id"]
     assert lab("diff", first, again).stdout.splitlines()[-1].startswith("same")

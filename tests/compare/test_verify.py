@@ -1,7 +1,14 @@
 import os
 
 import pytest
+from msgspec.structs import replace
 
+from labs.experiments.verify import preload
+from labs.experiments.verify.builds import verify
+from labs.report.verify import verify_text
+from labs.runner.job import RunOptions, load_job
+from labs.store.context import Context
+from labs.store.home import Store
 from support.cli import log_of
 
 container = pytest.mark.container
@@ -103,6 +110,15 @@ def test_what_is_not_varied_is_said_and_the_builds_still_share_no_second(lab):
     first, second = (int(log_of(run)) for run in found["runs"])
     assert 2 <= second - first < 86400
     assert lab.json("run", "recipe.toml")["inputs"] not in [run["inputs"] for run in found["runs"]]
+
+
+@container
+def test_without_the_libraries_it_says_that_the_clock_was_not_varied(lab, monkeypatch):
+    monkeypatch.setattr(preload, "_RECIPE", replace(preload._RECIPE, toolchain={"gcc": "99"}))
+    job = load_job(str(lab.recipe("echo same > out", OUT)))
+    found = verify(Context(store=Store(lab.home)), job, RunOptions())
+    assert "no gcc 99" in found.variation.not_varied["clock"]
+    assert "(not varied: clock, order" in verify_text(Store(lab.home), found).splitlines()[-1]
 
 
 @pytest.mark.slow

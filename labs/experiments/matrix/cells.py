@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Sequence
@@ -20,7 +21,6 @@ from labs.model.versions import version_key
 from labs.runner.job import Job, changed
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
-from labs.tools.compiler import DRIVERS
 
 MOST_CELLS = 1000
 BASE = "base"
@@ -85,16 +85,10 @@ def plan_matrix(
     axes = given or [axis for axis in own if axis.full_key not in fixed]
     if not axes:
         raise UsageError(f"{job.name} has no axis to vary.", "Name one, as in gcc=11,13, or add a [matrix].")
-    if (
-        source
-        and (axis := next((axis for axis in axes if axis.full_key.startswith("source.")), None))
-        and not given
-    ):
-        raise UsageError(
-            f"--source replaces the source, which the axis {axis.key} varies.", "Name the axes to run."
-        )
     data = _file_of(job)
-    recipe = changed(job, sets, source).recipe
+    recipe = job.recipe
+    with contextlib.suppress(UsageError):  # it may be whole only with an axis, as source.git is with source.rev
+        recipe = changed(job, sets, source).recipe
     swept = [axis.tool for axis in axes if "all" in axis.values]
     axes = [_expanded(ctx, axis, recipe, variants_of(data, job.name)) for axis in axes]
     rows = _combinations(axes, exclusions, exclude, fixed)
@@ -106,11 +100,10 @@ def plan_matrix(
         settings = [*(f"{key}={value}" for key, value in chosen.items()), *held]
         try:
             start = job if variant is None else _as_variant(job, data, variant)
-            settings += _put_in_charge(start.recipe, chosen, fixed)
             if given:
-                cell = replace(changed(changed(start, sets, source), settings), lock_path=None)
+                cell = replace(changed(start, _in_order(sets, settings), source), lock_path=None)
             else:
-                cell = changed(_from_the_file(start, settings), sets, source)
+                cell = _from_the_file(start, settings, sets, source)
             cells.append(Cell(values, cell))
         except UsageError as error:
             cells.append(Cell(values, None, str(error)))
@@ -168,14 +161,6 @@ def _held(
     return tuple(setting for setting in held if written.axis_key(setting.partition("=")[0]) not in keys)
 
 
-def _put_in_charge(recipe: Recipe, chosen: dict[str, str], fixed: dict[str, str]) -> list[str]:
-    """A compiler that an axis adds becomes $CC. Else `clang=14,18` would test the recipe's GCC twice."""
-    keys = {written.axis_key(key): value for key, value in chosen.items()}
-    added = [name for name in DRIVERS if keys.get(f"toolchain.{name}") and name not in recipe.toolchain]
-    is_open = recipe.compiler is not None and "toolchain.compiler" not in {**keys, **fixed}
-    return [f"compiler={added[0]}"] if is_open and len(added) == 1 else []
-
-
 def _as_variant(job: Job, data: Data, name: str) -> Job:
     if not data:
         return job
@@ -185,10 +170,26 @@ def _as_variant(job: Job, data: Data, name: str) -> Job:
     return _with_recipe(replace(job, name=f"{stem}:{variant}" if variant else stem), recipe)
 
 
-def _from_the_file(job: Job, sets: Sequence[str]) -> Job:
-    """Not `changed`, which takes a path for the user's own word: a recipe's axis may come from a stranger."""
-    recipe = build_recipe(recipe_data(job.recipe), job.name, sets=sets)
-    return _with_recipe(replace(job, sets=(*job.sets, *sets)), recipe)
+def _in_order(sets: Sequence[str], settings: Sequence[str]) -> list[str]:
+    """A new source forgets an earlier `rev`, and a new compiler takes $CC unless `compiler` is said after it."""
+
+    def rank(assignment: str) -> tuple[bool, bool]:
+        key = written.axis_key(assignment.partition("=")[0].strip())
+        return key == "toolchain.compiler", key.startswith("toolchain.") and assignment not in settings
+
+    return sorted([*sets, *settings], key=rank)
+
+
+def _from_the_file(job: Job, settings: Sequence[str], sets: Sequence[str], source: Path | None) -> Job:
+    """`settings` stay out of `changed`, which takes a path for the user's own word: they may be a stranger's."""
+
+    def applied(to: Job) -> Recipe:
+        return build_recipe(recipe_data(to.recipe), job.name, sets=_in_order((), settings))
+
+    cell = changed(_with_recipe(replace(job, sets=(*job.sets, *settings)), applied(job)), sets, source)
+    if applied(cell) != cell.recipe:
+        raise UsageError("--set or --source undoes an axis of [matrix].", "Name the axes to run.")
+    return cell
 
 
 def _with_recipe(job: Job, recipe: Recipe) -> Job:
