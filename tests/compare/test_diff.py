@@ -65,6 +65,7 @@ def test_timings_engine_spelling_and_chatter_make_no_difference(ctx, stored_run)
         ("packages", {"lock": lock(sha256="b")}),
         ("environment", {"recipe": Recipe(steps=(STEP,), env={"CFLAGS": ""})}),
         ("settings", {"recipe": Recipe(steps=(STEP,), container=Container(memory="1G"))}),
+        ("settings", {"reported": {"llvm built from": "0123"}}),
         ("commands", {"recipe": Recipe(steps=(Step(name="build", run="make -j"),))}),
         ("outcome", {"status": "timeout"}),
         ("warnings", {"log": warning("x")}),

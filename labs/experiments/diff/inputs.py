@@ -94,6 +94,8 @@ def settings_of(run: Snapshot) -> dict[str, str]:
         for table, values in tables.items()
         for key, value in msgspec.to_builtins(values).items()
     }
+    # What went into a tool that another recipe builds is in neither this recipe nor its lock.
+    found |= {name: key for name, key in run.reported.items() if name.endswith(" built from")}
     found["toolchain.compiler"] = recipe.compiler or ""
     found["image digest"] = ", ".join(sorted(entry.digest for entry in run.lock.entries.values() if entry.digest))
     return {name: value for name, value in found.items() if value}
