@@ -103,7 +103,7 @@ def registry_entry(digest: str, fetch: Fetch) -> Entry:
     if any(layer.media_type.endswith("zstd") for layer in manifest.layers):
         raise LabError(
             "The image's layers are compressed with zstd, which lab does not read.",
-            "Pull it with Docker and give it a name of your own with `docker tag`.",
+            "After a `docker pull`, lab takes the daemon's copy.",
         )
     head.append(_file("config", manifest.config.digest))
     _config(fetch, head[-1])

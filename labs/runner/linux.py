@@ -60,7 +60,9 @@ class LinuxTarget:
         for tool in tools:
             for warning in tool.warnings():
                 self.ctx.observer.warn(warning)
-        return {name: said for answer in answers for name, said in answer.items()}
+        # Neither the recipe nor the lock says what such a tool's own recipe and source were.
+        built = {f"{name} built from": key[:16] for name, key in self.chain.built_from.items()}
+        return {name: said for answer in (*answers, built) for name, said in answer.items()}
 
     def plan(self, steps: Sequence[Step]) -> Plan:
         recipe, chain = self.job.recipe, self.chain

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from labs.tools import finishing
 from labs.tools.runtime import note_runtime_needs, prefix_wiring
 from labs.tools.tool import CondaTool, Wiring
 
 
 class Llvm(CondaTool):
     package = "llvmdev"
+    revision = 2
     version_command = "llvm-config --version"
     smoke_test = """
 test -f "$(llvm-config --includedir)/llvm/IR/Module.h"
@@ -20,4 +22,13 @@ test -f "$(llvm-config --cmakedir)/LLVMConfig.cmake"
         note_runtime_needs(tree)
 
     def wiring(self) -> Wiring:
-        return prefix_wiring(self)
+        """It has a zlib and the like, for its CMake files to find. Those that the recipe names go first."""
+        own, packages = prefix_wiring(self), self.chain.tools.get("packages")
+        if not (packages and packages.layer) or "llvm" in finishing.names(packages.layer.path, "include"):
+            return own
+        theirs = prefix_wiring(packages)
+        search = {name: (*theirs.search[name], *parts) for name, parts in own.search.items()}
+        return Wiring(
+            search={**search, "PATH": own.search["PATH"]},
+            links={name: path for name, path in own.links.items() if name not in theirs.links},
+        )

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 _SHIPPED_WITH = {"gcc": ("cpp", "gcov", "gcc-ar", "gcc-nm", "gcc-ranlib", "gfortran"), "clang": ("clang-cpp",)}
 _CHECKED_ALIKE = ("gcc", "clang", "cmake", "binutils", "llvm")
 _LOADS = """
-if ldd {prefix}/bin/* 2> /dev/null | grep -F '=> not found' | sort -u | grep .; then
+missing=$(ldd {prefix}/bin/* 2>&1 | grep -E "(=>|') not found" | sort -u || true)
+if [ -n "$missing" ]; then
+  echo "$missing"
   echo "Give this recipe the tools or the image that supplied those libraries to the build."; exit 1
 fi
 """

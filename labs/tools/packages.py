@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from labs.tools.toolchain import Toolchain
 
 _KEY = f"{conda.PLATFORM} packages "
-_REVISION = 1
+_REVISION = 2
 
 
 class Packages(Tool):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from labs.model.plan import Layer
@@ -16,6 +16,9 @@ _NEEDED = "share/lab/glibcxx-needed"
 _OF_THE_COMPILER = re.compile(r"(lib(?:stdc\+\+|gcc_s|gomp|atomic|quadmath|itm|gfortran))\.so(\.\d+)*")
 _SYSTEM_FOLDERS = ("usr/local/lib64", "usr/lib/x86_64-linux-gnu", "lib/x86_64-linux-gnu", "usr/lib64")
 _OWN_FOLDERS = ("lib64", "lib")
+_FIRST_WITH_CXXABI = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
+"""For CXXABI_1.3.M, the N of the first libstdc++.so.6.0.N that has it."""
+_OF_THE_COMPILERS_PROGRAMS = ("libz.so.1", "libzstd.so.1")
 
 
 def library_wiring(prefix: str) -> Wiring:
@@ -55,20 +58,23 @@ def _libraries(layer: Layer, folders: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _provided(libraries: dict[str, str]) -> int:
+def _provided(libraries: Iterable[str]) -> int:
     """N, where the run time is libstdc++.so.6.0.N and so has the symbols of GLIBCXX_3.4.N."""
     found = (re.fullmatch(r"libstdc\+\+\.so\.6\.0\.(\d+)", name) for name in libraries)
     return max((int(match[1]) for match in found if match), default=0)
 
 
 def note_runtime_needs(tree: Path) -> None:
-    """Record the newest GLIBCXX version that a library which a build could link with asks for."""
-    needed = 0
+    """Record the oldest libstdc++.so.6.0.N that serves all the libraries which a build could link with."""
+    needed, own = 0, _provided(finishing.names(tree, "lib"))
     for name in finishing.names(tree, "lib"):
         library = finishing.locate(tree, f"lib/{name}")
         if library and library.is_file() and name.endswith(".so") and name != "libstdc++.so":
-            versions = re.findall(rb"\0GLIBCXX_3\.4\.(\d+)(?=\0)", library.read_bytes())
-            needed = max([needed, *map(int, versions)])
+            for kind, number in re.findall(rb"\0(GLIBCXX_3\.4|CXXABI_1\.3)\.(\d+)(?=\0)", library.read_bytes()):
+                if kind.startswith(b"GLIBCXX"):
+                    needed = max(needed, int(number))
+                elif int(number) >= min(_FIRST_WITH_CXXABI):
+                    needed = max(needed, _FIRST_WITH_CXXABI.get(int(number), own))
     finishing.write(tree, _NEEDED, str(needed))
 
 
@@ -93,6 +99,11 @@ def runtime_wiring(root: Layer, tools: Sequence[Tool]) -> Wiring:
     if provided and min(provided) < max((needed for needed, _ in bringers), default=0):
         newest = _runtime_links(max((libraries for _, libraries in bringers), key=_provided))
         links |= {name: path for name, path in newest.items() if "libstdc++" in name or "libgcc_s" in name}
+    # GCC's layer has these for its own use, and its run path would put them before the ones that were asked for.
+    asked = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if tool.spec.recipe]
+    asked += [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if tool.name == "packages"]
+    for libraries in reversed(asked):
+        links |= {f"lib/{name}": libraries[name] for name in _OF_THE_COMPILERS_PROGRAMS if name in libraries}
     search: dict[str, tuple[str, ...]] = {"LIBRARY_PATH": (RUNTIME_DIR,), "LD_RUN_PATH": (RUNTIME_DIR,)}
     return Wiring(search=search if has_other else {}, links=links)
 

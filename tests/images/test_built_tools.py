@@ -89,3 +89,15 @@ def test_a_tool_that_needs_a_newer_glibc_than_the_images_says_so(lab, debian):
         "run", lab.recipe("new", "toolchain.new.recipe = 'tool.toml'"), "--set", f"rootfs={debian}", status=125
     )
     assert "It needs glibc 2.38, and the base image has glibc 2.36." in said.stdout
+
+
+@pytest.mark.container
+def test_a_built_tool_that_cannot_load_is_never_the_projects_failure(lab):
+    script = """
+        mkdir $LAB_PREFIX/bin; touch $LAB_PREFIX/bin/a-script
+        echo 'int left(void) { return 0; }' | cc -xc - -shared -o libleft.so
+        echo 'int left(void); int main() { return left(); }' | cc -xc - -L. -lleft -o $LAB_PREFIX/bin/needy
+    """
+    lab.recipe(script, "toolchain.gcc = '11.4'", "tool.toml")
+    said = lab("run", lab.recipe("needy", "toolchain.needy.recipe = 'tool.toml'"), status=125).stdout
+    assert "libleft.so => not found" in said

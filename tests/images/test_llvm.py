@@ -33,3 +33,13 @@ def test_the_build_from_source_fits_its_jobs_to_the_memory(lab, memory, jobs):
     lab.write("src/CMakeLists.txt", f"project(settings NONE)\n{said}\n")
     options = ("--source", "src", "--until", "configure", "--set", f"memory={memory}")
     assert jobs in log_of(lab.json("run", "llvm5-from-source", *options))
+
+
+def test_the_recipes_zlib_goes_before_the_one_that_llvm_brings(lab):
+    script = """
+        printf '#include <zlib.h>\\n#include <stdio.h>\\n' > a.c
+        echo 'int main() { printf(ZLIB_VERSION " %s", zlibVersion()); }' >> a.c
+        cc a.c -lz; ./a.out
+    """
+    run = lab.json("run", lab.recipe(script, "[toolchain]\ngcc = '11.4'\nllvm = '14'\nzlib = '1.2.13'"))
+    assert log_of(run) == "1.2.13 1.2.13"
