@@ -23,6 +23,8 @@ from labs.store.context import Context
 from labs.store.home import digest
 
 STORE_LABEL, _LEASE_LABEL = "lab.store", "lab.lease"
+KEPT_LABEL = "lab.kept"
+"""On the images and volumes that outlast a run."""
 _TROUBLE = (
     DockerException,
     requests.RequestException,
@@ -87,12 +89,19 @@ class Daemon:
         return {STORE_LABEL: store, _LEASE_LABEL: self.ctx.store.lease().name}
 
     def sweep(self) -> None:
-        """Remove the containers that killed runs of this store left."""
+        """Remove the containers that killed runs of this store left, and the volumes that a killed daemon did."""
         ours = {"label": f"{STORE_LABEL}={self.labels()[STORE_LABEL]}"}
         with docker_errors("list containers"):
             for container in self.api.containers(all=True, filters=ours):
-                if not (self.ctx.store.live / container["Labels"][_LEASE_LABEL]).exists():
+                if self._is_abandoned(container["Labels"]):
                     self.remove(container["Id"])
+        with contextlib.suppress(*_TROUBLE):  # the next sweep takes it
+            for volume in self.api.volumes({**ours, "dangling": True})["Volumes"] or ():
+                if KEPT_LABEL not in volume["Labels"] and self._is_abandoned(volume["Labels"]):
+                    self.api.remove_volume(volume["Name"])
+
+    def _is_abandoned(self, labels: dict[str, str]) -> bool:
+        return not (self.ctx.store.live / labels[_LEASE_LABEL]).exists()
 
     def remove(self, container: str) -> None:
         """If this fails the container is going already, or the next sweep takes it."""

@@ -45,7 +45,9 @@ class HostsExecutor:
         self._changed = threading.Condition()
 
     def run(self, job: Job, options: RunOptions) -> Snapshot:
-        if self.only_hosts and (options.host or options.engine == "sandbox"):
+        if self.only_hosts and (
+            options.host or engine_name(self.ctx, options.engine or "auto", None) == "sandbox"
+        ):
             raise UsageError("--executor hosts picks the hosts, so it takes neither --host nor --engine sandbox.")
         if not self.only_hosts and is_placed(self.ctx, options):
             return self._run_here(job, options)

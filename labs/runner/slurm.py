@@ -6,7 +6,6 @@ import contextlib
 import importlib.util
 import math
 import shutil
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -73,8 +72,7 @@ class SlurmExecutor:
     def _fetched(self, job: Job, options: RunOptions) -> Job:
         """The job with its lock complete, and its sources and tools in the store and pinned."""
         preparation = Preparation(self.ctx, job, options)
-        preparation.resolve()
-        preparation.target.fetch()
+        preparation.fetch()
         with contextlib.suppress(LabError):  # the nodes may have their own, and say so if they do not
             conda.host_program(self.ctx, "bubblewrap", "bwrap")
         return replace(job, lock=preparation.locker.lock, lock_path=None, stored=tuple(preparation.sources))
@@ -88,11 +86,9 @@ class SlurmExecutor:
             task = Task(
                 home=ctx.store.home,
                 folder=folder,
-                settings=ctx.settings,
                 allowed_paths=ctx.allowed_paths,
                 accepted_licences=ctx.accepted_licences,
-                job=job,
-                options=options,
+                request=Task.encode(ctx.settings, job, options),
             )
             ending = run_job(ctx, task, folder, request)
             reply: Reply = ending.value or Reply()
@@ -102,12 +98,14 @@ class SlurmExecutor:
                 raise reply.result
             if reply.result is None:
                 return unrun(ctx, job, options, _trouble(ending)), ending
-            if stands(reply.result, ending.state):
-                return self._publish(reply.result, folder), None
-            return self._publish(_voided(reply.result, _trouble(ending)), folder), ending
+            node = NodeStore(ctx.store.home, folder)
+            snapshot = runs.load_run(node, reply.result)
+            if stands(snapshot, ending.state):
+                return self._publish(snapshot, node), None
+            return self._publish(_voided(snapshot, _trouble(ending)), node), ending
 
-    def _publish(self, snapshot: Snapshot, folder: Path) -> Snapshot:
-        store, node = self.ctx.store, NodeStore(self.ctx.store.home, folder)
+    def _publish(self, snapshot: Snapshot, node: NodeStore) -> Snapshot:
+        store = self.ctx.store
         staged = runs.run_folder(node, snapshot)
         (staged / "snapshot.json").unlink()
         runs.save_run(store, snapshot, staged)

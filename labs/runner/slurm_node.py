@@ -9,15 +9,16 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from labs.model.errors import UsageError
 from labs.model.settings import Settings
-from labs.model.snapshot import Snapshot
 from labs.runner.job import Job, RunOptions
 from labs.runner.run import run
 from labs.store.context import Context, Observer
 from labs.store.home import Store
+from labs.store.runs import run_folder
 
 
 class NodeStore(Store):
@@ -41,7 +42,8 @@ class NodeStore(Store):
 
 @dataclass
 class Reply(Observer):
-    result: Snapshot | UsageError | None = None
+    result: str | UsageError | None = None
+    """The name of the run's folder, or why it was refused."""
     warnings: list[str] = field(default_factory=list)
 
     def warn(self, message: str) -> None:
@@ -52,17 +54,23 @@ class Reply(Observer):
 class Task:
     home: Path
     folder: Path
-    settings: Settings
     allowed_paths: tuple[Path, ...]
     accepted_licences: tuple[str, ...]
-    job: Job
-    options: RunOptions
+    request: bytes
+
+    @staticmethod
+    def encode(settings: Settings, job: Job, options: RunOptions) -> bytes:
+        """Not pickled: a default that has been through pickle counts as given, which changes every digest."""
+        return msgspec.msgpack.encode((settings, job, options), enc_hook=os.fsencode)
 
     def __call__(self) -> Reply:
+        settings, job, options = msgspec.msgpack.decode(
+            self.request, type=tuple[Settings, Job, RunOptions], dec_hook=lambda _, path: Path(os.fsdecode(path))
+        )
         reply = Reply()
         ctx = Context(
             store=NodeStore(self.home, self.folder),
-            settings=self.settings,
+            settings=settings,
             observer=reply,
             offline=True,
             allowed_paths=self.allowed_paths,
@@ -73,7 +81,7 @@ class Task:
         # Without device cgroups, this is all that keeps a job off the GPUs of others.
         gpus = tuple(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))
         try:
-            reply.result = run(ctx, self.job, replace(self.options, gpus=gpus))
+            reply.result = run_folder(ctx.store, run(ctx, job, replace(options, gpus=gpus))).name
         except UsageError as error:
             reply.result = error
         return reply

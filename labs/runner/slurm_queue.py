@@ -42,14 +42,15 @@ def run_job(ctx: Context, function: Callable[[], object], folder: Path, options:
     name = f"lab-{os.urandom(6).hex()}"
     # Python imports from the folder that it starts in, and the user's may hold a stranger's files.
     fixed = {"job-name": name, "chdir": str(folder), "no-requeue": True}
+    # Spelt as submitit spells them, or its own default would be written too, and win.
+    merged = {key.replace("-", "_"): value for key, value in (*options.items(), *fixed.items())}
     # With `exec` and no srun, Slurm's signals go to lab, and the job's CPUs are the run's.
     executor = SlurmExecutor(folder, python=f"exec {shlex.quote(sys.executable)}")
     executor.update_parameters(
         use_srun=False,
         stderr_to_stdout=True,
         wckey=None,
-        time=options["time"],
-        additional_parameters={key: value for key, value in (options | fixed).items() if value is not None},
+        additional_parameters={key: value for key, value in merged.items() if value is not None},
     )
     job = None
     try:
