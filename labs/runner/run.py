@@ -26,6 +26,7 @@ from labs.runner.steps import StepLog
 from labs.runner.verdict import judge
 from labs.store import objects, runs
 from labs.store.context import Context
+from labs.store.home import remove_tree
 
 # Looking over the layers takes a moment that only the quickest passing run would notice.
 _WORTH_CHECKING_SECONDS = 2
@@ -66,6 +67,8 @@ class Run:
             status = "interrupted"
         if status == "interrupted":
             self.ctx.cancel.set()
+        if status not in FAILURES:
+            remove_tree(self.work)  # first, since it may be what has filled the disk
         snapshot = self._record(status)
         snapshot = replace(snapshot, verdict=judge(self.folder, snapshot, self.job.recipe.expect, self.job.target))
         runs.save_run(self.ctx.store, snapshot, self.folder)

@@ -31,7 +31,11 @@ def test_without_a_cgroup_the_watchdog_keeps_the_limit(lab, monkeypatch, script,
 def test_auto_takes_docker_where_user_namespaces_are_blocked(lab):
     need_docker()
     # A stand-in for a machine that forbids them, which this one does not.
-    blocked = '#!/bin/sh\n[ "$1" = --version ] && echo bubblewrap 0.9.0 && exit\necho "bwrap: No permissions" >&2; exit 1'
+    blocked = """
+        #!/bin/sh
+        [ "$1" = --version ] && echo bubblewrap 0.9.0 && exit
+        echo "bwrap: No permissions" >&2; exit 1
+    """
     lab.write("bin/bwrap", blocked).chmod(0o755)
     lab.env = {"PATH": f"{lab.folder / 'bin'}:{os.environ['PATH']}"}
     done = lab("run", lab.recipe("true"))
