@@ -158,7 +158,8 @@ def _programs(name, version, arguments):
             rf"{arguments['FOLDER']}\bin\ptxas.bat": "@exit /b 0\n",
         }
     return {
-        r"C:\BuildTools\VC\Auxiliary\Build\vcvarsall.bat": '@set "PATH=C:\\BuildTools;%PATH%"\n@set INCLUDE=%2\n',
+        r"C:\BuildTools\VC\Auxiliary\Build\vcvarsall.bat": '@set "PATH=C:\\BuildTools;%PATH%"\n@set INCLUDE=%2\n'
+        f"@set CL_MINOR={version.split('.')[1]}\n",
         r"C:\BuildTools\cl.bat": f"@echo Microsoft (R) C/C++ Optimizing Compiler Version {version} for x64 1>&2\n"
         "@copy /y C:\\windows\\system32\\hostname.exe hello.exe >nul\n",
     }

@@ -217,11 +217,7 @@ def test_bisect_finds_the_first_bad_msvc(lab, site, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     for minor in range(35, 40):
         site.installer("msvc", f"19.{minor}").write_text(f"19.{minor}.1")
-    script = "".join(
-        f"findstr 19.{minor}.1 C:\\BuildTools\\cl.bat >nul & if not errorlevel 1 (set BAD=1) else (call )\n"
-        for minor in (38, 39)
-    )
-    script += "if defined BAD echo a.cc(1): error C2039: 'x': is not a member of 'y'\nif defined BAD exit 2"
+    script = "if %CL_MINOR% lss 38 exit 0\necho a.cc(1): error C2039: 'x': is not a member of 'y'\nexit 2"
     file = recipe(lab, one_step(script), msvc="19.35")
     arguments = ["bisect", str(file), "msvc", "--good", "19.35", "--bad", "19.39", "--json", *ACCEPT]
     result = CliRunner().invoke(build_app("bisect"), arguments, catch_exceptions=False)

@@ -22,7 +22,8 @@ _POWERSHELL = r"C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe"
 _OPEN = rf"{FILES_DIR}\open.txt"
 _RESET = "(call )"  # errorlevel becomes 0
 # `if errorlevel` is read as it runs, also inside a block, but means "at least"; a crash's status is negative.
-_CHECK = tuple(rf"if {test} call {FILES_DIR}\fail.bat" for test in ("errorlevel 1", "not errorlevel 0"))
+# The parentheses are for a piped block, whose lines cmd joins with `&`: they would become part of the `if`.
+_CHECK = tuple(rf"(if {test} call {FILES_DIR}\fail.bat)" for test in ("errorlevel 1", "not errorlevel 0"))
 _FAIL = ("if %errorlevel% equ 0 exit 1", "exit %errorlevel%")
 _NO_COMMAND = re.compile(r"\s*($|:|@?rem(\s|$))", re.IGNORECASE)
 _LEAVES = re.compile(r"\b(exit|goto)\b", re.IGNORECASE)
