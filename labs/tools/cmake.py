@@ -16,8 +16,7 @@ class Cmake(CondaTool):
     version_command = "cmake --version"
     smoke_test = """
 printf 'cmake_minimum_required(VERSION 3.5)\\nproject(hello NONE)\\n' > CMakeLists.txt
-cmake .
-cmake --build .
+cmake . -DCMAKE_MAKE_PROGRAM=/usr/bin/env  # an image need not have make
 """
 
     def solve(self, ctx: Context, version: str) -> Entry:
