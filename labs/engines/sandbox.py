@@ -15,6 +15,7 @@ import select
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -122,6 +123,7 @@ class SandboxSession:
                 return not chunk
 
             with process:
+                init = 0
                 try:
                     init = json.loads(reports.readline() or "{}").get("child-pid", 0)
                     watchdog = Watchdog(init, None if cgroup else self.plan.memory)
@@ -130,11 +132,11 @@ class SandboxSession:
                     hold.close()  # only now does it fork the step, which so starts inside the cgroup
                     stopped = supervise(self.ctx, step, wait, watchdog.look)
                     if stopped:
-                        _kill(process)
+                        _kill(process, init)
                         while not wait(1):
                             pass
                 except BaseException:
-                    _kill(process)
+                    _kill(process, init)
                     raise
             # bubblewrap reports an exit code only for a command that it started and saw end.
             exit_code = next((json.loads(line).get("exit-code") for line in reports), None)
@@ -210,11 +212,16 @@ class SandboxSession:
         return [*arguments, "--remount-ro", TOOLS_DIR, "--remount-ro", "/dev"]
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: subprocess.Popen[bytes], init: int) -> None:
+    """Returns when nothing holds the work tree: the namespace's PID 1 is the last of its processes to die."""
     assert process.stdin
     process.stdin.close()
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    with contextlib.suppress(OSError):
+        while time.monotonic() < deadline and b") Z " not in Path(f"/proc/{init}/stat").read_bytes():
+            time.sleep(0.01)
 
 
 @contextlib.contextmanager

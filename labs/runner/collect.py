@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from labs.model.plan import SOURCE_DIR
@@ -13,13 +13,15 @@ from labs.model.plan import SOURCE_DIR
 _MOST_LINKS = 40
 
 
-def find(root: Path, pattern: str) -> dict[str, Path]:
+def find(root: Path, pattern: str, *, ignore_case: bool = False) -> dict[str, Path]:
     """The files that match, by their path in the tree. `**` spans folders, and a folder means all in it."""
     parts = [part for part in re.split(r"[/\\]", pattern) if part not in ("", ".")]
-    return dict(sorted(_matches(root, [], parts)))
+    return dict(sorted(_matches(root, [], parts, str.lower if ignore_case else str)))
 
 
-def _matches(root: Path, at: list[str], parts: list[str]) -> Iterator[tuple[str, Path]]:
+def _matches(
+    root: Path, at: list[str], parts: list[str], fold: Callable[[str], str]
+) -> Iterator[tuple[str, Path]]:
     real = _resolved(root, at)
     if real is None:
         return
@@ -29,13 +31,13 @@ def _matches(root: Path, at: list[str], parts: list[str]) -> Iterator[tuple[str,
         return
     first, rest = (parts[0], parts[1:]) if parts else ("**", [])
     if first == "**" and rest:
-        yield from _matches(root, at, rest)
+        yield from _matches(root, at, rest, fold)
     for name in os.listdir(real):
         if first != "**":
-            if name == first or fnmatch.fnmatchcase(name, first):
-                yield from _matches(root, [*at, name], rest)
+            if name == first or fnmatch.fnmatchcase(fold(name), fold(first)):
+                yield from _matches(root, [*at, name], rest, fold)
         elif not (real / name).is_symlink():
-            yield from _matches(root, [*at, name], ["**", *rest])
+            yield from _matches(root, [*at, name], ["**", *rest], fold)
         elif not rest and (target := _resolved(root, [*at, name])) and target.is_file():
             yield "/".join([*at, name]), target
 

@@ -14,15 +14,16 @@ MAX_JUNIT_BYTES = 256 * 2**20
 _NOT_BUILT = "Unable to find executable"
 
 
-def read_results(root: Path, patterns: Sequence[str]) -> tuple[list[TestCase], list[str]]:
+def read_results(
+    root: Path, patterns: Sequence[str], *, ignore_case: bool = False
+) -> tuple[list[TestCase], list[str]]:
     """The tests, and what is wrong with the files: one that is missing, unreadable or holds no test."""
     tests: list[TestCase] = []
     problems, seen = [], set()
     for pattern in patterns:
+        found_files = find(root, pattern, ignore_case=ignore_case)
         # One that still has the source's own time came with the source: no step wrote it.
-        files = {
-            name: path for name, path in find(root, pattern).items() if path.stat().st_mtime != SOURCE_DATE_EPOCH
-        }
+        files = {name: path for name, path in found_files.items() if path.stat().st_mtime != SOURCE_DATE_EPOCH}
         if not files:
             problems.append(f"no step wrote the JUnit file {pattern}")
         for name, path in files.items():

@@ -133,16 +133,17 @@ class Run:
         collect, tree = self.job.recipe.collect, self.work / "src"
         if collect.artifacts or collect.junit or status in FAILURES:
             session.export("src")
+        ignore_case = self.job.recipe.container.os == "windows"
         is_whole = status == "passed" and len(self.preparation.steps) == len(self.job.recipe.steps)
         for pattern in collect.artifacts:
-            found = find(tree, pattern)
+            found = find(tree, pattern, ignore_case=ignore_case)
             if not found and is_whole:
                 self.notes.append(f"No file matches the artifact pattern {pattern}")
             for name, path in found.items():
                 sha256, size = objects.add_file(self.ctx.store, path)
                 name = os.fsencode(name).decode(errors="backslashreplace")
                 self.artifacts[name] = StoredFile(path=name, sha256=sha256, size=size)
-        self.tests, problems = read_results(tree, collect.junit)
+        self.tests, problems = read_results(tree, collect.junit, ignore_case=ignore_case)
         if failed := sum(test.status == "failed" for test in self.tests):
             problems = [f"the JUnit results hold {failed} failed {'test' if failed == 1 else 'tests'}"]
         if problems and (is_whole or (failed and status == "passed")):

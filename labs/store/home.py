@@ -23,6 +23,7 @@ from labs.model.errors import LabError
 # On a shared file system a lock may not show on other machines, so their scratch folders go only by age.
 _MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"
 _WEEK = 7 * 86400
+_PRIVILEGE_NOT_HELD = 1314
 
 
 def default_home() -> Path:
@@ -36,6 +37,15 @@ def default_home() -> Path:
 def digest(*parts: object) -> str:
     """A key for plain data or structs."""
     return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()
+
+
+def make_link(target: str, path: Path | str) -> None:
+    try:
+        os.symlink(target, path)
+    except OSError as error:
+        if getattr(error, "winerror", None) != _PRIVILEGE_NOT_HELD:
+            raise
+        raise LabError("Windows does not let this user make symbolic links.", "Turn on Developer Mode.") from error
 
 
 def remove_tree(path: Path) -> None:

@@ -16,7 +16,7 @@ from labs.model.errors import LabError, UsageError
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe import Sha256, is_inside
 from labs.store import memo, objects
-from labs.store.home import Store, digest
+from labs.store.home import Store, digest, make_link
 
 # A file can change again within the tick of its file system's clock, which on some is two seconds.
 _SETTLED_NS = 2 * 10**9
@@ -146,7 +146,7 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
                 os.utime(f"{root}/{path}", when)
         # Links come last, and every folder is already there, so nothing is written through one.
         for entry in links:
-            os.symlink(os.fsdecode(objects.read_object(store, entry.sha256)), f"{root}/{entry.path}")
+            make_link(os.fsdecode(objects.read_object(store, entry.sha256)), f"{root}/{entry.path}")
     except FileExistsError as error:
         raise UsageError(f"The source holds {entry.path!r} twice, or inside a link or a file.") from error
     for folder in folders:

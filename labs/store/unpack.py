@@ -16,6 +16,7 @@ from typing import IO
 
 from labs.model.errors import LabError, UsageError
 from labs.model.recipe import is_inside
+from labs.store.home import make_link
 
 
 class _Writer:
@@ -25,6 +26,7 @@ class _Writer:
         self.root = root
         self.links: dict[Path, str] = {}
         self.folders = {root}
+        self.files: set[str] = set()
 
     def place(self, name: str) -> Path:
         if not is_inside(name):
@@ -42,7 +44,14 @@ class _Writer:
         path = self.place(name)
         self.folder(path.parent)
         self.links.pop(path, None)
-        path.unlink(missing_ok=True)
+        if str(path) in self.files:
+            path.unlink(missing_ok=True)
+        elif path.is_file():
+            raise LabError(
+                f"The archive holds {name!r} and another name that this file system takes for the same.",
+                "Set LAB_HOME to a folder on a case-sensitive file system.",
+            )
+        self.files.add(str(path))
         return path
 
     def file(self, name: str, content: IO[bytes], mode: int, mtime: float | None = None) -> None:
@@ -55,7 +64,7 @@ class _Writer:
 
     def finish(self) -> None:
         for path, target in self.links.items():
-            os.symlink(target, path)
+            make_link(target, path)
 
 
 @contextlib.contextmanager

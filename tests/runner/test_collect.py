@@ -20,6 +20,7 @@ def test_links_are_followed_as_the_container_saw_them_and_never_to_the_host(tmp_
     for pattern in ("build/lib/*.so*", "build", "**/*.so*", "build/**"):
         assert {name: path.read_text() for name, path in find(tree, pattern).items()} == wanted
     assert find(tree, "build/lib/out/*") == {}
+    assert (find(tree, "BUILD/*/*.SO.1"), len(find(tree, "BUILD/*/*.SO.1", ignore_case=True))) == ({}, 1)
 
 
 @pytest.mark.parametrize(
