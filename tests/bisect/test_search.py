@@ -1,6 +1,6 @@
 import math
 
-from hypothesis import given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from labs.experiments.bisect.search import History, advance, likely_next, relapses, spread
@@ -61,9 +61,10 @@ def test_any_history_gives_a_true_boundary_and_reports_what_contradicts_it(sides
 
 
 @given(st.integers(0, 700), st.integers(0, 1000))
-def test_a_long_unbuildable_stretch_away_from_the_change_is_not_walked(start, change):
-    if start - 1 <= change <= start + 301:
-        return
+@example(450, 752)
+@example(200, 198)
+def test_a_long_unbuildable_stretch_that_lacks_the_change_is_not_walked(start, change):
+    assume(not start <= change <= start + 300)
     sides = [None if start <= place < start + 300 else "old" if place < change else "new" for place in range(1000)]
     state, known, _ = search(*line_of(sides))
     assert state.between == ()

@@ -16,7 +16,6 @@ from labs.runner.job import Job, RunOptions, changed
 from labs.runner.prepare import Preparation
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
-from labs.tools.compiler import DRIVERS
 
 
 class Axis:
@@ -88,12 +87,7 @@ class ToolAxis(Axis):
                 near = ", ".join(nearest(end, self.offered))
                 raise LabError(f"There is no {name} {end} to install. The nearest are {near}.")
         values = sorted({*map(self._exact, listed), *exact}, key=version_key) if listed else self.offered
-        oldest = min(exact, key=values.index)
-        self.held = held_still(job.recipe, name, oldest)
-        if name in DRIVERS and name not in job.recipe.tools and job.recipe.compiler:
-            job = changed(
-                job, [f"{name}={oldest}", f"compiler={name}"]
-            )  # or $CC would never be the one that moves
+        self.held = held_still(job.recipe, name, min(exact, key=values.index))
         super().__init__(ctx, changed(job, self.held), name, name, values, exact)
 
     def _exact(self, request: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 Side = Literal["old", "new"]
@@ -98,13 +98,22 @@ def advance(history: History, known: Known, width: int = 1, middle: Middle | Non
 def spread(names: Sequence[str], known: Known, count: int) -> list[str]:
     """Up to `count` untried names that cut the longest untried stretches as evenly as they can.
 
-    This leaves a stretch that does not build at once, where trying its neighbours would walk all of it.
+    A stretch with unjudged names on both sides comes last: most likely none of it builds. So the edges of a
+    broken part of the history are found by halving, and it is walked only if the change is inside it.
     """
     stretches = [list(group) for tried, group in groupby(names, known.__contains__) if not tried]
+    unjudged = {name for name, side in known.items() if side is None}
+    after = {name for previous, name in pairwise(names) if previous in unjudged}
+    before = {name for name, following in pairwise(names) if following in unjudged}
     cuts = [0] * len(stretches)
+
+    def promise(at: int) -> tuple[bool, bool, float]:
+        stretch = stretches[at]
+        is_enclosed = stretch[0] in after and stretch[-1] in before
+        return cuts[at] < len(stretch), not is_enclosed, (len(stretch) + 1) / (cuts[at] + 1)
+
     for _ in range(min(count, sum(map(len, stretches)))):
-        longest = max(range(len(stretches)), key=lambda at: (len(stretches[at]) + 1) / (cuts[at] + 1))
-        cuts[longest] += 1
+        cuts[max(range(len(stretches)), key=promise)] += 1
     return [
         stretch[(len(stretch) + 1) * cut // (number + 1) - 1]
         for stretch, number in zip(stretches, cuts, strict=True)
