@@ -34,7 +34,7 @@ _TROUBLE = (
 )
 _HOW_TO_REACH = {
     "ssh": "`ssh HOST docker version` must work, and ask nothing: use a key or an agent, and a known host key.",
-    "tcp": "For TLS, `tls` in the host's settings or DOCKER_CERT_PATH names a folder with ca.pem, cert.pem, key.pem.",
+    "tcp": "For TLS, `tls` in the settings or DOCKER_CERT_PATH names a folder with ca.pem, cert.pem, key.pem.",
 }
 
 

@@ -169,7 +169,7 @@ class Sshd:
         (folder / "known").write_text(f"[127.0.0.1]:{self.port} {(folder / 'host.pub').read_text()}")
         (folder / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
-            "PidFile none\nStrictModes no\nUsePAM yes\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+            "PidFile none\nStrictModes no\nUsePAM yes\nAuthenticationMethods publickey\n"
             f"KexAlgorithms curve25519-sha256\nSetEnv DOCKER_HOST={dockerd.socket} HOME={folder}\n"
         )
         (folder / "ssh_config").write_text(
