@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -16,8 +18,12 @@ WINDOWS = '[container]\nos = "windows"\n'
 GPU = "[[step]]\nname = 'build'\nrun = 'true'\n[[step]]\nname = 'test'\nrun = 'true'\ngpu = true\n"
 
 
+def run_script(workflow):
+    return json.loads(re.search(r'run: ("lab run .*)', workflow)[1])
+
+
 def run_line(workflow):
-    return json.loads(next(line for line in workflow.splitlines() if "lab run " in line and "run: " in line)[13:])
+    return run_script(workflow).rpartition(" --json")[0]
 
 
 def test_a_workflow_passes_odd_text_on_as_text(cold_lab):
@@ -83,6 +89,18 @@ def test_workflows_are_clean_under_actionlint(lab, frozen):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+@pytest.mark.container
+def test_the_workflows_scripts_leave_a_bundle_of_a_failure(lab):
+    workflow = lab("export", "github", lab.recipe("make thing")).stdout
+    share = re.search(r"run: \|\n((?: {10}.*\n)+)", workflow)[1]
+    env = {"LAB_HOME": str(lab.home), "RUNNER_TEMP": str(lab.folder), "GITHUB_STEP_SUMMARY": "summary.md"}
+    env = {**os.environ, **env, "PATH": os.pathsep.join((os.path.dirname(sys.executable), os.environ["PATH"]))}
+    for script, status in ((run_script(workflow), 1), (share, 0)):
+        assert subprocess.run(["bash", "-ec", script], cwd=lab.folder, env=env, check=False).returncode == status
+    assert "No rule to make target" in (lab.folder / "summary.md").read_text()
+    assert lab.json("run", "bug.lab")["verdict"] == "reproduced"
+
+
 def docker_build(folder):
     """Gives the status and the output, and leaves no image."""
     client = need_docker()
@@ -99,15 +117,20 @@ def docker_build(folder):
 
 
 @pytest.mark.container
-def test_plain_docker_shows_the_same_error(lab):
+@pytest.mark.parametrize(
+    ("tools", "command", "error"),
+    [
+        ("", "make thing", "No rule to make target"),
+        pytest.param('gcc = "11.4"', "gcc main.c", "undeclared", marks=pytest.mark.slow),
+    ],
+)
+def test_plain_docker_shows_the_same_error(lab, tools, command, error):
     lab.write("project/main.c", "int main(void) { return thing; }\n")
     lab.write("project/.dockerignore", "*\n")
     head = r"""
         description = "two\nRUN lines \\"
         [source]
         path = "project"
-        [toolchain]
-        gcc = "11.4"
         [env]
         ODD = "it's $HOME \"q\"\nnext"
         [[step]]
@@ -115,11 +138,11 @@ def test_plain_docker_shows_the_same_error(lab):
         timeout = "5m"
         run = 'touch made /tmp/a ~/a; echo facts $(env | sort | md5sum; id -u; stat -c %Y.%a main.c; ls -A)'
     """
-    recipe = lab.recipe("test -e made && gcc main.c", head)
+    recipe = lab.recipe(f"test -e made && {command}", f"{head}[toolchain]\n{tools}")
     run = lab.json("run", recipe, status=1)
     lab("export", "dockerfile", recipe, "-o", "out")
     assert "not an empty folder" in lab("export", "dockerfile", recipe, "-o", "out", status=2).stderr
     status, output = docker_build(lab.folder / "out")
     assert status != 0
     assert log_of(run, 0) in output and log_of(run, 1) in output
-    assert "undeclared" in log_of(run, 1)
+    assert error in log_of(run, 1)

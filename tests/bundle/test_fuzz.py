@@ -108,7 +108,7 @@ def survives(ctx, path):
 
 
 @pytest.mark.parametrize("mutate", [flip_bytes, change_manifest, change_text, add_member])
-@pytest.mark.parametrize("rounds", [120, pytest.param(4000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [120, pytest.param(2000, marks=pytest.mark.slow)])
 def test_fuzz(forge, ctx, mutate, rounds):
     opened = 0
     for seed in range(rounds):

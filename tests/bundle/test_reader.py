@@ -125,6 +125,7 @@ REFUSED = {
         lambda f: _with(f, "run", artifacts=[{"path": "../a", "sha256": "a" * 64, "size": 1}]),
         "outside the work tree",
     ),
+    "endless number": (lambda f: f.edit_recipe("[source]", f"a = {'9' * 5000}\n[source]").save(), "valid TOML"),
     "unfinished": (lambda f: _with(f, "run", status="error"), "did not finish"),
     "newer": (lambda f: _with(f, None, format=2, members="anything"), "format 2.*\nUpgrade lab"),
     "truncated": (lambda f: f.path.write_bytes(f.save().read_bytes()[:-40]), "truncated"),

@@ -42,10 +42,19 @@ def reachable(path, folder, *left_out):
     return shutil.copytree(path, folder / path.name, ignore=shutil.ignore_patterns("__pycache__", *left_out))
 
 
-def test_offline_from_an_empty_home_by_another_user_on_the_other_engine(lab, open_folder, monkeypatch):
+@pytest.mark.parametrize(
+    ("tools", "script"),
+    [
+        ("", "! grep thing main.c || make thing"),
+        pytest.param('gcc = "11.4"', "gcc main.c", marks=pytest.mark.slow),
+    ],
+)
+def test_offline_from_an_empty_home_by_another_user_on_the_other_engine(
+    lab, open_folder, monkeypatch, tools, script
+):
     need_root(), need_docker()
     lab.write("project/main.c", "int main(void) { return thing; }\n")
-    recipe = lab.recipe("gcc main.c", LOCAL + '[toolchain]\ngcc = "11.4"')
+    recipe = lab.recipe(script, f"{LOCAL}[toolchain]\n{tools}")
     sent = lab.json("run", recipe, "--engine", "docker", status=1)
     lab("share", sent["id"], "--with-tools", "-o", open_folder / "bug.zip", umask=0o022)
     receiver = Lab(open_folder / "home", open_folder)

@@ -10,6 +10,8 @@ import pytest
 import tomli
 
 from labs.experiments.bundle.private import SHAPES, personal_rules
+from labs.experiments.bundle.reader import read_bundle
+from labs.experiments.bundle.replay import replay_job
 from labs.experiments.bundle.scrub import Scrubber
 from support.git import Repo
 from support.server import serving
@@ -237,3 +239,14 @@ def test_refusals(sender, record):
     assert "Cannot write" in sender("share", run, "-o", "absent/bug.lab", status=2).stderr
     sender("share", run, "--dry-run")
     assert sorted(os.listdir(sender.folder)) == ["project", "recipe.toml"]
+
+
+def test_inputs_keep_their_places_and_their_patches(sender, record, shared, ctx):
+    sender.write("dep/a.h", "old\n")
+    sender.write("a.patch", "--- a/a.h\n+++ b/a.h\n@@ -1 +1 @@\n-old\n+new\n")
+    run = record(sender.recipe("true", f'{LOCAL}[[input]]\ndest = "deps/a"\npath = "dep"\npatches = ["a.patch"]'))
+    assert "a patch needs" in sender("share", run, "--exclude", "deps/a/a.h", status=2).stderr
+    assert shared(run)[0]["inputs/2/a.h"] == b"old\n"
+    job = replay_job(ctx, read_bundle(sender.folder / "bug.lab"))
+    trees = {source["dest"]: source["tree"] for source in sender.json("show", run)["sources"]}
+    assert {source.dest: source.tree for source in job.stored} == trees

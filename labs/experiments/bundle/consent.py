@@ -31,7 +31,7 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
         is_fetched = container.rootfs and local_path(container.rootfs) is None
         urls.append(container.rootfs if is_fetched else None)
         registry = registry_of(container.image or "")
-        if registry and registry not in ctx.settings.mirrors.registries and container.os == "linux":
+        if registry and registry not in ctx.settings.mirrors.registries:
             found.append(f"fetch an image from {registry}")
         has_own_root = container.rootfs or "/" in (container.image or "")
         if has_own_root and (container.apt or any(spec.apt for spec in recipe.tools.values())):
@@ -44,10 +44,11 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
 def require_consent(ctx: Context, bundle: Bundle, recipe: Recipe, *, trust: bool) -> None:
     """`recipe` has the user's own changes, which need no consent. Consent lasts, for these exact contents."""
     asked = needs(ctx, bundle, bundle.run.recipe)
+    given = memo.recall(ctx.store, "trusted", bundle.digest, list[str]) or []
     if trust and asked:
-        memo.remember(ctx.store, "trusted", bundle.digest, True)
-    remaining = [need for need in needs(ctx, bundle, recipe) if need in asked]
-    if remaining and not memo.recall(ctx.store, "trusted", bundle.digest, bool):
+        given = sorted({*given, *asked})
+        memo.remember(ctx.store, "trusted", bundle.digest, given)
+    if remaining := [need for need in needs(ctx, bundle, recipe) if need in asked and need not in given]:
         raise UsageError(
             f"{bundle.path} needs your consent, because it would:" + "".join(f"\n  {need}" for need in remaining),
             f"Read the recipe.toml in it. If you trust it: lab run {shlex.quote(str(bundle.path))} --trust",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import hashlib
 import os
 import re
@@ -187,8 +188,8 @@ def _without_values(run: Snapshot, names: list[str]) -> Snapshot:
 def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
     """As it ran, so without the comments and the other variants of its file."""
     data: Data = recipe_data(recipe)
-    for key in data.keys() - {"source", "container", "toolchain"}:
-        data[key] = scrubber.values(data[key]) if key != "input" else data[key]
+    for key in data.keys() - {"source", "input", "container", "toolchain"}:  # which say what to fetch
+        data[key] = scrubber.values(data[key])
     for extra in data.get("input", ()):
         extra["dest"] = scrubber.text(extra["dest"])
     if "env" in data:
@@ -248,7 +249,7 @@ def _write(path: Path, files: dict[str, Content]) -> Bundle:
     finally:
         with contextlib.suppress(OSError):
             staged.unlink()
-    return Bundle(path, bundle.digest, bundle.run, bundle.members, bundle.trees)
+    return dataclasses.replace(bundle, path=path)
 
 
 def _warnings(

@@ -59,7 +59,10 @@ jobs:
       - name: Make the bundle
         id: share
         if: ${{{{ !cancelled() && steps.run.outcome != 'skipped' }}}}
-        run: lab share last -o "$RUNNER_TEMP/bug.lab" >> "$GITHUB_STEP_SUMMARY"
+        # By its id: on a runner that is used again, the last run may be another project's.
+        run: |
+          id=$(python -c 'import json, sys; print(json.load(sys.stdin)["id"])' < "$RUNNER_TEMP/run.json")
+          lab share "$id" -o "$RUNNER_TEMP/bug.lab" >> "$GITHUB_STEP_SUMMARY"
       - name: Upload the bundle
         if: ${{{{ !cancelled() && steps.share.outcome == 'success' }}}}
         uses: actions/upload-artifact@v4
@@ -103,7 +106,7 @@ def github_workflow(
         runner=_scalar(runner or _RUNNERS[job.recipe.container.os]),
         variable=_VARIABLE,
         requirement=_scalar(requirement) if requirement else f"${{{{ vars.{_VARIABLE} }}}}",
-        run=_scalar(shlex.join(["lab", "run", reference, *arguments])),
+        run=_scalar(shlex.join(["lab", "run", reference, *arguments]) + ' --json > "$RUNNER_TEMP/run.json"'),
     )
     return Workflow(text, warnings)
 
