@@ -250,3 +250,10 @@ def test_inputs_keep_their_places_and_their_patches(sender, record, shared, ctx)
     job = replay_job(ctx, read_bundle(sender.folder / "bug.lab"))
     trees = {source["dest"]: source["tree"] for source in sender.json("show", run)["sources"]}
     assert {source.dest: source.tree for source in job.stored} == trees
+
+
+def test_the_first_compiler_stays_first(sender, record):
+    run = record(sender.recipe("true", '[toolchain]\nclang = { version = "14", stdlib = "9" }\ngcc = "11"'))
+    sender("share", run)
+    assert read_bundle(sender.folder / "bug.lab").run.recipe.compiler == "clang"
+    assert sender.json("diff", "bug.lab", run)["differs_in"] == []

@@ -192,6 +192,10 @@ def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
         data[key] = scrubber.values(data[key])
     for extra in data.get("input", ()):
         extra["dest"] = scrubber.text(extra["dest"])
+    tools = data.get("toolchain", {})
+    if any(isinstance(spec, dict) for spec in tools.values()):
+        # TOML has tables after plain values, and the order of the tools decides which is the compiler.
+        tools |= {name: {"version": tools[name]} for name in recipe.tools if isinstance(tools[name], str)}
     if "env" in data:
         data["env"] = {scrubber.text(name): value for name, value in data["env"].items()}
     # A multi-line string would lose its carriage returns.
