@@ -6,6 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.output import print_json, say
+from labs.cli.references import is_bundle
 from labs.experiments.matrix.cells import own_axes, plan_matrix
 from labs.model.errors import UsageError
 from labs.model.lock import Entry, Lock
@@ -26,6 +27,10 @@ def command(
     """Resolve a recipe, its variants and its matrix into NAME.lock, without running it."""
     if tools and not update:
         raise UsageError(f"Naming {tools[0]} needs --update.")
+    if is_bundle(recipe):
+        raise UsageError(
+            "A bundle holds its own lock, which does not change.", "`lab run --set` tries other versions."
+        )
     ctx = common.make_context(offline=offline, allow_paths=allow_paths)
     path = locate(recipe)[0]
     base = read_job(path)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 import io
 import signal
 import sys
@@ -62,8 +62,7 @@ def build_app(first_argument: str) -> typer.Typer:
     )
     app.callback()(_top)
     for name in [first_argument] if is_command else COMMANDS:
-        if importlib.util.find_spec(f"labs.cli.{name}"):
-            app.command(name)(importlib.import_module(f"labs.cli.{name}").command)
+        app.command(name)(importlib.import_module(f"labs.cli.{name}").command)
     return app
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-import tomli_w
 from msgspec.structs import replace
 
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import UsageError
 from labs.model.lock import lock_text
-from labs.model.recipe_file import recipe_data
+from labs.model.recipe_file import recipe_data, recipe_toml
 from labs.model.snapshot import Snapshot
 from labs.store import trees
 from labs.store.home import Store
@@ -40,5 +39,5 @@ def extract_run(store: Store, snapshot: Snapshot, folder: Path) -> None:
         shutil.copyfile(log_path(store, snapshot, step), folder / step.log)
     recipe = {**recipe_data(snapshot.recipe), "source": {"path": "source"}}
     recipe.pop("input", None)
-    (folder / "lab.toml").write_bytes(tomli_w.dumps(recipe, multiline_strings=True).encode())
+    (folder / "lab.toml").write_bytes(recipe_toml(recipe).encode())
     (folder / "lab.lock").write_bytes(lock_text(snapshot.lock).encode())

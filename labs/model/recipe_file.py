@@ -101,6 +101,21 @@ def recipe_data(recipe: Recipe) -> Data:
     return data
 
 
+def recipe_toml(data: Data) -> str:
+    """`recipe_data` as the text of a file."""
+    import tomli_w
+
+    tools = data.get("toolchain", {})
+    if any(isinstance(spec, dict) for spec in tools.values()):
+        # TOML has tables after plain values, and the order of the tools decides which is the compiler.
+        plain = {
+            name: {"version": spec} for name, spec in tools.items() if isinstance(spec, str) and name != "compiler"
+        }
+        data = {**data, "toolchain": tools | plain}
+    # A multi-line string would lose its carriage returns.
+    return tomli_w.dumps(data, multiline_strings=b"\\r" not in msgspec.json.encode(data))
+
+
 def _tidy(data: Data) -> Data:
     """Accept the spellings that have one meaning: numbers for text, unnamed steps, upper-case hashes."""
     data = {key: value for key, value in data.items() if key not in ("variant", "matrix")}

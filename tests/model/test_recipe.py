@@ -3,7 +3,7 @@ import pytest
 import tomli
 
 from labs.model.errors import UsageError
-from labs.model.recipe_file import build_recipe, parse_toml, read_text, recipe_data, variants_of
+from labs.model.recipe_file import build_recipe, parse_toml, read_text, recipe_data, recipe_toml, variants_of
 from labs.model.schema import recipe_schema
 from labs.store.bundled import bundled_recipes
 
@@ -95,6 +95,12 @@ def test_a_submodule_path_may_hold_dots():
 def test_origins_keep_their_order_through_plain_data():
     assert recipe(FULL).source.origins == ("pypi", "debian")
     assert build_recipe(recipe_data(recipe(FULL)), "again") == recipe(FULL)
+
+
+def test_writing_a_recipe_out_keeps_its_compiler():
+    made = recipe(f'[toolchain]\nclang = {{ version = "18", stdlib = "11" }}\ngcc = "11"\n{STEP}')
+    again = recipe(recipe_toml(recipe_data(made)))
+    assert (again.compiler, again.tools) == ("clang", made.tools)
 
 
 def test_bare_numbers_mean_what_was_written():

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import tomli_w
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import same_failure
@@ -31,7 +30,7 @@ from labs.model.errors import UsageError
 from labs.model.lock import lock_text
 from labs.model.overrides import Data, full_key
 from labs.model.recipe import Expect, Recipe
-from labs.model.recipe_file import recipe_data
+from labs.model.recipe_file import recipe_data, recipe_toml
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.runner.job import job_of
 from labs.runner.verdict import signature
@@ -192,14 +191,9 @@ def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
         data[key] = scrubber.values(data[key])
     for extra in data.get("input", ()):
         extra["dest"] = scrubber.text(extra["dest"])
-    tools = data.get("toolchain", {})
-    if any(isinstance(spec, dict) for spec in tools.values()):
-        # TOML has tables after plain values, and the order of the tools decides which is the compiler.
-        tools |= {name: {"version": tools[name]} for name in recipe.tools if isinstance(tools[name], str)}
     if "env" in data:
         data["env"] = {scrubber.text(name): value for name, value in data["env"].items()}
-    # A multi-line string would lose its carriage returns.
-    return tomli_w.dumps(data, multiline_strings=b"\\r" not in msgspec.json.encode(data)).encode()
+    return recipe_toml(data).encode()
 
 
 def _members(
