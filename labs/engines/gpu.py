@@ -62,7 +62,7 @@ def find_gpus(wanted: Sequence[str]) -> Passthrough:
         raise no_gpu(f"nvidia-smi says: {said.splitlines()[0].rstrip('.')}" if said else "nvidia-smi finds none")
     if wanted:
         if missing := [name for name in wanted if not any(name in row[:2] for row in rows)]:
-            raise no_gpu(f"there is no GPU {missing[0]} (there are {', '.join(row[0] for row in rows)})")
+            raise no_gpu(f"there is no GPU {missing[0]}, only GPU {', '.join(row[0] for row in rows)}")
         rows = [row for row in rows if set(row[:2]) & set(wanted)]
     if os.path.exists("/dev/dxg"):
         raise LabError(

@@ -162,7 +162,9 @@ done
         settings = [f"{name}={value}" for name, value in recipe.env.items()]
         text = "\n".join([*settings, *(step.run for step in recipe.steps)])
         found = cuda_support.architecture_warnings(self.version, text)
-        if "clang" not in recipe.env.get("CUDACXX", ""):
+        if "clang" in recipe.env.get("CUDACXX", "") and "clang" in self.chain.tools:
+            found += cuda_support.clang_warnings(self.version, self.chain.tools["clang"].version)
+        else:
             found += cuda_support.host_warnings(self.version, self.host, self.chain.tools[self.host].version)
         return found + [
             f"The step {step.name!r} compiles for the native GPU, but sees none without gpu = true."

@@ -72,6 +72,14 @@ def host_warnings(cuda: str, compiler: str, version: str) -> list[str]:
     return [f"nvcc {release_of(cuda)} accepts {compiler} up to {newest} as its host compiler, not {version}."]
 
 
+def clang_warnings(cuda: str, clang: str) -> list[str]:
+    """For Clang as the CUDA compiler. Its own headers use parts of CUDA that each major release has dropped."""
+    oldest = {12: 16, 13: 22}.get(major(cuda), 0)
+    if not clang or major(clang) >= oldest:
+        return []
+    return [f"To compile CUDA {major(cuda)} itself, clang must be {oldest} or later, not {clang}."]
+
+
 def architecture_warnings(cuda: str, text: str) -> list[str]:
     """For the architectures that `text`, a recipe's commands and variables, asks for."""
     known = support(cuda).architectures

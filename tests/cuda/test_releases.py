@@ -11,7 +11,10 @@ from support.cli import log_of
 pytestmark = pytest.mark.slow
 
 RELEASES = ("11.8", "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2")
-WAYS = "for way in FindCUDA FindCUDAToolkit language; do cmake -B $way -DWAY=$way; cmake --build $way; $way/main; done"
+WAYS = """
+for way in FindCUDA FindCUDAToolkit language; do
+  cmake -B $way -DWAY=$way; cmake --build $way; $way/main
+done"""
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -42,6 +45,16 @@ def test_clang_is_nvccs_host_compiler_or_compiles_cuda_itself(lab, project, rele
     assert "gcc" not in run["tools"]
     assert "compiled by NVIDIA" in log_of(run, 0)
     assert "compiled by Clang" in log_of(run, 2)
+
+
+@pytest.mark.parametrize(("release", "clang"), [("12.9", "20"), ("13.0", "22")])
+def test_clangs_newer_offload_driver_links(lab, project, release, clang):
+    steps = {
+        "alone": "clang++ --cuda-gpu-arch=sm_75 main.cpp kernel.cu -lcudart -o alone; ./alone",
+        "cmake": "CUDACXX=clang++ cmake -B out; cmake --build out; out/main",
+    }
+    run = lab.json("run", project(steps, f'cuda = "{release}"\nclang = "{clang}"\ncmake = "4.4"'))
+    assert "compiled by Clang" in log_of(run)
 
 
 @pytest.mark.parametrize("release", ["11.8", "12.4"])

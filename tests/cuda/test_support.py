@@ -1,7 +1,13 @@
 import pytest
 
 from labs.tools import cuda_origins
-from labs.tools.cuda_support import architecture_warnings, asks_for_native, default_host, host_warnings
+from labs.tools.cuda_support import (
+    architecture_warnings,
+    asks_for_native,
+    clang_warnings,
+    default_host,
+    host_warnings,
+)
 
 
 @pytest.mark.parametrize(
@@ -17,6 +23,12 @@ from labs.tools.cuda_support import architecture_warnings, asks_for_native, defa
 def test_a_host_compiler_past_the_limit_is_warned_of(cuda, compiler, accepted, rejected):
     assert host_warnings(cuda, compiler, accepted) == []
     assert f"not {rejected}" in host_warnings(cuda, compiler, rejected)[0]
+
+
+def test_a_clang_too_old_to_compile_the_release_is_warned_of():
+    assert "16 or later" in clang_warnings("12.4.131", "14.0.6")[0]
+    assert "22 or later" in clang_warnings("13.0.88", "21.1.8")[0]
+    assert clang_warnings("12.4.131", "16.0.6") == clang_warnings("11.8.89", "14.0.6") == []
 
 
 def test_nothing_is_claimed_of_what_is_not_known():
