@@ -70,6 +70,9 @@ _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`]*)['\"`]")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[\\/])+(?=[\w.+<-]*[A-Za-z])")
 _POSITION = re.compile(r"(?<=\.\w):\d+(?::\d+)?|(?<=\.\w\w):\d+(?::\d+)?|(?<=\.\w{3}):\d+(?::\d+)?|(?<=line )\d+")
+# Whether a core is dumped is the machine's setting, and test runners pick a new seed each time.
+_BY_CHANCE = re.compile(r"\(core dumped\)|(?i:(?<=seed)(?:ed)?(?: to| is| of)?[ =:]+\d{4,}\b)")
+_ARGUMENTS = re.compile(r"\w\(([^()]*)\)(?: const)?$")
 _DECORATION = r"\[abi:\w+\]|__cxx11::|__1::|__declspec\(\w+\)|\(anonymous namespace\)::|\{anonymous\}::"
 _VERSION = re.compile(r"\b\d+(?:\.\d+)+\b")
 _NAME_PART = re.compile(r"operator[^\w\s]+|\w+")
@@ -87,6 +90,7 @@ class _Identity(NamedTuple):
     names: tuple[str, ...]
     owner: str | None = None
     words: frozenset[str] = frozenset()
+    arguments: tuple[str, ...] | None = None
 
 
 def names_something(message: str) -> bool:
@@ -99,7 +103,7 @@ def names_something(message: str) -> bool:
 @lru_cache(maxsize=4096)
 def comparable(text: str) -> str:
     """The text without what depends on where, when and with which quotation marks it was printed."""
-    text = _POSITION.sub("", _DIRECTORY.sub("", normalised(text)))
+    text = _POSITION.sub("", _DIRECTORY.sub("", _BY_CHANCE.sub("", normalised(text))))
     return " ".join(re.sub(r"['\"`‘’“”]", "'", text).split())
 
 
@@ -110,7 +114,8 @@ def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
     one, other = _identity(a.message), _identity(b.message)
     if one.family or other.family:
         owners_agree = not one.owner or not other.owner or one.owner == other.owner
-        return (one.family, one.names) == (other.family, other.names) and owners_agree
+        overloads_agree = None in (one.arguments, other.arguments) or one.arguments == other.arguments
+        return (one.family, one.names) == (other.family, other.names) and owners_agree and overloads_agree
     if a.code and b.code and a.code != b.code and not (a.code[0] == b.code[0] == "-"):
         return False
     if {a.kind, b.kind} <= {"build", "warning"}:
@@ -180,15 +185,28 @@ def _names_in(quoted: str) -> tuple[str, ...]:
 
 
 def _of_family(family: str, parts: dict[str, str]) -> _Identity:
+    if "file" in parts and not re.match(r"[\\/.~]|\w:", parts["file"]):
+        # As it was included: <filesystem> is not <experimental/filesystem>.
+        return _Identity(family, (parts["file"].replace("\\", "/"),))
     if "name" not in parts:
         (subject,) = parts.values()
         return _Identity(family, (subject if "text" in parts else re.split(r"[\\/]", subject)[-1],))
     name = _bare(parts["name"])
     if family in ("undefined symbol", "duplicate symbol"):
-        return _Identity(family, (name,))
+        return _Identity(family, (name,), arguments=_arguments(parts["name"]))
     qualifier, _, name = name.rpartition("::")
     owner = _bare(parts.get("owner", qualifier)).rpartition("::")[2]
-    return _Identity(family, (name,), owner or None)
+    arguments = _arguments(parts["name"]) if family == "no such overload" else None
+    return _Identity(family, (name,), owner or None, arguments=arguments)
+
+
+def _arguments(call: str) -> tuple[str, ...] | None:
+    """Of each, only the capitalised names: compilers spell the built-in and standard types in many ways."""
+    found = _ARGUMENTS.search(_without_templates(call))
+    if found is None:
+        return None
+    listed = [] if found[1] in ("", "void") else found[1].split(",")
+    return tuple(" ".join(re.findall(r"\b[A-Z]\w*[a-z]\w*", argument)) for argument in listed)
 
 
 def _bare(declaration: str) -> str:

@@ -9,7 +9,20 @@ from labs.diagnostics.formats.common import CARET, EXCERPT
 from labs.diagnostics.identity import comparable, same_diagnostic
 from labs.model.findings import Diagnostic, Findings, Signature
 
-__all__ = ["headline", "same_diagnostic", "same_failure", "signature_of"]
+__all__ = [
+    "CANNOT_TELL",
+    "cannot_tell",
+    "headline",
+    "is_silent",
+    "same_diagnostic",
+    "same_failure",
+    "signature_of",
+]
+
+CANNOT_TELL = (
+    "Both fail in the same step with the same exit status and no message, so lab cannot tell whether it is one "
+    "failure. Make the step print why it fails, or give the recipe an [expect]."
+)
 
 _LAST_LINES = 3
 _CAUSES = ("build", "script", "crash")
@@ -50,12 +63,22 @@ def same_failure(a: Signature, b: Signature) -> bool:
     if causes and others:
         return any(same_diagnostic(one, other) for one in causes for other in others)
     if a.failed_tests or b.failed_tests:
-        return a.failed_tests == b.failed_tests
+        return a.failed_tests == b.failed_tests and _unfinished(a) == _unfinished(b)
     if causes or others or a.tail != b.tail:
         return False
     if a.status in ("timeout", "out-of-memory"):  # the exit status says only how it was stopped
         return True
     return a.exit_code == b.exit_code and (bool(a.tail) or a.exit_code not in _ORDINARY_STATUSES)
+
+
+def is_silent(sig: Signature) -> bool:
+    """Whether the failure left nothing to know it by."""
+    return not same_failure(sig, sig)
+
+
+def cannot_tell(a: Signature, b: Signature) -> bool:
+    """Two silent failures that end alike are not known to be the same, nor to be different."""
+    return (a.step, a.status, a.exit_code) == (b.step, b.status, b.exit_code) and is_silent(a) and is_silent(b)
 
 
 def headline(sig: Signature) -> str:
@@ -77,6 +100,11 @@ def headline(sig: Signature) -> str:
 
 def _causes(sig: Signature) -> list[Diagnostic]:
     return [error for error in sig.errors if error.kind in _CAUSES]
+
+
+def _unfinished(sig: Signature) -> set[str]:
+    """A test that hung, or whose program was never built, has not failed as it does when it runs to its end."""
+    return {e.message for e in sig.errors if e.kind == "test" and e.message.endswith(("(Not Run)", "(Timeout)"))}
 
 
 def _last_words(findings: Findings) -> tuple[str, ...]:

@@ -42,6 +42,7 @@ def diff_json(diff: RunDiff) -> dict[str, Any]:
         "differs_in": [*diff.inputs, *diff.results],
         "status": [diff.a.status, diff.b.status],
         "same_failure": diff.same_failure,
+        "undecided": diff.undecided,
         **{kind: pairs(getattr(diff, kind)) for kind in kinds},
         **{kind: msgspec.to_builtins(getattr(diff, kind)) for kind in ("files", "errors", "warnings", "notes")},
         "artifacts": artifacts_json(diff.artifacts),
@@ -73,6 +74,9 @@ def verdict(diff: RunDiff) -> str:
     results = f"results ({', '.join(diff.results)})" if diff.results else ""
     if inputs and results:
         return f"different: {inputs} and {results}."
+    if diff.undecided and not results:
+        start = f"different: {inputs}" if inputs else "cannot tell: equal inputs"
+        return f"{start}, and two silent failures that may or may not be one."
     return f"different: {inputs}, with equal results." if inputs else f"different: {results}, from equal inputs."
 
 

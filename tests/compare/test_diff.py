@@ -98,6 +98,9 @@ def test_failures_that_nothing_parses_are_told_apart_by_their_logs(ctx, stored_r
     assert "- checksum is 12\n  + no licence" in diff_text(diff)
     silent = stored_run("", "failed")
     assert diff_runs(ctx.store, silent, silent).same
+    diff = diff_runs(ctx.store, silent, stored_run("", "failed"))
+    assert (diff.same, diff.same_failure, diff.undecided, diff.results) == (False, None, True, [])
+    assert diff_text(diff).splitlines()[-1].startswith("cannot tell: equal inputs")
 
 
 def test_a_step_that_stopped_early_has_not_lost_its_warnings(ctx, stored_run):

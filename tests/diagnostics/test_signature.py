@@ -7,7 +7,7 @@ from diagnostics.samples import SAMPLES, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labs.diagnostics.signature import headline, same_failure, signature_of
+from labs.diagnostics.signature import cannot_tell, headline, same_failure, signature_of
 
 
 def signature(log, exit_code=1, step="build", status="failed", tests=()):
@@ -22,6 +22,10 @@ def crash(function, source, what="Segmentation fault"):
     return (
         f"a.cpp: In function 'void {function}()':\na.cpp:3:1: internal compiler error: {what}\n    3 | {source}\n"
     )
+
+
+def no_overload(call):
+    return error(f"no matching function for call to '{call}'")
 
 
 def asan(problem, function, address="0x602000000024"):
@@ -65,6 +69,12 @@ SAME = [
     ("wrong sum", "a.c: In function 'f':\na.c:1:1: warning: unused 'x'\n    1 | int x;\nwrong sum"),
     ("sh: line 1:   40 Segmentation fault      ./app", "sh: line 2: 9113 Segmentation fault      ./app"),
     (ctest("a", "b"), ctest("b", "a")),
+    ("sh: line 1: 40 Segmentation fault      (core dumped) ./app", "sh: line 1: 7 Segmentation fault      ./app"),
+    ("make: *** [Makefile:2: check] Aborted (core dumped)", "make: *** [Makefile:2: check] Aborted"),
+    ("Randomness seeded to: 31337\nwrong sum", "Randomness seeded to: 271828\nwrong sum"),
+    ("sh: line 1: /a/b/gen: No such file or directory", "sh: line 1: ../gen: No such file or directory"),
+    (no_overload("put(const string&, Key)"), no_overload("put(const std::string&, Key)")),
+    (no_overload("put(Key&)"), no_overload("put")),
 ]
 DIFFERENT = [
     (error("'u32' does not name a type"), error("'u64' does not name a type")),
@@ -98,6 +108,16 @@ DIFFERENT = [
     (error("unknown type name 'a'") + "make: *** [all] Error 2", "make: *** [all] Error 2"),
     (ctest("a"), ctest("a", "b")),
     (asan("SEGV", "f") + ctest("a"), asan("heap-use-after-free", "g") + ctest("a")),
+    (ctest("a"), ctest("a").replace("Failed", "Not Run")),
+    (ctest("a"), ctest("a").replace("Failed", "Timeout")),
+    tuple(error(f"{name}: No such file or directory") for name in ("filesystem", "experimental/filesystem")),
+    tuple(error(f"'{name}/config.h' file not found") for name in ("ssl", "zork")),
+    (no_overload("std::vector<int>::push_back(Key&)"), no_overload("std::vector<int>::push_back(Ring&)")),
+    tuple(f"a.c:(.text+0x5): undefined reference to `Ring::Ring({given})'" for given in ("", "Ring const&")),
+    tuple(
+        f'Traceback (most recent call last):\n  File "t.py", line 1, in f\n    assert {name}\nAssertionError'
+        for name in "ab"
+    ),
     ("", ""),
     ("[100%] Built target app", "[100%] Built target app"),
 ]
@@ -142,6 +162,13 @@ def test_silence_is_followed_only_with_a_distinctive_ending():
     assert not same_failure(signature("", 139), signature("", 134))
     assert not same_failure(signature("", 2), signature("", 2))
     assert not same_failure(signature("wrong", 3), signature("wrong", 4))
+
+
+def test_only_silent_failures_that_end_alike_are_undecided():
+    assert cannot_tell(signature(""), signature("[100%] Built target app"))
+    for other in (signature("", 2), signature("", step="test"), signature("wrong sum")):
+        assert not cannot_tell(signature(""), other)
+    assert not cannot_tell(signature("", 139), signature("", 139))
 
 
 def test_tests_from_junit_files():

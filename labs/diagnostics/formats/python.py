@@ -48,6 +48,8 @@ def _diagnostic(exception: re.Match[str] | None, frames: str) -> Diagnostic | No
         return None
     file, number, function = (_FRAME.findall(frames) or [("", "", "")])[-1]
     wrapper = exception[1].endswith(_WRAPPERS) or "Error compiling objects" in exception[0]
+    # A bare AssertionError is told from the next only by the line that raised it.
+    quoted = frames.rpartition('File "')[2].split("\n")[1:2] if not exception[2] else []
     return Diagnostic(
         message=exception[0].strip(),
         file=file or None,
@@ -55,4 +57,5 @@ def _diagnostic(exception: re.Match[str] | None, frames: str) -> Diagnostic | No
         code=exception[1],
         kind="message" if wrapper else "script",
         scope=function or None,
+        excerpt=" ".join("".join(quoted).split())[:200] or None,
     )

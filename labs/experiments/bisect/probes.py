@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from labs.diagnostics.signature import headline, same_failure
+from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_failure
 from labs.model.errors import LabError, UsageError
 from labs.model.findings import Signature
 from labs.model.recipe import Collect, Expect, Step
@@ -47,22 +47,15 @@ class Failure:
     def step(self) -> str | None:
         return self.signature.step if self.signature else self.expect.step if self.expect else None
 
-    @property
-    def is_silent(self) -> bool:
-        return self.signature is not None and not same_failure(self.signature, self.signature)
-
     def shown_by(self, store: Store, snapshot: Snapshot) -> bool:
         if self.signature is None:
             return judge(runs.run_folder(store, snapshot), snapshot, self.expect) == "reproduced"
         found, wanted = signature(store, snapshot), self.signature
-        if found is None or not self.is_silent:
-            return found is not None and same_failure(found, wanted)
         # All that is known of a silent failure is that it is silent, so that is what is followed.
-        ends_alike = (found.step, found.status, found.exit_code) == (wanted.step, wanted.status, wanted.exit_code)
-        return ends_alike and not same_failure(found, found)
+        return found is not None and (same_failure(found, wanted) or cannot_tell(found, wanted))
 
     def caveats(self) -> list[str]:
-        if not (self.signature and self.is_silent):
+        if not (self.signature and is_silent(self.signature)):
             return []
         return [
             f"The step {self.step!r} fails without a message, so lab followed just that: exit status "

@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from labs.diagnostics.signature import same_failure
+from labs.diagnostics.signature import is_silent
 from labs.experiments.bundle import contents as gathering
 from labs.experiments.bundle import layout, private
 from labs.experiments.bundle.archive import write_archive
@@ -110,7 +110,7 @@ def _expectation(store: Store, snapshot: Snapshot) -> Expect | None:
 
 def _is_recognisable(store: Store, snapshot: Snapshot) -> bool:
     observed = signature(store, snapshot)
-    return observed is not None and same_failure(observed, observed)
+    return observed is not None and not is_silent(observed)
 
 
 def _secret_values(store: Store, contents: Contents, hidden: list[str], allow: Patterns) -> Iterator[str]:

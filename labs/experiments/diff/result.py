@@ -100,7 +100,9 @@ class RunDiff(Struct, frozen=True, kw_only=True):
     commands: tuple[Change, ...]
     outcome: Change | None
     same_failure: bool | None
-    """None unless both runs failed."""
+    """None unless both runs failed, and there is something to compare the failures by."""
+    undecided: bool
+    """Both failed silently and alike, which shows neither one failure nor two."""
     errors: NewAndGone
     warnings: NewAndGone
     tests: tuple[Change, ...]
@@ -130,4 +132,4 @@ class RunDiff(Struct, frozen=True, kw_only=True):
     @property
     def same(self) -> bool:
         """Hosts, timings and logs have no say: equal runs print other speeds, seeds and thread counts."""
-        return not self.inputs and not self.results
+        return not (self.inputs or self.results or self.undecided)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from labs.diagnostics.reader import read_log
-from labs.diagnostics.signature import headline, same_diagnostic, same_failure
+from labs.diagnostics.signature import CANNOT_TELL, cannot_tell, headline, same_diagnostic, same_failure
 from labs.diagnostics.tally import MOST_KEPT
 from labs.experiments.diff import inputs
 from labs.experiments.diff.artifacts import diff_artifacts
@@ -25,7 +25,10 @@ def diff_runs(store: Store, a: Snapshot, b: Snapshot) -> RunDiff:
     files = inputs.file_changes(store, a, b) if source else FileChanges()
     notes = [] if files else ["The store lacks a run's list of source files, so the changed ones are not named."]
     one, other = signature(store, a), signature(store, b)
-    alike = indistinguishable(one, other) if one and other else None
+    is_one_run = (a.id, a.bundle) == (b.id, b.bundle)
+    undecided = bool(one and other and not is_one_run and cannot_tell(one, other))
+    alike = (is_one_run or same_failure(one, other)) if one and other and not undecided else None
+    notes += [CANNOT_TELL] * undecided
     old, new = _warnings(store, a), _warnings(store, b)
     flooded = {step for side in (old, new) for step, found in side.items() if len(found) >= MOST_KEPT}
     notes += [f"The step {step!r} has {MOST_KEPT} warnings or more, so they are not compared." for step in flooded]
@@ -51,6 +54,7 @@ def diff_runs(store: Store, a: Snapshot, b: Snapshot) -> RunDiff:
         commands=inputs.command_changes(a, b),
         outcome=None if alike or (alike is None and ends[0] == ends[1]) else Change("outcome", *ends),
         same_failure=alike,
+        undecided=undecided,
         errors=NewAndGone(new=_only_in(after, before), gone=_only_in(before, after)),
         warnings=warnings,
         tests=changes(_tests(a), _tests(b)) if a.tests or b.tests else _logged_tests(one, other),
@@ -59,11 +63,6 @@ def diff_runs(store: Store, a: Snapshot, b: Snapshot) -> RunDiff:
         logs=log_diffs(store, a, b),
         notes=tuple(notes),
     )
-
-
-def indistinguishable(a: Signature, b: Signature) -> bool:
-    """Two silent failures are not known to be one, but neither is there a difference to show."""
-    return a == b or same_failure(a, b)
 
 
 def _outcome(run: Snapshot, failure: Signature | None) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from labs.diagnostics.signature import headline, same_diagnostic, same_failure
+from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_diagnostic, same_failure
 from labs.experiments.matrix.cells import Cell
 from labs.model.findings import Signature
 from labs.model.snapshot import Snapshot
@@ -60,15 +60,14 @@ def group_results(results: Sequence[Result]) -> list[Group]:
     for result in results:
         if (failure := result.failure) is None:
             continue
-        is_readable = same_failure(failure, failure)
         fitting = [
             group
             for group in groups
             if group.results[0].verdict == result.verdict
-            and all(same_failure(failure, other) if is_readable else failure == other for other in group.failures)
+            and all(same_failure(failure, other) or cannot_tell(failure, other) for other in group.failures)
         ]
         if not fitting:
-            groups.append(Group("failure" if is_readable else "unreadable"))
+            groups.append(Group("unreadable" if is_silent(failure) else "failure"))
         best = max(fitting, key=lambda group: _starts_alike(failure, group.failures[0]), default=groups[-1])
         best.results.append(result)
     return [Group("passed", passed), *groups] if passed else groups
