@@ -23,11 +23,20 @@ def say(text: str = "", *, error: bool = False) -> None:
     """Print text and a newline. Colour stays only on a terminal."""
     stream = sys.stderr if error else sys.stdout
     text = printable(text, keep_colour=has_colour(stream))
-    print(text + ("\x1b[0m" if "\x1b" in text else ""), file=stream, flush=True)
+    _print(text + ("\x1b[0m" if "\x1b" in text else ""), stream)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        # The reader has had enough, as in `| head`. That must change neither the run nor its exit status.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2), flush=True)
+    _print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2), sys.stdout)
 
 
 def print_table(rows: Iterable[Sequence[str]]) -> None:

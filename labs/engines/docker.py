@@ -16,7 +16,15 @@ from docker.types import DeviceRequest, LogConfig, Mount
 
 from labs.engines import gpu
 from labs.engines.daemon import Daemon, docker_errors
-from labs.engines.engine import FIXED_LIMITS, SHARED_MEMORY, Sink, outcome_of, supervise
+from labs.engines.engine import (
+    FIXED_LIMITS,
+    RUN_STEP,
+    SHARED_MEMORY,
+    Sink,
+    machine_out_of_memory,
+    outcome_of,
+    supervise,
+)
 from labs.engines.files import write_files
 from labs.engines.relay import Relay
 from labs.engines.transfer import KEPT_LABEL, copy_in, copy_out, layer_mount, root_image
@@ -39,7 +47,7 @@ from labs.model.plan import (
 # PID 1 lives while lab holds its standard input, so a killed lab takes the container along. On SIGUSR1 it
 # kills every other process, which needs no fork and so works on a step that has used them all up.
 _KEEPER = "trap 'kill -9 -1' USR1; while read -r || (( $? > 128 )); do :; done"
-_ENTER = f'{FIXED_LIMITS}; exec 3>&1 2>/dev/null; "$@" </dev/null 2>&3 3>&-; status=$?; kill -9 -1; exit $status'
+_ENTER = f"{FIXED_LIMITS}; {RUN_STEP}; status=$?; kill -9 -1; exit $status"
 _ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETGID", "SETUID"]
 
 
@@ -106,6 +114,8 @@ class DockerSession:
                 relay.drop()
             exit_code = None if stopped else self._exit_code(container, execution)
             oom_killed = bool(exit_code) and self._oom_killed(container, started)
+        if oom_killed and not self.plan.memory:
+            raise machine_out_of_memory()
         return outcome_of(stopped, exit_code, oom_killed, peak or None)
 
     def shell(self, command: str | None, gpu: bool) -> int:
@@ -133,6 +143,9 @@ class DockerSession:
         if plan.cpus and plan.cpus < cpus:
             # A set rather than a quota, so that `nproc` and Ninja see the limit, as in the sandbox.
             options["cpuset_cpus"] = ",".join(map(str, sorted(random.sample(range(cpus), plan.cpus))))
+        if "BuildahVersion" not in self.daemon.info:  # Podman copies nothing, and refuses these
+            # Even with no network, Docker would copy the host's name servers and domains into resolv.conf.
+            options |= {"dns": ["127.0.0.1"], "dns_search": ["."], "dns_opt": ["attempts:1"]}
         config = self.api.create_host_config(
             network_mode="none",
             extra_hosts={HOSTNAME: "127.0.0.1"},

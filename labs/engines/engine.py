@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
+from labs.model.errors import LabError
 from labs.model.plan import Outcome, Plan, PlannedStep
 from labs.model.snapshot import Status
 from labs.store.context import Context
@@ -17,7 +18,13 @@ Sink = Callable[[bytes], None]
 SHARED_MEMORY = 2**30
 
 # What a process would otherwise inherit from the host, or from the daemon.
-FIXED_LIMITS = "umask 022; ulimit -S -c 0 -s 8192 -n 1024 2>/dev/null"
+FIXED_LIMITS = "umask 022; ulimit -S -t hard -f hard -d hard -v hard -c 0 -s 8192 -n 1024 2>/dev/null"
+
+# For a wrapper in bash: run the step in a process group of its own, so that its `kill 0` spares the wrapper.
+RUN_STEP = 'exec 4>&1 2>/dev/null; set -m; "$@" </dev/null 2>&4 3<&- 4>&- & set +m; wait $!'
+
+# No turn of watching takes longer, unless lab itself is held up.
+_LONGEST_TURN = 0.5
 
 
 class Session(Protocol):
@@ -59,14 +66,17 @@ def supervise(
 
     `wait` takes seconds and says whether the step has ended. `look` says whether it is over its memory.
     """
-    deadline = time.monotonic() + step.timeout if step.timeout else None
-    next_look = time.monotonic() + 0.02
+    now, spent = time.monotonic(), 0.0
+    next_look = now + 0.02
     try:
         while not wait(0.02):
-            now = time.monotonic()
+            # While lab is suspended, or waits for a pager to take its output, the step may be done or blocked
+            # on its next write. That is not the step's time.
+            before, now = now, time.monotonic()
+            spent += min(now - before, _LONGEST_TURN)
             if ctx.cancel.is_set():
                 return "interrupted"
-            if deadline and now > deadline:
+            if step.timeout and spent > step.timeout:
                 return "timeout"
             if now >= next_look:
                 if look():
@@ -77,6 +87,14 @@ def supervise(
     except KeyboardInterrupt:
         return "interrupted"
     return None
+
+
+def machine_out_of_memory() -> LabError:
+    """Unlike the recipe's own limit, this says nothing about the project."""
+    return LabError(
+        "The machine ran out of memory during the step, and the kernel killed a process.",
+        "Run fewer jobs at once: `cpus` under [container] limits them.",
+    )
 
 
 def outcome_of(stopped: Status | None, exit_code: int | None, oom_killed: bool, peak: int | None) -> Outcome:

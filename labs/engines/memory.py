@@ -25,6 +25,14 @@ class Cgroup:
         return bool(re.search(r"^oom_kill [1-9]", text, re.MULTILINE))
 
 
+def kills_for_memory() -> int:
+    """How many processes the kernel has killed for memory since it started, if it says."""
+    with contextlib.suppress(OSError):
+        if found := re.search(rb"^oom_kill (\d+)", Path("/proc/vmstat").read_bytes(), re.MULTILINE):
+            return int(found[1])
+    return 0
+
+
 @contextlib.contextmanager
 def memory_cgroup(limit: int | None) -> Iterator[Cgroup | None]:
     """A new cgroup under this process's own, if there is a limit and the system lets us make one."""

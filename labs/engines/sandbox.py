@@ -16,15 +16,23 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from labs.engines import gpu
 from labs.engines.bubblewrap import NOBODY, Argument, Bind, Bubblewrap, find_bubblewrap, is_real_root
-from labs.engines.engine import FIXED_LIMITS, SHARED_MEMORY, Sink, outcome_of, supervise
+from labs.engines.engine import (
+    FIXED_LIMITS,
+    RUN_STEP,
+    SHARED_MEMORY,
+    Sink,
+    machine_out_of_memory,
+    outcome_of,
+    supervise,
+)
 from labs.engines.files import write_files
-from labs.engines.memory import Watchdog, memory_cgroup
+from labs.engines.memory import Watchdog, kills_for_memory, memory_cgroup
 from labs.model.errors import LabError
 from labs.model.plan import (
     CACHE_DIR,
@@ -49,8 +57,9 @@ _ENTER = f"""
 {FIXED_LIMITS}; ulimit -u {MAX_PROCESSES} 2>/dev/null
 exec 3<&0 </dev/null
 ( (read -r -u 3; kill -9 -1) >/dev/null 2>&1 & )
-exec "$@" 3<&-
+{RUN_STEP}
 """
+_KILLED = (b"Killed", b"killed", b"Error 137", b"signal 9", b"SIGKILL")
 
 
 class Sandbox:
@@ -95,30 +104,39 @@ class SandboxSession:
         self._gpus: gpu.Passthrough | None = None
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
-        (reader, writer), (held, holder) = os.pipe(), os.pipe()
-        with open(reader, "rb") as reports, open(holder, "wb") as hold, memory_cgroup(self.plan.memory) as cgroup:
+        (reader, writer), (held, holder), (heard, spoken) = os.pipe(), os.pipe(), os.pipe()
+        kills = kills_for_memory()
+        with (
+            open(reader, "rb") as reports,
+            open(holder, "wb") as hold,
+            open(heard, "rb", buffering=0) as output,
+            memory_cgroup(self.plan.memory) as cgroup,
+        ):
             try:
+                if is_real_root():  # only a pipe's owner can open it again, as /dev/stdout or /dev/stderr
+                    os.fchown(spoken, NOBODY, NOBODY)
                 process = self._start(
                     ["/bin/bash", "-c", _ENTER, "lab", *step.argv],
                     ["--new-session", "--json-status-fd", str(writer), "--block-fd", str(held)],
                     step.gpu,
                     (writer, held),
                     stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    bufsize=0,
+                    stdout=spoken,
+                    stderr=spoken,
+                    preexec_fn=_undo_ignored_signals(),
                 )
             finally:
-                os.close(writer)
-                os.close(held)
-            assert process.stdout
-            output, said = process.stdout, bytearray()
+                for end in (writer, held, spoken):
+                    os.close(end)
+            said, tells_of_kill = bytearray(), False
 
             def wait(seconds: float) -> bool:
+                nonlocal tells_of_kill
                 if not select.select([output], [], [], seconds)[0]:
                     return False
                 if chunk := output.read(2**16):
                     said.extend(chunk[: 1000 - len(said)])
+                    tells_of_kill = tells_of_kill or any(word in chunk for word in _KILLED)
                     sink(chunk)
                 return not chunk
 
@@ -144,6 +162,9 @@ class SandboxSession:
         if exit_code is None and not stopped and not oom_killed:
             complaint = said.decode(errors="replace").strip() if said.startswith((b"bwrap:", b"chroot:")) else ""
             raise LabError(f"The sandbox failed: {complaint or 'it was killed from outside'}.")
+        # The count is the whole machine's, so the step must also show that one of its own was killed.
+        if exit_code and not oom_killed and (exit_code == 137 or tells_of_kill) and kills_for_memory() > kills:
+            raise machine_out_of_memory()
         return outcome_of(stopped, exit_code, oom_killed, watchdog.peak or None)
 
     def shell(self, command: str | None, gpu: bool) -> int:
@@ -210,6 +231,18 @@ class SandboxSession:
         for name, value in env.items():
             arguments += ["--setenv", name, value]
         return [*arguments, "--remount-ro", TOOLS_DIR, "--remount-ro", "/dev"]
+
+
+def _undo_ignored_signals() -> Callable[[], None] | None:
+    """`nohup` and a script's `&` ignore signals, which a step would inherit and its shell could not undo."""
+    ignored = {number for number in signal.valid_signals() if signal.getsignal(number) == signal.SIG_IGN}
+    ignored -= {signal.SIGPIPE, signal.SIGXFSZ}  # Python's own, which Popen undoes
+
+    def undo() -> None:
+        for number in ignored:
+            signal.signal(number, signal.SIG_DFL)
+
+    return undo if ignored else None
 
 
 def _kill(process: subprocess.Popen[bytes], init: int) -> None:

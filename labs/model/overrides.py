@@ -40,6 +40,7 @@ def overlay(base: Data, over: Data) -> Data:
     if isinstance(base.get("container"), dict) and isinstance(over.get("container"), dict):
         _drop_other_roots(base["container"], over["container"])
     if isinstance(base.get("toolchain"), dict) and isinstance(over.get("toolchain"), dict):
+        _hand_over_compiler(base["toolchain"], over["toolchain"])
         for name, spec in over["toolchain"].items():
             base["toolchain"][name] = _merge_tool(base["toolchain"].get(name), spec)
         del over["toolchain"]
@@ -80,6 +81,15 @@ def _drop_other_roots(container: Data, over: Data) -> None:
     if over.keys() & {"image", "rootfs"}:
         for key in ("image", "rootfs", "rootfs_sha256"):
             container.pop(key, None)
+
+
+def _hand_over_compiler(tools: Data, over: Data) -> None:
+    """A compiler that is added becomes $CC, or the run would say nothing of it."""
+    for old, new in (("gcc", "clang"), ("clang", "gcc")):
+        if old in tools and new not in tools and over.get(new, False) is not False:
+            tools["compiler"] = new
+    if over.get(str(tools.get("compiler"))) is False:
+        del tools["compiler"]
 
 
 def _merge_tool(old: Any, new: Any) -> Any:
@@ -128,18 +138,9 @@ def apply_set(data: Data, assignment: str) -> Data:
         value = _as_list(text)
     elif (table == "toolchain" and len(path) == 2 and not text) or (path == ["expect"] and text == "false"):
         value = False
-    elif table == "toolchain" and _brings_another_compiler(data, path):
-        # Or the recipe's own would stay $CC, and the run would say nothing of the one asked for.
-        data = overlay(data, {"toolchain": {"compiler": path[1]}})
     for part in reversed(path):
         value = {part: value}
     return overlay(data, value)
-
-
-def _brings_another_compiler(data: Data, path: list[str]) -> bool:
-    tools = data.get("toolchain")
-    present = {"gcc", "clang"} & tools.keys() if isinstance(tools, dict) else set()
-    return len(path) > 1 and path[1] in {"gcc", "clang"} - present and bool(present)
 
 
 def _as_list(text: str) -> Any:

@@ -10,9 +10,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
-from labs.model.errors import UsageError
+from labs.model.errors import UsageError, did_you_mean
 from labs.model.recipe import Table
 from labs.model.recipe_file import parse_toml, read_text
+from labs.model.units import parse_size
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -33,17 +34,22 @@ class Network(Table, frozen=True, kw_only=True):
     proxy: str | None = None
     no_proxy: str | None = None
     ca_file: str | None = None
-    timeout: float = 30
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 30
     """Seconds of silence after which a transfer is tried again."""
-    attempts: int = 5
+    attempts: Count = 5
 
 
 class Limits(Table, frozen=True, kw_only=True):
     store: str | None = None
     """The size that `lab gc` brings the store down to."""
     log: str = "1G"
-    work_trees: int = 10
+    work_trees: Annotated[int, msgspec.Meta(ge=0)] = 10
     """How many failed runs keep their work tree for `lab shell`."""
+
+    def __post_init__(self) -> None:
+        for size in (self.log, self.store):
+            if size is not None:
+                parse_size(size)
 
 
 class Host(Table, frozen=True, kw_only=True):
@@ -108,9 +114,9 @@ class Settings(Table, frozen=True, kw_only=True):
 
 def settings_path() -> Path:
     if chosen := os.environ.get("LAB_SETTINGS"):
-        return Path(chosen)
+        return Path(chosen).expanduser()
     if home := os.environ.get("LAB_HOME"):
-        return Path(home, "settings.toml")
+        return Path(home, "settings.toml").expanduser()
     import platformdirs
 
     return platformdirs.user_config_path("lab", appauthor=False) / "settings.toml"
@@ -120,12 +126,25 @@ def load_settings() -> Settings:
     path = settings_path()
     if not path.exists() and not os.environ.get("LAB_SETTINGS"):
         return Settings()
+    data = parse_toml(read_text(path), str(path))
     try:
-        settings = msgspec.convert(parse_toml(read_text(path), str(path)), Settings, strict=False)
+        settings = msgspec.convert(data, Settings, strict=False)
     except msgspec.ValidationError as error:
-        raise UsageError(f"{path}: {error}") from error
-    hosts = {
-        name: replace(host, tls=str(path.parent / os.path.expanduser(host.tls))) if host.tls else host
-        for name, host in settings.hosts.items()
-    }
-    return replace(settings, hosts=hosts)
+        raise UsageError(f"{path}: {error}", _nearest_key(str(error))) from error
+    except UsageError as error:
+        raise UsageError(f"{path}: {error.cause}", error.fix) from error
+
+    def beside(written: str | None) -> str | None:
+        return written and os.path.abspath(path.parent / os.path.expanduser(written))
+
+    hosts = {name: replace(host, tls=beside(host.tls)) for name, host in settings.hosts.items()}
+    network = replace(settings.network, ca_file=beside(settings.network.ca_file))
+    return replace(settings, hosts=hosts, network=network)
+
+
+def _nearest_key(complaint: str) -> str:
+    unknown = re.search(r"unknown field `(.*?)`(?: - at `\$\.(\w+))?", complaint)
+    if not unknown:
+        return ""
+    tables = {"mirrors": Mirrors, "network": Network, "limits": Limits, "hosts": Host, "slurm": Slurm}
+    return did_you_mean(unknown[1], tables.get(unknown[2], Settings).__struct_fields__)

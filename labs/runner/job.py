@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -106,6 +107,9 @@ def changed(job: Job, sets: Sequence[str] = (), source: Path | None = None) -> J
             allowed += patches
             assignment = f"{key}={','.join(map(str, patches))}"
         anchored.append(assignment)
+    for text in (*anchored, *map(str, allowed)):
+        if re.search(r"[\ud800-\udfff]", text):
+            raise UsageError(f"{os.fsencode(text)!r} is not UTF-8, which a recipe's values must be.")
     recipe = build_recipe(recipe_data(recipe), job.name, sets=anchored) if sets else recipe
     unchanged = [
         record

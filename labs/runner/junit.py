@@ -11,7 +11,7 @@ from labs.model.snapshot import TestCase
 from labs.runner.collect import find
 
 MAX_JUNIT_BYTES = 256 * 2**20
-_NOT_BUILT = "Unable to find executable"
+_COULD_NOT_START = {"Unable to find executable", "Required Files Missing"}
 
 
 def read_results(
@@ -60,8 +60,8 @@ def _cases(path: Path) -> list[TestCase]:
     for case in cases:
         messages = [result.message or "" for result in case.result]
         status: Literal["passed", "failed", "skipped"] = "skipped" if messages else "passed"
-        # ctest lists a test whose program was never built as skipped.
-        if any(isinstance(result, Failure | Error) for result in case.result) or _NOT_BUILT in messages:
+        # ctest fails a test whose program or files were never built, but lists it as skipped.
+        if any(isinstance(result, Failure | Error) for result in case.result) or _COULD_NOT_START & {*messages}:
             status = "failed"
         message = " ".join(messages)[:500]
         tests.append(TestCase(name=case.name or "", suite=case.classname or "", status=status, message=message))

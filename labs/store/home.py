@@ -19,6 +19,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from labs.model.errors import LabError
+from labs.model.recipe import is_inside
 
 # On a shared file system a lock may not show on other machines, so their scratch folders go only by age.
 _MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"
@@ -37,6 +38,11 @@ def default_home() -> Path:
 def digest(*parts: object) -> str:
     """A key for plain data or structs."""
     return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()
+
+
+def can_hold(name: str) -> bool:
+    """Whether a file of this name stays inside its tree. Only on Windows does "a:b" name a drive."""
+    return is_inside(name if os.name == "nt" else name.replace(":", "_"))
 
 
 def make_link(target: str, path: Path | str) -> None:

@@ -14,12 +14,16 @@ import msgspec
 
 from labs.model.errors import LabError, UsageError
 from labs.model.plan import SOURCE_DATE_EPOCH
-from labs.model.recipe import Sha256, is_inside
+from labs.model.recipe import Sha256
 from labs.store import memo, objects
-from labs.store.home import Store, digest, make_link
+from labs.store.home import Store, can_hold, digest, make_link
 
 # A file can change again within the tick of its file system's clock, which on some is two seconds.
 _SETTLED_NS = 2 * 10**9
+
+# ELF, Mach-O, static libraries, LLVM bitcode and precompiled headers; libtool's stand-ins go by name.
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde", b"gpch", b"CPCH")
+_LIBTOOL = (".lo", ".la")
 
 Kind = Literal["file", "program", "link", "folder"]
 
@@ -120,8 +124,11 @@ def ingest(store: Store, root: Path, paths: Iterable[str], *, lasting: bool = Fa
 
 
 def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
-    """Write a private copy into the empty folder `root`, with fixed modes and times, in the order given."""
-    when = (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH)
+    """Write a private copy into the empty folder `root`, with fixed modes and times, in the order given.
+
+    Compiled files are older than the rest, or make would take the leftovers of a build on the host for its own.
+    """
+    when, earlier = (SOURCE_DATE_EPOCH,) * 2, (SOURCE_DATE_EPOCH - 86400,) * 2
     folders = {""}
     links = []
 
@@ -135,15 +142,16 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
     try:
         for entry in entries:
             path = entry.path
-            if not is_inside(path):
+            if not can_hold(path):
                 raise UsageError(f"The source holds the path {path!r}, which leaves the work tree.")
             make(path if entry.kind == "folder" else path.rpartition("/")[0])
             if entry.kind == "link":
                 links.append(entry)
             elif entry.kind != "folder":
-                _copy_object(store, entry, f"{root}/{path}")
+                start = _copy_object(store, entry, f"{root}/{path}")
                 os.chmod(f"{root}/{path}", 0o755 if entry.kind == "program" else 0o644)
-                os.utime(f"{root}/{path}", when)
+                is_compiled = start.startswith(_COMPILED) or path.endswith(_LIBTOOL)
+                os.utime(f"{root}/{path}", earlier if is_compiled else when)
         # Links come last, and every folder is already there, so nothing is written through one.
         for entry in links:
             make_link(os.fsdecode(objects.read_object(store, entry.sha256)), f"{root}/{entry.path}")
@@ -153,13 +161,18 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
         os.utime(f"{root}/{folder}", when)
 
 
-def _copy_object(store: Store, entry: TreeEntry, target: str) -> None:
+def _copy_object(store: Store, entry: TreeEntry, target: str) -> bytes:
+    """Gives its first bytes."""
     touched = not objects.has_object(store, entry.sha256, entry.size)
     if touched and objects.checked_path(store, entry.sha256).stat().st_size != entry.size:
         raise objects.damaged(store, entry.sha256)
     source = f"{store.objects}/{entry.sha256[:2]}/{entry.sha256}"
     with open(source, "rb", buffering=0) as reader, open(target, "xb") as writer:
-        shutil.copyfileobj(reader, writer)
+        start = reader.read(2**16)
+        writer.write(start)
+        if len(start) < entry.size:
+            shutil.copyfileobj(reader, writer)
+    return start
 
 
 def damaged_files(store: Store, entries: Iterable[TreeEntry]) -> list[str]:

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from labs.model.errors import LabError, UsageError
-from labs.model.recipe import is_inside
-from labs.store.home import make_link
+from labs.store.home import can_hold, make_link
 
 
 class _Writer:
@@ -29,7 +28,7 @@ class _Writer:
         self.files: set[str] = set()
 
     def place(self, name: str) -> Path:
-        if not is_inside(name):
+        if not can_hold(name):
             raise UsageError(f"The archive holds the path {name!r}, which leaves its folder.")
         return self.root / name
 

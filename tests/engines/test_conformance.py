@@ -2,7 +2,9 @@
 
 import json
 import os
+import resource
 import signal
+import time
 
 import pytest
 
@@ -134,3 +136,27 @@ def test_a_shell_opens_in_a_copy_of_the_failed_work_tree(run, lab, engine):
     for _ in range(2):
         done = lab("shell", failed["id"], "--engine", engine, input="cat a; rm a; exit 7", status=7)
         assert done.stdout == "left\n"
+
+
+def test_a_scripts_habits_work_however_lab_was_started(run):
+    def as_by_nohup_in_a_script():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_CPU, (1000, resource.RLIM_INFINITY))
+
+    script = """
+        echo out > /dev/stdout; echo err > /dev/stderr
+        grep SigIgn /proc/self/status; ulimit -t
+        grep -E '^(nameserver|search|domain)' /etc/resolv.conf | grep -v 127.0.0.1 || true
+        trap 'exit 0' TERM; sleep 100 & kill 0
+    """
+    found = run(script, preexec_fn=as_by_nohup_in_a_script)
+    assert log_of(found).split() == ["out", "err", "SigIgn:", "0" * 16, "unlimited"]
+
+
+def test_time_that_lab_spends_waiting_for_a_pager_is_not_the_steps(lab, engine):
+    recipe = lab.write("r.toml", "[[step]]\ntimeout = '3s'\nrun = 'seq -w 300000'")
+    with lab.start("run", recipe, "--engine", engine, "--json") as process:
+        next(line for line in process.stderr if line == "000001\n")
+        time.sleep(3.5)
+        assert json.loads(process.communicate()[0])["status"] == "passed"

@@ -63,3 +63,14 @@ def test_ctrl_c_in_an_interactive_shell_stops_only_its_job(lab):
     expect(b"$ ")
     os.write(ours, b"exit 3\n")
     assert process.wait(60) == 3
+
+
+def test_the_machines_own_lack_of_memory_is_not_the_projects_failure(lab):
+    recipe = lab.recipe("head -c 2G /dev/zero | tail | wc -c")
+    lab("run", lab.recipe("true", name="warm.toml"), "--engine", "sandbox")
+    with memory.memory_cgroup(300 * 2**20) as machine:
+        if machine is None:
+            pytest.skip("no cgroup can be made here to stand for a small machine")
+        found = lab.json("run", recipe, "--engine", "sandbox", status=125, preexec_fn=lambda: machine.add(0))
+    assert found["status"] == "error"
+    assert "ran out of memory" in found["reason"]

@@ -158,3 +158,17 @@ def test_the_schema_rejects_a_misspelt_key():
     jsonschema.validate(tomli.loads(FULL), recipe_schema())
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(tomli.loads(f'{STEP}timout = "1m"'), recipe_schema())
+
+
+@pytest.mark.parametrize(
+    ("variant", "sets", "compiler"),
+    [
+        ("toolchain.clang = '18'", [], "clang"),
+        ("toolchain = { clang = '18', compiler = 'gcc' }", [], "gcc"),
+        ("toolchain.clang = '18'", ["clang="], "gcc"),
+        ("", ["clang=18"], "clang"),
+        ("", ["clang=18", "gcc=13"], "clang"),
+    ],
+)
+def test_a_compiler_that_is_added_takes_over(variant, sets, compiler):
+    assert recipe(f"[toolchain]\ngcc = 11\n{STEP}[variant.v]\n{variant}", "v", sets).compiler == compiler

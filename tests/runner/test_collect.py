@@ -37,6 +37,11 @@ def test_links_are_followed_as_the_container_saw_them_and_never_to_the_host(tmp_
             ["failed"],
             "",
         ),
+        (
+            '<testsuite><testcase name="a"><skipped message="Required Files Missing"/></testcase></testsuite>',
+            ["failed"],
+            "",
+        ),
         ('<testsuite errors="1"><testcase name="a"/></testsuite>', ["passed", "failed"], ""),
         ('<testsuite tests="0"/>', [], "holds no test"),
         ("", [], "cannot be read"),

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -110,3 +111,19 @@ def test_the_compiler_cache_hits_for_one_recipe_and_compiler_only(lab, engine):
         1,
     ]
     assert sorted(os.listdir(lab.folder / "p")) == ["a.c"]
+
+
+def test_what_the_host_built_is_not_taken_for_up_to_date(lab, engine):
+    lab.write("project/Makefile", "all: kept.o stale.o\nstale.o: edited.c\n\tfalse\n")
+    lab.write("project/edited.c", "no longer compiles")
+    for name in ("kept.o", "stale.o"):
+        (lab.folder / "project" / name).write_bytes(b"\x7fELF")
+    found = lab.json("run", lab.recipe("make", "[source]\npath = 'project'"), "--engine", engine, status=1)
+    assert "stale.o] Error 1" in log_of(found)
+
+
+def test_a_reader_that_leaves_early_changes_no_result(lab):
+    with lab.start("run", lab.recipe("seq 100000"), "--json") as process:
+        process.stderr.close()
+        assert json.load(process.stdout)["status"] == "passed"
+    assert process.returncode == 0

@@ -15,6 +15,7 @@ def test_a_tree_comes_back_exactly(ctx, tmp_path):
     (source / "empty").mkdir(parents=True)
     copy.mkdir()
     (source / os.fsdecode(b"caf\xe9 \n.c")).write_bytes(b"\0\r\n")
+    (source / "a:b").write_bytes(bytes(range(256)) * 1000)
     (source / "run").write_text("x")
     (source / "run").chmod(0o4700)
     (source / "link").symlink_to("/etc/passwd")
