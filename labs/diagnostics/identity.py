@@ -60,6 +60,8 @@ _FAMILIES = {
     "missing package": (
         r"^Could NOT find (?P<text>[\w+.-]*\w)",
         r"^By not providing \"Find(?P<text>\S+)\.cmake\"",
+        r"^(?:No package|Package(?=.* not found$)) '(?P<text>[^']+)'",
+        r"^The following required packages were not found: - (?P<text>[\w+.-]+)",
         r"^Could not find a package configuration file provided by \"(?P<text>[^\"]+)",
     ),
 }
@@ -72,6 +74,9 @@ _DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[
 _POSITION = re.compile(r"(?<=\.\w):\d+(?::\d+)?|(?<=\.\w\w):\d+(?::\d+)?|(?<=\.\w{3}):\d+(?::\d+)?|(?<=line )\d+")
 # Whether a core is dumped is the machine's setting, and test runners pick a new seed each time.
 _BY_CHANCE = re.compile(r"\(core dumped\)|(?i:(?<=seed)(?:ed)?(?: to| is| of)?[ =:]+\d{4,}\b)")
+_SYNTAX = re.compile(
+    r"expected |syntax error ?: (?:missing|')|missing type specifier|template argument \d+ is invalid|parse error"
+)
 _ARGUMENTS = re.compile(r"\w\(([^()]*)\)(?: const)?$")
 _DECORATION = r"\[abi:\w+\]|__cxx11::|__1::|__declspec\(\w+\)|\(anonymous namespace\)::|\{anonymous\}::"
 _VERSION = re.compile(r"\b\d+(?:\.\d+)+\b")
@@ -98,6 +103,11 @@ def names_something(message: str) -> bool:
     if message.startswith("expected "):  # a syntax error quotes whichever token came next
         return False
     return any(_names_in(quoted) for quoted in _QUOTED.findall(message))
+
+
+def is_vague(diagnostic: Diagnostic) -> bool:
+    """A syntax error with no telling line of source, which is what follows almost any other error."""
+    return bool(_SYNTAX.match(diagnostic.message)) and not re.search(r"\w", diagnostic.excerpt or "")
 
 
 @lru_cache(maxsize=4096)
@@ -145,6 +155,8 @@ def _same_wording(a: Diagnostic, b: Diagnostic, one: _Identity, other: _Identity
 
 def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
     """A crash, or a missing semicolon, is told from another only by the code that it is about."""
+    if is_vague(a) and is_vague(b) and a.file and b.file and _file_name(a.file) != _file_name(b.file):
+        return False
     if a.excerpt and a.excerpt == b.excerpt:
         return True
     scopes = [_bare(scope) for scope in (a.scope, b.scope) if scope]
@@ -152,8 +164,12 @@ def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
         # Two versions of a compiler may crash at different lines of one function.
         return _is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
     if len(scopes) < 2 and _is_internal(a) and a.file and b.file:  # the file's name is all that there is
-        return comparable(a.file) == comparable(b.file)
+        return _file_name(a.file) == _file_name(b.file)
     return len(set(scopes)) < 2
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[\\/]", path)[-1]
 
 
 def _is_internal(diagnostic: Diagnostic) -> bool:
@@ -190,7 +206,7 @@ def _of_family(family: str, parts: dict[str, str]) -> _Identity:
         return _Identity(family, (parts["file"].replace("\\", "/"),))
     if "name" not in parts:
         (subject,) = parts.values()
-        return _Identity(family, (subject if "text" in parts else re.split(r"[\\/]", subject)[-1],))
+        return _Identity(family, (subject if "text" in parts else _file_name(subject),))
     name = _bare(parts["name"])
     if family in ("undefined symbol", "duplicate symbol"):
         return _Identity(family, (name,), arguments=_arguments(parts["name"]))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from labs.diagnostics.formats.common import CARET, EXCERPT
-from labs.diagnostics.identity import comparable, same_diagnostic
+from labs.diagnostics.identity import comparable, is_vague, same_diagnostic
 from labs.model.findings import Diagnostic, Findings, Signature
 
 __all__ = [
@@ -30,11 +30,17 @@ _CAUSES = ("build", "script", "crash")
 _NOISE = re.compile(
     r"\[ *\d+(?:%|/\d+)\] |\S*make(?:\[\d+\])?: (?:Entering|Leaving|\*\*\* Waiting|Target .* not remade)"
     r"|ninja: (?:build stopped|Entering)|-- |In file included from|\s+from \S+:\d|\S+: (?:In|At) [a-z]"
+    r"|\S+:\d+: +(?:recursively )?(?:required|in '?constexpr'? expansion)|\s+inlined from "
+    r"|In (?:[a-z]+ ){0,2}(?:function|constructor|destructor) '"
     r"|.*: (?:warning|note)\b|\d+ warnings? generated|compilation terminated|[\W_]*$"
 )
 _MAKE_GAVE_UP = re.compile(r"\S*make(?:\[\d+\])?: \*\*\* \[(?:\S+:\d+: )?(.*)")
 _UNINFORMATIVE = re.compile(
     r"(?i)\b(?:errors?|fatal|fail(?:ed|ures?)?|tests?|checks?|build|run|some|exit(?:ed)?|with|code|status)\b|[\W\d]"
+)
+_CHILD_FAILED = re.compile(
+    r"(?i)error (?:building|compiling)|failed to (?:build|compile)|(?:build|compilation|command|make|ninja) failed"
+    r"|exit(?:ed with)? (?:status|code)"
 )
 # Shells and most programs use these for any failure at all.
 _ORDINARY_STATUSES = (None, 0, 1, 2, 126, 127, 255)
@@ -99,7 +105,15 @@ def headline(sig: Signature) -> str:
 
 
 def _causes(sig: Signature) -> list[Diagnostic]:
-    return [error for error in sig.errors if error.kind in _CAUSES]
+    """Without those that only follow from an earlier one, for unrelated failures have them in common."""
+    causes: list[Diagnostic] = []
+    files: set[str | None] = set()
+    for error in sig.errors:
+        is_echo = bool(causes) and error.kind == "script" and _CHILD_FAILED.search(error.message)
+        if error.kind in _CAUSES and not is_echo and not (error.file in files and is_vague(error)):
+            causes.append(error)
+            files.add(error.file)
+    return causes
 
 
 def _unfinished(sig: Signature) -> set[str]:

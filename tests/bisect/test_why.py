@@ -123,6 +123,7 @@ def test_runs_that_give_nothing_to_explain(lab, unique):
     assert "The good run comes first" in lab("why", bad, good, status=2).stderr
     assert "same inputs" in lab.json("why", bad, bad, status=1)["answer"]
     assert "same failure" in lab.json("why", ran(lab, "env.A=2"), bad, status=1)["answer"]
+    assert "same failure" in lab.json("why", bad, bad, status=1)["answer"]
 
 
 def test_a_bundle_serves_as_a_run_and_as_a_recipe(lab, unique):

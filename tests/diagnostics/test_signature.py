@@ -28,6 +28,10 @@ def no_overload(call):
     return error(f"no matching function for call to '{call}'")
 
 
+def no_package(said):
+    return f"--   {said}\nCMake Error at FindPkgConfig.cmake:6 (message):\n  A required package was not found\n"
+
+
 def asan(problem, function, address="0x602000000024"):
     return f"==7==ERROR: AddressSanitizer: {problem} on address {address}\n    #0 0x55d0 in {function} a.c:6\n"
 
@@ -69,6 +73,10 @@ SAME = [
     ("wrong sum", "a.c: In function 'f':\na.c:1:1: warning: unused 'x'\n    1 | int x;\nwrong sum"),
     ("sh: line 1:   40 Segmentation fault      ./app", "sh: line 2: 9113 Segmentation fault      ./app"),
     (ctest("a", "b"), ctest("b", "a")),
+    (no_package("No package 'zork' found"), no_package("Package 'zork', required by 'virtual:world', not found")),
+    tuple(f"{folder}/a.cpp(3): error C4430: missing type specifier - int assumed." for folder in "xy"),
+    ("wrong sum", "a.cpp:9:4:   required from here\na.cpp:1:1: warning: unused 'x'\nwrong sum"),
+    ("wrong sum", "In member function 'f',\n    inlined from 'g' at a.cpp:2:\na.cpp:1:1: warning: x\nwrong sum"),
     ("sh: line 1: 40 Segmentation fault      (core dumped) ./app", "sh: line 1: 7 Segmentation fault      ./app"),
     ("make: *** [Makefile:2: check] Aborted (core dumped)", "make: *** [Makefile:2: check] Aborted"),
     ("Randomness seeded to: 31337\nwrong sum", "Randomness seeded to: 271828\nwrong sum"),
@@ -117,6 +125,19 @@ DIFFERENT = [
     tuple(
         f'Traceback (most recent call last):\n  File "t.py", line 1, in f\n    assert {name}\nAssertionError'
         for name in "ab"
+    ),
+    (no_package("No package 'zork' found"), no_package("No package 'ring' found")),
+    tuple(
+        f"a.cpp(3): error C2065: '{name}': undeclared identifier\n"
+        "a.cpp(3): error C2143: syntax error: missing ';' before '*'"
+        for name in "fg"
+    ),
+    tuple(f"{name}.cpp(3): error C4430: missing type specifier - int assumed." for name in "ab"),
+    tuple(error(f"'{name}' does not name a type") + error("expected ';' before '}' token", "};") for name in "fg"),
+    tuple(
+        error(f"'{name}' undeclared")
+        + 'Traceback (most recent call last):\n  File "s.py", line 1\nRuntimeError: Error building extension x'
+        for name in "fg"
     ),
     ("", ""),
     ("[100%] Built target app", "[100%] Built target app"),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from msgspec.structs import replace
+
 from labs.diagnostics.cursor import Cursor
 from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP
 from labs.model.findings import Diagnostic, Kind
@@ -21,6 +23,7 @@ _END = re.compile(
 _WRAPPER = re.compile(
     r"is not able to compile a simple test|compiler identification source file|step for \S+ failed"
 )
+_NO_PACKAGE = re.compile(r"No package '.+' found|Package '.+ not found|Requested '.+' but version")
 _POWERSHELL = re.compile(r"At .+:\d+ char:\d+$")
 _FOLLOW_UP = re.compile(r"CMAKE_\w+_COMPILER not set, after EnableLanguage|No SOURCES given to target")
 
@@ -32,7 +35,11 @@ def parse(at: Cursor) -> Diagnostic | None:
     heading = _HEADING.search(line)
     if heading is None:
         return _wrapped_heading(at) if line.startswith("CMake Error at") else None
-    return _diagnostic(heading, line[heading.end() :], _following(at))
+    found = _diagnostic(heading, line[heading.end() :], _following(at))
+    if found.message == "A required package was not found":  # pkg-config has just said which
+        said = (earlier.removeprefix("--").strip() for earlier in at.preceding(8))
+        return replace(found, message=next(filter(_NO_PACKAGE.match, said), found.message))
+    return found
 
 
 def _following(at: Cursor) -> list[str]:

@@ -90,6 +90,9 @@ class _Inquiry:
 
     def run(self) -> None:
         found, everything = self.found, self.found.differences
+        if found.good.status != "passed" and found.failure.shown_by(self.ctx.store, found.good):
+            found.problem = "The good run has the same failure as the bad one."
+            return
         if not everything:
             found.problem = f"The two runs have the same inputs. {self._outside()}"
             return
@@ -114,8 +117,6 @@ class _Inquiry:
             if probe.outcome == "unusable":
                 self.found.could_not_run = True
                 return f"The {name} run cannot be repeated here: {probe.reason}"
-        if good.outcome == "bad" and self.found.good.status != "passed":
-            return "The good run has the same failure as the bad one."
         advice = f"{self._outside()} For a flaky failure, add --repeat N."
         if good.outcome == "bad":
             return f"Repeated here, the good run has the failure too. {advice}"
