@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say, write_file
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_either, resolve_job
@@ -13,7 +14,7 @@ from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.probes import Policy
 from labs.experiments.bisect.run import BisectOptions, bisect
 from labs.inputs.download import without_credentials
-from labs.model.errors import LabError, UsageError
+from labs.model.errors import LabError
 from labs.report.bisect import bisect_json, bisect_markdown, bisect_page, bisect_text
 from labs.runner.job import RunOptions
 
@@ -58,8 +59,7 @@ def command(
     html: common.Html = None,
 ) -> None:
     """Find the tool version, commit or value with which a failure starts or ends."""
-    if as_json and markdown:
-        raise UsageError("Give --json or --markdown, not both.")
+    check_views(as_json, markdown, html)
     reporter = Reporter(steps=False)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
     if recipe == "last" and (run := resolve_either(ctx, recipe)):

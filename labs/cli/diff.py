@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say, write_file
 from labs.cli.references import resolve_run
-from labs.model.errors import UsageError
 
 
 def command(
@@ -22,10 +22,8 @@ def command(
     """Compare two runs: their inputs, errors, tests and artifacts."""
     from labs.experiments.diff import diff_runs, diffoscope
     from labs.report.diff import diff_json, diff_markdown, diff_text
-    from labs.report.markdown import code_block
 
-    if markdown and as_json:
-        raise UsageError("Give --json or --markdown, not both.")
+    check_views(as_json, markdown, html)
     ctx = common.make_context()
     diff = diff_runs(ctx.store, resolve_run(ctx, a), resolve_run(ctx, b))
     depth = diffoscope.reports(ctx.store, diff.artifacts) if deep else {}
@@ -36,7 +34,7 @@ def command(
     if as_json:
         print_json({**diff_json(diff), **({"diffoscope": depth} if deep else {})})
     elif markdown:
-        say("\n\n".join([diff_markdown(diff, full=full), *(code_block(text, "text") for text in depth.values())]))
+        say(diff_markdown(diff, full=full, diffoscope=depth.values()))
     else:
         say("\n\n".join([*depth.values(), diff_text(diff, full=full)]))
         if diff.artifacts.changed and not deep and diffoscope.program():

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import Force, check_replaceable
 from labs.cli.output import print_json, say, write_file
 
 
@@ -17,6 +18,7 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the recipe to this file.")
     ] = None,
+    force: Force = False,
     as_json: common.Json = False,
 ) -> None:
     """Draft a recipe from a bug report or a build log."""
@@ -24,6 +26,7 @@ def command(
 
     draft = draft_recipe(sys.stdin.buffer if report == "-" else Path(report))
     if output:
+        check_replaceable(output, draft.toml, force)
         write_file(output, draft.toml)
     if as_json:
         print_json({"recipe": draft.toml, "missing": draft.missing})

@@ -9,9 +9,11 @@ import msgspec
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say
 from labs.model.errors import UsageError
 from labs.model.findings import Findings
+from labs.model.recipe import Recipe
 from labs.report.explain import explain_markdown, explain_text
 from labs.report.markdown import code_block
 
@@ -24,14 +26,17 @@ def command(
     markdown: common.Markdown = False,
 ) -> None:
     """Show a log's distinct root errors, first cause first."""
-    findings, remark = _of_run(log) if _names_a_run(log) else (_of_log(log), "")
+    check_views(as_json, markdown)
+    findings, remark, recipes = _of_run(log) if _names_a_run(log) else (_of_log(log), "", [])
     if as_json:
         print_json({**msgspec.to_builtins(findings or Findings()), "remark": remark})
-        return
-    if remark:
-        say(code_block(remark, "text") if markdown else remark)
-    if findings:
-        say(explain_markdown(findings) if markdown else explain_text(findings))
+    elif markdown:
+        from labs.report.public import public
+
+        parts = [remark and code_block(remark, "text"), explain_markdown(findings) if findings else ""]
+        say(public("\n\n".join(filter(None, parts)), recipes))
+    else:
+        say("\n".join(filter(None, [remark, explain_text(findings) if findings else ""])))
 
 
 def _names_a_run(reference: str) -> bool:
@@ -51,8 +56,8 @@ def _of_log(reference: str) -> Findings:
     return read_log(sys.stdin.buffer if reference == "-" else Path(reference))
 
 
-def _of_run(reference: str) -> tuple[Findings | None, str]:
-    """The failed step's findings, and what the run says that no log does."""
+def _of_run(reference: str) -> tuple[Findings | None, str, list[Recipe]]:
+    """The failed step's findings, what the run says that no log does, and its recipe."""
     from labs.cli.references import resolve_run
     from labs.report.run import findings_of
 
@@ -63,5 +68,6 @@ def _of_run(reference: str) -> tuple[Findings | None, str]:
         return (
             None,
             f"No step of run {snapshot.id} failed. Its status is {snapshot.status}.\n{snapshot.reason}".strip(),
+            [snapshot.recipe],
         )
-    return findings, snapshot.reason
+    return findings, snapshot.reason, [snapshot.recipe]

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import Force, check_replaceable
 from labs.cli.output import print_json, say, write_file
 from labs.cli.references import Trust, is_bundle, resolve_either, resolve_job
 from labs.model.errors import UsageError, did_you_mean
@@ -26,6 +28,7 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="PATH", help="The workflow's file, or the Dockerfile's folder."),
     ] = None,
+    force: Force = False,
     sets: common.Sets = None,
     until: common.Until = None,
     source: common.SourceFolder = None,
@@ -43,8 +46,8 @@ def command(
     """Export a recipe as a GitHub workflow, or as a folder for plain `docker build`."""
     if kind not in _KINDS:
         raise UsageError(f"lab cannot export {kind!r}.", did_you_mean(kind, _KINDS))
-    if kind == "dockerfile" and (lab_from or runs_on):
-        raise UsageError("--lab-from and --runs-on are for `lab export github`.")
+    if kind == "dockerfile" and (lab_from or runs_on or force):
+        raise UsageError("--lab-from, --runs-on and --force are for `lab export github`.")
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences)
     job = resolve_job(ctx, recipe, sets, source, trust=trust)
     job.recipe.steps_until(until)
@@ -70,7 +73,9 @@ def command(
     for warning in workflow.warnings:
         ctx.observer.warn(warning)
     if output:
-        output.parent.mkdir(parents=True, exist_ok=True)
+        check_replaceable(output, workflow.text, force)
+        with contextlib.suppress(OSError):  # the write says what is wrong
+            output.parent.mkdir(parents=True, exist_ok=True)
         write_file(output, workflow.text)
     if as_json:
         print_json({"workflow": workflow.text, "warnings": workflow.warnings})

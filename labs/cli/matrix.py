@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say, write_file
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_job
 from labs.experiments.matrix.cells import Matrix, plan_matrix
 from labs.experiments.matrix.sweep import run_matrix
-from labs.model.errors import UsageError
 from labs.report.matrix import matrix_json, matrix_markdown, matrix_text
 from labs.runner.executor import executor_for
 from labs.runner.job import RunOptions
@@ -47,10 +47,7 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Run a recipe under each combination of the axes, and group the failures."""
-    if markdown and as_json:
-        raise UsageError("Give --json or --markdown, not both.")
-    if html and not html.parent.is_dir():
-        raise UsageError(f"Cannot write {html}: there is no folder {html.parent}.")
+    check_views(as_json, markdown, html)
     reporter = Reporter(steps=False)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
     job = resolve_job(ctx, recipe, trust=trust)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import Force, holds_something
 from labs.cli.output import print_json, say
 from labs.cli.references import resolve_run
 from labs.model.errors import UsageError
@@ -15,6 +16,7 @@ from labs.model.units import format_size
 def command(
     run: common.RunArgument = "last",
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The bundle.")] = Path("bug.lab"),
+    force: Force = False,
     with_tools: Annotated[bool, typer.Option("--with-tools", help="Add every input, for offline replay.")] = False,
     exclude: Annotated[
         list[str] | None, typer.Option("--exclude", metavar="PATTERN", help="Leave these files of the source out.")
@@ -28,18 +30,21 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Write one file that replays a run, and print Markdown for the issue."""
-    import zipfile
-
     from labs.experiments.bundle.consent import needs
     from labs.experiments.bundle.replay import sender_run
-    from labs.experiments.bundle.share import ShareOptions, share
+    from labs.experiments.bundle.share import ShareOptions, can_be_made_again, share
     from labs.report.share import contents_text, issue_markdown, share_json
 
     if not output.name or output.is_dir():
         raise UsageError(f"{output} is a folder.", "Name a file, as in -o bug.lab")
-    if output.exists() and not (output.is_file() and (output.suffix == ".lab" or zipfile.is_zipfile(output))):
+    if output.exists() and not output.is_file():
         raise UsageError(f"{output} is not a bundle, so it is not replaced.", "Name another file.")
     ctx = common.make_context(offline=offline)
+    if not (force or dry_run) and holds_something(output) and not can_be_made_again(ctx.store, output):
+        raise UsageError(
+            f"{output} is not a bundle of one of this machine's runs, so it is not replaced.",
+            "Name another file with -o, or add --force.",
+        )
     snapshot = resolve_run(ctx, run)
     options = ShareOptions(with_tools=with_tools, exclude=exclude or (), allow=allow or ())
     with ctx.store.scratch() as scratch:

@@ -6,12 +6,13 @@ import typer
 
 from labs.cli import common
 from labs.cli.bisect import Fresh, Repeat
+from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_job, resolve_run
 from labs.experiments.bisect.probes import Policy
 from labs.experiments.why.run import why
-from labs.model.errors import LabError, UsageError
+from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot
 from labs.report.why import why_json, why_markdown, why_text
 from labs.runner.executor import executor_for
@@ -36,8 +37,7 @@ def command(
     markdown: common.Markdown = False,
 ) -> None:
     """Find the smallest set of differences that turns a good run into a bad one."""
-    if as_json and markdown:
-        raise UsageError("Give --json or --markdown, not both.")
+    check_views(as_json, markdown)
     reporter = Reporter(steps=False)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
 

@@ -9,8 +9,10 @@ from typing import Any
 
 from labs.experiments.bisect.probes import Probe
 from labs.experiments.bisect.result import Bisection
+from labs.model.recipe import Recipe
 from labs.report.diff import diff_json, diff_markdown, diff_text, shown
-from labs.report.markdown import code_block, inline_code, table
+from labs.report.markdown import code_block, inline_code, prose_block, table
+from labs.report.public import public
 
 _COLOURS = {"good": 32, "bad": 31, "other": 33, "unusable": 35}
 _MOST_MOVED = 8
@@ -138,7 +140,7 @@ def bisect_markdown(found: Bisection, command: str) -> str:
             rows.append(["", cell.label, ""])
     parts = [
         f"### Bisect of {inline_code(found.axis.name)}",
-        code_block("\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in said), "text"),
+        prose_block(said),
         table((found.axis.unit.capitalize(), "Outcome", "Detail"), rows),
         "To repeat it:",
         code_block(command, "sh"),
@@ -146,14 +148,19 @@ def bisect_markdown(found: Bisection, command: str) -> str:
     if found.boundary:
         diff = diff_markdown(found.boundary.diff)
         parts.append(f"<details><summary>The two runs at the boundary</summary>\n\n{diff}\n\n</details>")
-    return "\n\n".join(parts)
+    return public("\n\n".join(parts), _recipes(found))
+
+
+def _recipes(found: Bisection) -> list[Recipe]:
+    return [found.axis.job.recipe, *(probe.snapshot.recipe for probe in found.probes.values() if probe.snapshot)]
 
 
 def bisect_page(found: Bisection, command: str) -> str:
-    from labs.report.html import diff_fragment, render
+    from labs.report.html import diff_fragment, page
 
-    return render(
+    return page(
         "bisect.html",
+        _recipes(found),
         title=f"lab bisect {found.axis.job.name} {found.axis.name}",
         found=found,
         answer=answer(found),

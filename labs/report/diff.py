@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration
 from labs.report.markdown import code_block, inline_code, plain, table
+from labs.report.public import public
 from labs.report.run import title
 
 _MOST_ROWS = 12
@@ -185,7 +186,7 @@ def diff_text(diff: RunDiff, *, full: bool = False) -> str:
     return "\n\n".join([*parts, *diff.notes, verdict(diff)])
 
 
-def diff_markdown(diff: RunDiff, *, full: bool = False) -> str:
+def diff_markdown(diff: RunDiff, *, full: bool = False, diffoscope: Iterable[str] = ()) -> str:
     parts = [
         f"**{plain(verdict(diff))}**",
         f"- A: {inline_code(_name(diff.a))}\n- B: {inline_code(_name(diff.b))}",
@@ -198,7 +199,8 @@ def diff_markdown(diff: RunDiff, *, full: bool = False) -> str:
             parts.append(table(("", "A", "B"), rows))
         if section.lines:
             parts.append(code_block("\n".join(section.lines), "text"))
-    return "\n\n".join([*parts, *map(inline_code, diff.notes)])
+    parts += [*map(inline_code, diff.notes), *(code_block(text, "text") for text in diffoscope)]
+    return public("\n\n".join(parts), [diff.a.recipe, diff.b.recipe])
 
 
 def shown(value: str | None) -> str:

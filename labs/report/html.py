@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import functools
 import hashlib
+import re
+from collections.abc import Collection
 from importlib import resources
 
 import jinja2
@@ -15,12 +17,14 @@ from labs.experiments.diff import RunDiff
 from labs.experiments.diff.logs import log_diff, read_lines
 from labs.experiments.diff.result import Log
 from labs.experiments.matrix.sweep import Sweep
+from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration, format_size
 from labs.report import diff as diff_views
 from labs.report import run as run_views
 from labs.report.columns import side_by_side
 from labs.report.matrix import MatrixView
+from labs.report.public import public
 from labs.report.run_markdown import environment_rows
 from labs.store.home import Store
 from labs.store.runs import log_path
@@ -34,6 +38,12 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
+def page(template: str, recipes: Collection[Recipe], **values: object) -> str:
+    """The style and the script stay as they are, since the page's policy holds their hashes."""
+    shown = r"(?s)<title>.*?</title>|<body>.*(?=<script>)"
+    return re.sub(shown, lambda found: public(found[0], recipes), render(template, **values))
+
+
 def diff_fragment(diff: RunDiff) -> Markup:
     """The body of a diff page, to print inside another."""
     values = {"verdict": diff_views.verdict(diff), "sections": diff_views.sections(diff)}
@@ -44,7 +54,13 @@ def diff_fragment(diff: RunDiff) -> Markup:
 
 def diff_page(diff: RunDiff, diffoscope: dict[str, str] | None = None) -> str:
     title = f"lab diff {diff.a.id} {diff.b.id}"
-    return render("diff.html", title=title, fragment=diff_fragment(diff), diffoscope=diffoscope or {})
+    return page(
+        "diff.html",
+        [diff.a.recipe, diff.b.recipe],
+        title=title,
+        fragment=diff_fragment(diff),
+        diffoscope=diffoscope or {},
+    )
 
 
 def run_page(store: Store, snapshot: Snapshot) -> str:
@@ -52,8 +68,9 @@ def run_page(store: Store, snapshot: Snapshot) -> str:
     steps = [
         (step, scripts.get(step.name), read_lines(log_path(store, snapshot, step))) for step in snapshot.steps
     ]
-    return render(
+    return page(
         "run.html",
+        [snapshot.recipe],
         title=run_views.title(snapshot),
         run=snapshot,
         steps=steps,
@@ -76,8 +93,9 @@ def matrix_page(store: Store, sweep: Sweep) -> str:
         if pair := view.nearest_pass(group):
             step = group.failures[0].step
             compared[mark] = pair, side_by_side(log_diff(step, *(logs[side].get(step, Log()) for side in pair)))
-    return render(
+    return page(
         "matrix.html",
+        view.recipes(),
         title=f"lab matrix {sweep.matrix.job.name}",
         view=view,
         logs=logs,

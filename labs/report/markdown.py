@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from labs.diagnostics.text import printable
@@ -13,6 +14,12 @@ def code_block(text: str, language: str = "") -> str:
     text = printable(text).strip("\n")
     fence = _ticks_beyond(text).ljust(3, "`")
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def prose_block(lines: Iterable[str]) -> str:
+    """Sentences that hold log text, wrapped between words: a path or a token stays whole."""
+    wrapped = (textwrap.fill(line, 100, break_on_hyphens=False, break_long_words=False) for line in lines)
+    return code_block("\n".join(wrapped), "text")
 
 
 def inline_code(text: str) -> str:

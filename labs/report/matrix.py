@@ -8,7 +8,9 @@ from typing import Any
 from labs.experiments.matrix.axes import Axis
 from labs.experiments.matrix.groups import Group, Result
 from labs.experiments.matrix.sweep import INTERRUPTED, Sweep
+from labs.model.recipe import Recipe
 from labs.report.markdown import inline_code, table
+from labs.report.public import public
 from labs.report.run import outcome, run_json
 from labs.store.home import Store
 
@@ -31,6 +33,9 @@ class MatrixView:
         letters = (chr(ord("A") + n % 26) + str(n // 26 or "") for n in range(len(sweep.groups)))
         self.groups = [("pass" if group.kind == "passed" else next(letters), group) for group in sweep.groups]
         self._marks = {result: mark for mark, group in self.groups for result in group.results}
+
+    def recipes(self) -> list[Recipe]:
+        return [self.sweep.matrix.job.recipe, *(r.snapshot.recipe for r in self.sweep.results if r.snapshot)]
 
     def mark(self, result: Result | None) -> str:
         return "-" if result is None else self._marks.get(result, "n/a")
@@ -210,4 +215,5 @@ def matrix_markdown(sweep: Sweep) -> str:
         items.append(f"- **n/a**, not run: {inline_code(view.members(results))}\n  - {inline_code(problem)}")
     heading = f"### {inline_code(sweep.matrix.job.name)}: {view.summary()}"
     grid_table = table([inline_code(name) for name in grid.header], rows)
-    return "\n\n".join([heading, grid_table, "\n".join(items), *map(inline_code, view.notes())])
+    parts = [heading, grid_table, "\n".join(items), *map(inline_code, view.notes())]
+    return public("\n\n".join(parts), view.recipes())

@@ -10,7 +10,8 @@ from labs.experiments.why.mixture import Difference
 from labs.experiments.why.run import Explanation, keys_of
 from labs.report.bisect import coloured, probe_json
 from labs.report.diff import shown
-from labs.report.markdown import code_block, inline_code, table
+from labs.report.markdown import inline_code, prose_block, table
+from labs.report.public import public
 
 
 def answer(found: Explanation) -> str:
@@ -93,5 +94,6 @@ def why_markdown(found: Explanation) -> str:
         [*map(inline_code, (each.key, _brief(each.good), _brief(each.bad))), "**cause**" * (each in found.cause)]
         for each in found.differences
     ]
-    parts = [code_block("\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in said), "text")]
-    return "\n\n".join([*parts, *([table(("Difference", "Good", "Bad", ""), rows)] if rows else [])])
+    parts = [prose_block(said)]
+    parts += [table(("Difference", "Good", "Bad", ""), rows)] if rows else []
+    return public("\n\n".join(parts), [found.good.recipe, found.bad.recipe])

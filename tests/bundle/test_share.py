@@ -257,3 +257,13 @@ def test_the_first_compiler_stays_first(sender, record):
     sender("share", run)
     assert read_bundle(sender.folder / "bug.lab").run.recipe.compiler == "clang"
     assert sender.json("diff", "bug.lab", run)["differs_in"] == []
+
+
+def test_only_a_bundle_that_can_be_made_again_is_replaced(sender, record):
+    run = record(sender.recipe("true"))
+    sent = Path(__file__).with_name("format-1.lab").read_bytes()
+    (sender.folder / "bug.lab").write_bytes(sent)
+    assert "not replaced" in sender("share", run, status=2).stderr
+    assert (sender.folder / "bug.lab").read_bytes() == sent
+    sender("share", run, "--force")
+    sender("share", run)

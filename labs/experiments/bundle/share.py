@@ -100,6 +100,18 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
     )
 
 
+def can_be_made_again(store: Store, path: Path) -> bool:
+    """Whether it is a bundle of a run that is still here. One that came with a report may be the only copy."""
+    try:
+        created = read_bundle(path).run.created
+    except UsageError:
+        return False
+    stamp = re.sub(r"\D", "", created)[:14]
+    return any(
+        runs.load_run(store, name).created == created for name in runs.run_names(store) if name.startswith(stamp)
+    )
+
+
 def _expectation(store: Store, snapshot: Snapshot) -> Expect | None:
     """The recipe's own, where the run met it and it says as much as the run does. Otherwise the logs decide."""
     expect = snapshot.recipe.expect

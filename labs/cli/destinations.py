@@ -1,0 +1,39 @@
+"""Where results are to go, checked before the work starts. No file of the user's is replaced unasked."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labs.model.errors import UsageError
+
+Force = Annotated[bool, typer.Option("--force", help="Replace the file that -o names.")]
+
+_OWN_PAGE = b'<meta name="generator" content="lab">'
+
+
+def check_views(as_json: bool, markdown: bool, html: Path | None = None) -> None:
+    if as_json and markdown:
+        raise UsageError("Give --json or --markdown, not both.")
+    if html is None:
+        return
+    if html.is_dir():
+        raise UsageError(f"Cannot write {html}: it is a folder.")
+    if not html.parent.is_dir():
+        raise UsageError(f"Cannot write {html}: there is no folder {html.parent}.")
+    if holds_something(html):
+        with open(html, "rb") as file:
+            if _OWN_PAGE not in file.read(200):
+                raise UsageError(f"{html} is not a page of lab's, so it is not replaced.", "Name another file.")
+
+
+def check_replaceable(path: Path, text: str, force: bool) -> None:
+    """For a file that is made to be edited, so that not even lab's own is known to be spare."""
+    if not force and holds_something(path) and path.read_bytes() != text.encode(errors="replace"):
+        raise UsageError(f"{path} exists, so it is not replaced.", "Name another file, or add --force.")
+
+
+def holds_something(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
