@@ -49,8 +49,17 @@ class Clang(CondaTool):
     version_command = "clang --version"
     smoke_test = hello_world("clang", "clang++")
 
+    @property
+    def _for_cuda(self) -> list[str]:
+        """From 20 on, Clang links CUDA programs with clang-linker-wrapper, which is in a package of its own."""
+        is_older = 0 <= major(self.spec.version) < 20
+        return [] if is_older or "cuda" not in self.chain.recipe.toolchain else ["clang-tools"]
+
+    def request(self) -> str:
+        return " ".join([super().request(), *(f"+{name}" for name in self._for_cuda)])
+
     def solve(self, ctx: Context, version: str) -> Entry:
-        specs = [f"{name}=={version}" for name in (self.package, *self.spec.components)]
+        specs = [f"{name}=={version}" for name in (self.package, *self.spec.components, *self._for_cuda)]
         run_times = [[f"+compiler-rt=={version}"], ["+llvm-openmp"], [f"llvm-openmp=={version}"]]
         return conda.solve(ctx, f"clang {version}", specs, wishes=run_times, without=_FROM_OTHER_LAYERS)
 
