@@ -29,10 +29,12 @@ def say(text: str = "", *, error: bool = False) -> None:
 def _print(text: str, stream: TextIO) -> None:
     try:
         print(text, file=stream, flush=True)
-    except BrokenPipeError:
-        # The reader has had enough, as in `| head`. That must change neither the run nor its exit status.
+    except OSError as error:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
+        # Lost progress, or a reader that has had enough (`| head`), changes neither the run nor its exit status.
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise
 
 
 def print_json(value: object) -> None:

@@ -9,9 +9,10 @@ from labs.cli import common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, is_bundle, resolve_job, resolve_run
+from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
 from labs.report.run import run_json, run_text
-from labs.runner.job import RunOptions
+from labs.runner.job import RunOptions, follows_checkout
 from labs.runner.run import run
 from labs.store.context import Context
 
@@ -38,6 +39,11 @@ def command(
     reporter = Reporter(output=not quiet)
     ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
     job = resolve_job(ctx, recipe, sets, source, trust=trust)
+    if git_bisect and not sets and not follows_checkout(job):
+        raise UsageError(
+            "The recipe's source is pinned, so every commit that git tries would give the same result.",
+            "Add --source . to build the commit that is checked out.",
+        )
     sent = resolve_run(ctx, recipe) if is_bundle(recipe) else None
     until = until or (sent.until if sent else None)
     options = RunOptions(engine=engine, host=host, until=until, locked=locked, gpus=common.gpu_list(gpus))

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
+from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say, write_file
 from labs.cli.references import resolve_run
-from labs.model.errors import UsageError
 from labs.report.run import run_json, run_text
 
 
@@ -25,8 +25,7 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Show a run."""
-    if markdown and as_json:
-        raise UsageError("Give --json or --markdown, not both.")
+    check_views(as_json, markdown, html)
     ctx = common.make_context()
     snapshot = resolve_run(ctx, run)
     if extract:

@@ -229,7 +229,7 @@ class SandboxSession:
             arguments += [Bind("--ro-bind", source, target) for target, source in self._gpus.files.items()]
             env = gpu.with_driver(env)
         for name, value in env.items():
-            arguments += ["--setenv", name, value]
+            arguments += ["--setenv", name, os.fsdecode(value.encode())]  # UTF-8, whatever the host's locale
         return [*arguments, "--remount-ro", TOOLS_DIR, "--remount-ro", "/dev"]
 
 

@@ -32,6 +32,8 @@ def host_platform() -> str | None:
 
 def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
     """The versions that the channel lists, oldest first."""
+    if "+" in package:  # as in g++, a name that only apt can have
+        return []
     key = digest(package, ctx.settings.mirrors.conda)
     last = memo.recall(ctx.store, "versions", key, tuple[float, list[str]])
     if last and (ctx.offline or (not fresh and time.time() - last[0] < 600)):
@@ -45,6 +47,8 @@ def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
 
 def choose(ctx: Context, name: str, package: str, request: str) -> str:
     """The newest version that answers the request. No other is ever put in its place."""
+    if request.lower() in ("latest", "newest"):
+        raise UsageError(f"{request!r} is not a version of {name}.", 'Write "*" for the newest.')
     versions = available(ctx, package, fresh=True)
     if not versions:
         raise UsageError(

@@ -9,6 +9,7 @@ from labs.inputs.archive import archive_tree
 from labs.inputs.checkout import Checkout
 from labs.inputs.locker import Locker
 from labs.inputs.patches import patched
+from labs.model.errors import UsageError
 from labs.model.recipe import Source
 from labs.model.snapshot import SourceRecord, StoredFile
 from labs.store import objects, trees
@@ -33,7 +34,10 @@ def read_source(ctx: Context, locker: Locker, access: Access, dest: str, source:
 
 
 def _stored(ctx: Context, access: Access, written: str) -> StoredFile:
-    sha256, size = objects.add_file(ctx.store, access.path(written))
+    path = access.path(written)
+    if not path.is_file():
+        raise UsageError(f"The patch {written!r} is not a file.", "List each patch, in the order to apply them.")
+    sha256, size = objects.add_file(ctx.store, path)
     return StoredFile(path=written, sha256=sha256, size=size)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.inputs.access import Access, local_path
+from labs.inputs.access import Access, local_path, repository_around
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.findings import Signature
 from labs.model.lock import EMPTY_LOCK, Lock, read_lock
@@ -124,6 +124,15 @@ def changed(job: Job, sets: Sequence[str] = (), source: Path | None = None) -> J
         allowed=tuple(allowed),
         stored=tuple(unchanged),
     )
+
+
+def follows_checkout(job: Job) -> bool:
+    """Whether checking out another commit, where the user is, can change what the job builds."""
+    sources, stored = job.recipe.sources, {record.dest for record in job.stored}
+    if not sources or any(source.path is not None and dest not in stored for dest, source in sources.items()):
+        return True
+    here = repository_around(Path())
+    return bool(job.lock_path and here and job.lock_path.is_relative_to(here))
 
 
 def job_of(store: Store, snapshot: Snapshot) -> Job:

@@ -11,7 +11,7 @@ from labs.model.snapshot import TestCase
 from labs.runner.collect import find
 
 MAX_JUNIT_BYTES = 256 * 2**20
-_COULD_NOT_START = {"Unable to find executable", "Required Files Missing"}
+_COULD_NOT_START = {"Unable to find executable", "Required Files Missing", "Failed to change working directory"}
 
 
 def read_results(
@@ -60,7 +60,7 @@ def _cases(path: Path) -> list[TestCase]:
     for case in cases:
         messages = [result.message or "" for result in case.result]
         status: Literal["passed", "failed", "skipped"] = "skipped" if messages else "passed"
-        # ctest fails a test whose program or files were never built, but lists it as skipped.
+        # ctest fails a test whose program, files or folder were never built, but lists it as skipped.
         if any(isinstance(result, Failure | Error) for result in case.result) or _COULD_NOT_START & {*messages}:
             status = "failed"
         message = " ".join(messages)[:500]

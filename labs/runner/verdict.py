@@ -34,7 +34,7 @@ def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
 def judge(
     folder: Path, snapshot: Snapshot, expect: Expect | None, target: Signature | None = None
 ) -> Verdict | None:
-    """None if nothing was expected, or if the run did not get far enough to tell."""
+    """None if nothing was expected, or if the run did not get far enough, or say enough, to tell."""
     if (expect is None and target is None) or snapshot.status not in ("passed", *FAILURES):
         return None
     if snapshot.status == "passed":
@@ -45,9 +45,11 @@ def judge(
     if expect is not None:
         same = _meets(folder, snapshot, expect)
     else:
-        from labs.diagnostics.signature import same_failure
+        from labs.diagnostics.signature import cannot_tell, same_failure
 
         found = signature_in(folder, snapshot)
+        if found and target and cannot_tell(found, target):
+            return None
         same = found is not None and target is not None and same_failure(found, target)
     return "reproduced" if same else "different-failure"
 

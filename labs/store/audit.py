@@ -18,7 +18,7 @@ def audit(store: Store) -> Iterator[str]:
         if re.fullmatch("[0-9a-f]{64}", path.name) and hash_file(path) != path.name:
             path.unlink()
             yield f"removed the damaged file {path.relative_to(store.home)}"
-    for folder in store.layers.glob("*"):
+    for folder in store.layers.glob("[0-9a-f]" * 32):
         if not layers.is_intact(folder):
             info = layers.layer_info(folder)
             layers.evict(store, folder)

@@ -17,6 +17,7 @@ from labs.store.home import Store
 from labs.store.layers import layer_info
 
 _CACHES = ("git", "compiler", "bundles")
+_OUR_NAME = re.compile(r"(\d{20}-)?[0-9a-f]{12,64}(\.part)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,9 +82,14 @@ def _children(folder: Path) -> list[Path]:
     return list(folder.iterdir()) if folder.is_dir() else []
 
 
+def _ours(folder: Path) -> list[Path]:
+    """lab names things by hash or id. LAB_HOME may be a folder that had a `downloads` of its own."""
+    return [path for path in _children(folder) if _OUR_NAME.fullmatch(path.name)]
+
+
 def _items(store: Store) -> Iterator[_Item]:
     folders = (store.layers, store.downloads, store.work_trees, *(store.cache / name for name in _CACHES))
-    for path in (*(child for folder in folders for child in _children(folder)), store.cache / "repodata"):
+    for path in (*(child for folder in folders for child in _ours(folder)), store.cache / "repodata"):
         with contextlib.suppress(FileNotFoundError):
             info = layer_info(path) if path.parent == store.layers else None
             yield _Item(path, path.stat().st_mtime, info.needs if info else ())
@@ -127,7 +133,7 @@ def _sweep_objects(store: Store) -> None:
             return  # what cannot be read, being damaged or from a newer lab, may name any object
         named.update(*(snapshot.objects for snapshot in snapshots))
         for folder in _children(store.objects):
-            for path in _children(folder):
+            for path in _ours(folder):
                 if path.name not in named:
                     path.unlink()
 

@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import os
 import platform
+import re
 import shutil
 import stat
 import tempfile
@@ -23,6 +24,7 @@ from labs.model.recipe import is_inside
 
 # On a shared file system a lock may not show on other machines, so their scratch folders go only by age.
 _MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"
+_LEASE_NAME = re.compile(r"[0-9a-f]{8}-\w{8}")
 _WEEK = 7 * 86400
 _PRIVILEGE_NOT_HELD = 1314
 
@@ -41,8 +43,8 @@ def digest(*parts: object) -> str:
 
 
 def can_hold(name: str) -> bool:
-    """Whether a file of this name stays inside its tree. Only on Windows does "a:b" name a drive."""
-    return is_inside(name if os.name == "nt" else name.replace(":", "_"))
+    """Whether a file of this name stays inside its tree. Only to Windows do ":" and "\\" mean anything."""
+    return is_inside(name if os.name == "nt" else re.sub(r"[:\\]", "_", name))
 
 
 def make_link(target: str, path: Path | str) -> None:
@@ -138,7 +140,7 @@ class Store:
         """Move the scratch folders of killed processes into one to remove. Needs the "gc" lock."""
         claimed = mine / "abandoned"
         for folder in self.live.iterdir():
-            if folder == mine:
+            if folder == mine or not _LEASE_NAME.fullmatch(folder.name):
                 continue
             with contextlib.suppress(Timeout, OSError):
                 if not folder.name.startswith(_MACHINE) and time.time() - folder.stat().st_mtime < _WEEK:

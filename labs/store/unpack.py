@@ -82,8 +82,11 @@ def _writing(root: Path) -> Iterator[_Writer]:
 def unpack_tar(stream: IO[bytes], root: Path) -> None:
     """Unpack a tar stream, compressed or not, into an empty folder. Devices and pipes are left out."""
     with _writing(root) as writer, tarfile.open(fileobj=stream, mode="r|*", bufsize=2**16) as archive:
+        left_out = set()
         for member in archive:
-            if member.isdir():
+            if member.isdev() or (member.islnk() and member.linkname in left_out):
+                left_out.add(member.name)
+            elif member.isdir():
                 writer.folder(writer.place(member.name.lstrip("/")))
             elif member.issym():
                 writer.links[writer.vacate(member.name)] = member.linkname

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from labs.inputs import conda
 from labs.model.lock import Entry
-from labs.model.plan import TOOLS_DIR
+from labs.model.plan import FILES_DIR, TOOLS_DIR
 from labs.store.context import Context
 from labs.tools import finishing
 from labs.tools.tool import CondaTool
 
 BINUTILS_DIR = f"{TOOLS_DIR}/binutils"
 BINUTILS_PACKAGES = ("binutils", "binutils_impl_linux-64", "ld_impl_linux-64")
+LTO_PLUGIN = "bfd-plugins/liblto_plugin.so"
+"""Where a compiler's wiring links its plugin, without which ar and nm see no symbol in an -flto object."""
 
 
 def add_plain_names(tree: Path) -> None:
@@ -26,7 +28,7 @@ def add_plain_names(tree: Path) -> None:
 
 class Binutils(CondaTool):
     package = "binutils_impl_linux-64"
-    revision = 2
+    revision = 3
     version_command = "ld --version"
     smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar rc nop.a linked.o; ranlib nop.a"
 
@@ -44,6 +46,7 @@ class Binutils(CondaTool):
             ):
                 _make_deterministic(tree, name)
         finishing.hide_dependencies(tree)
+        finishing.link(tree, f"lib/{LTO_PLUGIN}", f"{FILES_DIR}/{LTO_PLUGIN}")
 
 
 def _make_deterministic(tree: Path, name: str) -> None:

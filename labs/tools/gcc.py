@@ -13,7 +13,7 @@ from labs.model.plan import TOOLS_DIR, Layer
 from labs.model.recipe import ToolSpec
 from labs.store.context import Context
 from labs.tools import finishing
-from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, add_plain_names
+from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, LTO_PLUGIN, add_plain_names
 from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
 from labs.tools.tool import CondaTool, Wiring, Workshop
 
@@ -26,6 +26,7 @@ _CALLED_BY_GCC = ("ar", "as", "ld", "ld.bfd", "ld.gold", "nm", "objcopy", "ranli
 
 class Gcc(CondaTool):
     package = "gxx_impl_linux-64"
+    revision = 2
     options = ("components", "sysroot")
     version_command = "gcc -dumpfullversion"
     smoke_test = hello_world("gcc", "g++")
@@ -80,7 +81,10 @@ class Gcc(CondaTool):
         return f"{self.target}/{self.triple}/sysroot"
 
     def wiring(self) -> Wiring:
-        return Wiring(search={"PATH": (f"{self.target}/bin",), **sysroot_search(self.sysroot)})
+        return Wiring(
+            search={"PATH": (f"{self.target}/bin",), **sysroot_search(self.sysroot)},
+            links={LTO_PLUGIN: f"{self.target}/libexec/gcc/{self.triple}/{self.version}/liblto_plugin.so"},
+        )
 
 
 class Libstdcxx(Gcc):
@@ -99,7 +103,9 @@ class Libstdcxx(Gcc):
 def _extend_specs(tree: Path, path: str) -> None:
     """Let programs link with the recipe's packages, and find them when they run."""
     own = f"-rpath {GCC_DIR}/lib"
-    specs = finishing.read(tree, path).replace(own, f"-rpath {RUNTIME_DIR} {own} -rpath {PACKAGES_DIR}/lib")
+    # A static PIE that has an rpath crashes before main.
+    rpaths = f"%{{!static-pie:-rpath {RUNTIME_DIR} {own} -rpath {PACKAGES_DIR}/lib}}"
+    specs = finishing.read(tree, path).replace(own, rpaths)
     # The linker looks for a shared library's own needs under the sysroot, unless -rpath-link says where.
     indirect = f"-rpath-link {RUNTIME_DIR}:{GCC_DIR}/lib:{PACKAGES_DIR}/lib"
     added = f"*link:\n+ -L{RUNTIME_DIR} -L{GCC_DIR}/lib {indirect}\n\n*link_libgcc:\n+ -L{PACKAGES_DIR}/lib\n\n"

@@ -36,7 +36,7 @@ _PACKAGES = (
     f"sysroot_linux-64=={conda.GLIBC}",
 )
 _GLIBC_PROGRAMS = ("getconf", "getent", "iconv", "ldd", "locale")
-_BASE_REVISION, _REVISION = 1, 2
+_BASE_REVISION, _REVISION = 1, 3
 
 
 class Root:
@@ -104,6 +104,8 @@ def _link_into(tree: Path, base: Path) -> None:
     }
     for path, target in links.items():
         finishing.link(tree, path, target)
+    # Build scripts take it for granted, and coreutils no longer has it.
+    finishing.write(tree, "usr/bin/hostname", f"#!/bin/sh\necho {HOSTNAME}\n", 0o755)
     finishing.write(tree, "etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
     finishing.write(tree, "etc/group", "root:x:0:\nnogroup:x:65534:\n")
     finishing.write(tree, "etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")

@@ -48,19 +48,23 @@ def test_the_hosts_files_variables_compilers_and_network_are_not_there(run, lab,
 
 
 def test_what_is_fixed(run):
-    script = "echo $(id) $HOSTNAME $PWD $HOME $(umask) $(date +%Z) $(locale charmap) $SOURCE_DATE_EPOCH; ulimit -s"
+    script = """
+        echo $(id) $(uname -n) $(hostname) $PWD $HOME $(umask) $(date +%Z) $(locale charmap) $SOURCE_DATE_EPOCH
+        ulimit -s
+    """
     found = run(script, env={"TZ": "Asia/Tokyo", "LANG": "C"}, umask=0o077)
     assert (
         log_of(found)
-        == "uid=1000(lab) gid=1000(lab) groups=1000(lab) lab /src /home/lab 0022 UTC UTF-8 1704067200\n8192\n"
+        == "uid=1000(lab) gid=1000(lab) groups=1000(lab) lab lab /src /home/lab 0022 UTC UTF-8 1704067200\n8192\n"
     )
 
 
 def test_the_environment_is_the_same_on_each_engine(run):
-    found = run("env -0", '[env]\nTEXT = "a \'b\' \\"c\\" $HOME `d`\\n"\nPATH = "/src/bin:$PATH"')
+    head = '[env]\nTEXT = "é \'b\' \\"c\\" $HOME `d`\\n"\nPATH = "/src/bin:$PATH"'
+    found = run("env -0", head, env={"LC_ALL": "C", "PYTHONUTF8": "0"})
     seen = dict(item.split("=", 1) for item in log_of(found).split("\0")[:-1])
     assert {name: value for name, value in seen.items() if name not in ("_", "PWD", "SHLVL")} == found["env"]
-    assert seen["TEXT"] == "a 'b' \"c\" $HOME `d`\n"
+    assert seen["TEXT"] == "é 'b' \"c\" $HOME `d`\n"
     assert seen["PATH"].startswith("/src/bin:/opt/lab/")
 
 
@@ -160,3 +164,8 @@ def test_time_that_lab_spends_waiting_for_a_pager_is_not_the_steps(lab, engine):
         next(line for line in process.stderr if line == "000001\n")
         time.sleep(3.5)
         assert json.loads(process.communicate()[0])["status"] == "passed"
+
+
+def test_artifacts_may_have_any_name_and_neighbours(run):
+    found = run(r"echo > 'a\..\b'; mkfifo pipe; ln pipe again", "[collect]\nartifacts = ['*']")
+    assert [file["path"] for file in found["artifacts"]] == [r"a\..\b"]

@@ -127,3 +127,27 @@ def test_a_reader_that_leaves_early_changes_no_result(lab):
         process.stderr.close()
         assert json.load(process.stdout)["status"] == "passed"
     assert process.returncode == 0
+
+
+def test_git_bisect_refuses_a_source_that_no_checkout_changes(lab):
+    assert "--source ." in lab("run", "zfp", "--git-bisect", status=128).stderr
+
+
+@pytest.mark.parametrize(("stream", "status"), [("stderr", 0), ("stdout", 125)])
+def test_output_that_cannot_be_written_is_no_verdict(lab, stream, status):
+    with open("/dev/full", "w") as full, lab.start("run", lab.recipe("echo a"), **{stream: full}) as process:
+        process.communicate()
+    assert process.returncode == status
+
+
+@pytest.mark.parametrize(
+    ("head", "more", "said"),
+    [
+        ("toolchain.gcc = 'latest'", [], 'Write "*"'),
+        ("toolchain.'g++' = '11'", [], "neither a tool"),
+        ("source = { path = '.', patches = ['.'] }", [], "not a file"),
+        ("", ["--set", os.fsdecode(b"env.A=\xe9")], "not UTF-8"),
+    ],
+)
+def test_a_slip_is_told_its_fault(lab, head, more, said):
+    assert said in lab("run", lab.recipe("true", head), *more, status=2).stderr

@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 
 import pytest
@@ -62,3 +63,16 @@ def test_a_write_to_a_layer_is_noticed(ctx):
     assert is_intact(layer.path.parent)
     (layer.path / "file").write_text("edited")
     assert not is_intact(layer.path.parent)
+
+
+def test_what_lab_did_not_make_is_never_removed(ctx):
+    theirs = [ctx.store.home / name for name in ("downloads/thesis.pdf", "objects/lib/a.o", "live/site/index")]
+    for path in theirs:
+        path.parent.mkdir(parents=True)
+        path.write_text("the user's")
+        os.utime(path.parent, (0, 0))
+    collect(ctx.store, Policy(unused_for=0))
+    assert all(path.exists() for path in theirs)
+    shutil.rmtree(ctx.store.live / "site")  # or objects are not swept at all
+    collect(ctx.store, Policy(unused_for=0))
+    assert theirs[1].exists()

@@ -87,3 +87,12 @@ def test_a_tool_that_disagrees_with_the_lock_is_an_error(lab):
     version = lab.json("run", recipe)["tools"]["cmake"]
     lock.write_text(lock.read_text().replace(f'version = "{version}"', 'version = "3.29.99"'))
     assert "The lock says cmake 3.29.99" in lab.json("run", recipe, status=125)["reason"]
+
+
+def test_link_time_optimisation_and_static_pie_work_as_on_a_distribution(lab):
+    script = """
+        echo 'int main() { return 0; }' > a.c
+        cc -flto -c a.c; ar rcs a.a a.o; cc -flto a.a; ./a.out
+        cc -static-pie a.c; ./a.out
+    """
+    assert log_of(lab.json("run", lab.recipe(script, "[toolchain]\ngcc = '11.4'"))) == ""
