@@ -36,6 +36,10 @@ def command(
         str | None, typer.Option("--lab-from", metavar="REQUIREMENT", help="github: where pip installs lab from.")
     ] = None,
     runs_on: Annotated[str | None, typer.Option("--runs-on", metavar="LABEL", help="github: the runner.")] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option("--allow", metavar="PATTERN", help="dockerfile: export this, though it looks like a secret."),
+    ] = None,
     engine: common.EngineName = None,
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
@@ -53,7 +57,7 @@ def command(
     job.recipe.steps_until(until)
     if kind == "dockerfile":
         folder = output or Path(re.sub(r"\W+", "-", job.name).strip("-") + "-docker")
-        _dockerfile(ctx, job, RunOptions(engine=engine, until=until), folder, as_json)
+        _dockerfile(ctx, job, RunOptions(engine=engine, until=until), folder, allow or [], as_json)
         return
     from labs.experiments.export.github import github_workflow
 
@@ -96,10 +100,12 @@ def _committed(ctx: Context, reference: str) -> str:
     return (path.stem if is_named else path_in_repository(path)) + (f":{variant}" if variant else "")
 
 
-def _dockerfile(ctx: Context, job: Job, options: RunOptions, folder: Path, as_json: bool) -> None:
+def _dockerfile(
+    ctx: Context, job: Job, options: RunOptions, folder: Path, allow: list[str], as_json: bool
+) -> None:
     from labs.experiments.export.dockerfile import export_dockerfile
 
-    exported = export_dockerfile(ctx, job, options, folder)
+    exported = export_dockerfile(ctx, job, options, folder, allow)
     build = shlex.join(["docker", "build", *exported.options, str(folder)])
     for warning in exported.warnings:
         ctx.observer.warn(warning)

@@ -146,3 +146,14 @@ def test_plain_docker_shows_the_same_error(lab, tools, command, error):
     assert status != 0
     assert log_of(run, 0) in output and log_of(run, 1) in output
     assert error in log_of(run, 1)
+
+
+@pytest.mark.container
+def test_a_secret_stops_the_export_of_a_dockerfile(lab):
+    lab.write("code/.env", "KEY=1\n")
+    lab.write("code/main.c", "int main;\n")
+    recipe = lab.recipe("true", '[source]\npath = "code"\n[env]\nAPI_TOKEN = "planted"\nMODE = "fast"')
+    words = ("export", "dockerfile", recipe, "-o", "out")
+    assert "secret: env.API_TOKEN, .env\n" in lab(*words, status=2).stderr
+    assert "secret: env.API_TOKEN\n" in lab(*words, "--allow", ".env", status=2).stderr
+    assert not (lab.folder / "out").exists()

@@ -143,3 +143,11 @@ def test_links_in_a_bundle_reach_nothing_of_the_hosts(lab, forge, engine):
     replay = lab.json("run", forged.save(), "--engine", engine, status=1)
     assert (replay["status"], replay["artifacts"]) == ("failed", [])
     assert (os.listdir(outside.parent), outside.read_text()) == (["file"], "untouched")
+
+
+def test_a_silent_failure_replays_with_no_verdict(lab):
+    run = lab.json("run", lab.recipe("exit $CODE", '[env]\nCODE = "1"'), status=1)["id"]
+    lab("share", run, "-o", "bug.lab")
+    again = lab.json("run", "bug.lab", status=1)
+    assert (again["status"], again["verdict"], again["diff"]["undecided"]) == ("failed", None, True)
+    assert lab.json("run", "bug.lab", "--set", "env.CODE=2", status=1)["verdict"] == "different-failure"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import os
+import posixpath
 import re
 import shlex
 import tarfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +16,16 @@ from msgspec.structs import replace
 
 from labs.engines.engine import FIXED_LIMITS
 from labs.engines.files import write_files
-from labs.experiments.bundle.origins import may_redistribute
+from labs.experiments.bundle import private
+from labs.experiments.bundle.origins import is_local, may_redistribute
+from labs.experiments.bundle.review import Patterns
+from labs.experiments.bundle.scrub import first_match
 from labs.model.errors import UsageError
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, SOURCE_DIR, UID, Plan, PlannedStep
 from labs.runner.checks import plan_layers, require_intact
 from labs.runner.job import Job, RunOptions
 from labs.runner.prepare import Preparation
+from labs.store import objects, trees
 from labs.store.context import Context
 from labs.store.home import remove_tree
 
@@ -34,7 +39,9 @@ class Exported:
     warnings: list[str]
 
 
-def export_dockerfile(ctx: Context, job: Job, options: RunOptions, folder: Path) -> Exported:
+def export_dockerfile(
+    ctx: Context, job: Job, options: RunOptions, folder: Path, allow: Sequence[str] = ()
+) -> Exported:
     if job.recipe.container.os != "linux":
         raise UsageError(
             "Only a Linux recipe can be exported as a Dockerfile.", "For Windows, use `lab export github`."
@@ -44,6 +51,12 @@ def export_dockerfile(ctx: Context, job: Job, options: RunOptions, folder: Path)
     job = replace(job, recipe=replace(job.recipe, container=replace(job.recipe.container, ccache=False)))
     preparation = Preparation(ctx, job, options)
     preparation.fetch()
+    allowed = Patterns("--allow", allow)
+    if secrets := [name for name in _secrets(ctx, preparation) if not allowed.match(name)]:
+        raise UsageError(
+            f"Nothing was exported, because this looks like a secret: {', '.join(secrets[:20])}",
+            f"Take it out, or add --allow {shlex.quote(secrets[0])} to export it as it is.",
+        )
     preparation.target.check()
     plan = preparation.plan()
     require_intact(ctx, plan)
@@ -64,6 +77,23 @@ def export_dockerfile(ctx: Context, job: Job, options: RunOptions, folder: Path)
     finally:
         remove_tree(staged)
     return exported
+
+
+def _secrets(ctx: Context, preparation: Preparation) -> Iterator[str]:
+    """The folder is for other people, and what it holds is not altered, or it would be another run."""
+    recipe = preparation.job.recipe
+    texts = {f"env.{name}": value for name, value in recipe.env.items()}
+    texts |= {f"step.{step.name}": step.run for step in recipe.steps}
+    for key, text in texts.items():
+        is_named_so = key.startswith("env.") and private.is_secret_variable(key, text)
+        values = {*private.secrets_in_script(text), *([text] if is_named_so else [])}
+        if values - {private.REDACTED.decode()} or first_match(private.SHAPES, text.encode(errors="replace")):
+            yield key
+    for record in preparation.sources:
+        for entry in trees.load_tree(ctx.store, record.tree) if is_local(recipe.sources[record.dest]) else ():
+            content = objects.checked_path(ctx.store, entry.sha256)
+            if private.is_secret_file(entry.name) or first_match(private.SHAPES, content):
+                yield posixpath.join(record.dest, entry.path)
 
 
 def _build_options(plan: Plan) -> list[str]:

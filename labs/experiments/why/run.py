@@ -91,7 +91,8 @@ class _Inquiry:
     def run(self) -> None:
         found, everything = self.found, self.found.differences
         if found.good.status != "passed" and found.failure.shown_by(self.ctx.store, found.good):
-            found.problem = "The good run has the same failure as the bad one."
+            inputs = "" if everything else ", from the same inputs"
+            found.problem = f"The good run has the same failure as the bad one{inputs}."
             return
         if not everything:
             found.problem = f"The two runs have the same inputs. {self._outside()}"
