@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import posixpath
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,7 +67,7 @@ class Checkout:
             inner = posixpath.join(folder.relative_to(top).as_posix(), self.source.subdir)
             return self._commit(repository, self.commit, ""), inner
         if top is None or self._is_ignored(folder):
-            paths = trees.walk(folder, skip=[self.ctx.store.home])
+            paths = _without_cmake_state(folder, trees.walk(folder, skip=[self.ctx.store.home]))
             return trees.ingest(self.ctx.store, folder, paths, lasting=True), self.source.subdir
         self.repositories[""] = Repository(self.ctx, top)
         self.commit = self.repositories[""].commit_of("HEAD")
@@ -94,7 +96,7 @@ class Checkout:
         # A tracked folder may since have become a link, and what is behind it is not the source's.
         linked = {parent for parent in {posixpath.dirname(path) for path in paths} if _via_link(folder, parent)}
         paths = {path for path in paths if posixpath.dirname(path) not in linked}
-        entries = trees.ingest(self.ctx.store, folder, paths, lasting=True)
+        entries = trees.ingest(self.ctx.store, folder, _without_cmake_state(folder, paths), lasting=True)
         for path, recorded in nested.items():
             if _via_link(folder, path):
                 continue
@@ -164,6 +166,21 @@ class Checkout:
         elif local_path(url) == url:
             url = str(parent.folder / url)
         return Repository.at(self.ctx, url, self.access)
+
+
+def _without_cmake_state(folder: Path, found: Iterable[str]) -> list[str]:
+    """A build folder that was configured in place holds the host's compilers, and CMake refuses it elsewhere."""
+    paths, state = list(found), list[str]()
+    for path in paths:
+        if (
+            f"/{path}".endswith("/CMakeCache.txt")
+            and (cache := folder / path).is_file()
+            and not cache.is_symlink()
+        ):
+            made_in = re.search(rb"^CMAKE_CACHEFILE_DIR:INTERNAL=([^\r\n\0]+)", cache.read_bytes(), re.MULTILINE)
+            if made_in and Path(os.path.realpath(os.fsdecode(made_in[1]))) == cache.parent:
+                state += [f"{path}/", f"{path.removesuffix('CMakeCache.txt')}CMakeFiles/"]
+    return [path for path in paths if not f"{path}/".startswith(tuple(state))] if state else paths
 
 
 def _via_link(folder: Path, path: str) -> bool:

@@ -167,3 +167,15 @@ def test_archives_from_each_origin(read, tmp_path, origin, kind):
         places = {"url": f"{url}/pool/main/libx/libx/libx_1.orig", "debian": "libx_1.orig", "pypi": "Lib_X==1"}
         keys = {"url": f"{url}/absent", origin: places[origin]}
         assert read(sha256=sha256, subdir="sub", **keys) == {"a.c": "a"}
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_a_build_that_the_host_configured_is_left_out_and_a_fixture_is_not(read, tmp_path, in_git):
+    project = tmp_path / "p"
+    if in_git:
+        Repo(project)
+    for name, made_in in (("build", project / "build"), ("fixture", "/elsewhere")):
+        (project / name / "CMakeFiles").mkdir(parents=True)
+        (project / name / "CMakeFiles/a").write_text("")
+        (project / name / "CMakeCache.txt").write_text(f"CMAKE_CACHEFILE_DIR:INTERNAL={made_in}\n")
+    assert set(read(path="p")) == {"fixture/CMakeCache.txt", "fixture/CMakeFiles/a"}
