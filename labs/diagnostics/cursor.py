@@ -47,6 +47,3 @@ class Cursor:
 
     def next_line(self) -> str:
         return next(self.following(1), "")
-
-    def previous_line(self) -> str:
-        return next(self.preceding(1), "")

@@ -116,6 +116,6 @@ def _ending(store: Store, snapshot: Snapshot) -> str:
         lines.append(f"Log: {log_path(store, snapshot, step)}")
         if not snapshot.bundle:
             lines.append(f"Next: `lab shell {snapshot.id}` opens the work tree as it was left.")
-    elif snapshot.status == "error" and "\n" not in snapshot.reason:
+    elif snapshot.status == "error" and snapshot.reason.startswith(("[Errno", "The sandbox failed")):
         lines.append("Next: `lab doctor` checks this machine.")
     return "\n".join(lines)

@@ -15,11 +15,11 @@ from labs.inputs.locker import Locker
 from labs.inputs.sources import read_source, work_tree_entries
 from labs.model.lock import LOCK_FORMAT, Lock, lock_text, read_lock
 from labs.model.plan import Plan
-from labs.model.snapshot import Snapshot, SourceRecord
+from labs.model.snapshot import SourceRecord
 from labs.runner.ccache import CompilerCache
 from labs.runner.job import Job, RunOptions
 from labs.runner.target import target_for
-from labs.store import runs, trees
+from labs.store import trees
 from labs.store.context import Context
 from labs.store.home import digest
 
@@ -95,11 +95,6 @@ class Preparation:
     def write_work_tree(self, root: Path) -> None:
         root.mkdir()
         trees.materialise(self.ctx.store, work_tree_entries(self.ctx.store, self.sources), root)
-
-
-def earlier_run(ctx: Context, job: Job, options: RunOptions) -> Snapshot | None:
-    """A run made here with identical inputs that passed or failed. Raises if the job cannot be resolved."""
-    return runs.run_with_inputs(ctx.store, Preparation(ctx, job, options).resolve())
 
 
 def prefetch(ctx: Context, job: Job, options: RunOptions) -> Lock:

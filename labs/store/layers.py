@@ -50,11 +50,6 @@ def ensure_layer(
     return Layer(key=folder.name, path=folder / "tree", target=target)
 
 
-def has_layer(store: Store, key: str) -> bool:
-    store.pin(store.layers / key[:32])
-    return layer_info(store.layers / key[:32]) is not None
-
-
 def layer_info(folder: Path) -> LayerInfo | None:
     try:
         return msgspec.json.decode((folder / "info.json").read_bytes(), type=LayerInfo)

@@ -175,16 +175,6 @@ def _copy_object(store: Store, entry: TreeEntry, target: str) -> bytes:
     return start
 
 
-def damaged_files(store: Store, entries: Iterable[TreeEntry]) -> list[str]:
-    """Hash the tree's objects in full, and drop those that are wrong."""
-    wrong = [
-        entry for entry in entries if objects.hash_file(objects.object_path(store, entry.sha256)) != entry.sha256
-    ]
-    for entry in wrong:
-        objects.damaged(store, entry.sha256)
-    return [entry.path for entry in wrong]
-
-
 def below(subdir: str, entries: Iterable[TreeEntry]) -> list[TreeEntry]:
     """The entries under `subdir`, named from there."""
     prefix = _prefix(subdir)

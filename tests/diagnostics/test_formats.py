@@ -65,6 +65,7 @@ def test_warnings_are_kept_apart():
         ("g++: fatal error: Killed signal terminated program cc1plus", "memory"),
         ("Test project /src/build\nNo tests were found!!!", "found no tests"),
         ("+" + "ab" * 20 + " deps/ring (v0.5)", "git submodule update"),
+        ("./gen.sh: line 3: perl: command not found", "[toolchain]"),
     ],
 )
 def test_a_hint_quotes_its_evidence(log, advice):
