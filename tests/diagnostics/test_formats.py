@@ -75,4 +75,4 @@ def test_a_hint_quotes_its_evidence(log, advice):
 
 
 def test_ordinary_errors_get_no_hint():
-    assert [name for name, (log, _) in SAMPLES.items() if read(log).hints] == ["nvcc"]
+    assert [name for name, (log, _) in SAMPLES.items() if read(log).hints] == ["nvcc", "shell"]
