@@ -23,6 +23,10 @@ assert sys.platform == "linux"
 NOBODY = 65534
 _OLDEST = "0.8.0"  # for --disable-userns and --size
 _ISOLATION = ("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent")
+# Enough of the host to start its own programs. Binding all of "/" fails if any mount under it goes meanwhile,
+# as those of Docker's containers do.
+_SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/nix/store")
+_SYSTEM = tuple(word for folder in _SYSTEM_FOLDERS for word in ("--ro-bind-try", folder, folder))
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ class Bubblewrap:
         launcher, reachable = [self.program], {}
         if is_real_root():
             reachable = {source: f"/tmp/{number}" for number, source in enumerate(sources)}
-            launcher += ["--dev-bind", "/", "/", "--tmpfs", "/tmp", "--die-with-parent"]
+            launcher += [*_SYSTEM, "--bind", "/proc", "/proc", "--dev-bind", "/dev", "/dev"]
+            launcher += ["--tmpfs", "/tmp", "--die-with-parent"]
             for source, place in (*reachable.items(), (self._prefix(), "/tmp/bwrap")):
                 launcher += ["--bind", source, place]
             chroot = shutil.which("chroot", path="/usr/sbin:/usr/bin:/sbin:/bin") or "chroot"
@@ -97,7 +102,7 @@ def _probed(ctx: Context, program: str) -> Bubblewrap | None:
     if not number or version_key(number[0]) < version_key(_OLDEST):
         return None
     found = Bubblewrap(program, number[0])
-    launcher, options = found.command([Bind("--ro-bind", "/", "/"), "--proc", "/proc", "--dev", "/dev"])
+    launcher, options = found.command([*_SYSTEM, "--proc", "/proc", "--dev", "/dev"])
     trial = subprocess.run(
         [*launcher, *options, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False
     )

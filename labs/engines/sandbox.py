@@ -11,6 +11,7 @@ import json
 import os
 import platform
 import random
+import re
 import select
 import shutil
 import signal
@@ -160,7 +161,7 @@ class SandboxSession:
             exit_code = next((json.loads(line).get("exit-code") for line in reports), None)
             oom_killed = bool(cgroup and cgroup.oom_killed())
         if exit_code is None and not stopped and not oom_killed:
-            complaint = said.decode(errors="replace").strip() if said.startswith((b"bwrap:", b"chroot:")) else ""
+            complaint = said.decode(errors="replace").strip() if re.match(rb"bwrap:|\S*chroot:", said) else ""
             raise LabError(f"The sandbox failed: {complaint or 'it was killed from outside'}.")
         # The count is the whole machine's, so the step must also show that one of its own was killed.
         if exit_code and not oom_killed and (exit_code == 137 or tells_of_kill) and kills_for_memory() > kills:

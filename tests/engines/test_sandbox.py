@@ -1,5 +1,6 @@
 import os
 import pty
+import subprocess
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from labs.runner.job import RunOptions, load_job
 from labs.runner.run import run
 from labs.store.context import Context
 from labs.store.home import Store
-from support.needs import need_docker
+from support.needs import need_docker, need_root
 
 pytestmark = pytest.mark.container
 
@@ -56,13 +57,13 @@ def test_ctrl_c_in_an_interactive_shell_stops_only_its_job(lab):
             seen += os.read(ours, 1000)
 
     expect(b"$ ")
-    os.write(ours, b"echo $((6 * 7)); sleep 600\n")
+    os.write(ours, b"echo $((6 * 7)); sleep 90\n")
     expect(b"42")
     time.sleep(1)
     os.write(ours, b"\x03")
     expect(b"$ ")
-    os.write(ours, b"exit 3\n")
-    assert process.wait(60) == 3
+    os.write(ours, b"exit $?\n")
+    assert process.wait(60) == 130
 
 
 def test_the_machines_own_lack_of_memory_is_not_the_projects_failure(lab):
@@ -74,3 +75,15 @@ def test_the_machines_own_lack_of_memory_is_not_the_projects_failure(lab):
         found = lab.json("run", recipe, "--engine", "sandbox", status=125, preexec_fn=lambda: machine.add(0))
     assert found["status"] == "error"
     assert "ran out of memory" in found["reason"]
+
+
+def test_mounts_that_come_and_go_on_the_host_do_not_stop_a_sandbox(lab):
+    need_root()
+    job, ctx = load_job(str(lab.recipe("true"))), Context(store=Store(lab.home))
+    churn = "while [ ! -e stop ]; do mkdir m && mount -t tmpfs tmpfs m && umount m; rmdir m; done"
+    with subprocess.Popen(["bash", "-c", churn], cwd=lab.folder):
+        try:
+            reasons = {run(ctx, job, RunOptions(engine="sandbox")).reason for _ in range(60)}
+        finally:
+            lab.write("stop", "")
+    assert reasons == {""}
