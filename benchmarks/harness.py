@@ -48,6 +48,7 @@ def recipe(folder, head="", script="true", name="recipe.toml"):
 
 
 def seconds(work):
+    os.sync()  # or each would pay for writing out what the one before it left
     began = time.perf_counter()
     work()
     return time.perf_counter() - began

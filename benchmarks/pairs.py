@@ -15,6 +15,7 @@ from labs.store.home import Store, remove_tree
 
 TOOLS = "[toolchain]\ngcc = '11.4'\ncmake = '3.29'\nninja = '*'"
 SAME_TOOLS = {"gxx_impl_linux-64": "11.4.*", "sysroot_linux-64": "2.28.*", "cmake": "3.29.*", "ninja": "*"}
+SAME_BASE = "bubblewrap bash coreutils diffutils findutils gawk grep gzip make patch sed tar which"
 # From GCC 14 on, calling an undeclared function is an error.
 BREAKS_IN_14 = "echo 'int main(void) { return undeclared(); }' > a.c; $CC -c a.c"
 
@@ -26,12 +27,17 @@ def warm(folder):
     report("Warm run of an empty step, against docker run", *times, 0.6)
 
 
-def pixi_install(folder):
-    """From an empty cache."""
+def pixi_install(folder, with_base=False):
+    """From an empty cache. A cold lab also installs a base system and bubblewrap, which `with_base` adds."""
     place = Path(tempfile.mkdtemp(dir=folder))
     head = "[workspace]\nchannels = ['conda-forge']\nplatforms = ['linux-64']\n[dependencies]\n"
     (place / "pixi.toml").write_text(head + "".join(f"{name} = '{spec}'\n" for name, spec in SAME_TOOLS.items()))
-    call(program("pixi"), "install", cwd=place, env={"PIXI_CACHE_DIR": str(place / "cache")})
+    if with_base:
+        with open(place / "pixi.toml", "a") as file:
+            file.write("[environments]\nbase = { features = ['base'], no-default-feature = true }\n")
+            file.write("[feature.base.dependencies]\nsysroot_linux-64 = '2.39.*'\n")
+            file.writelines(f"{name} = '*'\n" for name in SAME_BASE.split())
+    call(program("pixi"), "install", "--all", cwd=place, env={"PIXI_CACHE_DIR": str(place / "cache")})
     return place / ".pixi/envs/default"
 
 
@@ -42,7 +48,9 @@ def cold(folder):
         place = Path(tempfile.mkdtemp(dir=folder))
         lab("run", recipe(place, TOOLS), home=place / "home")
 
-    report("Cold set-up, against pixi install", *in_turn(5, ours, lambda: pixi_install(folder)), 1.2)
+    mine, tools, both = in_turn(3, ours, lambda: pixi_install(folder), lambda: pixi_install(folder, True))
+    report("Cold set-up, against pixi install of the tools", mine, tools, 1.2)
+    report("Cold set-up, against pixi install of the tools and the base system", mine, both, 1.2)
 
 
 def zfp_source(folder):
@@ -60,7 +68,7 @@ def zfp(folder):
         for step in load_job("zfp").recipe.steps:
             call("bash", "-ec", step.run, cwd=source, env=env)
 
-    report("Warm zfp build and test, against no container", *in_turn(7, lambda: lab("run", "zfp"), by_hand), 1.05)
+    report("Warm zfp build and test, against no container", *in_turn(5, lambda: lab("run", "zfp"), by_hand), 1.05)
 
 
 def bisect(folder):
