@@ -61,7 +61,7 @@ def zfp_source(folder):
 def zfp(folder):
     source, prefix = zfp_source(folder), pixi_install(folder)
     compilers = {name: f"x86_64-conda-linux-gnu-{driver}" for name, driver in (("CC", "gcc"), ("CXX", "g++"))}
-    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", **compilers}
+    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "LDFLAGS": f"-Wl,-rpath,{prefix}/lib", **compilers}
 
     def by_hand():
         remove_tree(source / "build")
@@ -77,7 +77,8 @@ def bisect(folder):
     shutil.copytree(Path(program("micromamba")).parents[1], context / "mamba", symlinks=True)
     shutil.copy(ssl.get_default_verify_paths().cafile, context / "ca.pem")
     (context / "Dockerfile").write_text(
-        f"FROM {plain_image()}\nCOPY mamba /mamba\nCOPY ca.pem /ca.pem\nARG VERSION\n"
+        f"FROM {plain_image()}\nCOPY mamba /mamba\nCOPY ca.pem /ca.pem\n"
+        "RUN echo 'hosts: files dns' > /etc/nsswitch.conf\nARG VERSION\n"
         "RUN /mamba/bin/micromamba create -y -p /gcc -c conda-forge --ssl-verify /ca.pem "
         "gxx_impl_linux-64==$VERSION\n"
     )

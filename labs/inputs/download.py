@@ -6,6 +6,7 @@ import contextlib
 import functools
 import os
 import re
+import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _WORTH_RETRYING = {408, 425, 429, 500, 502, 503, 504}
 _LONGEST_WAIT = 60
+_making_client = threading.Lock()  # or each of the first downloads would load the CA certificates for itself
 
 
 class Absent(LabError):
@@ -122,7 +124,9 @@ def transfer(ctx: Context, url: str, target: Path, name: str) -> str:
 def _attempt(ctx: Context, url: str, target: Path, name: str) -> str:
     done = target.stat().st_size if target.exists() else 0
     headers = {"Range": f"bytes={done}-"} if done else {}
-    with _client(ctx.settings.network, urlsplit(url).hostname or "").stream("GET", url, headers=headers) as reply:
+    with _making_client:
+        client = _client(ctx.settings.network, urlsplit(url).hostname or "")
+    with client.stream("GET", url, headers=headers) as reply:
         reply.raise_for_status()
         if reply.status_code != 206:
             done = 0
