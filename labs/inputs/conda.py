@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -24,6 +25,8 @@ from labs.store.parallel import in_parallel
 PLATFORM = "linux-64"
 GLIBC = "2.39"
 """The run-time glibc of the default root."""
+
+_unpacking = threading.Semaphore(min(8, os.cpu_count() or 1))  # each takes a process
 
 
 def host_platform() -> str | None:
@@ -100,17 +103,33 @@ def fetch_package(ctx: Context, file: LockedFile) -> Path:
     return vetted(ctx, file, lambda: fetch(ctx, file.sha256, name, lambda: [f"{channel_url(ctx)}/{file.file}"]))
 
 
+def _unpacked(ctx: Context, file: LockedFile) -> Path:
+    """The package's files, which every layer that has it links to."""
+    archive, folder = fetch_package(ctx, file), ctx.store.cache / "packages" / file.sha256
+    with ctx.store.lock(f"unpack-{file.sha256[:32]}"):
+        if not folder.exists():
+            with _unpacking, ctx.store.scratch() as scratch:
+                ctx.check_cancel()
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                conda_client.extract(ctx, file, archive, scratch).rename(folder)
+    return folder
+
+
 def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = PLATFORM) -> None:
     """Unpack an entry's packages into `tree`, to be used at `prefix`. No script of theirs is run."""
-    archives = in_parallel(ctx, lambda file: fetch_package(ctx, file), entry.files)
+    folders = in_parallel(ctx, lambda file: _unpacked(ctx, file), entry.files)
+    files = [
+        {**msgspec.to_builtins(file), "folder": str(folder)}
+        for file, folder in zip(entry.files, folders, strict=True)
+    ]
     with ctx.store.scratch() as scratch:
-        files = []
-        for file, archive in zip(entry.files, archives, strict=True):
-            named = scratch / file.file.rpartition("/")[2]  # rattler tells the two formats by name
-            os.link(archive, named)
-            files.append({**msgspec.to_builtins(file), "path": str(named)})
-        failure = "The packages cannot be unpacked"
-        conda_client.call(ctx, failure, "install", files=files, tree=str(tree), prefix=prefix, subdir=subdir)
+        places = {"cache": str(scratch), "tree": str(tree), "prefix": prefix}
+        try:
+            conda_client.call(ctx, "Cannot install the packages", "install", files=files, subdir=subdir, **places)
+        except LabError:
+            for folder in folders:  # one may be damaged
+                ctx.store.discard(folder)
+            raise
     remove_tree(tree / "conda-meta")  # it names this machine's paths
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from labs.inputs.download import without_credentials
 from labs.model.errors import LabError
+from labs.model.lock import LockedFile
 from labs.store.context import Context
 
 _DEADLINE = 1800
@@ -70,7 +71,8 @@ def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
         }
     )
     ctx.store.pin(ctx.store.cache / "repodata")
-    idle = _idle.setdefault(setup + json.dumps(env), [])
+    # A worker that has read the index is kept for that.
+    idle = _idle.setdefault(json.dumps([setup, env, method in ("extract", "install")]), [])
     try:
         worker = idle.pop()
     except IndexError:
@@ -86,3 +88,12 @@ def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
     if "error" in answer:
         raise LabError(f"{failure}: {without_credentials(answer['error'].strip())}")
     return answer["result"]
+
+
+def extract(ctx: Context, file: LockedFile, archive: Path, scratch: Path) -> Path:
+    """A new folder in `scratch`, with the package's files."""
+    named = scratch / file.file.rpartition("/")[2]  # rattler tells the two formats by name
+    os.link(archive, named)
+    root = scratch / f"{named.name}.unpacked"
+    call(ctx, f"{file.name} cannot be unpacked", "extract", path=str(named), into=str(root))
+    return root

@@ -46,11 +46,7 @@ def vetted(ctx: Context, file: LockedFile, fetch: Callable[[], Path]) -> Path:
         return archive
     if not (is_new and re.fullmatch(r"[\w-]+/[^/%]+", file.file)):
         with ctx.store.scratch() as scratch:
-            named = scratch / file.file.rpartition("/")[2]  # rattler tells the two formats by name
-            os.link(archive, named)
-            root = scratch / f"{named.name}.unpacked"
-            conda_client.call(ctx, f"{file.name} cannot be unpacked", "extract", path=str(named), into=str(root))
-            for problem in _problems(root):
+            for problem in _problems(conda_client.extract(ctx, file, archive, scratch)):
                 raise UsageError(f"The package {file.name} is refused: {problem}.")
     memo.remember(ctx.store, "vetted", key, True)
     return archive

@@ -22,9 +22,8 @@ from rattler.package_streaming import extract
 class Channel:
     def __init__(self, mirror: str | None, cache: str, timeout: float, attempts: int) -> None:
         self.channel = rattler.Channel(mirror or "conda-forge")
-        self.cache = Path(cache)
         client = rattler.Client.default_client(max_retries=attempts - 1, timeout=max(1, round(timeout)))
-        self.gateway = rattler.Gateway(cache_dir=self.cache / "repodata", client=client)
+        self.gateway = rattler.Gateway(cache_dir=Path(cache, "repodata"), client=client)
 
     async def url(self) -> str:
         return str(self.channel.base_url)
@@ -80,25 +79,22 @@ class Channel:
     async def extract(self, path: str, into: str) -> None:
         extract(Path(path), Path(into))
 
-    async def install(self, files: list[dict[str, str]], tree: str, prefix: str, subdir: Any) -> None:
+    async def install(self, files: list[dict[str, str]], cache: str, tree: str, prefix: str, subdir: Any) -> None:
+        """rattler holds one lock on its cache throughout, so each install has a `cache` of links of its own."""
         records = []
         for file in files:
+            build = file["sha256"][:32]
             package = rattler.PackageRecord(
-                file["name"],
-                file["version"],
-                # rattler's cache goes by name, version and build. With the hash as the build, a package that
-                # only claims another's name can neither be taken for it nor evict it.
-                rattler.BuildString(file["sha256"][:32]),
-                0,
-                file["file"].partition("/")[0],
-                sha256=bytes.fromhex(file["sha256"]),
+                file["name"], file["version"], rattler.BuildString(build), 0, file["file"].partition("/")[0]
             )
-            path = Path(file["path"])
-            records.append(rattler.RepoDataRecord(package, path.name, path.as_uri(), path.parent.as_uri()))
+            found = Path(cache, f"{package.name.normalized}-{package.version}-{build}")
+            found.symlink_to(file["folder"])
+            name = f"{found.name}.conda"
+            records.append(rattler.RepoDataRecord(package, name, Path(cache, name).as_uri(), Path(cache).as_uri()))
         await rattler.install(
             records,
             tree,
-            cache_dir=self.cache / "packages",
+            cache_dir=Path(cache),
             platform=rattler.Subdir(subdir),
             execute_link_scripts=False,
             show_progress=False,

@@ -83,6 +83,5 @@ def evict(store: Store, folder: Path) -> None:
     """Drop a damaged layer, and the unpacked packages that share their files with it."""
     info = layer_info(folder)
     for sha256 in info.needs if info else ():
-        for package in (store.cache / "packages").glob(f"*{sha256[:16]}*"):
-            store.discard(package)
+        store.discard(store.cache / "packages" / sha256)
     store.discard(folder)

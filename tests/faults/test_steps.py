@@ -1,7 +1,9 @@
 """Steps that misbehave, and disks and stores that do."""
 
 import random
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -59,13 +61,23 @@ def test_damage_in_the_store_is_never_the_projects_failure(cold_lab):
     store = Store(lab.home)
     [entry] = trees.load_tree(store, first["sources"][0]["tree"])
     object_path(store, entry.sha256).write_text("wrong")
-    for small in lab.home.glob("cache/*/" + "[0-9a-f]" * 64):
+    for small in filter(Path.is_file, lab.home.glob("cache/*/" + "[0-9a-f]" * 64)):
         small.write_bytes(b"\xc1")
     max(lab.home.glob("downloads/*"), key=lambda file: file.stat().st_size).write_bytes(b"cut")
     assert lab.json("run", recipe)["status"] == "passed"
     assert lab.json("show", first["id"]) == first
     object_path(store, entry.sha256).write_text("wrong")
     assert "removed the damaged file" in lab("doctor", "--store", "--offline").stdout
+
+
+def test_an_unpacked_package_that_lost_a_file_is_unpacked_again(cold_lab):
+    recipe = cold_lab.recipe("grep --version")
+    cold_lab("run", recipe)
+    shutil.rmtree(cold_lab.home / "layers")
+    [grep] = cold_lab.home.glob("cache/packages/*/bin/grep")
+    grep.unlink()
+    cold_lab("run", recipe, status=125)
+    assert cold_lab.json("run", recipe, "--offline")["status"] == "passed"
 
 
 def test_a_full_disk_is_never_the_projects_failure(tmp_path):

@@ -96,3 +96,11 @@ def test_link_time_optimisation_and_static_pie_work_as_on_a_distribution(lab):
         cc -static-pie a.c; ./a.out
     """
     assert log_of(lab.json("run", lab.recipe(script, "[toolchain]\ngcc = '11.4'"))) == ""
+
+
+def test_two_compilers_share_their_sysroot_on_disk(lab):
+    recipe = lab.recipe("stat -L -c %i $($CC -print-sysroot)/usr/include/stdio.h")
+    runs = [
+        lab.json("run", recipe, "--engine", "sandbox", "--set", f"gcc={version}") for version in ("11.4", "13")
+    ]
+    assert int(log_of(runs[0])) == int(log_of(runs[1]))
