@@ -61,7 +61,7 @@ def zfp_source(folder):
 def zfp(folder):
     source, prefix = zfp_source(folder), pixi_install(folder)
     compilers = {name: f"x86_64-conda-linux-gnu-{driver}" for name, driver in (("CC", "gcc"), ("CXX", "g++"))}
-    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "LDFLAGS": f"-Wl,-rpath,{prefix}/lib", **compilers}
+    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "LDFLAGS": f"-Wl,-rpath-link,{prefix}/lib", **compilers}
 
     def by_hand():
         remove_tree(source / "build")

@@ -49,3 +49,16 @@ def test_the_next_candidates_are_fetched_once_a_probe_builds(warm, lab, unique, 
     ahead.step_started("main")
     wait_for(lambda: has_object(warm.store, content), 600)
     ahead.close()
+
+
+@pytest.mark.parametrize("is_certain", [True, False])
+def test_only_what_is_sure_to_be_needed_is_fetched_beside_a_download(warm, lab, unique, monkeypatch, is_certain):
+    monkeypatch.setattr(lookahead, "_PATIENCE_SECONDS", 0)
+    job = load_job(str(lab.recipe("true")))
+    content = hash_file(lab.write("next/file", f"{unique} {is_certain}"))
+    ahead = lookahead.Lookahead(warm, lambda name: changed(job, source=lab.folder / name), RunOptions())
+    ahead.expect([], ["next"], is_certain=is_certain)
+    ahead.download("the probe's own package", 1, 2)
+    for thread in ahead._threads:
+        thread.join()
+    assert has_object(warm.store, content) == is_certain

@@ -58,7 +58,8 @@ class _Search:
         fork = axis.fork()
         axis.hold(self.options.run)
         history = axis.history(axis.good, axis.bad)
-        self._expect((), search.advance(history, {}, self.width, axis.middle).probe)
+        first_round = search.advance(history, {}, self.width, axis.middle).probe
+        self._expect((), [axis.good, *first_round], is_certain=True)
         self._probe_ends()
         if found.problem:
             found.candidates = _between_ends(history)
@@ -140,9 +141,9 @@ class _Search:
             )
             self._probe(state.probe)
 
-    def _expect(self, now: Sequence[str], later: Sequence[str]) -> None:
+    def _expect(self, now: Sequence[str], later: Sequence[str], *, is_certain: bool = False) -> None:
         if self.axis.job.recipe.container.os == "linux":  # a Windows tool is an image, built where it is to run
-            self.lookahead.expect(now, later)
+            self.lookahead.expect(now, later, is_certain=is_certain)
 
     def _known(self, is_fix: bool) -> dict[str, Side | None]:
         good: Side = "new" if is_fix else "old"
