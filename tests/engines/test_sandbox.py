@@ -1,6 +1,7 @@
 import os
 import pty
 import subprocess
+import sys
 import time
 
 import pytest
@@ -77,13 +78,26 @@ def test_the_machines_own_lack_of_memory_is_not_the_projects_failure(lab):
     assert "ran out of memory" in found["reason"]
 
 
+# Without a process for each, so that some go in the moment that a sandbox takes to start.
+CHURN = """
+import ctypes, os
+libc, names = ctypes.CDLL(None), [b"m%d" % number for number in range(20)]
+while not os.path.exists("stop"):
+    for name in names:
+        os.mkdir(name)
+        assert libc.mount(b"tmpfs", name, b"tmpfs", 0, None) == 0
+    for name in names:
+        libc.umount(name)
+        os.rmdir(name)
+"""
+
+
 def test_mounts_that_come_and_go_on_the_host_do_not_stop_a_sandbox(lab):
     need_root()
     job, ctx = load_job(str(lab.recipe("true"))), Context(store=Store(lab.home))
-    churn = "while [ ! -e stop ]; do mkdir m && mount -t tmpfs tmpfs m && umount m; rmdir m; done"
-    with subprocess.Popen(["bash", "-c", churn], cwd=lab.folder):
+    with subprocess.Popen([sys.executable, "-c", CHURN], cwd=lab.folder) as churn:
         try:
             reasons = {run(ctx, job, RunOptions(engine="sandbox")).reason for _ in range(60)}
         finally:
             lab.write("stop", "")
-    assert reasons == {""}
+    assert (reasons, churn.returncode) == ({""}, 0)
