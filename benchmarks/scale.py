@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 
-from harness import CONTEXT, in_turn, lab, recipe, report
+from harness import CONTEXT, call, in_turn, lab, recipe, report
 from msgspec.structs import replace
 
 from labs.store import runs
@@ -41,6 +41,9 @@ def main(folder):
     for title, rounds in (("First run", 1), ("Unchanged run", 3)):
         times = in_turn(rounds, *(lambda file=file: lab("run", file) for file in recipes))
         report(f"{title} on 100,000 files, against 10,000", *times, 10)
+    copies = [f"cp -r source-{count} copy; rm -r copy" for count in (100_000, 10_000)]
+    times = in_turn(3, *(lambda copy=copy: call("sh", "-ec", copy, cwd=folder) for copy in copies))
+    report("The file system alone: cp and rm of the same", *times, 10)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import signal
@@ -76,7 +77,10 @@ def main() -> None:
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    # Searching the imported modules for garbage, while they load and again at exit, would slow a warm run.
+    gc.set_threshold(100_000)
     status = _status(sys.argv[1:])
+    gc.freeze()
     # To `git bisect run`, 2 would mean a bad commit.
     sys.exit(128 if status == 2 and "--git-bisect" in sys.argv else status)
 
