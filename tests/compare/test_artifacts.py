@@ -76,7 +76,7 @@ def test_members_of_one_name_are_kept_apart():
         (b"built 2025-03-01", b"built 2026-04-05", "time"),
         (b"\0\1Mar  1 2025\0", b"\0\1Apr  5 2026\0", "time"),
         (b"stamp=1740000000", b"stamp=1774585980", "time"),
-        (header(NOW), header(NOW + 3), "time"),
+        pytest.param(header(NOW), header(NOW + 3), "time", id="now"),  # every worker must get the same id
         (header(7), header(9), None),
         (b"a.o b.o", b"b.o a.o", "order"),
         (b"a\nb\n", b"b\na\n", "order"),
