@@ -10,7 +10,9 @@ PROGRAM = """
 #include <vector>
 int main() {
   int caught = 0;
-  std::thread([&] { try { std::vector<int>().at(1); } catch (const std::out_of_range &) { caught = 1; } }).join();
+  std::thread([&] {
+    try { (void)std::vector<int>().at(1); } catch (const std::out_of_range &) { caught = 1; }
+  }).join();
   return !caught;
 }
 """
