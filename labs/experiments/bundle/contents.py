@@ -76,7 +76,8 @@ def gather(ctx: Context, snapshot: Snapshot, exclude: Patterns, *, with_tools: b
 
     def place(dest: str, source: S) -> S:
         record = _with_patches_renamed(contents, records[dest])
-        names = tuple(patch.path for patch in record.patches)
+        # msgspec omits a default by identity, and Python 3.10 makes a new empty tuple of a generator.
+        names = tuple(patch.path for patch in record.patches) or ()
         folder = f"inputs/{len(contents.carried) + 1}" if dest else "source"
         if is_local(source) or (with_tools and source.git):
             record = _carry(ctx, contents, source, record, folder, exclude)
