@@ -105,7 +105,7 @@ def fetch_package(ctx: Context, file: LockedFile) -> Path:
 
 def _unpacked(ctx: Context, file: LockedFile) -> Path:
     """The package's files, which every layer that has it links to."""
-    archive, folder = fetch_package(ctx, file), ctx.store.cache / "packages" / file.sha256
+    archive, folder = fetch_package(ctx, file), ctx.store.unpacked(file.sha256)
     with ctx.store.lock(f"unpack-{file.sha256[:32]}"):
         if not folder.exists():
             with _unpacking, ctx.store.scratch() as scratch:

@@ -98,7 +98,7 @@ def _items(store: Store) -> Iterator[_Item]:
 def _remove(store: Store, path: Path, usage: _Usage) -> bool:
     """Unless it is pinned. A download takes its unpacked package along."""
     is_download = path.parent == store.downloads and re.fullmatch("[0-9a-f]{64}", path.name)
-    doomed = [path, store.cache / "packages" / path.name] if is_download else [path]
+    doomed = [path, store.unpacked(path.name)] if is_download else [path]
     with store.scratch() as scratch:
         with store.lock("gc"):
             if path.relative_to(store.home).as_posix() in live_pins(store):

@@ -99,6 +99,10 @@ class Store:
     def __reduce__(self) -> tuple[type[Store], tuple[Path]]:
         return Store, (self.home,)
 
+    def unpacked(self, sha256: str) -> Path:
+        """Where the files of the package with this hash are kept."""
+        return self.cache / "packages" / sha256
+
     def lock(self, name: str) -> FileLock:
         """A lock between processes and threads, which a kill releases."""
         return FileLock(self.home / "locks" / f"{name}.lock")

@@ -83,5 +83,5 @@ def evict(store: Store, folder: Path) -> None:
     """Drop a damaged layer, and the unpacked packages that share their files with it."""
     info = layer_info(folder)
     for sha256 in info.needs if info else ():
-        store.discard(store.cache / "packages" / sha256)
+        store.discard(store.unpacked(sha256))
     store.discard(folder)

@@ -122,10 +122,7 @@ def test_peak_memory_and_the_cpu_limit(run):
 def test_stopping_lab_ends_everything(lab, engine, how):
     sleep = marker()
     recipe = lab.recipe(f"echo so far; sleep {sleep} & sleep {sleep}")
-    default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with lab.start(
-        "run", recipe, "--engine", engine, "--json", start_new_session=True, **default_interrupt
-    ) as process:
+    with lab.start("run", recipe, "--engine", engine, "--json", start_new_session=True) as process:
         wait_for(lambda: len(processes_with(sleep)) == 2, 300)
         os.killpg(process.pid, how)
         output = process.communicate()[0]
