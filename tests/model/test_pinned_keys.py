@@ -1,0 +1,66 @@
+"""The keys that stores and locks already hold. A changed layer key costs every user a new install."""
+
+import dataclasses
+from pathlib import Path
+
+import pytest
+
+from labs.inputs.access import Access
+from labs.model.plan import Layer
+from labs.runner.job import RunOptions, load_job
+from labs.runner.prepare import Preparation
+from labs.store import layers
+from labs.tools import root
+from labs.tools.base_image import Tarball
+from labs.tools.image import Image
+
+COMMON = ["linux-64 base", "linux-64 binutils=*", "linux-64 packages ninja=*"]
+LOCK_KEYS = {
+    "zfp": [*COMMON, "linux-64 cmake=3.29", "linux-64 gcc=11.4"],
+    "kokkos-clang-cuda": [
+        *COMMON,
+        *("linux-64 clang=14", "linux-64 cmake=3.19", "linux-64 cuda=11.8 +curand"),
+        *("linux-64 gcc=11", "linux-64 gcc=11.4"),
+    ],
+    "zfp-cuda-win": ["win-64 cmake=3.29.5", "win-64 cuda=12.5.0", "win-64 msvc=19.42"],
+}
+LAYER_KEYS = {
+    "/": "a85e72cb9f56132de5b0b442cb2cac2f",
+    "/opt/lab/base": "4569372e5d63e3284817b8c6953d733b",
+    "/opt/lab/binutils": "7dc4f4d8bedf82a40cb58dfb599ec836",
+    "/opt/lab/clang": "c4839a461320cf372995390cc7418d42",
+    "/opt/lab/cmake": "b9c21f52ed87fdb1e77d9fcb3926b823",
+    "/opt/lab/cuda": "8633794ba9211fe9955e435b0288f488",
+    "/opt/lab/gcc": "0f711d548b00362d5db9b95f8f26efe6",
+    "/opt/lab/libstdcxx": "0f711d548b00362d5db9b95f8f26efe6",
+    "/opt/lab/packages": "6e4bb2aee87d6c2c140da410ea02efd2",
+}
+
+
+def resolved(ctx, name):
+    preparation = Preparation(dataclasses.replace(ctx, offline=True), load_job(name), RunOptions(locked=True))
+    preparation.resolve_tools()
+    return preparation
+
+
+@pytest.mark.parametrize("name", LOCK_KEYS)
+def test_lock_keys(ctx, name):
+    assert list(resolved(ctx, name).locker.lock.entries) == sorted(LOCK_KEYS[name])
+
+
+def test_layer_keys(ctx, monkeypatch):
+    def unbuilt(store, key, target, *rest):
+        return Layer(key=key[:32], path=Path("unbuilt"), target=target)
+
+    for module in (layers, root):
+        monkeypatch.setattr(module, "ensure_layer", unbuilt)
+    target = resolved(ctx, "zfp-cuda-win:cross").target
+    target.fetch()
+    assert {layer.target: layer.key for layer in (*target.chain.root_layers, *target.chain.layers())} == LAYER_KEYS
+
+
+def test_keys_of_base_images():
+    tarball, image = Tarball("root.tar", None, Access(None, ())), Image("debian:12")
+    tarball.needs = image.needs = ("0" * 64,)
+    assert tarball.key == "07d50b9ba45454f642cf62676cf4a4a2ed31de6a8e7e7f1e6b889b320f8a1e32"
+    assert image.key == "7fd3daf02a5d52c213298bcbf02e698ff6c945ff77b733ee80f9352d345b66bc"
