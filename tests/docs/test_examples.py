@@ -1,4 +1,4 @@
-"""The README's and the walk-through's examples, run as they are written."""
+"""The README's and the tutorial's examples, run as they are written."""
 
 import os
 import re
@@ -53,7 +53,7 @@ def follow(lab, page):
 def test_the_walk_from_a_report_to_its_cause(lab):
     need("patch")
     shutil.copytree(CHECKOUT / "docs/example", lab.folder, dirs_exist_ok=True)
-    follow(lab, "docs/walkthrough.md")
+    follow(lab, "docs/tutorial.md")
 
 
 def test_the_readmes_first_command_prints_what_it_shows(lab):
