@@ -69,7 +69,7 @@ def plain_image():
     """lab's default root as an ordinary image, for the baselines: it takes no registry."""
     from labs.inputs.locker import Locker
     from labs.model.lock import EMPTY_LOCK
-    from labs.tools.root import PackageRoot
+    from labs.tools.roots.root import PackageRoot
 
     root = PackageRoot()
     root.resolve(CONTEXT, Locker(CONTEXT, EMPTY_LOCK), None)

@@ -11,12 +11,12 @@ from labs.cli.output import print_json, say, write_file
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_either, resolve_job
 from labs.experiments.bisect.choice import choose_axis
-from labs.experiments.bisect.probes import Policy
 from labs.experiments.bisect.run import BisectOptions, bisect
 from labs.inputs.download import without_credentials
+from labs.jobs.job import RunOptions
 from labs.model.errors import LabError
 from labs.report.bisect import bisect_json, bisect_markdown, bisect_page, bisect_text
-from labs.runner.job import RunOptions
+from labs.trials.probes import Policy
 
 Repeat = Annotated[
     int, typer.Option("--repeat", min=1, metavar="N", help="For a flaky failure: good means N passes.")

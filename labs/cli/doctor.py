@@ -6,7 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.output import print_json, print_table
-from labs.runner.health import Check, check_machine
+from labs.doctor.checks import Check, check_machine
 from labs.store.audit import audit
 
 

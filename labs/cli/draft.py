@@ -22,7 +22,7 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Draft a recipe from a bug report or a build log."""
-    from labs.experiments.draft import draft_recipe
+    from labs.authoring.draft import draft_recipe
 
     draft = draft_recipe(sys.stdin.buffer if report == "-" else Path(report))
     if output:

@@ -31,10 +31,10 @@ def command(
     if as_json:
         print_json({**msgspec.to_builtins(findings or Findings()), "remark": remark})
     elif markdown:
-        from labs.report.public import public
+        from labs.privacy.redact import redact
 
         parts = [remark and code_block(remark, "text"), explain_markdown(findings) if findings else ""]
-        say(public("\n\n".join(filter(None, parts)), recipes))
+        say(redact("\n\n".join(filter(None, parts)), recipes))
     else:
         say("\n".join(filter(None, [remark, explain_text(findings) if findings else ""])))
 

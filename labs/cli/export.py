@@ -13,8 +13,8 @@ from labs.cli import common
 from labs.cli.destinations import Force, check_replaceable
 from labs.cli.output import print_json, say, write_file
 from labs.cli.references import Trust, is_bundle, resolve_either, resolve_job
+from labs.jobs.job import Job, RunOptions, locate
 from labs.model.errors import UsageError, did_you_mean
-from labs.runner.job import Job, RunOptions, locate
 from labs.store.bundled import bundled_recipes
 from labs.store.context import Context
 
@@ -59,7 +59,7 @@ def command(
         folder = output or Path(re.sub(r"\W+", "-", job.name).strip("-") + "-docker")
         _dockerfile(ctx, job, RunOptions(engine=engine, until=until), folder, allow or [], as_json)
         return
-    from labs.experiments.export.github import github_workflow
+    from labs.sharing.export.github import github_workflow
 
     if job.recipe.container.os == "windows" and not licences:
         ctx.observer.warn("The workflow accepts no vendor's licence unless you give --accept-licence NAME here.")
@@ -89,7 +89,7 @@ def command(
 
 def _committed(ctx: Context, reference: str) -> str:
     """The same recipe or bundle, as a checkout names it."""
-    from labs.experiments.export.github import path_in_repository
+    from labs.sharing.export.github import path_in_repository
 
     if is_bundle(reference):
         return path_in_repository(Path(reference))
@@ -103,7 +103,7 @@ def _committed(ctx: Context, reference: str) -> str:
 def _dockerfile(
     ctx: Context, job: Job, options: RunOptions, folder: Path, allow: list[str], as_json: bool
 ) -> None:
-    from labs.experiments.export.dockerfile import export_dockerfile
+    from labs.sharing.export.dockerfile import export_dockerfile
 
     exported = export_dockerfile(ctx, job, options, folder, allow)
     build = shlex.join(["docker", "build", *exported.options, str(folder)])

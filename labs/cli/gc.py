@@ -31,8 +31,8 @@ def command(
     collected = collect(ctx.store, Policy(unused_for=age, max_size=limit, keep_runs=keep_runs))
     if docker or host:
         from labs.engines.choice import named_host
-        from labs.engines.daemon import Daemon
-        from labs.engines.transfer import remove_kept
+        from labs.engines.docker.daemon import Daemon
+        from labs.engines.docker.transfer import remove_kept
 
         daemon = Daemon(ctx, named_host(ctx, host))
         daemon.sweep()

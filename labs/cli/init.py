@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from labs.authoring.init import init_recipe
 from labs.cli import common
 from labs.cli.output import print_json, say
-from labs.experiments.init import init_recipe
 
 
 def command(

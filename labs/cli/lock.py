@@ -8,12 +8,12 @@ from labs.cli import common
 from labs.cli.output import print_json, say
 from labs.cli.references import is_bundle
 from labs.experiments.matrix.cells import own_axes, plan_matrix
+from labs.jobs.job import locate, read_job
 from labs.model.errors import UsageError
 from labs.model.lock import Entry, Lock
 from labs.model.recipe_file import parse_toml, variants_of
-from labs.runner.job import locate, read_job
 from labs.runner.locking import lock_jobs
-from labs.runner.prepare import write_lock
+from labs.runner.resolve import write_lock
 
 
 def command(

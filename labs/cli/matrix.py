@@ -9,11 +9,11 @@ from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say, write_file
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_job
+from labs.executors.choice import executor_for
 from labs.experiments.matrix.cells import Matrix, plan_matrix
 from labs.experiments.matrix.sweep import run_matrix
+from labs.jobs.job import RunOptions
 from labs.report.matrix import matrix_json, matrix_markdown, matrix_text
-from labs.runner.executor import executor_for
-from labs.runner.job import RunOptions
 
 
 def command(

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from labs.jobs.job import Job, job_from_snapshot, load_job, locate, with_overrides
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
-from labs.runner.job import Job, changed, job_of, load_job, locate
 from labs.store.context import Context
 from labs.store.runs import find_run
 
 if TYPE_CHECKING:
-    from labs.experiments.bundle.reader import Bundle
+    from labs.sharing.bundle.reader import Bundle
 
 Trust = Annotated[
     bool, typer.Option("--trust", help="Let this bundle have a GPU, an image build or an unusual origin.")
@@ -40,7 +40,7 @@ def is_bundle(reference: str) -> bool:
 
 @functools.cache
 def _bundle(reference: str) -> Bundle:
-    from labs.experiments.bundle.reader import read_bundle
+    from labs.sharing.bundle.reader import read_bundle
 
     return read_bundle(Path(reference))
 
@@ -48,7 +48,7 @@ def _bundle(reference: str) -> Bundle:
 def resolve_run(ctx: Context, reference: str) -> Snapshot:
     """For a bundle, the sender's run: it can be shown and compared, and is repeated through `resolve_job`."""
     if is_bundle(reference):
-        from labs.experiments.bundle.replay import sender_run
+        from labs.sharing.bundle.replay import sender_run
 
         return sender_run(ctx.store, _bundle(reference))
     return find_run(ctx.store, reference)
@@ -77,9 +77,9 @@ def resolve_job(
 ) -> Job:
     """A recipe, or a run to repeat. `trust` is the user's consent to what a bundle asks for."""
     if is_bundle(reference):
-        from labs.experiments.bundle.replay import replay_job
+        from labs.sharing.bundle.replay import replay_job
 
         return replay_job(ctx, _bundle(reference), sets or (), source, trust=trust)
     if snapshot := resolve_either(ctx, reference):
-        return changed(job_of(ctx.store, snapshot), sets or (), source)
+        return with_overrides(job_from_snapshot(ctx.store, snapshot), sets or (), source)
     return load_job(reference, sets or (), source)

@@ -9,10 +9,10 @@ from labs.cli import common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, is_bundle, resolve_job, resolve_run
+from labs.jobs.job import RunOptions, follows_checkout
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
 from labs.report.run import run_json, run_text
-from labs.runner.job import RunOptions, follows_checkout
 from labs.runner.run import run
 from labs.store.context import Context
 

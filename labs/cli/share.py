@@ -30,10 +30,10 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Write one file that replays a run, and print Markdown for the issue."""
-    from labs.experiments.bundle.consent import needs
-    from labs.experiments.bundle.replay import sender_run
-    from labs.experiments.bundle.share import ShareOptions, can_be_made_again, share
     from labs.report.share import contents_text, issue_markdown, share_json
+    from labs.sharing.bundle.consent import needs
+    from labs.sharing.bundle.replay import sender_run
+    from labs.sharing.bundle.share import ShareOptions, can_be_made_again, share
 
     if not output.name or output.is_dir():
         raise UsageError(f"{output} is a folder.", "Name a file, as in -o bug.lab")

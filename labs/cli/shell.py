@@ -6,7 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.references import Trust, resolve_either, resolve_job
-from labs.runner.job import RunOptions
+from labs.jobs.job import RunOptions
 from labs.runner.shell import open_shell
 from labs.store.runs import work_tree
 

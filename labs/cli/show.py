@@ -29,7 +29,7 @@ def command(
     ctx = common.make_context()
     snapshot = resolve_run(ctx, run)
     if extract:
-        from labs.experiments.extract import extract_run
+        from labs.sharing.extract import extract_run
 
         extract_run(ctx.store, snapshot, extract)
         say(f"Wrote {extract}", error=True)

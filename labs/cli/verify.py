@@ -10,8 +10,8 @@ from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_job
 from labs.experiments.verify.builds import verify
 from labs.experiments.verify.conditions import VARIATIONS
+from labs.jobs.job import RunOptions
 from labs.report.verify import verify_json, verify_text
-from labs.runner.job import RunOptions
 
 
 def command(

@@ -10,13 +10,13 @@ from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 from labs.cli.references import Trust, resolve_job, resolve_run
-from labs.experiments.bisect.probes import Policy
+from labs.executors.choice import executor_for
 from labs.experiments.why.run import why
+from labs.jobs.job import Job, RunOptions, job_from_snapshot
 from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot
 from labs.report.why import why_json, why_markdown, why_text
-from labs.runner.executor import executor_for
-from labs.runner.job import Job, RunOptions, job_of
+from labs.trials.probes import Policy
 
 
 def command(
@@ -43,7 +43,7 @@ def command(
 
     def side(reference: str) -> tuple[Snapshot, Job]:
         run = resolve_run(ctx, reference)
-        return run, resolve_job(ctx, reference, trust=trust) if run.bundle else job_of(ctx.store, run)
+        return run, resolve_job(ctx, reference, trust=trust) if run.bundle else job_from_snapshot(ctx.store, run)
 
     options = RunOptions(engine=engine, host=host, gpus=common.gpu_list(gpus))
     policy = Policy(repeat=repeat, fresh=fresh)

@@ -71,15 +71,15 @@ def _has_gpu() -> bool:
 
 def sandbox_engine(ctx: Context) -> Engine:
     if sys.platform == "linux" and platform.machine() == "x86_64":
-        from labs.engines.sandbox import Sandbox
+        from labs.engines.sandbox.engine import Sandbox
 
         return Sandbox(ctx)
     raise LabError("The sandbox runs only on x86-64 Linux.", "Use Docker, here or with --host.")
 
 
 def docker_engine(ctx: Context, host: Host | None) -> Engine:
-    from labs.engines.daemon import Daemon
-    from labs.engines.docker import Docker
+    from labs.engines.docker.daemon import Daemon
+    from labs.engines.docker.engine import Docker
 
     daemon = Daemon(ctx, host)
     if daemon.os != "linux":

@@ -1,1 +1,1 @@
-"""What is built on runs and snapshots: comparing, searching and sharing."""
+"""Questions that runs answer: diff, matrix, verify, bisect and why."""

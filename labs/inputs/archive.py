@@ -14,7 +14,7 @@ from labs.inputs.access import Access, local_path
 from labs.inputs.download import download_path, fetch, transfer
 from labs.model.errors import LabError, UsageError
 from labs.model.recipe import Source
-from labs.store import memo, trees
+from labs.store import cache, trees
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.objects import hash_file
@@ -24,7 +24,7 @@ def archive_tree(ctx: Context, source: Source, access: Access) -> str:
     """The archive's files, without the one top folder that they may all be in."""
     key = digest(source.sha256, source.subdir)
     ctx.store.lease()
-    tree = memo.recall(ctx.store, "archives", key, str)
+    tree = cache.get(ctx.store, "archives", key, str)
     if tree and trees.is_whole(ctx.store, tree):
         return tree
     from labs.store.unpack import unpack
@@ -35,7 +35,7 @@ def archive_tree(ctx: Context, source: Source, access: Access) -> str:
         root = tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else scratch
         entries = trees.below(source.subdir, trees.ingest(ctx.store, root, trees.walk(root)))
     tree = trees.save_tree(ctx.store, entries)
-    memo.remember(ctx.store, "archives", key, tree)
+    cache.put(ctx.store, "archives", key, tree)
     return tree
 
 

@@ -17,7 +17,7 @@ from labs.inputs.locker import Locker, incomplete
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import Entry
 from labs.model.recipe import Source
-from labs.store import memo, objects, trees
+from labs.store import cache, objects, trees
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.trees import TreeEntry
@@ -203,7 +203,7 @@ _Links = dict[str, tuple[str, str]]
 def _read_commit(ctx: Context, repository: Repository, commit: str) -> tuple[list[TreeEntry], _Links]:
     """A commit's own files as they were committed, and each submodule's URL and recorded commit."""
     key = digest(str(repository), commit)
-    known = memo.recall(ctx.store, "commits", key, tuple[str, _Links])
+    known = cache.get(ctx.store, "commits", key, tuple[str, _Links])
     if known and trees.is_whole(ctx.store, known[0]):
         return trees.load_tree(ctx.store, known[0]), known[1]
     repository.resolve(commit)
@@ -227,7 +227,7 @@ def _read_commit(ctx: Context, repository: Repository, commit: str) -> tuple[lis
                 raise LabError(f"{repository} lacks {path} at {commit[:12]}.", "Is it a partial clone?")
             sha256 = objects.add_bytes(ctx.store, content[:-1])
             entries.append(TreeEntry(os.fsencode(path), _KINDS.get(mode, "file"), sha256, len(content) - 1))
-    memo.remember(ctx.store, "commits", key, (trees.save_tree(ctx.store, entries), links))
+    cache.put(ctx.store, "commits", key, (trees.save_tree(ctx.store, entries), links))
     return entries, links
 
 

@@ -17,7 +17,7 @@ from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import Layer
 from labs.model.versions import nearest, newest_match
-from labs.store import layers, memo
+from labs.store import cache, layers
 from labs.store.context import Context
 from labs.store.home import digest, remove_tree
 from labs.store.parallel import in_parallel
@@ -38,13 +38,13 @@ def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
     if "+" in package:  # as in g++, a name that only apt can have
         return []
     key = digest(package, ctx.settings.mirrors.conda)
-    last = memo.recall(ctx.store, "versions", key, tuple[float, list[str]])
+    last = cache.get(ctx.store, "versions", key, tuple[float, list[str]])
     if last and (ctx.offline or (not fresh and time.time() - last[0] < 600)):
         return last[1]
     ctx.require_network(f"the versions of {package}")
     failure = "Cannot read conda-forge's index"
     versions: list[str] = conda_client.call(ctx, failure, "versions", package=package, subdir=PLATFORM)
-    memo.remember(ctx.store, "versions", key, (time.time(), versions))
+    cache.put(ctx.store, "versions", key, (time.time(), versions))
     return versions
 
 
@@ -89,10 +89,10 @@ def solve(
 
 
 def channel_url(ctx: Context) -> str:
-    url = ctx.settings.mirrors.conda or memo.recall(ctx.store, "channel", "default", str)
+    url = ctx.settings.mirrors.conda or cache.get(ctx.store, "channel", "default", str)
     if not url:
         url = str(conda_client.call(ctx, "Cannot find conda-forge", "url"))
-        memo.remember(ctx.store, "channel", "default", url)
+        cache.put(ctx.store, "channel", "default", url)
     return url.rstrip("/")
 
 
@@ -134,17 +134,19 @@ def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = P
 
 
 def layer(
-    ctx: Context, entry: Entry, target: str, label: str, finish: Callable[[Path], None], revision: int
+    ctx: Context, entry: Entry, mount_point: str, label: str, finish: Callable[[Path], None], revision: int
 ) -> Layer:
     """The layer of these packages. `revision` stands for what `finish` does to them."""
 
     def build(tree: Path) -> None:
         ctx.observer.note(f"Installing {label}")
-        install(ctx, entry, tree, target)
+        install(ctx, entry, tree, mount_point)
         finish(tree)
 
     needs = tuple(file.sha256 for file in entry.files)
-    return layers.ensure_layer(ctx.store, digest("conda", entry, target, revision), target, label, build, needs)
+    return layers.ensure_layer(
+        ctx.store, digest("conda", entry, mount_point, revision), mount_point, label, build, needs
+    )
 
 
 def host_program(ctx: Context, package: str, program: str) -> str:

@@ -18,7 +18,7 @@ from labs.inputs.download import download_path
 from labs.model.errors import UsageError
 from labs.model.lock import LockedFile
 from labs.model.recipe import is_inside
-from labs.store import memo
+from labs.store import cache
 from labs.store.context import Context
 
 
@@ -42,13 +42,13 @@ def vetted(ctx: Context, file: LockedFile, fetch: Callable[[], Path]) -> Path:
     """What `fetch` gives, if that comes whole from the channel now, or installs only what it holds."""
     is_new = not any(download_path(ctx, file.sha256 + ending).exists() for ending in ("", ".part"))
     archive, key = fetch(), f"{file.sha256}{Path(file.file).suffix}"
-    if memo.recall(ctx.store, "vetted", key, bool):
+    if cache.get(ctx.store, "vetted", key, bool):
         return archive
     if not (is_new and re.fullmatch(r"[\w-]+/[^/%]+", file.file)):
         with ctx.store.scratch() as scratch:
             for problem in _problems(conda_client.extract(ctx, file, archive, scratch)):
                 raise UsageError(f"The package {file.name} is refused: {problem}.")
-    memo.remember(ctx.store, "vetted", key, True)
+    cache.put(ctx.store, "vetted", key, True)
     return archive
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 import labs
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import LOCK_FORMAT, Entry, Lock
-from labs.store import memo
+from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
 
@@ -62,11 +62,11 @@ class Locker:
         if self.frozen:
             raise UsageError(f"--locked, but the lock has no entry for {key!r}.", "`lab lock RECIPE` adds it.")
         memo_key = digest(labs.__version__, key, given, self.ctx.settings.mirrors)
-        last = memo.recall(self.ctx.store, "resolved", memo_key, tuple[float, Entry])
+        last = cache.get(self.ctx.store, "resolved", memo_key, tuple[float, Entry])
         if last and (self.ctx.offline or time.time() - last[0] < fresh_for):
             return last[1]
         entry = resolve()
-        memo.remember(self.ctx.store, "resolved", memo_key, (time.time(), entry))
+        cache.put(self.ctx.store, "resolved", memo_key, (time.time(), entry))
         return entry
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from labs.inputs.git import GitError, git
 from labs.model.errors import LabError
 from labs.model.snapshot import StoredFile
-from labs.store import memo, objects, trees
+from labs.store import cache, objects, trees
 from labs.store.context import Context
 from labs.store.home import digest
 
@@ -19,7 +19,7 @@ def patched(ctx: Context, base: str, patches: Sequence[StoredFile]) -> str:
     if not patches:
         return base
     key = digest(base, [patch.sha256 for patch in patches])
-    tree = memo.recall(ctx.store, "patched", key, str)
+    tree = cache.get(ctx.store, "patched", key, str)
     if tree and trees.is_whole(ctx.store, tree):
         return tree
     with ctx.store.scratch() as scratch:
@@ -29,7 +29,7 @@ def patched(ctx: Context, base: str, patches: Sequence[StoredFile]) -> str:
         for patch in patches:
             _apply(ctx, root, patch)
         tree = trees.save_tree(ctx.store, trees.ingest(ctx.store, root, trees.walk(root)))
-    memo.remember(ctx.store, "patched", key, tree)
+    cache.put(ctx.store, "patched", key, tree)
     return tree
 
 

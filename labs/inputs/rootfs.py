@@ -12,7 +12,7 @@ from labs.inputs.download import download_path, fetch, fetch_unhashed, without_c
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
-from labs.store import memo
+from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.objects import hash_file
@@ -50,10 +50,10 @@ def _hash_on_disk(ctx: Context, locker: Locker, key: str, access: Access, writte
         raise
     facts = path.stat()
     seen = digest(os.fsencode(path), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
-    found = memo.recall(ctx.store, "hashes", seen, str)
+    found = cache.get(ctx.store, "hashes", seen, str)
     if found is None:
         found = hash_file(path)
-        memo.remember(ctx.store, "hashes", seen, found)
+        cache.put(ctx.store, "hashes", seen, found)
     return found
 
 

@@ -22,11 +22,11 @@ MAX_PROCESSES = 4096
 
 
 class Layer(Struct, frozen=True, kw_only=True):
-    """A tree in the store, seen read-only at `target`. Equal keys mean equal content."""
+    """A tree in the store, seen read-only at `mount_point`. Equal keys mean equal content."""
 
     key: str
     path: Path
-    target: str
+    mount_point: str
 
 
 class PlannedStep(Struct, frozen=True, kw_only=True):

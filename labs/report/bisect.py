@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from labs.experiments.bisect.probes import Probe
 from labs.experiments.bisect.result import Bisection
 from labs.model.recipe import Recipe
+from labs.privacy.redact import redact
 from labs.report.diff import diff_json, diff_markdown, diff_text, shown
 from labs.report.markdown import code_block, inline_code, prose_block, table
-from labs.report.public import public
+from labs.trials.probes import Probe
 
 _COLOURS = {"good": 32, "bad": 31, "other": 33, "unusable": 35}
 _MOST_MOVED = 8
@@ -148,7 +148,7 @@ def bisect_markdown(found: Bisection, command: str) -> str:
     if found.boundary:
         diff = diff_markdown(found.boundary.diff)
         parts.append(f"<details><summary>The two runs at the boundary</summary>\n\n{diff}\n\n</details>")
-    return public("\n\n".join(parts), _recipes(found))
+    return redact("\n\n".join(parts), _recipes(found))
 
 
 def _recipes(found: Bisection) -> list[Recipe]:

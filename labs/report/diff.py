@@ -13,8 +13,8 @@ from labs.experiments.diff.result import Artifacts, Change, NewAndGone, RunDiff
 from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration
+from labs.privacy.redact import redact
 from labs.report.markdown import code_block, inline_code, plain, table
-from labs.report.public import public
 from labs.report.run import title
 
 _MOST_ROWS = 12
@@ -200,7 +200,7 @@ def diff_markdown(diff: RunDiff, *, full: bool = False, diffoscope: Iterable[str
         if section.lines:
             parts.append(code_block("\n".join(section.lines), "text"))
     parts += [*map(inline_code, diff.notes), *(code_block(text, "text") for text in diffoscope)]
-    return public("\n\n".join(parts), [diff.a.recipe, diff.b.recipe])
+    return redact("\n\n".join(parts), [diff.a.recipe, diff.b.recipe])
 
 
 def shown(value: str | None) -> str:

@@ -20,11 +20,11 @@ from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration, format_size
+from labs.privacy.redact import redact
 from labs.report import diff as diff_views
 from labs.report import run as run_views
 from labs.report.columns import side_by_side
 from labs.report.matrix import MatrixView
-from labs.report.public import public
 from labs.report.run_markdown import environment_rows
 from labs.store.home import Store
 from labs.store.runs import log_path
@@ -41,7 +41,7 @@ def render(template: str, **values: object) -> str:
 def page(template: str, recipes: Collection[Recipe], **values: object) -> str:
     """The style and the script stay as they are, since the page's policy holds their hashes."""
     shown = r"(?s)<title>.*?</title>|<body>.*(?=<script>)"
-    return re.sub(shown, lambda found: public(found[0], recipes), render(template, **values))
+    return re.sub(shown, lambda found: redact(found[0], recipes), render(template, **values))
 
 
 def diff_fragment(diff: RunDiff) -> Markup:

@@ -9,8 +9,8 @@ from labs.experiments.matrix.axes import Axis
 from labs.experiments.matrix.groups import Group, Result
 from labs.experiments.matrix.sweep import INTERRUPTED, Sweep
 from labs.model.recipe import Recipe
+from labs.privacy.redact import redact
 from labs.report.markdown import inline_code, table
-from labs.report.public import public
 from labs.report.run import outcome, run_json
 from labs.store.home import Store
 
@@ -216,4 +216,4 @@ def matrix_markdown(sweep: Sweep) -> str:
     heading = f"### {inline_code(sweep.matrix.job.name)}: {view.summary()}"
     grid_table = table([inline_code(name) for name in grid.header], rows)
     parts = [heading, grid_table, "\n".join(items), *map(inline_code, view.notes())]
-    return public("\n\n".join(parts), view.recipes())
+    return redact("\n\n".join(parts), view.recipes())

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration, format_size
+from labs.privacy.redact import redact
 from labs.report.explain import explain_markdown
 from labs.report.markdown import code_block, inline_code, table
-from labs.report.public import public
 from labs.report.run import count_tests, findings_of, outcome, title
 from labs.store.home import Store
 
@@ -64,7 +64,7 @@ def run_markdown(store: Store, snapshot: Snapshot) -> str:
         cells = [_code(file.path, format_size(file.size), file.sha256[:12]) for file in files[:_MOST_LISTED]]
         parts += [table(("Artifact", "Size", "sha256"), cells), _more(len(files))]
     parts += [*map(inline_code, snapshot.notes), f"Run `{snapshot.id}`"]
-    return public("\n\n".join(filter(None, parts)), [snapshot.recipe])
+    return redact("\n\n".join(filter(None, parts)), [snapshot.recipe])
 
 
 def _more(count: int) -> str:

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from labs.experiments.bundle import layout
-from labs.experiments.bundle.share import Shared
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_size
 from labs.report.markdown import code_block, inline_code
 from labs.report.run_markdown import run_markdown
+from labs.sharing.bundle import layout
+from labs.sharing.bundle.share import Shared
 from labs.store.home import Store
 
 _MOST_LISTED = 20

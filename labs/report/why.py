@@ -8,10 +8,10 @@ from typing import Any
 
 from labs.experiments.why.mixture import Difference
 from labs.experiments.why.run import Explanation, keys_of
+from labs.privacy.redact import redact
 from labs.report.bisect import coloured, probe_json
 from labs.report.diff import shown
 from labs.report.markdown import inline_code, prose_block, table
-from labs.report.public import public
 
 
 def answer(found: Explanation) -> str:
@@ -96,4 +96,4 @@ def why_markdown(found: Explanation) -> str:
     ]
     parts = [prose_block(said)]
     parts += [table(("Difference", "Good", "Bad", ""), rows)] if rows else []
-    return public("\n\n".join(parts), [found.good.recipe, found.bad.recipe])
+    return redact("\n\n".join(parts), [found.good.recipe, found.bad.recipe])

@@ -1,1 +1,1 @@
-"""From a recipe to a snapshot: resolve, fetch, plan, execute, record."""
+"""One run, in four stages: resolve, provision, execute, record."""

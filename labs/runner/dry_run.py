@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from labs.inputs.download import without_credentials
+from labs.jobs.job import Job, RunOptions
 from labs.model.recipe import Source
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.store.context import Context
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from labs.inputs.checkout import Checkout
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import LOCK_FORMAT, Entry, Lock
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.store.context import Context
 
 

@@ -13,15 +13,15 @@ from msgspec.structs import replace
 
 import labs
 from labs.engines.engine import Session
+from labs.jobs.job import Job, RunOptions, remember_folder
 from labs.model.errors import LabError, UsageError
 from labs.model.findings import Hint
 from labs.model.plan import Plan
 from labs.model.snapshot import FAILURES, Snapshot, SourceRecord, Status, StoredFile, TestCase
-from labs.runner.checks import require_intact
+from labs.platforms.linux.checks import require_intact
 from labs.runner.collect import find
-from labs.runner.job import Job, RunOptions, remember_folder
 from labs.runner.junit import read_results
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.runner.steps import StepLog
 from labs.runner.verdict import judge
 from labs.store import objects, runs
@@ -70,7 +70,9 @@ class Run:
         if status not in FAILURES:
             remove_tree(self.work)  # first, since it may be what has filled the disk
         snapshot = self._record(status)
-        snapshot = replace(snapshot, verdict=judge(self.folder, snapshot, self.job.recipe.expect, self.job.target))
+        snapshot = replace(
+            snapshot, verdict=judge(self.folder, snapshot, self.job.recipe.expect, self.job.expected_failure)
+        )
         runs.save_run(self.ctx.store, snapshot, self.folder)
         remember_folder(self.ctx.store, snapshot, self.job)
         if status in FAILURES:
@@ -113,7 +115,7 @@ class Run:
         """A GPU that does not start, or is too old for the recipe's CUDA, is not the project's failure."""
         if self.job.recipe.container.os != "linux":
             return session
-        from labs.runner.gpu_check import GpuSession
+        from labs.runner.extensions.gpu_guard import GpuSession
 
         return GpuSession(session, self._tools().get("cuda"), self.work / "src")
 

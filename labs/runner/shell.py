@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import Preparation
+from labs.jobs.job import Job, RunOptions
+from labs.runner.resolve import Preparation
 from labs.store.context import Context
 
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.inputs.locker import Locker
+from labs.jobs.job import Job, locate, read_job
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import LOCK_FORMAT, Lock
 from labs.model.plan import TOOLS_DIR, Layer
 from labs.model.snapshot import StepResult
-from labs.runner.checks import require_intact
-from labs.runner.job import Job, locate, read_job
-from labs.runner.linux import LinuxTarget
-from labs.runner.prepare import Preparation
+from labs.platforms.linux.backend import LinuxBackend
+from labs.platforms.linux.builder import ContainerBuilder, take_over
+from labs.platforms.linux.checks import require_intact
+from labs.runner.resolve import Preparation
 from labs.runner.steps import StepLog
-from labs.runner.workshop import ScriptWorkshop, take_over
 from labs.store.bundled import bundled_folder, bundled_recipes
 from labs.store.context import Context
 from labs.store.home import digest
@@ -29,7 +29,7 @@ _RESERVED = ("base", "driver", "packages", "prefix", "run")
 class ToolBuild:
     """See `labs.tools.tool.RecipeBuild`."""
 
-    def __init__(self, outer: ScriptWorkshop, reference: str, name: str, locker: Locker) -> None:
+    def __init__(self, outer: ContainerBuilder, reference: str, name: str, locker: Locker) -> None:
         self.ctx, self.name = outer.ctx, name
         job, link = _find(outer.ctx, outer.job, reference)
         if link in outer.lineage:
@@ -45,10 +45,10 @@ class ToolBuild:
         options = replace(outer.options, until=None, locked=locker.frozen)
         self.preparation = Preparation(self.ctx, replace(job, lock=lock, lock_path=None), options, locker.update)
         target = self.preparation.target
-        if not isinstance(target, LinuxTarget):
+        if not isinstance(target, LinuxBackend):
             raise UsageError(f"{job.name} is not a Linux recipe, so it cannot build {name} for one.")
         self.target = target
-        target.workshop.lineage, target.workshop.is_dry = (*outer.lineage, link), outer.is_dry
+        target.builder.lineage, target.builder.is_dry = (*outer.lineage, link), outer.is_dry
         self.preparation.resolve_tools()
         inputs = "" if outer.is_dry else self.preparation.resolve()  # which fetches its sources
         locker.used.update({**self.preparation.locker.used, **locker.used})

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot, Status
-from labs.runner.job import Job, RunOptions
 from labs.runner.run import Run
 from labs.store.context import Context
 

@@ -25,7 +25,7 @@ class LayerInfo(msgspec.Struct, frozen=True, kw_only=True):
 def ensure_layer(
     store: Store,
     key: str,
-    target: str,
+    mount_point: str,
     label: str,
     build: Callable[[Path], None],
     needs: tuple[str, ...] = (),
@@ -47,7 +47,7 @@ def ensure_layer(
                     store.discard(folder)
                     tree.parent.rename(folder)
     os.utime(folder)  # gc removes the least recently used first
-    return Layer(key=folder.name, path=folder / "tree", target=target)
+    return Layer(key=folder.name, path=folder / "tree", mount_point=mount_point)
 
 
 def layer_info(folder: Path) -> LayerInfo | None:

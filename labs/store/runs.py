@@ -11,7 +11,7 @@ import msgspec
 
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot, StepResult, decode_snapshot
-from labs.store import memo
+from labs.store import cache
 from labs.store.home import Store
 
 
@@ -34,7 +34,7 @@ def save_run(store: Store, snapshot: Snapshot, staged: Path) -> None:
     staged.rename(run_folder(store, snapshot))
     # The others may come from this machine's state at the time, so they are never reused.
     if snapshot.inputs and snapshot.status in ("passed", "failed"):
-        memo.remember(store, "results", snapshot.inputs, run_folder(store, snapshot).name)
+        cache.put(store, "results", snapshot.inputs, run_folder(store, snapshot).name)
 
 
 def run_names(store: Store) -> list[str]:
@@ -77,7 +77,7 @@ def find_run(store: Store, reference: str) -> Snapshot:
 
 def run_with_inputs(store: Store, inputs: str) -> Snapshot | None:
     """The newest run with these inputs that passed or failed on this machine."""
-    name = memo.recall(store, "results", inputs, str)
+    name = cache.get(store, "results", inputs, str)
     try:
         snapshot = load_run(store, name) if name else None
     except UsageError:

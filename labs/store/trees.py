@@ -15,7 +15,7 @@ import msgspec
 from labs.model.errors import LabError, UsageError
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe import Sha256
-from labs.store import memo, objects
+from labs.store import cache, objects
 from labs.store.home import Store, can_hold, digest, make_link
 
 # A file can change again within the tick of its file system's clock, which on some is two seconds.
@@ -95,7 +95,7 @@ def ingest(store: Store, root: Path, paths: Iterable[str], *, lasting: bool = Fa
     """Store these paths under `root`. In a `lasting` folder, files that have not changed are not read again."""
     store.lease()
     key, now = digest(os.fsencode(root)), time.time_ns()
-    known = (memo.recall(store, "stat", key, dict[bytes, tuple[str, str]]) if lasting else None) or {}
+    known = (cache.get(store, "stat", key, dict[bytes, tuple[str, str]]) if lasting else None) or {}
     seen: dict[bytes, tuple[str, str]] = {}
     entries = []
     for path in paths:
@@ -119,7 +119,7 @@ def ingest(store: Store, root: Path, paths: Iterable[str], *, lasting: bool = Fa
                 seen[name] = stamp, sha256
             entries.append(TreeEntry(name, "program" if found.st_mode & 0o100 else "file", sha256, size))
     if lasting and seen != known:
-        memo.remember(store, "stat", key, seen)
+        cache.put(store, "stat", key, seen)
     return entries
 
 

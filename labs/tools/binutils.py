@@ -8,22 +8,22 @@ from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR, TOOLS_DIR
 from labs.store.context import Context
-from labs.tools import finishing
+from labs.tools import layer_edit
 from labs.tools.tool import CondaTool
 
 BINUTILS_DIR = f"{TOOLS_DIR}/binutils"
 BINUTILS_PACKAGES = ("binutils", "binutils_impl_linux-64", "ld_impl_linux-64")
 LTO_PLUGIN = "bfd-plugins/liblto_plugin.so"
-"""Where a compiler's wiring links its plugin, without which ar and nm see no symbol in an -flto object."""
+"""Where a compiler's environment links its plugin, without which ar and nm see no symbol in an -flto object."""
 
 
 def add_plain_names(tree: Path) -> None:
     """conda-forge names each program after its target, as in x86_64-conda-linux-gnu-ar."""
-    finishing.keep_programs(tree, lambda name: name.startswith("x86_64-"))
-    for name in finishing.names(tree, "bin"):
+    layer_edit.keep_programs(tree, lambda name: name.startswith("x86_64-"))
+    for name in layer_edit.names(tree, "bin"):
         plain = name.partition("-linux-gnu-")[2]
         if plain and plain not in ("cc", "c++") and not (tree / "bin" / plain).is_symlink():
-            finishing.link(tree, f"bin/{plain}", name)
+            layer_edit.link(tree, f"bin/{plain}", name)
 
 
 class Binutils(CondaTool):
@@ -38,19 +38,19 @@ class Binutils(CondaTool):
 
     def finish(self, tree: Path) -> None:
         add_plain_names(tree)
-        for name in finishing.names(tree, "bin"):
+        for name in layer_edit.names(tree, "bin"):
             if (
                 (plain := name.rpartition("-")[2]) in ("ar", "ranlib")
                 and name != plain
                 and not (tree / "bin" / name).is_symlink()
             ):
                 _make_deterministic(tree, name)
-        finishing.hide_dependencies(tree)
-        finishing.link(tree, f"lib/{LTO_PLUGIN}", f"{FILES_DIR}/{LTO_PLUGIN}")
+        layer_edit.hide_dependencies(tree)
+        layer_edit.link(tree, f"lib/{LTO_PLUGIN}", f"{FILES_DIR}/{LTO_PLUGIN}")
 
 
 def _make_deterministic(tree: Path, name: str) -> None:
     """As Debian's and Ubuntu's are. Otherwise every static library holds the time at which it was built."""
-    finishing.inside(tree, f"bin/{name}").rename(finishing.inside(tree, f"bin/.{name}"))
+    layer_edit.inside(tree, f"bin/{name}").rename(layer_edit.inside(tree, f"bin/.{name}"))
     script = f'#!/bin/bash\nexec -a "$0" {BINUTILS_DIR}/bin/.{name} -D "$@"\n'
-    finishing.write(tree, f"bin/{name}", script, 0o755)
+    layer_edit.write(tree, f"bin/{name}", script, 0o755)

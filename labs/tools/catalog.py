@@ -8,8 +8,8 @@ from labs.model.recipe import Recipe
 from labs.model.versions import version_key
 from labs.store.context import Context
 from labs.tools.clang import default_stdlib
-from labs.tools.cuda_origins import older_versions
-from labs.tools.cuda_support import default_host
+from labs.tools.cuda.origins import older_versions
+from labs.tools.cuda.support import default_host
 from labs.tools.toolchain import WIRED
 from labs.tools.windows.toolchain import tool_class
 

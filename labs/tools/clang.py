@@ -11,11 +11,11 @@ from labs.model.plan import FILES_DIR
 from labs.model.recipe import ToolSpec
 from labs.model.versions import major
 from labs.store.context import Context
-from labs.tools import finishing
+from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES
 from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world
 from labs.tools.gcc import Gcc
-from labs.tools.tool import BIN_DIR, CondaTool, Wiring
+from labs.tools.tool import BIN_DIR, CondaTool, ToolEnvironment
 
 _FROM_OTHER_LAYERS = (
     *BINUTILS_PACKAGES,
@@ -69,23 +69,23 @@ class Clang(CondaTool):
 
     def finish(self, tree: Path) -> None:
         wanted = re.compile(r"(clang|llvm-|lld|ld\.lld|ld64\.lld|wasm-ld|git-clang|run-clang|scan-)(?!.*\.cfg$)")
-        finishing.keep_programs(tree, wanted.match)
-        for name in finishing.names(tree, "include"):
+        layer_edit.keep_programs(tree, wanted.match)
+        for name in layer_edit.names(tree, "include"):
             if name not in ("c++", "clang", "clang-c") and not name.startswith("omp"):
-                finishing.remove(tree, f"include/{name}")
+                layer_edit.remove(tree, f"include/{name}")
         for folder in ("lib/cmake", "lib/pkgconfig", "lib/gcc"):
-            finishing.remove(tree, folder)
+            layer_edit.remove(tree, folder)
 
     def program(self, name: str) -> str:
         return f"{BIN_DIR}/{name}"
 
-    def wiring(self) -> Wiring:
+    def environment(self) -> ToolEnvironment:
         stdlib = self.chain.tools["libstdcxx"]
         assert isinstance(stdlib, Gcc)
-        libraries = (RUNTIME_DIR, f"{stdlib.target}/lib", f"{PACKAGES_DIR}/lib", f"{self.target}/lib")
+        libraries = (RUNTIME_DIR, f"{stdlib.mount_point}/lib", f"{PACKAGES_DIR}/lib", f"{self.mount_point}/lib")
         options = [
             f"--target={stdlib.triple}",
-            f"--gcc-toolchain={stdlib.target}",
+            f"--gcc-toolchain={stdlib.mount_point}",
             f"--sysroot={stdlib.sysroot}",
             f"-B{BINUTILS_DIR}/bin",
             *(f"-L{folder}" for folder in libraries),
@@ -94,10 +94,10 @@ class Clang(CondaTool):
         ]
         config = f"{FILES_DIR}/clang.cfg"
         wrappers = {
-            f"bin/{name}": _WRAPPER.format(program=f"{self.target}/bin/{name}", config=config)
+            f"bin/{name}": _WRAPPER.format(program=f"{self.mount_point}/bin/{name}", config=config)
             for name in ("clang", "clang++")
         }
-        return Wiring(
-            search={"PATH": (BIN_DIR, f"{self.target}/bin")},
+        return ToolEnvironment(
+            search={"PATH": (BIN_DIR, f"{self.mount_point}/bin")},
             files={"clang.cfg": "\n".join(options) + "\n", **wrappers},
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.store.context import Context
-from labs.tools import finishing
+from labs.tools import layer_edit
 from labs.tools.tool import CondaTool
 
 
@@ -27,5 +27,5 @@ cmake . -DCMAKE_MAKE_PROGRAM=/usr/bin/env  # an image need not have make
         return conda.solve(ctx, f"cmake {version}", [f"cmake=={version}", "libstdcxx-ng", "libgcc-ng"])
 
     def finish(self, tree: Path) -> None:
-        finishing.keep_programs(tree, lambda name: name in ("cmake", "ctest", "cpack", "ccmake"))
-        finishing.hide_dependencies(tree)
+        layer_edit.keep_programs(tree, lambda name: name in ("cmake", "ctest", "cpack", "ccmake"))
+        layer_edit.hide_dependencies(tree)

@@ -12,10 +12,10 @@ from labs.model.lock import Entry
 from labs.model.plan import TOOLS_DIR, Layer
 from labs.model.recipe import ToolSpec
 from labs.store.context import Context
-from labs.tools import finishing
+from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, LTO_PLUGIN, add_plain_names
 from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
-from labs.tools.tool import CondaTool, Wiring, Workshop
+from labs.tools.tool import CondaTool, ToolBuilder, ToolEnvironment
 
 GCC_DIR = f"{TOOLS_DIR}/gcc"
 DEFAULT_SYSROOT = "2.28"
@@ -58,15 +58,15 @@ class Gcc(CondaTool):
 
     def finish(self, tree: Path) -> None:
         add_plain_names(tree)
-        finishing.remove(tree, "include")
-        for name in finishing.names(tree, "lib"):
+        layer_edit.remove(tree, "include")
+        for name in layer_edit.names(tree, "lib"):
             if name in ("cmake", "pkgconfig", "libz.so", "libzstd.so"):
-                finishing.remove(tree, f"lib/{name}")
-        for target in finishing.names(tree, "lib/gcc"):
+                layer_edit.remove(tree, f"lib/{name}")
+        for target in layer_edit.names(tree, "lib/gcc"):
             for name in _CALLED_BY_GCC:
-                finishing.link(tree, f"{target}/bin/{name}", f"{BINUTILS_DIR}/bin/{name}")
-                finishing.link(tree, f"bin/{target}-{name}", f"{BINUTILS_DIR}/bin/{name}")
-            for version in finishing.names(tree, f"lib/gcc/{target}"):
+                layer_edit.link(tree, f"{target}/bin/{name}", f"{BINUTILS_DIR}/bin/{name}")
+                layer_edit.link(tree, f"bin/{target}-{name}", f"{BINUTILS_DIR}/bin/{name}")
+            for version in layer_edit.names(tree, f"lib/gcc/{target}"):
                 _extend_specs(tree, f"lib/gcc/{target}/{version}/specs")
                 _show_headers_to_clang(tree, target, version)
             _mend_links(tree, f"{target}/lib")
@@ -78,12 +78,12 @@ class Gcc(CondaTool):
 
     @property
     def sysroot(self) -> str:
-        return f"{self.target}/{self.triple}/sysroot"
+        return f"{self.mount_point}/{self.triple}/sysroot"
 
-    def wiring(self) -> Wiring:
-        return Wiring(
-            search={"PATH": (f"{self.target}/bin",), **sysroot_search(self.sysroot)},
-            links={LTO_PLUGIN: f"{self.target}/libexec/gcc/{self.triple}/{self.version}/liblto_plugin.so"},
+    def environment(self) -> ToolEnvironment:
+        return ToolEnvironment(
+            search={"PATH": (f"{self.mount_point}/bin",), **sysroot_search(self.sysroot)},
+            links={LTO_PLUGIN: f"{self.mount_point}/libexec/gcc/{self.triple}/{self.version}/liblto_plugin.so"},
         )
 
 
@@ -92,12 +92,12 @@ class Libstdcxx(Gcc):
 
     version_command = smoke_test = ""
 
-    def install(self, ctx: Context, workshop: Workshop) -> Layer:
+    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
         layer = conda.layer(ctx, self.entry, GCC_DIR, f"gcc {self.version}", self.finish, self.revision)
-        return msgspec.structs.replace(layer, target=self.target)
+        return msgspec.structs.replace(layer, mount_point=self.mount_point)
 
-    def wiring(self) -> Wiring:
-        return Wiring(search=sysroot_search(self.sysroot))
+    def environment(self) -> ToolEnvironment:
+        return ToolEnvironment(search=sysroot_search(self.sysroot))
 
 
 def _extend_specs(tree: Path, path: str) -> None:
@@ -105,22 +105,22 @@ def _extend_specs(tree: Path, path: str) -> None:
     own = f"-rpath {GCC_DIR}/lib"
     # A static PIE that has an rpath crashes before main.
     rpaths = f"%{{!static-pie:-rpath {RUNTIME_DIR} {own} -rpath {PACKAGES_DIR}/lib}}"
-    specs = finishing.read(tree, path).replace(own, rpaths)
+    specs = layer_edit.read(tree, path).replace(own, rpaths)
     # The linker looks for a shared library's own needs under the sysroot, unless -rpath-link says where.
     indirect = f"-rpath-link {RUNTIME_DIR}:{GCC_DIR}/lib:{PACKAGES_DIR}/lib"
     added = f"*link:\n+ -L{RUNTIME_DIR} -L{GCC_DIR}/lib {indirect}\n\n*link_libgcc:\n+ -L{PACKAGES_DIR}/lib\n\n"
-    finishing.write(tree, path, f"{specs.rstrip()}\n\n{added}".lstrip())
+    layer_edit.write(tree, path, f"{specs.rstrip()}\n\n{added}".lstrip())
 
 
 def _show_headers_to_clang(tree: Path, target: str, version: str) -> None:
     """Newer builds keep the C++ headers in a place where older Clangs do not look."""
     headers = f"lib/gcc/{target}/{version}/include/c++"
     if (tree / headers).is_dir() and not (tree / target / "include/c++").exists():
-        finishing.link(tree, f"{target}/include/c++/{version}", f"../../../{headers}")
+        layer_edit.link(tree, f"{target}/include/c++/{version}", f"../../../{headers}")
 
 
 def _mend_links(tree: Path, folder: str) -> None:
     """Some builds link to one exact libstdc++ file, which is missing when they get a newer run time."""
-    for name in finishing.names(tree, folder):
+    for name in layer_edit.names(tree, folder):
         if name in ("libstdc++.so", "libstdc++.so.6") and not (tree / folder / name).exists():
-            finishing.link(tree, f"{folder}/{name}", f"../../lib/{name}")
+            layer_edit.link(tree, f"{folder}/{name}", f"../../lib/{name}")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from labs.tools import finishing
-from labs.tools.runtime import note_runtime_needs, prefix_wiring
-from labs.tools.tool import CondaTool, Wiring
+from labs.tools import layer_edit
+from labs.tools.runtime import note_runtime_needs, prefix_environment
+from labs.tools.tool import CondaTool, ToolEnvironment
 
 
 class Llvm(CondaTool):
@@ -21,14 +21,14 @@ test -f "$(llvm-config --cmakedir)/LLVMConfig.cmake"
     def finish(self, tree: Path) -> None:
         note_runtime_needs(tree)
 
-    def wiring(self) -> Wiring:
+    def environment(self) -> ToolEnvironment:
         """It has a zlib and the like, for its CMake files to find. Those that the recipe names go first."""
-        own, packages = prefix_wiring(self), self.chain.tools.get("packages")
-        if not (packages and packages.layer) or "llvm" in finishing.names(packages.layer.path, "include"):
+        own, packages = prefix_environment(self), self.chain.tools.get("packages")
+        if not (packages and packages.layer) or "llvm" in layer_edit.names(packages.layer.path, "include"):
             return own
-        theirs = prefix_wiring(packages)
+        theirs = prefix_environment(packages)
         search = {name: (*theirs.search[name], *parts) for name, parts in own.search.items()}
-        return Wiring(
+        return ToolEnvironment(
             search={**search, "PATH": own.search["PATH"]},
             links={name: path for name, path in own.links.items() if name not in theirs.links},
         )

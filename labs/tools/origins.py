@@ -12,11 +12,11 @@ from labs.model.plan import Layer
 from labs.model.recipe import ToolSpec
 from labs.store.context import Context
 from labs.store.layers import ensure_layer
-from labs.tools import finishing
+from labs.tools import layer_edit
 from labs.tools.compiler import DRIVERS
-from labs.tools.root import PackageRoot
-from labs.tools.runtime import prefix_wiring
-from labs.tools.tool import BIN_DIR, RecipeBuild, Tool, Wiring, Workshop, names_version
+from labs.tools.roots.root import PackageRoot
+from labs.tools.runtime import prefix_environment
+from labs.tools.tool import BIN_DIR, RecipeBuild, Tool, ToolBuilder, ToolEnvironment, names_version
 
 if TYPE_CHECKING:
     from labs.tools.toolchain import Toolchain
@@ -62,7 +62,7 @@ class AptTool(_OtherOrigin):
         )
 
     @property
-    def target(self) -> str:
+    def mount_point(self) -> str:
         return "/usr"
 
     @property
@@ -73,32 +73,34 @@ class AptTool(_OtherOrigin):
         rest = re.sub(r"^llvm(-[\d.]+)?(?==|$)", r"\g<0>-dev", rest)
         return request, rest
 
-    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         # Only a package of one series has the compiler's version: Ubuntu's g++ 4:11.2.0 brings GCC 11.4.0.
         packaged = self.chain.root.version_of(self.package) if self.suffix and self.name in DRIVERS else None
         release = re.match(r"(?:\d+:)?(\d+\.\d+\.\d+)-", packaged or "")
         self.version = release[1] if release else ""
 
-    def install(self, ctx: Context, workshop: Workshop) -> None:
+    def install(self, ctx: Context, builder: ToolBuilder) -> None:
         # Without this, PATH would quietly supply some other build.
         for path in (f"/usr/bin/{name}{self.suffix}" for name in DRIVERS.get(self.name, ())):
-            if finishing.locate(self.chain.root_layers[0].path, path) is None:
+            if layer_edit.locate(self.chain.root_layers[0].path, path) is None:
                 raise LabError(f"The package {self.package} does not install {path}, which {self.name} needs.")
 
     def program(self, name: str) -> str:
         return f"{BIN_DIR}/{name}"
 
-    def wiring(self) -> Wiring:
+    def environment(self) -> ToolEnvironment:
         root = self.chain.root_layers[0].path
         if self.name == "llvm" and self.suffix:
             prefix = f"/usr/lib/llvm{self.suffix}"
-            return Wiring(search={"PATH": (f"{prefix}/bin",), "CMAKE_PREFIX_PATH": (prefix,)})
+            return ToolEnvironment(search={"PATH": (f"{prefix}/bin",), "CMAKE_PREFIX_PATH": (prefix,)})
         if self.name in DRIVERS:
             names = [(name, name + self.suffix) for name in (*DRIVERS[self.name], *_SHIPPED_WITH[self.name])]
         else:
             names = [(self.name, name) for name in (self.name, self.package, self.name + self.suffix)]
         paths = [(name, f"/usr/bin/{program}") for name, program in names]
-        return Wiring(links={f"bin/{name}": path for name, path in paths if finishing.locate(root, path)})
+        return ToolEnvironment(
+            links={f"bin/{name}": path for name, path in paths if layer_edit.locate(root, path)}
+        )
 
 
 class BuiltTool(_OtherOrigin):
@@ -107,9 +109,9 @@ class BuiltTool(_OtherOrigin):
     options = ("recipe",)
     build: RecipeBuild
 
-    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
-        self.build = workshop.recipe(str(self.spec.recipe), self.name, locker)
-        self.smoke_test = _LOADS.format(prefix=self.target) + self.smoke_test
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+        self.build = builder.recipe(str(self.spec.recipe), self.name, locker)
+        self.smoke_test = _LOADS.format(prefix=self.mount_point) + self.smoke_test
         self.version_command = self.version_command or (
             f"timeout 20 {self.program(self.name)} --version 2> /dev/null || echo {self.build.key[:12]}"
         )
@@ -118,28 +120,28 @@ class BuiltTool(_OtherOrigin):
         return f"{self.name} from {self.spec.recipe}"
 
     @property
-    def target(self) -> str:
+    def mount_point(self) -> str:
         return self.build.prefix
 
     @property
     def places(self) -> set[str]:
-        return {self.target, *self.build.places}
+        return {self.mount_point, *self.build.places}
 
     def companions(self) -> dict[str, ToolSpec]:
         has_no_linker = self.name in DRIVERS and isinstance(self.chain.root, PackageRoot)
         return {"binutils": ToolSpec()} if has_no_linker else {}
 
-    def install(self, ctx: Context, workshop: Workshop) -> Layer:
+    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
         def build(tree: Path) -> None:
             self.build.run(tree)
             if not any(tree.iterdir()):
                 raise LabError(f"The recipe {self.spec.recipe} installs nothing into $LAB_PREFIX.")
             for name in DRIVERS.get(self.name, ()):
-                if name not in finishing.names(tree, "bin"):
+                if name not in layer_edit.names(tree, "bin"):
                     raise LabError(f"The recipe {self.spec.recipe} does not install bin/{name} into $LAB_PREFIX.")
 
         self.borrowed = self.build.layers()
-        return ensure_layer(ctx.store, self.build.key, self.target, str(self), build)
+        return ensure_layer(ctx.store, self.build.key, self.mount_point, str(self), build)
 
-    def wiring(self) -> Wiring:
-        return prefix_wiring(self)
+    def environment(self) -> ToolEnvironment:
+        return prefix_environment(self)

@@ -1,4 +1,4 @@
-"""The names in [toolchain] that have no wiring: conda-forge packages, solved together into one layer."""
+"""The names in [toolchain] that have no environment: conda-forge packages, solved together into one layer."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from labs.model.plan import Layer
 from labs.model.recipe import ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
-from labs.tools.runtime import library_wiring, note_runtime_needs
-from labs.tools.tool import Tool, Wiring, Workshop
+from labs.tools.runtime import library_environment, note_runtime_needs
+from labs.tools.tool import Tool, ToolBuilder, ToolEnvironment
 
 if TYPE_CHECKING:
     from labs.tools.toolchain import Toolchain
@@ -28,7 +28,7 @@ class Packages(Tool):
         # A package need not have a program of its name, nor that a --version; but one that it has must load.
         self.smoke_test = "".join(
             f"""
-if [ -x {self.target}/bin/{name} ]; then
+if [ -x {self.mount_point}/bin/{name} ]; then
   status=0; timeout 20 {name} --version > answer 2>&1 || status=$?
   if [ $status = 126 ] || [ $status = 127 ]; then cat answer; exit 1; fi
   if [ $status = 0 ]; then echo "lab-version {name} $(head -n 1 answer)"; fi
@@ -43,7 +43,7 @@ fi"""
     def versions(self) -> dict[str, str]:
         return {name: self.entry.version_of(name) or "" for name in self.requests}
 
-    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         key = _KEY + " ".join(f"{name}={request}" for name, request in self.requests.items())
         chosen, wishes = self._held(locker)
 
@@ -78,8 +78,8 @@ fi"""
         )
         return chosen, [[f"{file.name}=={file.version}"] for file in kept]
 
-    def install(self, ctx: Context, workshop: Workshop) -> Layer:
-        return conda.layer(ctx, self.entry, self.target, str(self), note_runtime_needs, _REVISION)
+    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+        return conda.layer(ctx, self.entry, self.mount_point, str(self), note_runtime_needs, _REVISION)
 
-    def wiring(self) -> Wiring:
-        return library_wiring(self.target)
+    def environment(self) -> ToolEnvironment:
+        return library_environment(self.mount_point)

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from labs.model.plan import Layer
-from labs.tools import finishing
+from labs.tools import layer_edit
 from labs.tools.compiler import RUNTIME_DIR
 from labs.tools.gcc import Gcc
-from labs.tools.tool import Tool, Wiring
+from labs.tools.tool import Tool, ToolEnvironment
 
 _NEEDED = "share/lab/glibcxx-needed"
 _OF_THE_COMPILER = re.compile(r"(lib(?:stdc\+\+|gcc_s|gomp|atomic|quadmath|itm|gfortran))\.so(\.\d+)*")
@@ -21,9 +21,9 @@ _FIRST_WITH_CXXABI = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
 _OF_THE_COMPILERS_PROGRAMS = ("libz.so.1", "libzstd.so.1")
 
 
-def library_wiring(prefix: str) -> Wiring:
+def library_environment(prefix: str) -> ToolEnvironment:
     """A prefix whose programs, headers and libraries are found as if they were installed on the system."""
-    return Wiring(
+    return ToolEnvironment(
         search={
             "PATH": (f"{prefix}/bin",),
             "CMAKE_PREFIX_PATH": (prefix,),
@@ -36,25 +36,25 @@ def library_wiring(prefix: str) -> Wiring:
     )
 
 
-def prefix_wiring(tool: Tool) -> Wiring:
-    """`library_wiring`, with its shared libraries linked where the compilers' own run path leads."""
+def prefix_environment(tool: Tool) -> ToolEnvironment:
+    """`library_environment`, with its shared libraries linked where the compilers' own run path leads."""
     assert tool.layer
     links = {
         f"lib/{name}": path
         for name, path in _libraries(tool.layer, _OWN_FOLDERS).items()
         if not _OF_THE_COMPILER.fullmatch(name)
     }
-    return Wiring(search=library_wiring(tool.target).search, links=links)
+    return ToolEnvironment(search=library_environment(tool.mount_point).search, links=links)
 
 
 def _libraries(layer: Layer, folders: Sequence[str]) -> dict[str, str]:
     """The paths in the container of the shared libraries in these folders, by name. The first folder wins."""
     found = {}
     for folder in reversed(folders):
-        place = finishing.locate(layer.path, folder)
+        place = layer_edit.locate(layer.path, folder)
         for path in sorted(place.iterdir()) if place and place.is_dir() else ():
             if re.fullmatch(r"lib[\w.+-]*\.so(\.\w+)*", path.name):
-                found[path.name] = f"{layer.target.rstrip('/')}/{folder}/{path.name}"
+                found[path.name] = f"{layer.mount_point.rstrip('/')}/{folder}/{path.name}"
     return found
 
 
@@ -66,31 +66,31 @@ def _provided(libraries: Iterable[str]) -> int:
 
 def note_runtime_needs(tree: Path) -> None:
     """Record the oldest libstdc++.so.6.0.N that serves all the libraries which a build could link with."""
-    needed, own = 0, _provided(finishing.names(tree, "lib"))
-    for name in finishing.names(tree, "lib"):
-        library = finishing.locate(tree, f"lib/{name}")
+    needed, own = 0, _provided(layer_edit.names(tree, "lib"))
+    for name in layer_edit.names(tree, "lib"):
+        library = layer_edit.locate(tree, f"lib/{name}")
         if library and library.is_file() and name.endswith(".so") and name != "libstdc++.so":
             for kind, number in re.findall(rb"\0(GLIBCXX_3\.4|CXXABI_1\.3)\.(\d+)(?=\0)", library.read_bytes()):
                 if kind.startswith(b"GLIBCXX"):
                     needed = max(needed, int(number))
                 elif int(number) >= min(_FIRST_WITH_CXXABI):
                     needed = max(needed, _FIRST_WITH_CXXABI.get(int(number), own))
-    finishing.write(tree, _NEEDED, str(needed))
+    layer_edit.write(tree, _NEEDED, str(needed))
 
 
-def runtime_wiring(root: Layer, tools: Sequence[Tool]) -> Wiring:
+def runtime_environment(root: Layer, tools: Sequence[Tool]) -> ToolEnvironment:
     """Programs get their compiler's own run time, unless a library that they may link with needs a newer one.
 
     conda-forge's compilers see to the first themselves. Any other would take the newest libstdc++, which comes
     along with nearly every package.
     """
     layers = [(tool, tool.layer) for tool in tools if tool.layer]
-    needs = [(finishing.read(layer.path, _NEEDED), layer) for tool, layer in layers if not tool.spec.recipe]
+    needs = [(layer_edit.read(layer.path, _NEEDED), layer) for tool, layer in layers if not tool.spec.recipe]
     bringers = [(int(text), _libraries(layer, _OWN_FOLDERS)) for text, layer in needs if text.isdecimal()]
     built = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if tool.name == "gcc" and tool.spec.recipe]
     built = [libraries for libraries in built if _provided(libraries)]
     if not bringers and not built:
-        return Wiring()
+        return ToolEnvironment()
     wired = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if isinstance(tool, Gcc)]
     other = next(iter(built), None) or ({} if wired else _libraries(root, _SYSTEM_FOLDERS))
     has_other = bool(_provided(other))
@@ -105,7 +105,7 @@ def runtime_wiring(root: Layer, tools: Sequence[Tool]) -> Wiring:
     for libraries in reversed(asked):
         links |= {f"lib/{name}": libraries[name] for name in _OF_THE_COMPILERS_PROGRAMS if name in libraries}
     search: dict[str, tuple[str, ...]] = {"LIBRARY_PATH": (RUNTIME_DIR,), "LD_RUN_PATH": (RUNTIME_DIR,)}
-    return Wiring(search=search if has_other else {}, links=links)
+    return ToolEnvironment(search=search if has_other else {}, links=links)
 
 
 def _runtime_links(libraries: dict[str, str]) -> dict[str, str]:

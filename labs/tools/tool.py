@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from labs.tools.toolchain import Toolchain
 
 BIN_DIR = f"{FILES_DIR}/bin"
-"""First on PATH. A wiring's files and links under "bin/" are here."""
+"""First on PATH. A environment's files and links under "bin/" are here."""
 
 
-class Wiring(Struct, frozen=True, kw_only=True):
+class ToolEnvironment(Struct, frozen=True, kw_only=True):
     """What a tool adds to a container. `search` holds PATH and its kin, whose parts are joined over all tools."""
 
     search: dict[str, tuple[str, ...]] = {}
@@ -55,7 +55,7 @@ class RecipeBuild(Protocol):
         """Run its steps, and fill the empty folder with what they put in $LAB_PREFIX."""
 
 
-class Workshop(Protocol):
+class ToolBuilder(Protocol):
     """Containers, for a tool that cannot be made by unpacking alone. They have no network."""
 
     def run_script(
@@ -88,7 +88,7 @@ class Workshop(Protocol):
 
 
 class Tool:
-    """It is resolved, then installed, then asked for its wiring and checked, in that order."""
+    """It is resolved, then installed, then asked for its environment and checked, in that order."""
 
     options: ClassVar[tuple[str, ...]] = ()
     """The keys that its table takes, besides its version."""
@@ -123,35 +123,35 @@ class Tool:
         return f"{self.name} {self.version}".strip()
 
     @property
-    def target(self) -> str:
+    def mount_point(self) -> str:
         return f"{TOOLS_DIR}/{self.name}"
 
     @property
     def places(self) -> set[str]:
         """Its own target, and those of the layers that it may borrow."""
-        return {self.target}
+        return {self.mount_point}
 
     @property
     def versions(self) -> dict[str, str]:
         return {self.name: self.version}
 
-    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         raise NotImplementedError
 
     def companions(self) -> dict[str, ToolSpec]:
         """The tools that this one cannot work without. Those that the recipe lacks are added."""
         return {}
 
-    def install(self, ctx: Context, workshop: Workshop) -> Layer | None:
+    def install(self, ctx: Context, builder: ToolBuilder) -> Layer | None:
         """None if the tool is part of the root."""
         raise NotImplementedError
 
-    def wiring(self) -> Wiring:
-        return Wiring(search={"PATH": (f"{self.target}/bin",)})
+    def environment(self) -> ToolEnvironment:
+        return ToolEnvironment(search={"PATH": (f"{self.mount_point}/bin",)})
 
     def program(self, name: str) -> str:
         """The path in the container by which to call one of its programs."""
-        return f"{self.target}/bin/{name}"
+        return f"{self.mount_point}/bin/{name}"
 
     def warnings(self) -> list[str]:
         """What is known to go wrong with the other tools. It is said before the run, and stops nothing."""
@@ -190,7 +190,7 @@ class CondaTool(Tool):
     def finish(self, tree: Path) -> None:
         """Adjust the unpacked packages. Their files are shared with other layers: replace, never edit."""
 
-    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         def solve() -> Entry:
             return self.solve(ctx, conda.choose(ctx, self.name, self.package, self.spec.version))
 
@@ -200,5 +200,5 @@ class CondaTool(Tool):
         if not self.version or not matches(self.spec.version, self.version):
             raise incomplete(key)
 
-    def install(self, ctx: Context, workshop: Workshop) -> Layer:
-        return conda.layer(ctx, self.entry, self.target, str(self), self.finish, self.revision)
+    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+        return conda.layer(ctx, self.entry, self.mount_point, str(self), self.finish, self.revision)

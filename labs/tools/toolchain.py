@@ -18,17 +18,17 @@ from labs.tools.binutils import Binutils
 from labs.tools.clang import Clang
 from labs.tools.cmake import Cmake
 from labs.tools.compiler import DRIVERS, default_compiler
-from labs.tools.cuda import Cuda
+from labs.tools.cuda.toolkit import Cuda
 from labs.tools.gcc import Gcc, Libstdcxx
 from labs.tools.llvm import Llvm
 from labs.tools.origins import AptTool, BuiltTool
 from labs.tools.packages import Packages
-from labs.tools.root import PackageRoot, Root
-from labs.tools.runtime import runtime_wiring
-from labs.tools.tool import BIN_DIR, CondaTool, Tool, Wiring, Workshop
+from labs.tools.roots.root import PackageRoot, Root
+from labs.tools.runtime import runtime_environment
+from labs.tools.tool import BIN_DIR, CondaTool, Tool, ToolBuilder, ToolEnvironment
 
 if TYPE_CHECKING:
-    from labs.tools.base_image import BaseImage
+    from labs.tools.roots.base_image import BaseImage
 
 WIRED: dict[str, type[CondaTool]] = {
     "gcc": Gcc,
@@ -64,11 +64,11 @@ class Toolchain:
             self.tools["packages"] = Packages(requests, self)
         self.root = _root(recipe.container, list(self.tools.values()), access)
 
-    def resolve(self, ctx: Context, locker: Locker, workshop: Workshop) -> None:
-        self.root.resolve(ctx, locker, workshop)
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+        self.root.resolve(ctx, locker, builder)
         pending = list(self.tools.values())
         for tool in pending:
-            tool.resolve(ctx, locker, workshop)
+            tool.resolve(ctx, locker, builder)
             for name, spec in tool.companions().items():
                 if name not in self.tools:
                     self.tools[name] = _COMPANIONS[name](name, spec, self)
@@ -89,12 +89,12 @@ class Toolchain:
         found = {name: version for tool in self.tools.values() for name, version in tool.versions.items()}
         return {name: found[name] for name in (*self.recipe.tools, *DRIVERS) if name in found}
 
-    def install(self, ctx: Context, workshop: Workshop) -> None:
+    def install(self, ctx: Context, builder: ToolBuilder) -> None:
         def install(part: Root | Tool) -> None:
             if isinstance(part, Root):
-                self.root_layers = part.install(ctx, workshop)
+                self.root_layers = part.install(ctx, builder)
             else:
-                part.layer = part.install(ctx, workshop)
+                part.layer = part.install(ctx, builder)
 
         # Those that only unpack go side by side. The others may need the root, and may need the whole machine.
         plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), Packages)]
@@ -119,7 +119,7 @@ class Toolchain:
         found: dict[str, Layer] = {}
         for layer in (*(tool.layer for tool in tools), *(layer for tool in tools for layer in tool.borrowed)):
             if layer:
-                found.setdefault(layer.target, layer)
+                found.setdefault(layer.mount_point, layer)
         return list(found.values())
 
     def drivers(self, compiler: str) -> tuple[str, str]:
@@ -133,19 +133,23 @@ class Toolchain:
             found += [self.tools[name] for name in member.companions() if self.tools[name] not in found]
         return found
 
-    def wiring(self, only: Iterable[Tool] | None = None) -> Wiring:
-        """All the tools' wirings in one, or `only` some. What comes earlier is searched first."""
+    def environment(self, only: Iterable[Tool] | None = None) -> ToolEnvironment:
+        """All the tools' environments in one, or `only` some. What comes earlier is searched first."""
         tools = list(self.tools.values() if only is None else only)
         compilers = [tool.name for tool in tools if tool.name in DRIVERS]
         compiler = self.recipe.compiler if self.recipe.compiler in compilers else next(iter(compilers), None)
         first = (compiler, "libstdcxx" if compiler == "clang" else None)
         # Packages come last, as their dependencies may hold a program that a wired tool provides.
         tools.sort(key=lambda tool: (tool.name not in first, isinstance(tool, Packages), tool.name))
-        wirings = [Wiring(search={"PATH": (BIN_DIR,)}), *(tool.wiring() for tool in tools), self.root.wiring()]
-        wirings.insert(0, runtime_wiring(self.root_layers[0], tools))
+        environments = [
+            ToolEnvironment(search={"PATH": (BIN_DIR,)}),
+            *(tool.environment() for tool in tools),
+            self.root.environment(),
+        ]
+        environments.insert(0, runtime_environment(self.root_layers[0], tools))
         if compiler:
-            wirings.insert(0, default_compiler(*self.drivers(compiler)))
-        return _joined(wirings)
+            environments.insert(0, default_compiler(*self.drivers(compiler)))
+        return _joined(environments)
 
 
 def _root(container: Container, tools: list[Tool], access: Access) -> Root:
@@ -153,11 +157,11 @@ def _root(container: Container, tools: list[Tool], access: Access) -> Root:
     if container.rootfs_sha256 and not container.rootfs:
         raise UsageError("`rootfs_sha256` needs a `rootfs`.")
     if container.image:
-        from labs.tools.image import Image
+        from labs.tools.roots.image import Image
 
         base: BaseImage = Image(container.image)
     elif container.rootfs:
-        from labs.tools.base_image import Tarball
+        from labs.tools.roots.base_image import Tarball
 
         base = Tarball(container.rootfs, container.rootfs_sha256, access)
     elif with_apt:
@@ -168,7 +172,7 @@ def _root(container: Container, tools: list[Tool], access: Access) -> Root:
         return PackageRoot()
     if not with_apt:
         return base
-    from labs.tools.apt import AptRoot
+    from labs.tools.roots.apt import AptRoot
 
     return AptRoot(base, container, tools)
 
@@ -180,14 +184,14 @@ def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:
     return (wired.for_spec(spec) if wired and spec.recipe is None else None) or usual
 
 
-def _joined(wirings: list[Wiring]) -> Wiring:
-    joined = Wiring()
-    for wiring in reversed(wirings):
-        for name, parts in wiring.search.items():
+def _joined(environments: list[ToolEnvironment]) -> ToolEnvironment:
+    joined = ToolEnvironment()
+    for environment in reversed(environments):
+        for name, parts in environment.search.items():
             joined.search[name] = tuple(dict.fromkeys((*parts, *joined.search.get(name, ()))))
-        joined.env.update(wiring.env)
-        joined.files.update(wiring.files)
-        joined.links.update(wiring.links)
+        joined.env.update(environment.env)
+        joined.files.update(environment.files)
+        joined.links.update(environment.links)
     return joined
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labs.experiments.why.minimise import minimise
+from labs.trials.minimise import minimise
 
 
 def minimised(count, fails):

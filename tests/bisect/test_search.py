@@ -3,7 +3,7 @@ import math
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from labs.experiments.bisect.search import History, advance, likely_next, relapses, spread
+from labs.trials.search import History, advance, likely_next, relapses, spread
 
 
 def search(history, truth, width=1, middle=None):

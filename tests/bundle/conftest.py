@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from labs.inputs.locker import Locker
 from labs.inputs.sources import read_source
+from labs.jobs.job import load_job, remember_folder
 from labs.model.snapshot import Snapshot, StepResult
-from labs.runner.job import load_job, remember_folder
 from labs.runner.verdict import judge
 from labs.store import runs
 from labs.store.context import Context

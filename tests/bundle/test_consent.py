@@ -1,9 +1,9 @@
 import pytest
 
-from labs.experiments.bundle.consent import needs
-from labs.experiments.bundle.origins import is_usual_url
-from labs.experiments.bundle.reader import read_bundle
 from labs.model.settings import Mirrors, Settings
+from labs.sharing.bundle.consent import needs
+from labs.sharing.bundle.origins import is_usual_url
+from labs.sharing.bundle.reader import read_bundle
 from support.server import QuietHandler, serving
 
 

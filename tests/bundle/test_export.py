@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from labs.experiments.export.github import installed_from
 from labs.inputs.conda import host_program
+from labs.sharing.export.github import installed_from
 from labs.store.context import Context
 from labs.store.home import Store
 from support.cli import log_of

@@ -5,14 +5,14 @@ import random
 
 import pytest
 
-from labs.experiments.bundle.reader import read_bundle
-from labs.experiments.bundle.replay import replay_job, sender_run
 from labs.experiments.diff import diff_runs
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import LabError, UsageError
 from labs.report.diff import diff_text
 from labs.report.run import run_json, run_text
 from labs.report.run_markdown import run_markdown
+from labs.sharing.bundle.reader import read_bundle
+from labs.sharing.bundle.replay import replay_job, sender_run
 from labs.store import trees
 
 ODD_VALUES = [

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from labs.experiments.bundle.reader import read_bundle
-from labs.experiments.bundle.replay import replay_job
 from labs.inputs import conda
 from labs.model.errors import LabError
+from labs.sharing.bundle.reader import read_bundle
+from labs.sharing.bundle.replay import replay_job
 
 UP = "../" * 30
 

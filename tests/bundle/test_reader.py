@@ -6,11 +6,11 @@ import zipfile
 
 import pytest
 
-from labs.experiments.bundle import layout
-from labs.experiments.bundle.reader import read_bundle
-from labs.experiments.bundle.replay import replay_job, sender_run
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import UsageError
+from labs.sharing.bundle import layout
+from labs.sharing.bundle.reader import read_bundle
+from labs.sharing.bundle.replay import replay_job, sender_run
 from labs.store import objects, runs
 
 
@@ -27,7 +27,7 @@ def test_format_1_still_opens(frozen, ctx):
     }
     assert b"return patched_name;" in objects.read_object(ctx.store, files[b"main.c"].sha256)
     assert job.lock.entries["linux-64 gcc=11.4"].version_of("gcc_impl_linux-64") == "11.4.0"
-    assert "'patched_name' undeclared" in job.target.errors[0].message
+    assert "'patched_name' undeclared" in job.expected_failure.errors[0].message
     assert job.folder is None
 
 

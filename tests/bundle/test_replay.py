@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import labs
-from labs.engines.bubblewrap import NOBODY
+from labs.engines.sandbox.bubblewrap import NOBODY
 from labs.inputs.conda import host_program
 from labs.store.context import Context
 from labs.store.home import Store, remove_tree

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import tomli
 
-from labs.experiments.bundle.private import SHAPES, personal_rules
-from labs.experiments.bundle.reader import read_bundle
-from labs.experiments.bundle.replay import replay_job
-from labs.experiments.bundle.scrub import Scrubber
+from labs.privacy.private import SHAPES, personal_rules
+from labs.privacy.scrub import Scrubber
+from labs.sharing.bundle.reader import read_bundle
+from labs.sharing.bundle.replay import replay_job
 from support.git import Repo
 from support.server import serving
 

@@ -35,7 +35,7 @@ def test_a_warm_run_loads_no_heavy_library(lab):
     lab("run", recipe, "--engine", "sandbox")
     said = lab("run", recipe, "--engine", "sandbox", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
-    assert "labs.engines.sandbox" in loaded
+    assert "labs.engines.sandbox.engine" in loaded
     assert not {"rattler", "docker", "httpx", "rich", "jinja2", "pydantic", "elftools"} & loaded
 
 

@@ -1,12 +1,12 @@
 import pytest
 
-from labs.engines.address import address_of
 from labs.engines.choice import hosts_for
-from labs.engines.ssh import dial_command
+from labs.engines.docker.address import address_of
+from labs.engines.docker.ssh import dial_command
+from labs.executors.choice import LocalExecutor, executor_for
+from labs.jobs.job import RunOptions
 from labs.model.errors import UsageError
 from labs.model.settings import Host, Settings, load_settings
-from labs.runner.executor import LocalExecutor, executor_for
-from labs.runner.job import RunOptions
 from labs.store.context import Context
 
 WITH_SECRETS = [

@@ -5,8 +5,8 @@ import struct
 import pytest
 from docker.errors import DockerException
 
-from labs.engines.address import Address
-from labs.engines.client import Client
+from labs.engines.docker.address import Address
+from labs.engines.docker.client import Client
 from support.server import QuietHandler, serving
 
 

@@ -9,8 +9,8 @@ import docker
 import pytest
 from cluster.servers import certificates, output
 
-from labs.engines.daemon import Daemon
-from labs.engines.transfer import layer_mount, remove_kept, root_image
+from labs.engines.docker.daemon import Daemon
+from labs.engines.docker.transfer import layer_mount, remove_kept, root_image
 from labs.model.plan import Layer
 from labs.model.settings import Host
 from support.cli import log_of, wait_for
@@ -141,8 +141,8 @@ def small(ctx, dockerd, tmp_path):
         (tmp_path / name).mkdir(parents=True)
     for number in range(64):
         (tmp_path / "layer" / str(number)).write_bytes(bytes(2**16))
-    image = root_image(daemon, Layer(key="0" * 32, path=tmp_path / "root", target="/"))
-    return daemon, image, Layer(key="1" * 32, path=tmp_path / "layer", target="/opt/lab/x")
+    image = root_image(daemon, Layer(key="0" * 32, path=tmp_path / "root", mount_point="/"))
+    return daemon, image, Layer(key="1" * 32, path=tmp_path / "layer", mount_point="/opt/lab/x")
 
 
 def files_in(dockerd, volume):

@@ -4,8 +4,8 @@ import pytest
 
 from labs.experiments.matrix import cells
 from labs.experiments.matrix.cells import plan_matrix
+from labs.jobs.job import load_job
 from labs.model.errors import UsageError
-from labs.runner.job import load_job
 
 STEP = "\n[[step]]\nname = 'main'\nrun = 'true'\n"
 REVISIONS = "source = { git = 'repo', rev = 'main' }\nmatrix.source.rev = ['a', 'b']"

@@ -4,9 +4,9 @@ import pytest
 
 from labs.experiments.diff import diff_runs
 from labs.model.recipe import Recipe, Step
+from labs.privacy.redact import redact
 from labs.report.diff import diff_markdown
 from labs.report.html import diff_page, run_page
-from labs.report.public import public
 from labs.report.run_markdown import run_markdown
 
 LONG = "q7" * 80
@@ -39,8 +39,8 @@ def test_no_view_of_a_run_or_a_diff_names_its_owner_or_a_secret(ctx, stored_run)
 
 
 def test_a_secret_that_was_cut_short_or_never_run_goes_too():
-    assert public(f"`{LONG[:97]}...`", [recipe(API_TOKEN=LONG)]) == "`REDACTED`"
-    assert public("--set env.API_TOKEN=sesame99 --set env.N=1") == "--set env.API_TOKEN=REDACTED --set env.N=1"
+    assert redact(f"`{LONG[:97]}...`", [recipe(API_TOKEN=LONG)]) == "`REDACTED`"
+    assert redact("--set env.API_TOKEN=sesame99 --set env.N=1") == "--set env.API_TOKEN=REDACTED --set env.N=1"
 
 
 def test_the_markdown_of_a_log_has_no_home_path(cold_lab, tmp_path):

@@ -8,13 +8,13 @@ from labs.experiments.matrix.axes import Axis
 from labs.experiments.matrix.cells import Cell, Matrix
 from labs.experiments.matrix.groups import Result, group_results
 from labs.experiments.matrix.sweep import Sweep
+from labs.jobs.job import Job
 from labs.model.recipe import Recipe, Step
 from labs.model.snapshot import TestCase
 from labs.report.diff import diff_markdown
 from labs.report.html import diff_page, matrix_page, run_page
 from labs.report.matrix import matrix_markdown, matrix_text
 from labs.report.run_markdown import run_markdown
-from labs.runner.job import Job
 from labs.runner.verdict import signature
 from support.cli import Lab
 

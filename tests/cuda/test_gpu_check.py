@@ -6,7 +6,7 @@ import pytest
 
 from labs.model.errors import LabError
 from labs.model.plan import Outcome, PlannedStep
-from labs.runner.gpu_check import GpuSession
+from labs.runner.extensions.gpu_guard import GpuSession
 
 STEP = PlannedStep(name="test", argv=("ctest",), gpu=True)
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from labs.tools.cuda_origins import COMPONENTS
-from labs.tools.cuda_support import support
+from labs.tools.cuda.origins import COMPONENTS
+from labs.tools.cuda.support import support
 from support.cli import log_of
 
 pytestmark = pytest.mark.slow

@@ -6,8 +6,8 @@ import pytest
 
 from labs.model.lock import Entry, Lock, LockedFile, lock_text, read_lock
 from labs.store.objects import hash_file
-from labs.tools.cuda_origins import RUNFILES, TARGET_DIR
-from labs.tools.cuda_runfile import DOWNLOADS
+from labs.tools.cuda.origins import RUNFILES, TARGET_DIR
+from labs.tools.cuda.runfile import DOWNLOADS
 from support.cli import log_of
 from support.needs import need
 from support.server import serving

@@ -1,7 +1,7 @@
 import pytest
 
-from labs.tools import cuda_origins
-from labs.tools.cuda_support import (
+from labs.tools.cuda import origins as cuda_origins
+from labs.tools.cuda.support import (
     architecture_warnings,
     asks_for_native,
     clang_warnings,

@@ -8,9 +8,9 @@ import shlex
 import pytest
 from diagnostics.samples import SAMPLES
 
+from labs.authoring.draft import draft_recipe
 from labs.diagnostics.matching import log_contains
 from labs.diagnostics.reader import read_log
-from labs.experiments.draft import draft_recipe
 from labs.model.errors import UsageError
 from labs.model.recipe_file import build_recipe, parse_toml
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import pytest
 
-from labs.experiments.init import init_recipe
+from labs.authoring.init import init_recipe
 from labs.model.errors import UsageError
 from labs.model.recipe_file import build_recipe, parse_toml
 from support.cli import log_of

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from labs.engines import memory
-from labs.runner.job import RunOptions, load_job
+from labs.engines.sandbox import memory
+from labs.jobs.job import RunOptions, load_job
 from labs.runner.run import run
 from labs.store.context import Context
 from labs.store.home import Store

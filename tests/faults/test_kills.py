@@ -59,7 +59,7 @@ def test_kill_9_at_any_moment_loses_nothing_and_leaves_nothing(cold_lab, recipe,
 
 
 def store_label(home):
-    from labs.engines.daemon import Daemon
+    from labs.engines.docker.daemon import Daemon
     from labs.store.context import Context
     from labs.store.home import Store
 

@@ -83,7 +83,7 @@ def test_packages_are_really_installed_and_outlive_their_archive(lab, archive, e
     run = lab.json("run", recipe, "--engine", engine, "--locked")
     assert (log_of(run), run["tools"]) == ("hello/etc/alternatives/greet\n", {"greet": "1.5"})
     imported = lab("run", recipe, "--offline", "--engine", "sandbox", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "labs.tools.apt" in imported
+    assert "labs.tools.roots.apt" in imported
     assert not any(f" {name}\n" in imported for name in ("httpx", "docker", "debian", "rattler"))
 
 

@@ -7,11 +7,11 @@ from images.making import Link, tar_of
 
 from labs.inputs.image import flatten
 from labs.model.errors import UsageError
-from labs.runner.workshop import take_over
-from labs.tools import finishing
-from labs.tools.base_image import ENV_FILE, image_wiring
-from labs.tools.image import Image
-from labs.tools.root import settle_root
+from labs.platforms.linux.builder import take_over
+from labs.tools import layer_edit
+from labs.tools.roots.base_image import ENV_FILE, image_environment
+from labs.tools.roots.image import Image
+from labs.tools.roots.root import settle_root
 
 
 @pytest.fixture
@@ -71,13 +71,13 @@ def test_links_are_followed_as_the_container_would(flattened):
         {"usr/bin/bash": "", "bin": Link("/usr/bin"), "up": Link("../../../usr"), "loop": Link("loop")},
         {"host": Link("/etc/passwd")},
     )
-    assert finishing.locate(tree, "/bin/bash") == finishing.locate(tree, "/up/bin/bash") == tree / "usr/bin/bash"
-    assert finishing.locate(tree, "/loop") is finishing.locate(tree, "/host") is None
+    assert layer_edit.locate(tree, "/bin/bash") == layer_edit.locate(tree, "/up/bin/bash") == tree / "usr/bin/bash"
+    assert layer_edit.locate(tree, "/loop") is layer_edit.locate(tree, "/host") is None
 
 
 def test_an_images_variables_leave_the_user_alone(tmp_path):
-    finishing.write(tmp_path, ENV_FILE, "HOME=/root\0PATH=/x:/usr/bin\0LD_LIBRARY_PATH=/y:\0A=b=c\nd\0-i=1")
-    wiring = image_wiring(tmp_path)
+    layer_edit.write(tmp_path, ENV_FILE, "HOME=/root\0PATH=/x:/usr/bin\0LD_LIBRARY_PATH=/y:\0A=b=c\nd\0-i=1")
+    wiring = image_environment(tmp_path)
     assert wiring.env == {"A": "b=c\nd"}
     assert wiring.search == {"PATH": ("/x", "/usr/bin"), "LD_LIBRARY_PATH": ("/y",)}
 

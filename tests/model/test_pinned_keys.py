@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from labs.inputs.access import Access
+from labs.jobs.job import RunOptions, load_job
 from labs.model.plan import Layer
-from labs.runner.job import RunOptions, load_job
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.store import layers
-from labs.tools import root
-from labs.tools.base_image import Tarball
-from labs.tools.image import Image
+from labs.tools.roots import root
+from labs.tools.roots.base_image import Tarball
+from labs.tools.roots.image import Image
 
 COMMON = ["linux-64 base", "linux-64 binutils=*", "linux-64 packages ninja=*"]
 LOCK_KEYS = {
@@ -50,13 +50,15 @@ def test_lock_keys(ctx, name):
 
 def test_layer_keys(ctx, monkeypatch):
     def unbuilt(store, key, target, *rest):
-        return Layer(key=key[:32], path=Path("unbuilt"), target=target)
+        return Layer(key=key[:32], path=Path("unbuilt"), mount_point=target)
 
     for module in (layers, root):
         monkeypatch.setattr(module, "ensure_layer", unbuilt)
     target = resolved(ctx, "zfp-cuda-win:cross").target
     target.fetch()
-    assert {layer.target: layer.key for layer in (*target.chain.root_layers, *target.chain.layers())} == LAYER_KEYS
+    assert {
+        layer.mount_point: layer.key for layer in (*target.chain.root_layers, *target.chain.layers())
+    } == LAYER_KEYS
 
 
 def test_keys_of_base_images():

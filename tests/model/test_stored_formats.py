@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from labs.jobs.job import read_job
 from labs.model.errors import UsageError
 from labs.model.lock import lock_text
 from labs.model.snapshot import decode_snapshot
-from labs.runner.job import read_job
 
 FROZEN = Path(__file__).with_name("format-1")
 [RUN] = FROZEN.glob("2*")

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from labs.engines.daemon import KEPT_LABEL, Daemon
+from labs.engines.docker.daemon import KEPT_LABEL, Daemon
 from labs.model.errors import LabError
 
 

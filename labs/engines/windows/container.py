@@ -15,10 +15,10 @@ from pathlib import Path
 
 from docker.errors import APIError
 
-from labs.engines.daemon import Daemon, docker_errors
+from labs.engines.docker.daemon import Daemon, docker_errors
+from labs.engines.docker.output_pump import OutputPump
+from labs.engines.docker.transfer import copy_in, copy_out
 from labs.engines.engine import Sink, outcome_of, supervise
-from labs.engines.relay import Relay
-from labs.engines.transfer import copy_in, copy_out
 from labs.engines.windows import scripts
 from labs.engines.windows.options import NO_CUDA, host_options
 from labs.engines.windows.scripts import FILES_DIR, NEXT, SOURCE_DIR, STATUS
@@ -74,14 +74,14 @@ class WindowsSession:
             )
         self.put({NEXT: scripts.next_script(step.argv), STATUS: ""})
         with docker_errors(f"run the step {step.name!r}"):
-            relay = Relay(self.api.attach(self.container, stream=True), sink)
+            pump = OutputPump(self.api.attach(self.container, stream=True), sink)
             self.api.start(self.container)
             ended = False
             try:
-                stopped = supervise(self.daemon.ctx, step, relay.wait, lambda: False)
+                stopped = supervise(self.daemon.ctx, step, pump.wait, lambda: False)
                 ended = stopped is None
             finally:
-                relay.drop()
+                pump.drop()
                 if not ended:
                     with contextlib.suppress(APIError):  # it has ended meanwhile
                         self.api.kill(self.container)

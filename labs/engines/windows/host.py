@@ -12,7 +12,7 @@ from labs.model.settings import Host
 from labs.store.context import Context
 
 if TYPE_CHECKING:
-    from labs.engines.daemon import Daemon
+    from labs.engines.docker.daemon import Daemon
 
 BUILDS = {"ltsc2019": 17763, "ltsc2022": 20348, "ltsc2025": 26100}
 """Of each Server Core image. A host runs those that are no newer than itself."""
@@ -26,7 +26,7 @@ def find_daemon(ctx: Context, engine: str | None, host: str | None, *, needs_gpu
     """The one that was named; else this machine's; else a Windows host in the settings."""
     if engine_name(ctx, engine or "auto", host) == "sandbox":
         raise UsageError("The sandbox runs only Linux containers, and this recipe is for Windows.")
-    from labs.engines.daemon import Daemon
+    from labs.engines.docker.daemon import Daemon
 
     candidates: list[tuple[str, Host | None]] = [(host, named_host(ctx, host))] if host else [("", None)]
     if not host:

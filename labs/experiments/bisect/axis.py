@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from labs.experiments.bisect.search import History, Middle
 from labs.inputs import conda
 from labs.inputs.download import Absent, download_path, transfer
+from labs.jobs.job import Job, RunOptions, with_overrides
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.versions import nearest, newest_match, version_key
-from labs.runner.job import Job, RunOptions, changed
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
+from labs.trials.search import History, Middle
 
 
 class Axis:
@@ -47,7 +47,7 @@ class Axis:
         return History.line(self.values[first : last + 1])
 
     def job_at(self, value: str) -> Job:
-        return changed(self.job, [f"{self.key}={value}"])
+        return with_overrides(self.job, [f"{self.key}={value}"])
 
     def hold(self, options: RunOptions) -> None:
         """Resolve and read the rest of the recipe once, as it is at the bad end, for all the probes."""
@@ -88,7 +88,7 @@ class ToolAxis(Axis):
                 raise LabError(f"There is no {name} {end} to install. The nearest are {near}.")
         values = sorted({*map(self._exact, listed), *exact}, key=version_key) if listed else self.offered
         self.held = held_still(job.recipe, name, min(exact, key=values.index))
-        super().__init__(ctx, changed(job, self.held), name, name, values, exact)
+        super().__init__(ctx, with_overrides(job, self.held), name, name, values, exact)
 
     def _exact(self, request: str) -> str:
         if request in self.offered:

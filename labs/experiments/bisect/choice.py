@@ -10,9 +10,9 @@ from labs.experiments.bisect.axis import Axis, ToolAxis
 from labs.experiments.bisect.commits import CommitAxis, repositories
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
+from labs.jobs.job import Job
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.overrides import full_key
-from labs.runner.job import Job
 from labs.store.context import Context
 from labs.tools.toolchain import WIRED
 

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from labs.experiments.bisect.axis import Axis
-from labs.experiments.bisect.search import History
 from labs.inputs.checkout import Checkout
 from labs.inputs.git import GitError, Repository
 from labs.inputs.locker import Locker
 from labs.inputs.patches import patched
 from labs.inputs.sources import read_source
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.snapshot import SourceRecord
-from labs.runner.job import Job, RunOptions
 from labs.store import trees
 from labs.store.context import Context
 from labs.store.home import Store
+from labs.trials.search import History
 
 
 def repositories(ctx: Context, job: Job) -> dict[str, Repository]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from labs.diagnostics.signature import same_diagnostic
 from labs.experiments.bisect.axis import Axis
-from labs.experiments.bisect.probes import Failure, Probe
 from labs.experiments.diff import Change, RunDiff
+from labs.trials.probes import Failure, Probe
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,19 +6,19 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from labs.experiments.bisect import search
+from labs.executors.choice import executor_for
 from labs.experiments.bisect.axis import Axis
-from labs.experiments.bisect.lookahead import Lookahead
-from labs.experiments.bisect.probes import Failure, Policy, Probe, Prober, flakiness, rejudged
 from labs.experiments.bisect.result import Bisection, Boundary, doubts
-from labs.experiments.bisect.search import History, Side, State
 from labs.experiments.diff import diff_runs
+from labs.jobs.job import RunOptions
 from labs.model.errors import LabError
-from labs.runner.executor import executor_for
-from labs.runner.job import RunOptions
 from labs.runner.verdict import signature
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
+from labs.trials import search
+from labs.trials.lookahead import Lookahead
+from labs.trials.probes import Failure, Policy, Probe, Prober, flakiness, rejudged
+from labs.trials.search import History, Side, State
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +77,8 @@ class _Search:
 
     def _probe_ends(self) -> None:
         found, axis, job = self.found, self.axis, self.axis.job
-        if job.recipe.expect or job.target:
-            found.failure = Failure(job.recipe.expect, None if job.recipe.expect else job.target)
+        if job.recipe.expect or job.expected_failure:
+            found.failure = Failure(job.recipe.expect, None if job.recipe.expect else job.expected_failure)
         self.ctx.observer.note(f"Trying the ends, {axis.label(axis.bad)} and {axis.label(axis.good)}")
         bad, good = self._attempt([axis.bad, axis.good])
         if found.failure is None and bad.snapshot and bad.outcome == "bad":

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from labs.experiments.matrix import axes as written
 from labs.experiments.matrix.axes import VARIANT, Axis, Exclusion
+from labs.jobs.job import Job, with_overrides
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.overrides import Data, overlay
 from labs.model.recipe import Recipe
 from labs.model.recipe_file import build_recipe, parse_toml, recipe_data, variants_of
 from labs.model.versions import version_key
-from labs.runner.job import Job, changed
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
 
@@ -88,7 +88,7 @@ def plan_matrix(
     data = _file_of(job)
     recipe = job.recipe
     with contextlib.suppress(UsageError):  # it may be whole only with an axis, as source.git is with source.rev
-        recipe = changed(job, sets, source).recipe
+        recipe = with_overrides(job, sets, source).recipe
     swept = [axis.tool for axis in axes if "all" in axis.values]
     axes = [_expanded(ctx, axis, recipe, variants_of(data, job.name)) for axis in axes]
     rows = _combinations(axes, exclusions, exclude, fixed)
@@ -101,7 +101,7 @@ def plan_matrix(
         try:
             start = job if variant is None else _as_variant(job, data, variant)
             if given:
-                cell = replace(changed(start, _in_order(sets, settings), source), lock_path=None)
+                cell = replace(with_overrides(start, _in_order(sets, settings), source), lock_path=None)
             else:
                 cell = _from_the_file(start, settings, sets, source)
             cells.append(Cell(values, cell))
@@ -186,7 +186,7 @@ def _from_the_file(job: Job, settings: Sequence[str], sets: Sequence[str], sourc
     def applied(to: Job) -> Recipe:
         return build_recipe(recipe_data(to.recipe), job.name, sets=_in_order((), settings))
 
-    cell = changed(_with_recipe(replace(job, sets=(*job.sets, *settings)), applied(job)), sets, source)
+    cell = with_overrides(_with_recipe(replace(job, sets=(*job.sets, *settings)), applied(job)), sets, source)
     if applied(cell) != cell.recipe:
         raise UsageError("--set or --source undoes an axis of [matrix].", "Name the axes to run.")
     return cell

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import headline
+from labs.executors.choice import Executor
 from labs.experiments.matrix.cells import Cell, Matrix
 from labs.experiments.matrix.groups import Group, Result, group_results
 from labs.inputs.locker import Locker
 from labs.inputs.sources import read_source
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry
 from labs.model.snapshot import SourceRecord
-from labs.runner.executor import Executor
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import add_to_lock
+from labs.runner.resolve import add_to_lock
 from labs.runner.verdict import signature
 from labs.store.context import Context
 from labs.store.home import digest

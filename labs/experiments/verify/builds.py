@@ -12,11 +12,11 @@ from labs.experiments.diff.artifacts import diff_artifacts
 from labs.experiments.diff.result import Artifacts
 from labs.experiments.verify.causes import fixed_dates
 from labs.experiments.verify.conditions import VARIATIONS, Conditions, Variation, choose_variation
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.runner.run import Run
 from labs.store.context import Context
 from labs.store.home import digest

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from labs.experiments.verify.preload import SHIFT_SECONDS, TARGET, preload_layer, run_once
 from labs.model.errors import LabError
 from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 
 VARIATIONS = ("clock", "order", "cpus")
 _PRELOADED = ("clock", "order")

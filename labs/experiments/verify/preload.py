@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 from labs.engines.engine import Engine
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError
 from labs.model.plan import TOOLS_DIR, Layer, Plan
 from labs.model.recipe import Recipe, Step, ToolSpec
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.layers import ensure_layer

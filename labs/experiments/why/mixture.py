@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from labs.experiments.bisect.commits import submodule_place, with_submodule
 from labs.inputs.patches import patched
+from labs.jobs.job import Job, RunOptions
 from labs.model.lock import LOCK_FORMAT, Entry, Lock
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.recipe_file import build_recipe, recipe_data
 from labs.model.snapshot import SourceRecord, StoredFile
-from labs.runner.job import Job, RunOptions
-from labs.runner.prepare import Preparation
+from labs.runner.resolve import Preparation
 from labs.store import trees
 from labs.store.context import Context
 from labs.tools.toolchain import WIRED

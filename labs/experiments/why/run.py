@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from labs.experiments.bisect.probes import Failure, Policy, Probe, Prober, flakiness
+from labs.executors.choice import Executor, LocalExecutor
 from labs.experiments.diff.result import changes
-from labs.experiments.why.minimise import minimise
 from labs.experiments.why.mixture import Difference, Mixture, Side
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import FAILURES, Snapshot
-from labs.runner.executor import Executor, LocalExecutor
-from labs.runner.job import Job, RunOptions
-from labs.runner.target import target_for
+from labs.platforms.backend import target_for
 from labs.runner.verdict import signature
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
+from labs.trials.minimise import minimise
+from labs.trials.probes import Failure, Policy, Probe, Prober, flakiness
 
 Subset = tuple[Difference, ...]
 

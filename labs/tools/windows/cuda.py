@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from labs.model.versions import version_key
-from labs.tools.cuda_support import architecture_warnings, release_of
+from labs.tools.cuda.support import architecture_warnings, release_of
 from labs.tools.windows.tool import Installer, WindowsTool
 
 _SERVER = "https://developer.download.nvidia.com/compute/cuda"

@@ -1,0 +1,1 @@
+"""Writing recipes: for a project, and from a bug report."""

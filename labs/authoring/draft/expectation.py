@@ -1,0 +1,58 @@
+"""The report's root error, in words that another machine will print too."""
+
+from __future__ import annotations
+
+import re
+
+from labs.authoring.draft.report import Report
+from labs.diagnostics.text import normalised
+from labs.model.findings import Diagnostic
+
+_MOST_WORDS = 24
+_ADVICE = re.compile(r"; did you mean .*| referenced in function .*|(?<=.{25}\w\w[.!]) (?=[A-Z]).*")
+# Paths, and the placeholders of `normalised`.
+_LOCAL = re.compile(r"""\S*(?:(?<![\w.+-])(?:\.*/|[A-Za-z]:[\\/])\w|<(?:temp|address|time|duration|pid)>)\S*""")
+
+
+def expected_text(report: Report, error: Diagnostic) -> str | None:
+    """The longest part of the message that the report holds word for word and that names nothing local."""
+    message = _ADVICE.sub("", error.message)
+    if error.code and error.code.endswith("Sanitizer") and error.scope:
+        message = f"{error.code}: {message.removesuffix(f' in {error.scope}')}"
+    elif error.kind == "signal" and error.scope:
+        message = message.partition(":")[0]
+    said = _squeezed("\n".join(report.text.split("\n")[max((error.log_line or 1) - 300, 0) :][:800]))
+    runs = (
+        " ".join(words[start:end])
+        for words in (part.split()[:_MOST_WORDS] for part in _LOCAL.split(normalised(message)))
+        for start in range(len(words))
+        for end in range(start + 1, len(words) + 1)
+    )
+    text = max((run for run in runs if _squeezed(run) in said), key=len, default="").strip(" :,(")
+    return text if len(text) >= 6 else None
+
+
+def line_of(report: Report, error: Diagnostic, text: str) -> int:
+    """The line on which `text` starts, which in a traceback or a wrapped message is not the error's first."""
+    first = error.log_line or 1
+    start = _squeezed(text)[:16]
+    lines = report.text.split("\n")[first - 1 :][:400]
+    return next((number for number, line in enumerate(lines, first) if start in _squeezed(line)), first)
+
+
+def failing_step(report: Report, error: Diagnostic) -> str:
+    """One of "configure", "build", "test" and, for a command that the report does not show, "run"."""
+    gave_up = report.find(r"Configuring incomplete|^configure: error|meson\.build:\d+:\d+: ERROR")
+    configured = report.find_all(r"Build files have been written|\] Building ")
+    heading = report.text.split("\n")[(error.log_line or 1) - 1]
+    if (gave_up or "CMake Error" in heading) and not any(each.line < (error.log_line or 0) for each in configured):
+        return "configure"
+    if error.kind == "build" or (error.kind == "script" and not error.code):
+        return "build"
+    if report.find(r"^Test project |\d+/\d+ Test +#|tests failed out of|^# FAIL:|\bmeson test\b|^Ok: +\d"):
+        return "test"
+    return "run"
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"""[\s'"`]+""", "", text)

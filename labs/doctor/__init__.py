@@ -1,0 +1,1 @@
+"""`lab doctor`: what this machine can run."""

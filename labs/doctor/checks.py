@@ -1,0 +1,99 @@
+"""What this machine can run, and how to mend what it cannot."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+from labs.engines import choice
+from labs.engines.gpu import find_gpus
+from labs.inputs import conda
+from labs.inputs.archive import debian_mirror
+from labs.inputs.download import without_credentials
+from labs.model.errors import LabError
+from labs.model.settings import Host, settings_path, shown_host
+from labs.model.units import format_size
+from labs.store.context import Context
+from labs.store.parallel import in_parallel
+
+
+class Check(Struct, frozen=True, kw_only=True):
+    name: str
+    ok: bool
+    detail: str
+    fix: str = ""
+    is_engine: bool = False
+
+
+def check_machine(ctx: Context, host: str | None) -> list[Check]:
+    hosts = {**ctx.settings.hosts, **({host: choice.named_host(ctx, host)} if host else {})}
+    engines: dict[str, Callable[[], str]] = {
+        "sandbox": lambda: choice.sandbox_engine(ctx).facts()["engine"],
+        "docker": partial(_daemon, ctx, None),
+        **{f"host {shown_host(name)}": partial(_daemon, ctx, remote) for name, remote in hosts.items()},
+    }
+    others: dict[str, Callable[[], str]] = {
+        "gpu": _gpu,
+        "conda-forge": partial(_channel, ctx),
+        "debian": partial(_debian, ctx),
+        "store": partial(_store, ctx),
+        "settings": lambda: (
+            f"{settings_path()}{'' if settings_path().exists() else ' (not there; the defaults hold)'}"
+        ),
+    }
+
+    def attempt(name: str) -> Check:
+        try:
+            return Check(name=name, ok=True, detail=(engines | others)[name](), is_engine=name in engines)
+        except LabError as error:
+            fix = "" if "lab doctor" in error.fix else error.fix
+            return Check(name=name, ok=False, detail=error.cause, fix=fix, is_engine=name in engines)
+
+    return in_parallel(ctx, attempt, [*engines, *others])
+
+
+def _daemon(ctx: Context, host: Host | None) -> str:
+    from labs.engines.docker.daemon import Daemon
+
+    try:
+        facts = Daemon(ctx, host).facts()
+    except LabError as error:
+        if host:
+            raise
+        raise LabError(error.cause, "Start the daemon, and check that your user may reach it.") from error
+    return f"{facts['engine']}, {facts.get('os')} containers"
+
+
+def _gpu() -> str:
+    try:
+        facts = find_gpus(()).facts
+    except LabError as error:
+        raise LabError(error.cause.partition(", and ")[2], "Only steps with gpu = true need one.") from error
+    return f"{facts['gpu']}, driver {facts['gpu_driver']}"
+
+
+def _channel(ctx: Context) -> str:
+    versions = conda.available(ctx, "gxx_impl_linux-64", fresh=True)
+    if not versions:
+        raise LabError("The channel lists no GCC.", "Check `conda` under [mirrors] in the settings.")
+    return f"GCC {versions[0]} to {versions[-1]}"
+
+
+def _debian(ctx: Context) -> str:
+    if mirror := debian_mirror(ctx):
+        return without_credentials(mirror)
+    raise LabError(
+        "no mirror, so `debian` origins are passed over", "Set `debian` under [mirrors] in the settings."
+    )
+
+
+def _store(ctx: Context) -> str:
+    free = shutil.disk_usage(ctx.store.lease()).free
+    if free < 2**31:
+        raise LabError(
+            f"{ctx.store.home} has only {format_size(free)} free", "Run `lab gc --all`, or move LAB_HOME."
+        )
+    return f"{ctx.store.home}, {format_size(free)} free"

@@ -1,0 +1,1 @@
+"""The engine for a Docker or Podman daemon, here or elsewhere."""

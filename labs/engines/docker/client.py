@@ -1,0 +1,79 @@
+"""The docker SDK's client, mended for daemons that are far away."""
+
+from __future__ import annotations
+
+import socket
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import docker
+import requests
+from docker.errors import DockerException
+
+from labs.engines.docker.address import Address
+from labs.engines.docker.ssh import Link, ssh_adapter
+
+_CONNECT_SECONDS, _REQUEST_SECONDS = 20, 600
+
+# A host that loses power says nothing. Probes also keep a firewall from dropping the idle connection by which
+# the container knows that lab is still there.
+_PROBES = {"TCP_NODELAY": 1, "TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4, "TCP_USER_TIMEOUT": 90_000}
+
+
+class _TcpAdapter(requests.adapters.HTTPAdapter):
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        probes = [
+            (socket.IPPROTO_TCP, getattr(socket, name), n) for name, n in _PROBES.items() if hasattr(socket, name)
+        ]
+        options["socket_options"] = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1), *probes]
+        super().init_poolmanager(*arguments, **options)
+
+
+class Client(docker.APIClient):
+    def __init__(self, address: Address) -> None:
+        self.ssh = ssh_adapter(address.url) if address.url and address.url.startswith("ssh://") else None
+        url = "tcp://localhost:80" if self.ssh else address.url  # only a name for requests: ssh carries them
+        super().__init__(url, tls=address.tls or False, timeout=_CONNECT_SECONDS)
+
+    def _retrieve_server_version(self) -> str:
+        """The SDK makes this first request from its constructor."""
+        # Else REQUESTS_CA_BUNDLE takes the place of the daemon's own CA, and a web proxy gets the traffic.
+        self.trust_env = False
+        if self.base_url.startswith(("http://", "https://")):
+            self.mount(self.base_url, self.ssh or _TcpAdapter())
+        try:
+            version = str(self.version(api_version=False)["ApiVersion"])
+        except (KeyError, TypeError, requests.JSONDecodeError) as error:
+            raise DockerException("what answers there is not a Docker daemon") from error
+        except requests.ConnectionError as error:
+            if self.ssh and self.ssh.complaint:
+                raise DockerException(self.ssh.complaint) from error
+            raise
+        self.timeout = _REQUEST_SECONDS
+        return version
+
+    def _read_from_socket(self, response: Any, stream: bool, tty: bool = True, demux: bool = False) -> Any:
+        """The SDK reads the bare socket, and so loses output that arrived along with the HTTP headers."""
+        sdk: Any = super()
+        if tty or demux or "npipe" in self.base_url:
+            return sdk._read_from_socket(response, stream, tty, demux)
+        sdk._disable_socket_timeout(sdk._get_raw_response_socket(response))
+        return _frames(response) if stream else b"".join(_frames(response))
+
+
+def _frames(response: Any) -> Iterator[bytes]:
+    reader = response.raw._fp.fp
+    link = reader.raw._sock
+    with response:
+        try:
+            while header := reader.read(8):
+                size = struct.unpack(">4xL", header)[0]
+                if len(frame := reader.read(size)) < size:
+                    raise EOFError
+                yield frame
+            if isinstance(link, Link) and link.is_broken:
+                raise EOFError
+        except (OSError, EOFError, struct.error) as error:
+            # The SDK would take an OSError for the end of the output.
+            raise DockerException("the output was cut off") from error

@@ -1,0 +1,1 @@
+"""The embedded engine, which needs no daemon and no root."""

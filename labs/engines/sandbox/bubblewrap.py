@@ -1,0 +1,125 @@
+"""Finding bubblewrap, and the command line that starts a sandbox with it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labs.inputs import conda
+from labs.model.errors import LabError
+from labs.model.versions import version_key
+from labs.store import cache
+from labs.store.context import Context
+from labs.store.home import digest
+
+assert sys.platform == "linux"
+
+NOBODY = 65534
+_OLDEST = "0.8.0"  # for --disable-userns and --size
+_ISOLATION = ("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent")
+# Enough of the host to start its own programs. Binding all of "/" fails if any mount under it goes meanwhile,
+# as those of Docker's containers do.
+_SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/nix/store")
+_SYSTEM = tuple(word for folder in _SYSTEM_FOLDERS for word in ("--ro-bind-try", folder, folder))
+
+
+@dataclass(frozen=True)
+class Bind:
+    option: str
+    source: str
+    target: str
+
+
+Argument = str | Bind
+
+
+def is_real_root() -> bool:
+    """Root of the machine, or of a container with many users; not a user who is only called root."""
+    if os.geteuid() != 0:
+        return False
+    ranges = [list(map(int, line.split())) for line in Path("/proc/self/uid_map").read_text().splitlines()]
+    return any(first <= NOBODY < first + count for first, _, count in ranges)
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    version: str
+
+    def command(self, arguments: Sequence[Argument]) -> tuple[list[str], list[str]]:
+        """What starts bubblewrap, and the options to give it.
+
+        A user namespace that root makes still owns the host's files, /dev/null among them. So root starts
+        it as nobody, from an outer one whose only job is to put each bind where nobody can reach it.
+        """
+        sources = list(
+            dict.fromkeys(a.source for a in arguments if isinstance(a, Bind) and a.option != "--dev-bind")
+        )
+        launcher, reachable = [self.program], {}
+        if is_real_root():
+            reachable = {source: f"/tmp/{number}" for number, source in enumerate(sources)}
+            launcher += [*_SYSTEM, "--bind", "/proc", "/proc", "--dev-bind", "/dev", "/dev"]
+            launcher += ["--tmpfs", "/tmp", "--die-with-parent"]
+            for source, place in (*reachable.items(), (self._prefix(), "/tmp/bwrap")):
+                launcher += ["--bind", source, place]
+            chroot = shutil.which("chroot", path="/usr/sbin:/usr/bin:/sbin:/bin") or "chroot"
+            launcher += [chroot, f"--userspec=+{NOBODY}:+{NOBODY}", "--groups=", "/"]
+            launcher.append(f"/tmp/bwrap/{os.path.relpath(self.program, self._prefix())}")
+        options = list(_ISOLATION)
+        for a in arguments:
+            options += [a] if isinstance(a, str) else [a.option, reachable.get(a.source, a.source), a.target]
+        return launcher, options
+
+    def _prefix(self) -> str:
+        """The folder that holds its bin, and the lib that conda-forge's build loads from."""
+        return str(Path(self.program).parent.parent)
+
+
+def find_bubblewrap(ctx: Context) -> Bubblewrap:
+    """The host's if it is new enough, else conda-forge's. Raises if sandboxes do not work here."""
+    installed = shutil.which("bwrap")
+    found = _probed(ctx, os.path.realpath(installed)) if installed else None
+    found = found or _probed(ctx, conda.host_program(ctx, "bubblewrap", "bwrap"))
+    if found is None:
+        raise LabError(f"The sandbox needs bubblewrap {_OLDEST} or later.")
+    return found
+
+
+def _probed(ctx: Context, program: str) -> Bubblewrap | None:
+    """None if it is too old. What worked once is not tried again before the next boot."""
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+    key = digest(program, os.stat(program).st_mtime_ns, boot, os.geteuid(), os.readlink("/proc/self/ns/user"))
+    if version := cache.get(ctx.store, "sandbox", key, str):
+        return Bubblewrap(program, version)
+    said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    number = re.search(r"\d+(\.\d+)+", said)
+    if not number or version_key(number[0]) < version_key(_OLDEST):
+        return None
+    found = Bubblewrap(program, number[0])
+    launcher, options = found.command([*_SYSTEM, "--proc", "/proc", "--dev", "/dev"])
+    trial = subprocess.run(
+        [*launcher, *options, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False
+    )
+    if trial.returncode:
+        raise LabError(f"The sandbox does not work here: {trial.stderr.strip()}", _how_to_allow())
+    cache.put(ctx.store, "sandbox", key, found.version)
+    return found
+
+
+def _how_to_allow() -> str:
+    switches = {
+        "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
+        "kernel.unprivileged_userns_clone": ("0", "1"),
+        "user.max_user_namespaces": ("0", "15000"),
+    }
+    for name, (blocking, allowing) in switches.items():
+        file = Path("/proc/sys", name.replace(".", "/"))
+        if file.exists() and file.read_text().strip() == blocking:
+            return f"It needs user namespaces. To allow them: sudo sysctl -w {name}={allowing}"
+    return "It needs user namespaces, which containers often forbid."

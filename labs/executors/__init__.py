@@ -1,0 +1,1 @@
+"""Where the runs of a batch happen: here, on Docker hosts or on Slurm."""

@@ -1,0 +1,1 @@
+"""Linux containers: a root, and a layer for each tool."""

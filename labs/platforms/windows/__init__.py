@@ -1,0 +1,1 @@
+"""Windows containers: an image for each tool."""

@@ -1,0 +1,1 @@
+"""One set of rules for what is private, for every way out."""

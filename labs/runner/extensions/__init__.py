@@ -1,0 +1,1 @@
+"""What a recipe adds to a run, each as a `RunExtension`."""

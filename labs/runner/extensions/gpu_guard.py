@@ -1,0 +1,131 @@
+"""Keeping a machine that cannot run the recipe's CUDA from being taken for the project's failure."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from labs.engines.engine import Session, Sink
+from labs.engines.gpu_code import needs_ptx
+from labs.model.errors import LabError
+from labs.model.plan import TOOLS_DIR, Outcome, PlannedStep
+from labs.model.versions import major, version_key
+from labs.tools.cuda.support import release_of, support
+
+# nvidia-smi answers through the management library alone. nvcc's helper, from 11.6 on, starts CUDA itself.
+_PROBE = f"""
+export PATH=$PATH:/usr/bin:/bin; unset CUDA_VISIBLE_DEVICES LD_PRELOAD
+nvidia-smi --query-gpu=driver_version --format=csv,noheader | while read -r line; do echo "lab-driver $line"; done
+nvidia-smi --query-gpu=compute_cap --format=csv,noheader | while read -r line; do echo "lab-card $line"; done
+while read -r line; do case $line in *"CUDA Version"*) echo "$line"; esac; done <<< "$(nvidia-smi)"
+helper={TOOLS_DIR}/cuda/bin/__nvcc_device_query
+if [ -x $helper ]; then $helper; fi
+"""
+_ADVICE = "Choose another CUDA with --set cuda=VERSION, or another machine with --host."
+
+
+@dataclass(frozen=True)
+class Machine:
+    driver: str
+    cuda: str
+    """The newest release that the driver knows; empty if it does not say."""
+    cards: tuple[int, ...]
+    """Their architectures, as 90 for sm_90. Old drivers do not say."""
+
+
+class GpuSession:
+    """A session whose GPU steps are run only on a GPU that works, and blamed only for their own failures."""
+
+    def __init__(self, session: Session, cuda: str | None, tree: Path) -> None:
+        self.session, self.cuda, self.tree = session, cuda, tree
+        self.shell, self.export = session.shell, session.export
+        self.free_bytes, self.facts = session.free_bytes, session.facts
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        machine = self._probe(step.name)
+        cuda = self.cuda
+        if not (cuda and machine.cuda and version_key(machine.cuda) < version_key(release_of(cuda))):
+            return self.session.execute(step, sink)
+        # Within a major release an older driver runs machine code, but neither PTX nor the newer calls.
+        watcher = _Watcher(sink)
+        outcome = self.session.execute(step, watcher)
+        if outcome.status == "failed" and (why := self._excuse(machine, watcher.complaint)):
+            raise LabError(
+                f"The step failed, but the driver ({machine.driver}, for CUDA {machine.cuda}) is older than "
+                f"CUDA {release_of(cuda)}, and {why}.",
+                _ADVICE,
+            )
+        return outcome
+
+    def _probe(self, name: str) -> Machine:
+        output = bytearray()
+        probe = PlannedStep(name=name, argv=("/bin/bash", "-c", _PROBE), timeout=300, gpu=True)
+        outcome = self.session.execute(probe, output.extend)
+        if outcome.status == "interrupted":
+            raise KeyboardInterrupt
+        said = output.decode(errors="replace")
+        machine = read_probe(said)
+        if machine and self.cuda:
+            require_fit(machine, self.cuda)
+        if machine is None or outcome.status != "passed":
+            last = "".join(f"\n  {line.removeprefix('lab-driver ')}" for line in said.splitlines()[-5:])
+            raise LabError(f"The GPU does not work in the container ({outcome.status}):{last}")
+        return machine
+
+    def _excuse(self, machine: Machine, complaint: str) -> str:
+        if complaint:
+            return f"the log says {complaint!r}"
+        # Many programs do not check a launch, and go on to fail with no word of the driver.
+        self.session.export("src")
+        for card in machine.cards:
+            if file := needs_ptx(self.tree, card):
+                return f"cannot compile the PTX in {file}, which has no machine code for sm_{card}"
+        return ""
+
+
+def read_probe(said: str) -> Machine | None:
+    driver = re.search(r"^lab-driver (\d+[\d.]*)$", said, re.MULTILINE)
+    cuda = re.search(r"CUDA Version *: *(\d+\.\d+)", said)
+    cards = {int(high + low) for high, low in re.findall(r"^lab-card (\d+)\.(\d)$", said, re.MULTILINE)}
+    return Machine(driver[1], cuda[1] if cuda else "", tuple(sorted(cards))) if driver else None
+
+
+def require_fit(machine: Machine, cuda: str) -> None:
+    needs, release = support(cuda), release_of(cuda)
+    # What the driver says of itself comes first: a compatibility package makes an old one know a new CUDA.
+    if (
+        major(machine.cuda) < major(cuda)
+        if machine.cuda
+        else version_key(machine.driver) < version_key(needs.driver)
+    ):
+        raise LabError(
+            f"The driver, {machine.driver}, is too old for CUDA {release}, which needs {needs.driver} or later.",
+            _ADVICE,
+        )
+    if machine.cards and max(machine.cards) < min(needs.architectures):
+        raise LabError(
+            f"The GPU, sm_{max(machine.cards)}, is too old for CUDA {release}, "
+            f"which needs sm_{min(needs.architectures)} or later.",
+            _ADVICE,
+        )
+
+
+class _Watcher:
+    """Passes output on, and notes the first of CUDA's own words for a driver that is too old."""
+
+    _WORDS = re.compile(
+        rb"driver version is insufficient|compiled with an unsupported toolchain"
+        rb"|not supported in the installed CUDA driver"
+        rb"|cudaError(InsufficientDriver|UnsupportedPtxVersion|CallRequiresNewerDriver)"
+        rb"|CUDA_ERROR_UNSUPPORTED_PTX_VERSION"
+    )
+
+    def __init__(self, sink: Sink) -> None:
+        self.sink, self.tail, self.complaint = sink, b"", ""
+
+    def __call__(self, chunk: bytes) -> None:
+        if not self.complaint and (found := self._WORDS.search(self.tail + chunk)):
+            self.complaint = found[0].decode()
+        self.tail = (self.tail + chunk)[-100:]
+        self.sink(chunk)

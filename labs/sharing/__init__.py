@@ -1,0 +1,1 @@
+"""What leaves this machine: bundles, exports and extracted runs."""

@@ -1,0 +1,285 @@
+"""`lab share`: a snapshot as one file that another machine can replay."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from labs.diagnostics.signature import is_silent
+from labs.jobs.job import job_from_snapshot
+from labs.model.errors import UsageError
+from labs.model.lock import lock_text
+from labs.model.overrides import Data, full_key
+from labs.model.recipe import Expect, Recipe
+from labs.model.recipe_file import recipe_data, recipe_toml
+from labs.model.snapshot import FAILURES, Snapshot
+from labs.privacy import private
+from labs.privacy.private import Rule
+from labs.privacy.scrub import Content, Scrubber, first_match
+from labs.runner.verdict import signature
+from labs.sharing.bundle import contents as gathering
+from labs.sharing.bundle import layout
+from labs.sharing.bundle.archive import write_archive
+from labs.sharing.bundle.contents import Contents
+from labs.sharing.bundle.layout import Manifest, Member
+from labs.sharing.bundle.origins import is_local, is_usual_url, registry_of
+from labs.sharing.bundle.reader import Bundle, read_bundle
+from labs.sharing.bundle.review import Patterns, ignored_paths, refusal
+from labs.store import objects, runs, trees
+from labs.store.context import Context
+from labs.store.home import Store
+
+_SECRET_FILE_BYTES = 2**16
+_ORIGIN_KEYS = ("path", "git", "rev", "submodules", "sha256", "url", "debian", "pypi", "subdir", "patches")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShareOptions:
+    with_tools: bool = False
+    exclude: Sequence[str] = ()
+    allow: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    bundle: Bundle
+    """As a receiver reads it."""
+    excluded: list[str]
+    withheld: list[str]
+    """The tools that may not be redistributed."""
+    replaced: list[str]
+    warnings: list[str]
+
+
+def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -> Shared:
+    """Write the bundle, whole or not at all."""
+    if snapshot.bundle:
+        raise UsageError("That is a bundle already.", "To add tools or a change, replay it and share that run.")
+    if snapshot.status not in ("passed", *FAILURES):
+        raise UsageError(
+            f"Run {snapshot.id} has status {snapshot.status}, which says nothing about the project.",
+            "Share a run that passed or failed.",
+        )
+    exclude, allow = Patterns("--exclude", options.exclude), Patterns("--allow", options.allow)
+    contents = gathering.gather(ctx, snapshot, exclude, with_tools=options.with_tools)
+    exclude.require_all_used()
+    recipe = contents.run.recipe
+    hidden = [k for k, v in recipe.env.items() if private.is_secret_variable(k, v) and not allow.match(f"env.{k}")]
+    folders = [ctx.store.home, *filter(None, [job_from_snapshot(ctx.store, snapshot).folder])]
+    secrets = private.secret_rules(_secret_values(ctx.store, contents, hidden, allow))
+    rules = [*private.SHAPES, *secrets, *private.personal_rules(folders)]
+    if findings := [(name, why) for name, why in _findings(ctx, contents, rules) if not allow.match(name)]:
+        raise refusal(findings)
+    tools, withheld = gathering.downloads(ctx, snapshot, contents.run) if options.with_tools else ({}, [])
+    scrubber = Scrubber(rules, list(_sent(ctx.store, contents)), list(_named(ctx.store, contents)))
+    run = _without_values(contents.run, hidden)
+    run = replace(run, recipe=replace(run.recipe, expect=_expectation(ctx.store, snapshot)))
+    with ctx.store.scratch() as scratch:
+        files, manifest = _members(ctx.store, run, contents, scrubber, scratch)
+        for sha256, file in tools.items():
+            files[layout.DOWNLOADS + sha256] = file
+            manifest.members[layout.DOWNLOADS + sha256] = Member(sha256, file.stat().st_size)
+        bundle = _write(
+            path, {layout.MANIFEST: msgspec.json.format(msgspec.json.encode(manifest), indent=1), **files}
+        )
+    return Shared(
+        bundle=bundle,
+        excluded=sorted(contents.excluded),
+        withheld=withheld,
+        replaced=sorted({*scrubber.replaced, *(f"the value of {name}" for name in hidden)}),
+        warnings=list(_warnings(ctx.store, snapshot, contents, bundle, scrubber, options)),
+    )
+
+
+def can_be_made_again(store: Store, path: Path) -> bool:
+    """Whether it is a bundle of a run that is still here. One that came with a report may be the only copy."""
+    try:
+        created = read_bundle(path).run.created
+    except UsageError:
+        return False
+    stamp = re.sub(r"\D", "", created)[:14]
+    return any(
+        runs.load_run(store, name).created == created for name in runs.run_names(store) if name.startswith(stamp)
+    )
+
+
+def _expectation(store: Store, snapshot: Snapshot) -> Expect | None:
+    """The recipe's own, where the run met it and it says as much as the run does. Otherwise the logs decide."""
+    expect = snapshot.recipe.expect
+    if expect is None or snapshot.verdict != "reproduced":
+        return None
+    return expect if expect.error or expect.test or not _is_recognisable(store, snapshot) else None
+
+
+def _is_recognisable(store: Store, snapshot: Snapshot) -> bool:
+    observed = signature(store, snapshot)
+    return observed is not None and not is_silent(observed)
+
+
+def _secret_values(store: Store, contents: Contents, hidden: list[str], allow: Patterns) -> Iterator[str]:
+    """A step may have printed them."""
+    recipe = contents.run.recipe
+    yield from (recipe.env[name] for name in hidden)
+    texts = {f"step.{step.name}": step.run for step in recipe.steps}
+    for key, text in (*texts.items(), *((f"env.{name}", value) for name, value in recipe.env.items())):
+        if not allow.match(key):
+            yield from private.secrets_in_script(text)
+    for entry in contents.excluded.values():
+        if private.is_secret_file(entry.name) and entry.size <= _SECRET_FILE_BYTES:
+            yield from private.secrets_in_file(objects.read_object(store, entry.sha256).decode(errors="replace"))
+
+
+def _findings(ctx: Context, contents: Contents, rules: list[Rule]) -> Iterator[tuple[str, str]]:
+    for carried in contents.carried:
+        ignored = ignored_paths(ctx, carried.entries) if carried.is_plain_folder else set()
+        for entry in carried.entries:
+            if private.is_secret_file(entry.name):
+                yield carried.shown(entry), "looks like a file of secrets"
+            elif entry.name in ignored:
+                yield carried.shown(entry), "is named by a .gitignore"
+            elif rule := first_match(rules, entry.name):
+                yield carried.shown(entry), f"has {rule.what} in its name"
+            elif rule := first_match(rules, objects.checked_path(ctx.store, entry.sha256)):
+                yield carried.shown(entry), f"holds {rule.what}"
+    for name, sha256 in contents.patches.values():
+        text = objects.read_object(ctx.store, sha256)
+        if any(private.is_secret_file(path) for path in re.findall(rb"(?m)^(?:\+\+\+|---) (\S+)", text)):
+            yield name, "is a patch to a file of secrets"
+        elif rule := first_match(rules, os.fsencode(name) + b"\n" + text):
+            yield name, f"is a patch that holds {rule.what}"
+    for key, origin in _origins(contents.run.recipe).items():
+        is_public = is_usual_url(origin, ctx.settings) or (key == "container.image" and not registry_of(origin))
+        if rule := first_match([rule for rule in rules if rule.is_secret or not is_public], origin.encode()):
+            yield key, f"holds {rule.what}, and a replay needs it unchanged"
+
+
+def _origins(recipe: Recipe) -> dict[str, str]:
+    found = {"container.image": recipe.container.image, "container.rootfs": recipe.container.rootfs}
+    for dest, source in recipe.sources.items():
+        found[f"input.{dest}" if dest else "source"] = source.git or source.url
+    return {key: origin for key, origin in found.items() if origin}
+
+
+def _sent(store: Store, contents: Contents) -> Iterator[Content]:
+    for carried in contents.carried:
+        yield b"\n".join(entry.name for entry in carried.entries)
+        yield from (objects.object_path(store, entry.sha256) for entry in carried.entries)
+    yield from (objects.object_path(store, sha256) for _, sha256 in contents.patches.values())
+
+
+def _named(store: Store, contents: Contents) -> Iterator[Content]:
+    run = contents.run
+    yield lock_text(run.lock).encode()
+    yield msgspec.json.encode([run.recipe.container, run.recipe.toolchain])
+    for record in run.sources:
+        source = run.recipe.sources[record.dest]
+        if not is_local(source):
+            entries = trees.load_tree(store, record.base)
+            yield msgspec.json.encode([getattr(source, key) for key in _ORIGIN_KEYS])
+            yield b"\n".join(entry.name for entry in entries)
+            yield from (objects.object_path(store, entry.sha256) for entry in entries)
+
+
+def _without_values(run: Snapshot, names: list[str]) -> Snapshot:
+    blanks = dict.fromkeys(names, private.REDACTED.decode())
+    # The recipe has them applied already. Those of tools are kept to name the run by.
+    sets = tuple(text for text in run.sets if full_key(text.partition("=")[0]).startswith("toolchain."))
+    return replace(run, recipe=replace(run.recipe, env=run.recipe.env | blanks), env=run.env | blanks, sets=sets)
+
+
+def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
+    """As it ran, so without the comments and the other variants of its file."""
+    data: Data = recipe_data(recipe)
+    for key in data.keys() - {"source", "input", "container", "toolchain"}:  # which say what to fetch
+        data[key] = scrubber.values(data[key])
+    for extra in data.get("input", ()):
+        extra["dest"] = scrubber.text(extra["dest"])
+    if "env" in data:
+        data["env"] = {scrubber.text(name): value for name, value in data["env"].items()}
+    return recipe_toml(data).encode()
+
+
+def _members(
+    store: Store, run: Snapshot, contents: Contents, scrubber: Scrubber, scratch: Path
+) -> tuple[dict[str, Content], Manifest]:
+    files: dict[str, Content] = {
+        layout.RECIPE: _recipe_text(run.recipe, scrubber),
+        layout.LOCK: lock_text(run.lock).encode(),
+    }
+    record: dict[str, Any] = {name: msgspec.to_builtins(getattr(run, name)) for name in layout.RUN_FIELDS}
+    record = scrubber.values(record)
+    record["env"] = {scrubber.text(name): value for name, value in record["env"].items()}
+    for source, told in zip(run.sources, record["sources"], strict=True):
+        told["patches"] = msgspec.to_builtins(source.patches)
+        for key in ("submodules", "recorded_submodules"):
+            told[key] = {scrubber.text(path): commit for path, commit in told[key].items()}
+    for number, (step, told) in enumerate(zip(run.steps, record["steps"], strict=True), 1):
+        told["log"] = f"logs/{number:02}-{re.sub(r'[^A-Za-z0-9_]+', '-', told['name'])}.log"
+        files[told["log"]] = log = scratch / f"{number}.log"
+        scrubber.file(runs.log_path(store, run, step), log)
+    files |= {name: objects.checked_path(store, sha256) for name, (_, sha256) in contents.patches.items()}
+    members = {name: _member(content) for name, content in files.items()}
+    for carried in contents.carried:
+        for entry in carried.entries:
+            name = f"{carried.folder}/{layout.member_name(entry.name)}"
+            files[name] = objects.checked_path(store, entry.sha256)
+            members[name] = Member(entry.sha256, entry.size, entry.kind)
+    folders = {scrubber.text(carried.dest): carried.folder for carried in contents.carried}
+    return files, Manifest(format=layout.BUNDLE_FORMAT, run=record, carried=folders, members=members)
+
+
+def _member(content: Content) -> Member:
+    if isinstance(content, bytes):
+        return Member(hashlib.sha256(content).hexdigest(), len(content))
+    return Member(objects.hash_file(content), content.stat().st_size)
+
+
+def _write(path: Path, files: dict[str, Content]) -> Bundle:
+    """It is read back, so that no bundle leaves which a receiver would refuse."""
+    staged = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(staged, "wb") as file:
+            write_archive(file, files)
+        bundle = read_bundle(staged)
+        os.replace(staged, path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+    except UsageError as error:
+        cause = error.cause.replace(str(staged), str(path))
+        raise UsageError(f"Nothing was shared. {cause}", "--exclude leaves out files of the source.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            staged.unlink()
+    return dataclasses.replace(bundle, path=path)
+
+
+def _warnings(
+    store: Store, snapshot: Snapshot, contents: Contents, bundle: Bundle, scrubber: Scrubber, options: ShareOptions
+) -> Iterator[str]:
+    before, after = snapshot.recipe, bundle.run.recipe
+    if contents.excluded or (before.env, before.steps) != (after.env, after.steps):
+        yield "The bundle's inputs are not exactly the run's. Replay it yourself before you send it."
+    for what in sorted(scrubber.kept):
+        yield f"The source or its address holds {what}, so that stays in the recipe and the logs too."
+    if snapshot.failed_step and not after.expect and not _is_recognisable(store, snapshot):
+        yield "The step failed without a word, so no replay can be called the same failure. Add an [expect]."
+    for key, origin in _origins(before).items():
+        if "://" in origin and _origins(after).get(key) not in (None, origin):
+            yield f"The URL of {key} is sent without its credentials and query. The receiver needs access to it."
+    if not options.with_tools and any(entry.channel == "daemon" for entry in snapshot.lock.entries.values()):
+        yield f"The image {before.container.image} came from this machine's Docker. --with-tools sends it too."
+    if options.with_tools and (before.container.image or before.container.rootfs):
+        yield "The root file system is sent as it is. lab does not look for secrets or licences in it."
+    for name, spec in before.tools.items():
+        if spec.recipe and options.with_tools:
+            yield f"{name} is built from a source that the bundle does not hold, so a replay has to fetch that."

@@ -1,0 +1,182 @@
+"""A folder from which plain `docker build` repeats a run. It holds lab's own layers, so it needs no registry."""
+
+from __future__ import annotations
+
+import math
+import os
+import posixpath
+import re
+import shlex
+import tarfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.engines.engine import FIXED_LIMITS
+from labs.engines.files import write_files
+from labs.jobs.job import Job, RunOptions
+from labs.model.errors import UsageError
+from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, SOURCE_DIR, UID, Plan, PlannedStep
+from labs.platforms.linux.checks import plan_layers, require_intact
+from labs.privacy import private
+from labs.privacy.scrub import first_match
+from labs.runner.resolve import Preparation
+from labs.sharing.bundle.origins import is_local, may_redistribute
+from labs.sharing.bundle.review import Patterns
+from labs.store import objects, trees
+from labs.store.context import Context
+from labs.store.home import remove_tree
+
+_USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
+
+
+@dataclass(frozen=True)
+class Exported:
+    options: list[str]
+    """For `docker build`: what a Dockerfile cannot say itself."""
+    warnings: list[str]
+
+
+def export_dockerfile(
+    ctx: Context, job: Job, options: RunOptions, folder: Path, allow: Sequence[str] = ()
+) -> Exported:
+    if job.recipe.container.os != "linux":
+        raise UsageError(
+            "Only a Linux recipe can be exported as a Dockerfile.", "For Windows, use `lab export github`."
+        )
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is not an empty folder.", "Name a new one with -o.")
+    job = replace(job, recipe=replace(job.recipe, container=replace(job.recipe.container, ccache=False)))
+    preparation = Preparation(ctx, job, options)
+    preparation.fetch()
+    allowed = Patterns("--allow", allow)
+    if secrets := [name for name in _secrets(ctx, preparation) if not allowed.match(name)]:
+        raise UsageError(
+            f"Nothing was exported, because this looks like a secret: {', '.join(secrets[:20])}",
+            f"Take it out, or add --allow {shlex.quote(secrets[0])} to export it as it is.",
+        )
+    preparation.target.check()
+    plan = preparation.plan()
+    require_intact(ctx, plan)
+    steps = plan.steps[: next((at for at, step in enumerate(plan.steps) if step.gpu), None)]
+    exported = Exported(_build_options(plan), _warnings(preparation, plan.steps[len(steps) :]))
+    staged = folder.resolve().with_name(f".{folder.resolve().name}.{os.getpid()}")
+    try:
+        (staged / "layers").mkdir(parents=True)
+        preparation.write_work_tree(staged / "src")
+        write_files(replace(plan, files={**plan.files, "enter": _enter(plan)}), staged / "run")
+        additions = _write_layers(ctx, plan, staged)
+        (staged / "Dockerfile").write_bytes(
+            _dockerfile(job, tools=preparation.tools, additions=additions, steps=steps, exported=exported).encode()
+        )
+        folder.mkdir(exist_ok=True)
+        for entry in staged.iterdir():
+            entry.rename(folder / entry.name)
+    finally:
+        remove_tree(staged)
+    return exported
+
+
+def _secrets(ctx: Context, preparation: Preparation) -> Iterator[str]:
+    """The folder is for other people, and what it holds is not altered, or it would be another run."""
+    recipe = preparation.job.recipe
+    texts = {f"env.{name}": value for name, value in recipe.env.items()}
+    texts |= {f"step.{step.name}": step.run for step in recipe.steps}
+    for key, text in texts.items():
+        is_named_so = key.startswith("env.") and private.is_secret_variable(key, text)
+        values = {*private.secrets_in_script(text), *([text] if is_named_so else [])}
+        if values - {private.REDACTED.decode()} or first_match(private.SHAPES, text.encode(errors="replace")):
+            yield key
+    for record in preparation.sources:
+        for entry in trees.load_tree(ctx.store, record.tree) if is_local(recipe.sources[record.dest]) else ():
+            content = objects.checked_path(ctx.store, entry.sha256)
+            if private.is_secret_file(entry.name) or first_match(private.SHAPES, content):
+                yield posixpath.join(record.dest, entry.path)
+
+
+def _build_options(plan: Plan) -> list[str]:
+    # `RUN --network=none` is a syntax error to the builder that Docker falls back on without buildx.
+    memory = ["--memory", str(plan.memory), "--memory-swap", str(plan.memory)] if plan.memory else []
+    return ["--network", "none", *memory]
+
+
+def _warnings(preparation: Preparation, left_out: Sequence[PlannedStep]) -> list[str]:
+    recipe, entries = preparation.job.recipe, preparation.locker.lock.entries.values()
+    found = [f"A build has no GPU, so it stops before the step {step.name!r}." for step in left_out[:1]]
+    if recipe.collect.junit:
+        found.append("A build goes by the steps' exit statuses alone, and does not read their JUnit results.")
+    if recipe.container.memory or recipe.container.cpus:
+        found.append("A Dockerfile cannot hold the recipe's limits on memory and processors.")
+    if names := sorted(
+        {f.name for entry in entries for f in entry.files if not may_redistribute(recipe, entry, f)}
+    ):
+        found.append(f"The folder holds {', '.join(names)}, which may not be redistributed.")
+    return found
+
+
+def _enter(plan: Plan) -> str:
+    """The recipe's text is kept out of the Dockerfile, whose own quoting and variables would change it."""
+    variables = "".join(f"  {shlex.quote(f'{name}={value}')} \\\n" for name, value in plan.env.items())
+    head = f"#!/bin/bash\n# Runs a command as a step is run.\n{FIXED_LIMITS}\n"
+    return f'{head}exec /usr/bin/env -i \\\n{variables}  "$@" 2>&1\n'
+
+
+def _write_layers(ctx: Context, plan: Plan, folder: Path) -> list[str]:
+    """As tar archives, which keep links and modes on any file system. Gives the lines that add them."""
+    lines = []
+    for number, layer in enumerate(plan_layers(plan), 1):
+        ctx.observer.note(f"Packing {layer.mount_point}")
+        name = f"layers/{number}-{re.sub(r'[^a-z0-9]+', '-', layer.mount_point.rpartition('/')[2]) or 'root'}.tar"
+        _pack(layer.path, folder / name, _USERS_OWN if layer is plan.root else ())
+        lines.append(f"ADD {name} {layer.mount_point.rstrip('/')}/")
+    return lines
+
+
+def _pack(tree: Path, target: Path, users_own: Collection[str]) -> None:
+    def owned(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid = member.gid = UID if member.name in users_own else 0
+        member.uname = member.gname = ""
+        member.mtime = int(member.mtime) if member.isfile() else SOURCE_DATE_EPOCH
+        return member
+
+    with tarfile.open(target, "w") as archive:
+        for name in sorted(os.listdir(tree)):
+            archive.add(tree / name, name, filter=owned)
+
+
+def _dockerfile(
+    job: Job, *, tools: dict[str, str], additions: list[str], steps: Sequence[PlannedStep], exported: Exported
+) -> str:
+    expect = job.recipe.expect
+    head = [
+        f"Exported by lab from {job.name}. {job.recipe.description}",
+        ", ".join(f"{name} {version}" for name, version in tools.items()),
+        f"Build it with: docker build {' '.join(exported.options)} .",
+        f"Expected error: {expect.error}" if expect and expect.error else "",
+        *exported.warnings,
+    ]
+    lines = [
+        *(_comment(text) for text in head if text),
+        "FROM scratch",
+        additions[0],
+        f"USER {UID}:{UID}",
+        f"WORKDIR {SOURCE_DIR}",
+        f'ENTRYPOINT ["/bin/bash", "{FILES_DIR}/enter"]',
+        'CMD ["/bin/bash"]',
+        *additions[1:],
+        f"COPY run/ {FILES_DIR}/",
+        f"COPY --chown={UID}:{UID} src/ {SOURCE_DIR}/",
+    ]
+    for step in steps:
+        limit = ["/usr/bin/timeout", "-k", "5", str(math.ceil(step.timeout))] if step.timeout else []
+        words = ", ".join(f'"{word}"' for word in ("/bin/bash", f"{FILES_DIR}/enter", *limit, *step.argv))
+        lines += ["", _comment(f"Step: {step.name}"), f"RUN [{words}]"]
+    return "\n".join(lines) + "\n"
+
+
+def _comment(text: str) -> str:
+    return "# " + " ".join("".join(letter if letter.isprintable() else " " for letter in text).split()).rstrip(
+        "\\"
+    )

@@ -1,0 +1,1 @@
+"""The CUDA toolkit, from each of its origins."""

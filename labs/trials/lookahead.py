@@ -1,0 +1,72 @@
+"""Fetching the candidates that come next while a probe fetches or builds."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Collection
+
+from labs.jobs.job import Job, RunOptions
+from labs.model.errors import LabError
+from labs.runner.resolve import prefetch
+from labs.store.context import Context, Observer
+
+# Half of what is fetched ahead goes unused. That pays only if the build leaves time for it.
+_PATIENCE_SECONDS = 2.0
+
+
+class Lookahead(Observer):
+    """It listens to the probes, to learn when one downloads or builds. A probe that is reused does neither."""
+
+    def __init__(self, ctx: Context, job_at: Callable[[str], Job], options: RunOptions) -> None:
+        self.ctx, self.job_at, self.options = ctx, job_at, options
+        self._guard = threading.Lock()
+        self._wanted: Collection[str] = ()
+        self._is_certain = False
+        self._fetching: dict[str, threading.Event] = {}
+        self._threads: list[threading.Thread] = []
+
+    def note(self, message: str) -> None:
+        self.ctx.observer.note(message)
+
+    def warn(self, message: str) -> None:
+        self.ctx.observer.warn(message)
+
+    def download(self, name: str, done: int, total: int | None) -> None:
+        self.ctx.observer.download(name, done, total)
+        if self._is_certain:  # unpacking an old .tar.bz2 takes many seconds of a single core
+            self._start()
+
+    def step_started(self, name: str) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        with self._guard:
+            for version in self._wanted:
+                if version not in self._fetching:
+                    cancel = self._fetching[version] = threading.Event()
+                    arguments = (version, cancel, self._is_certain)
+                    self._threads.append(threading.Thread(target=self._fetch, args=arguments))
+                    self._threads[-1].start()
+
+    def expect(self, now: Collection[str], later: Collection[str], *, is_certain: bool = False) -> None:
+        """A round begins. Whatever is being fetched for another is called off."""
+        with self._guard:
+            self._wanted, self._is_certain = later, is_certain
+            for version in self._fetching.keys() - set(now):
+                self._fetching.pop(version).set()
+
+    def close(self) -> None:
+        self.expect((), ())
+        for thread in self._threads:
+            thread.join()
+
+    def _fetch(self, version: str, cancel: threading.Event, is_certain: bool) -> None:
+        if not is_certain and (cancel.wait(_PATIENCE_SECONDS) or version not in self._wanted):
+            return
+        # If this candidate's turn comes, its probe meets the same trouble and reports it.
+        with contextlib.suppress(LabError, OSError, KeyboardInterrupt):
+            observer = self.ctx.observer if is_certain else Observer()
+            ctx = dataclasses.replace(self.ctx, observer=observer, cancel=cancel)
+            prefetch(ctx, self.job_at(version), self.options)
