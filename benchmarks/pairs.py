@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import CONTEXT, LAB, call, in_turn, lab, plain_image, program, recipe, report
 
-from labs.jobs.job import load_job
+from labs.jobs.loading import load_job
 from labs.store.gc import store_size
 from labs.store.home import Store, remove_tree
 

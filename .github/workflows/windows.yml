@@ -5,7 +5,7 @@ on:
   workflow_dispatch:
     inputs:
       accept-licences:
-        description: I accept the terms of Windows Server Core, Visual Studio Build Tools and CUDA (docs/windows.md)
+        description: I accept the terms of Windows Server Core, Visual Studio Build Tools and CUDA (docs/how-to/windows.md)
         type: boolean
         required: true
         default: false

@@ -1,19 +1,24 @@
-"""The options that commands share, and the context that they make of them."""
+"""The options that commands share, and the `Lab` that they make of them."""
 
 from __future__ import annotations
 
-import atexit
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar, cast
 
 import typer
 
 from labs.cli.progress import Reporter
-from labs.model.settings import load_settings
+from labs.model.errors import Cancelled
 from labs.store.bundled import bundled_recipes
-from labs.store.context import Context
 from labs.store.home import Store, default_home
 from labs.store.runs import run_names
+
+if TYPE_CHECKING:
+    from labs.api.lab import Lab
+
+T = TypeVar("T")
 
 
 def _recipes(incomplete: str) -> list[str]:
@@ -72,26 +77,46 @@ Licences = Annotated[
     list[str] | None,
     typer.Option("--accept-licence", "--accept-license", metavar="NAME", help="Accept a vendor's licence, once."),
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Let this bundle have a GPU, an image build or an unusual origin.")
+]
 
 
-def make_context(
+@contextlib.contextmanager
+def open_lab(
+    reporter: Reporter | None = None,
     *,
+    engine: str | None = None,
+    host: str | None = None,
+    gpus: str = "all",
     offline: bool = False,
+    locked: bool = False,
     allow_paths: list[Path] | None = None,
     licences: list[str] | None = None,
-    reporter: Reporter | None = None,
-) -> Context:
-    reporter = reporter or Reporter()
-    atexit.register(reporter.close)
-    return Context(
-        store=Store(default_home()),
-        settings=load_settings(),
-        observer=reporter,
-        offline=offline,
-        allowed_paths=tuple(path.resolve() for path in allow_paths or ()),
-        accepted_licences=tuple(licences or ()),
-    )
+    trust: bool = False,
+) -> Iterator[Lab]:
+    """A `Lab` with the shared options, which shows its progress until the block ends."""
+    from labs.api.lab import Lab
+
+    with contextlib.closing(reporter or Reporter()) as observer:
+        yield Lab(
+            observer=observer,
+            engine=engine,
+            host=host,
+            gpus=() if gpus == "all" else [name.strip() for name in gpus.split(",")],
+            offline=offline,
+            locked=locked,
+            allow_paths=allow_paths or (),
+            accept_licences=licences or (),
+            trust=trust,
+        )
 
 
-def gpu_list(text: str) -> tuple[str, ...]:
-    return () if text == "all" else tuple(name.strip() for name in text.split(","))
+def even_if_cancelled(call: Callable[[], T]) -> T:
+    """The result of a call, also of one that was interrupted when it had something to show."""
+    try:
+        return call()
+    except Cancelled as cancelled:
+        if cancelled.result is None:
+            raise
+        return cast(T, cancelled.result)

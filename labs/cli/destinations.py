@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from labs.api.files import holds_something, write_file
+from labs.cli.output import say
 from labs.model.errors import UsageError
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the file that -o names.")]
@@ -29,11 +32,7 @@ def check_views(as_json: bool, markdown: bool, html: Path | None = None) -> None
                 raise UsageError(f"{html} is not a page of lab's, so it is not replaced.", "Name another file.")
 
 
-def check_replaceable(path: Path, text: str, force: bool) -> None:
-    """For a file that is made to be edited, so that not even lab's own is known to be spare."""
-    if not force and holds_something(path) and path.read_bytes() != text.encode(errors="replace"):
-        raise UsageError(f"{path} exists, so it is not replaced.", "Name another file, or add --force.")
-
-
-def holds_something(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0
+def write_page(path: Path | None, render: Callable[[], str]) -> None:
+    if path:
+        write_file(path, render())
+        say(f"Wrote {path}", error=True)

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.destinations import check_views
-from labs.cli.output import print_json, say, write_file
-from labs.cli.references import resolve_run
+from labs.cli.destinations import check_views, write_page
+from labs.cli.output import print_json, say
 
 
 def command(
@@ -20,23 +19,12 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Compare two runs: their inputs, errors, tests and artifacts."""
-    from labs.experiments.diff import diff_runs, diffoscope
-    from labs.report.diff import diff_json, diff_markdown, diff_text
-
     check_views(as_json, markdown, html)
-    ctx = common.make_context()
-    diff = diff_runs(ctx.store, resolve_run(ctx, a), resolve_run(ctx, b))
-    depth = diffoscope.reports(ctx.store, diff.artifacts) if deep else {}
-    if html:
-        from labs.report.html import diff_page
-
-        write_file(html, diff_page(diff, depth))
+    with common.open_lab() as lab:
+        diff = lab.diff(a, b, deep=deep)
+    write_page(html, diff.html)
     if as_json:
-        print_json({**diff_json(diff), **({"diffoscope": depth} if deep else {})})
-    elif markdown:
-        say(diff_markdown(diff, full=full, diffoscope=depth.values()))
+        print_json(diff)
     else:
-        say("\n\n".join([*depth.values(), diff_text(diff, full=full)]))
-        if diff.artifacts.changed and not deep and diffoscope.program():
-            say("Next: --deep looks further into the artifacts, with diffoscope.")
-    raise typer.Exit(0 if diff.same else 1)
+        say(diff.markdown(full=full) if markdown else diff.text(full=full))
+    raise typer.Exit(diff.exit_status)

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.destinations import Force, check_replaceable
-from labs.cli.output import print_json, say, write_file
+from labs.cli.destinations import Force
+from labs.cli.output import print_json, say
 
 
 def command(
@@ -22,15 +22,13 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Draft a recipe from a bug report or a build log."""
-    from labs.authoring.draft import draft_recipe
-
-    draft = draft_recipe(sys.stdin.buffer if report == "-" else Path(report))
+    with common.open_lab() as lab:
+        draft = lab.draft(sys.stdin.buffer if report == "-" else report, output, force=force)
     if output:
-        check_replaceable(output, draft.toml, force)
-        write_file(output, draft.toml)
+        say(f"Wrote {output}", error=True)
     if as_json:
-        print_json({"recipe": draft.toml, "missing": draft.missing})
+        print_json(draft)
     elif not output:
-        say(draft.toml.rstrip("\n"))
+        say(draft.recipe.rstrip("\n"))
     if draft.missing:
         say(f"Still to fill in: {', '.join(draft.missing)}", error=True)

@@ -6,8 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.output import print_json, say
-from labs.model.units import format_size, parse_duration, parse_size
-from labs.store.gc import Policy, collect
+from labs.model.units import format_size
 
 
 def command(
@@ -24,28 +23,15 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Free disk. Snapshots stay unless --keep-runs is given, and live runs are never disturbed."""
-    ctx = common.make_context()
-    cap = max_size or ctx.settings.limits.store
-    limit = parse_size(cap) if cap else None
-    age = 0 if everything else parse_duration(unused_for)
-    collected = collect(ctx.store, Policy(unused_for=age, max_size=limit, keep_runs=keep_runs))
-    if docker or host:
-        from labs.engines.choice import named_host
-        from labs.engines.docker.daemon import Daemon
-        from labs.engines.docker.transfer import remove_kept
-
-        daemon = Daemon(ctx, named_host(ctx, host))
-        daemon.sweep()
-        ctx.observer.note(f"Removed {remove_kept(daemon)} images and volumes from Docker.")
-    if limit is not None and collected.size > limit:
-        ctx.observer.warn(
-            f"The store is still over {cap}: snapshots and live runs hold the rest. See --keep-runs."
+    with common.open_lab() as lab:
+        done = lab.gc(
+            all=everything, unused_for=unused_for, max_size=max_size, keep_runs=keep_runs, docker=docker, host=host
         )
     if as_json:
-        print_json(collected)
+        print_json(done)
         return
-    say(f"Freed {format_size(collected.freed)}; the store holds {format_size(collected.size)}.")
-    if collected.runs_removed:
-        say(f"Removed {collected.runs_removed} snapshots.")
-    if not everything and collected.removable > 2**20:
-        say(f"`lab gc --all` would free up to {format_size(collected.removable)} more.")
+    say(f"Freed {format_size(done.freed)}; the store holds {format_size(done.size)}.")
+    if done.runs_removed:
+        say(f"Removed {done.runs_removed} snapshots.")
+    if not everything and done.removable > 2**20:
+        say(f"`lab gc --all` would free up to {format_size(done.removable)} more.")

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from labs.authoring.init import init_recipe
 from labs.cli import common
 from labs.cli.output import print_json, say
 
@@ -17,8 +16,9 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Write lab.toml for a CMake, Meson, Autotools or Make project."""
-    done = init_recipe(folder, force)
+    with common.open_lab() as lab:
+        done = lab.init(folder, force=force)
     if as_json:
-        print_json({"path": done.path, "system": done.system})
+        print_json(done)
     else:
         say(f"Wrote {done.path} for this {done.system} project.\nNext: lab run {shlex.quote(str(done.path))}")

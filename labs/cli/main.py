@@ -11,9 +11,9 @@ from typing import Annotated
 
 import typer
 
-import labs
 from labs.cli.output import print_json, say
-from labs.model.errors import LabError
+from labs.model.errors import INTERRUPTS, Cancelled, LabError, trouble_of
+from labs.version import __version__
 
 # Only the module of the command that is asked for is imported, which keeps a warm run quick.
 COMMANDS = (
@@ -42,7 +42,7 @@ COMMANDS = (
 
 def _version(asked: bool) -> None:
     if asked:
-        say(f"lab {labs.__version__}")
+        say(f"lab {__version__}")
         raise typer.Exit
 
 
@@ -86,22 +86,31 @@ def main() -> None:
 
 
 def _status(arguments: list[str]) -> int | str | None:
+    def fail(cause: str, fix: str = "") -> None:
+        if "--json" in arguments:
+            print_json({"error": cause, "fix": fix})
+
     try:
-        build_app(arguments[0] if arguments else "")(arguments, prog_name="lab")
-    except SystemExit as ending:
+        app = build_app(arguments[0] if arguments else "")
+        return int(app(arguments, prog_name="lab", standalone_mode=False) or 0)
+    except SystemExit as ending:  # from shell completion
         return ending.code
-    except KeyboardInterrupt:
-        return 130
+    except INTERRUPTS:
+        return Cancelled.exit_status
+    except typer.TyperException as error:
+        error.show()  # type: ignore[attr-defined]
+        fail(error.format_message(), "--help lists the options.")
+        return error.exit_code
     except (LabError, OSError) as error:
         failure = error if isinstance(error, LabError) else LabError(str(error))
-        say(f"lab: {failure}", error=True)
-        if "--json" in arguments:
-            print_json({"error": failure.cause, "fix": failure.fix})
+        fix = failure.fix or ("`lab doctor` checks this machine." if trouble_of(error) == "machine" else "")
+        say(f"lab: {failure.cause}\n{fix}".rstrip(), error=True)
+        fail(failure.cause, fix)
         return failure.exit_status
     except Exception:
         import traceback
 
         # Python's own status for this is 1, which would read as a verdict.
         say(f"{traceback.format_exc()}lab: this is a bug in lab, and says nothing about your project.", error=True)
+        fail("This is a bug in lab.")
         return LabError.exit_status
-    return 0

@@ -4,16 +4,11 @@ from typing import Annotated
 
 import typer
 
+from labs.api.comparing import MatrixPlan
 from labs.cli import common
-from labs.cli.destinations import check_views
-from labs.cli.output import print_json, say, write_file
+from labs.cli.destinations import check_views, write_page
+from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
-from labs.cli.references import Trust, resolve_job
-from labs.executors.choice import executor_for
-from labs.experiments.matrix.cells import Matrix, plan_matrix
-from labs.experiments.matrix.sweep import run_matrix
-from labs.jobs.job import RunOptions
-from labs.report.matrix import matrix_json, matrix_markdown, matrix_text
 
 
 def command(
@@ -40,7 +35,7 @@ def command(
     locked: common.Locked = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
-    trust: Trust = False,
+    trust: common.Trust = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the combinations, and run nothing.")] = False,
     html: common.Html = None,
     markdown: common.Markdown = False,
@@ -48,29 +43,43 @@ def command(
 ) -> None:
     """Run a recipe under each combination of the axes, and group the failures."""
     check_views(as_json, markdown, html)
-    reporter = Reporter(steps=False)
-    ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
-    job = resolve_job(ctx, recipe, trust=trust)
-    matrix = plan_matrix(ctx, job, axes or (), exclude=exclude or (), sets=sets or (), source=source)
-    if dry_run:
-        _print_cells(matrix, as_json)
-        return
-    options = RunOptions(engine=engine, host=host, until=until, locked=locked, gpus=common.gpu_list(gpus))
-    sweep = run_matrix(ctx, matrix, options, executor_for(ctx, executor, jobs, options))
-    reporter.close()
-    say(matrix_markdown(sweep) if markdown else matrix_text(sweep), error=as_json)
-    if html:
-        from labs.report.html import matrix_page
-
-        write_file(html, matrix_page(ctx.store, sweep))
+    with common.open_lab(
+        Reporter(steps=False),
+        engine=engine,
+        host=host,
+        gpus=gpus,
+        offline=offline,
+        allow_paths=allow_paths,
+        licences=licences,
+        trust=trust,
+        locked=locked,
+    ) as lab:
+        if dry_run:
+            _print_cells(
+                lab.plan_matrix(recipe, axes or (), exclude=exclude or (), set=sets or (), source=source), as_json
+            )
+            return
+        found = common.even_if_cancelled(
+            lambda: lab.matrix(
+                recipe,
+                axes or (),
+                exclude=exclude or (),
+                set=sets or (),
+                source=source,
+                until=until,
+                jobs=jobs,
+                executor=executor,
+            )
+        )
+    say(found.markdown() if markdown else found.text(), error=as_json)
+    write_page(html, found.html)
     if as_json:
-        print_json(matrix_json(ctx.store, sweep))
-    raise typer.Exit(130 if ctx.cancel.is_set() else 1 if sweep.unexpected else 125 if sweep.not_run else 0)
+        print_json(found)
+    raise typer.Exit(found.exit_status)
 
 
-def _print_cells(matrix: Matrix, as_json: bool) -> None:
-    cells = {" ".join((matrix.label(cell), *matrix.held)): cell.problem for cell in matrix.cells}
+def _print_cells(plan: MatrixPlan, as_json: bool) -> None:
     if as_json:
-        print_json({"cells": [{"label": label, "problem": problem or None} for label, problem in cells.items()]})
+        print_json(plan)
     else:
-        say("\n".join(f"{label}: {problem}" if problem else label for label, problem in cells.items()))
+        say("\n".join(f"{cell.label}: {cell.problem}" if cell.problem else cell.label for cell in plan.cells))

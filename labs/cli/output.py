@@ -6,13 +6,10 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TextIO
 
-import msgspec
-
+from labs.api.results.base import to_plain
 from labs.diagnostics.text import printable
-from labs.model.errors import UsageError
 
 
 def has_colour(stream: TextIO) -> bool:
@@ -38,19 +35,10 @@ def _print(text: str, stream: TextIO) -> None:
 
 
 def print_json(value: object) -> None:
-    _print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2), sys.stdout)
+    _print(json.dumps(to_plain(value), indent=2), sys.stdout)
 
 
 def print_table(rows: Iterable[Sequence[str]]) -> None:
     cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
-
-
-def write_file(path: Path, text: str) -> None:
-    """Write a page or another file that the user asked for, and say so."""
-    try:
-        path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
-    say(f"Wrote {path}", error=True)

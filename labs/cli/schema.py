@@ -1,9 +1,10 @@
 from __future__ import annotations
 
+from labs.cli import common
 from labs.cli.output import print_json
-from labs.model.schema import recipe_schema
 
 
 def command() -> None:
     """Print the JSON Schema of recipes, for editors."""
-    print_json(recipe_schema())
+    with common.open_lab() as lab:
+        print_json(lab.schema())

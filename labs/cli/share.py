@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.destinations import Force, holds_something
+from labs.cli.destinations import Force
 from labs.cli.output import print_json, say
-from labs.cli.references import resolve_run
-from labs.model.errors import UsageError
 from labs.model.units import format_size
 
 
@@ -30,36 +28,23 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """Write one file that replays a run, and print Markdown for the issue."""
-    from labs.report.share import contents_text, issue_markdown, share_json
-    from labs.sharing.bundle.consent import needs
-    from labs.sharing.bundle.replay import sender_run
-    from labs.sharing.bundle.share import ShareOptions, can_be_made_again, share
-
-    if not output.name or output.is_dir():
-        raise UsageError(f"{output} is a folder.", "Name a file, as in -o bug.lab")
-    if output.exists() and not output.is_file():
-        raise UsageError(f"{output} is not a bundle, so it is not replaced.", "Name another file.")
-    ctx = common.make_context(offline=offline)
-    if not (force or dry_run) and holds_something(output) and not can_be_made_again(ctx.store, output):
-        raise UsageError(
-            f"{output} is not a bundle of one of this machine's runs, so it is not replaced.",
-            "Name another file with -o, or add --force.",
+    with common.open_lab(offline=offline) as lab:
+        shared = lab.share(
+            run,
+            output,
+            force=force,
+            with_tools=with_tools,
+            exclude=exclude or (),
+            allow=allow or (),
+            dry_run=dry_run,
         )
-    snapshot = resolve_run(ctx, run)
-    options = ShareOptions(with_tools=with_tools, exclude=exclude or (), allow=allow or ())
-    with ctx.store.scratch() as scratch:
-        shared = share(ctx, snapshot, scratch / output.name if dry_run else output, options)
-        bundle = shared.bundle
-        asked = needs(ctx, bundle, bundle.run.recipe)
-        markdown = issue_markdown(ctx.store, shared, sender_run(ctx.store, bundle), asked)
-        data = {"bundle": None if dry_run else output, **share_json(shared, markdown)}
-    say(contents_text(shared, full=dry_run), error=as_json or not dry_run)
+    say(shared.text(), error=as_json or not dry_run)
     for warning in shared.warnings:
-        ctx.observer.warn(warning)
-    say(f"{'Would write' if dry_run else 'Wrote'} {output} ({format_size(data['size'])}).", error=True)
+        say(f"warning: {warning}", error=True)
+    say(f"{'Would write' if dry_run else 'Wrote'} {output} ({format_size(shared.size)}).", error=True)
     if not dry_run and output.suffix != ".zip":
         say("To attach it on GitHub, rename it to end in .zip. lab reads it under either name.\n", error=True)
     if as_json:
-        print_json(data)
+        print_json(shared)
     elif not dry_run:
-        say(markdown)
+        say(shared.markdown)

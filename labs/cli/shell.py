@@ -5,10 +5,6 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.references import Trust, resolve_either, resolve_job
-from labs.jobs.job import RunOptions
-from labs.runner.shell import open_shell
-from labs.store.runs import work_tree
 
 
 def command(
@@ -23,14 +19,16 @@ def command(
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
-    trust: Trust = False,
+    trust: common.Trust = False,
 ) -> None:
     """Open a shell in a recipe's container; for a failed run, in a copy of its work tree as it was left."""
-    ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences)
-    job, snapshot = resolve_job(ctx, reference, sets, source, trust=trust), resolve_either(ctx, reference)
-    left = work_tree(ctx.store, snapshot) if snapshot and snapshot.failed_step and not source else None
-    if left and not left.exists():
-        ctx.observer.warn("That run's work tree is not kept here, so this is its source before any step.")
-        left = None
-    options = RunOptions(engine=engine, host=host, gpus=common.gpu_list(gpus))
-    raise typer.Exit(open_shell(ctx, job, options, command=script, gpu=gpu, left=left))
+    with common.open_lab(
+        engine=engine,
+        host=host,
+        gpus=gpus,
+        offline=offline,
+        allow_paths=allow_paths,
+        licences=licences,
+        trust=trust,
+    ) as lab:
+        raise typer.Exit(lab.shell(reference, script, gpu=gpu, set=sets or (), source=source))

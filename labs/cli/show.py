@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.destinations import check_views
-from labs.cli.output import print_json, say, write_file
-from labs.cli.references import resolve_run
-from labs.report.run import run_json, run_text
+from labs.cli.destinations import check_views, write_page
+from labs.cli.output import print_json, say
 
 
 def command(
@@ -26,22 +24,12 @@ def command(
 ) -> None:
     """Show a run."""
     check_views(as_json, markdown, html)
-    ctx = common.make_context()
-    snapshot = resolve_run(ctx, run)
+    with common.open_lab() as lab:
+        shown = lab.show(run, extract=extract)
     if extract:
-        from labs.sharing.extract import extract_run
-
-        extract_run(ctx.store, snapshot, extract)
         say(f"Wrote {extract}", error=True)
-    if html:
-        from labs.report.html import run_page
-
-        write_file(html, run_page(ctx.store, snapshot))
+    write_page(html, shown.html)
     if as_json:
-        print_json(run_json(ctx.store, snapshot))
-    elif markdown:
-        from labs.report.run_markdown import run_markdown
-
-        say(run_markdown(ctx.store, snapshot))
-    elif not extract:
-        say(run_text(ctx.store, snapshot, full=True))
+        print_json(shown)
+    elif markdown or not extract:
+        say(shown.markdown() if markdown else shown.text(full=True))

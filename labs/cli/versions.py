@@ -6,7 +6,6 @@ import typer
 
 from labs.cli import common
 from labs.cli.output import print_json, say
-from labs.tools.catalog import tool_versions
 
 
 def command(
@@ -16,8 +15,9 @@ def command(
     as_json: common.Json = False,
 ) -> None:
     """List the versions of a tool, oldest first."""
-    versions = tool_versions(common.make_context(offline=offline), tool, "windows" if windows else "linux")
+    with common.open_lab(offline=offline) as lab:
+        listed = lab.versions(tool, windows=windows)
     if as_json:
-        print_json({"tool": tool, "versions": versions})
+        print_json(listed)
     else:
-        say("\n".join(versions))
+        say("\n".join(listed.versions))

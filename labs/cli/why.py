@@ -9,14 +9,6 @@ from labs.cli.bisect import Fresh, Repeat
 from labs.cli.destinations import check_views
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
-from labs.cli.references import Trust, resolve_job, resolve_run
-from labs.executors.choice import executor_for
-from labs.experiments.why.run import why
-from labs.jobs.job import Job, RunOptions, job_from_snapshot
-from labs.model.errors import LabError
-from labs.model.snapshot import Snapshot
-from labs.report.why import why_json, why_markdown, why_text
-from labs.trials.probes import Policy
 
 
 def command(
@@ -32,25 +24,25 @@ def command(
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
     licences: common.Licences = None,
-    trust: Trust = False,
+    trust: common.Trust = False,
     as_json: common.Json = False,
     markdown: common.Markdown = False,
 ) -> None:
     """Find the smallest set of differences that turns a good run into a bad one."""
     check_views(as_json, markdown)
-    reporter = Reporter(steps=False)
-    ctx = common.make_context(offline=offline, allow_paths=allow_paths, licences=licences, reporter=reporter)
-
-    def side(reference: str) -> tuple[Snapshot, Job]:
-        run = resolve_run(ctx, reference)
-        return run, resolve_job(ctx, reference, trust=trust) if run.bundle else job_from_snapshot(ctx.store, run)
-
-    options = RunOptions(engine=engine, host=host, gpus=common.gpu_list(gpus))
-    policy = Policy(repeat=repeat, fresh=fresh)
-    found = why(ctx, side(good), side(bad), options, policy, executor_for(ctx, executor, jobs, options))
-    reporter.close()
+    with common.open_lab(
+        Reporter(steps=False),
+        engine=engine,
+        host=host,
+        gpus=gpus,
+        offline=offline,
+        allow_paths=allow_paths,
+        licences=licences,
+        trust=trust,
+    ) as lab:
+        found = lab.why(good, bad, repeat=repeat, fresh=fresh, jobs=jobs, executor=executor)
     if as_json:
-        print_json(why_json(found))
+        print_json(found)
     else:
-        say(why_markdown(found) if markdown else f"\n{why_text(found)}")
-    raise typer.Exit(0 if found.cause else LabError.exit_status if found.could_not_run else 1)
+        say(found.markdown() if markdown else f"\n{found.text()}")
+    raise typer.Exit(found.exit_status)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
 
 _ESCAPE = (
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]"  # CSI: colour and cursor movement
@@ -41,12 +39,3 @@ def normalised(line: str) -> str:
     for pattern, placeholder in _VOLATILE:
         line = re.sub(pattern, placeholder, line)
     return line.rstrip()
-
-
-def normalised_lines(log: Path) -> Iterator[str]:
-    """The log's lines, without line ends, ready to be compared with another run's."""
-    from labs.diagnostics.stream import clean_blocks  # which imports this module
-
-    for block in clean_blocks(log):
-        for line in printable(block).split("\n")[:-1]:
-            yield normalised(line)

@@ -9,7 +9,7 @@ from functools import partial
 from msgspec import Struct
 
 from labs.engines import choice
-from labs.engines.gpu import find_gpus
+from labs.engines.gpu import NoGpu, find_gpus
 from labs.inputs import conda
 from labs.inputs.archive import debian_mirror
 from labs.inputs.download import without_credentials
@@ -18,6 +18,7 @@ from labs.model.settings import Host, settings_path, shown_host
 from labs.model.units import format_size
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
+from labs.tools.gcc import Gcc
 
 
 class Check(Struct, frozen=True, kw_only=True):
@@ -49,8 +50,7 @@ def check_machine(ctx: Context, host: str | None) -> list[Check]:
         try:
             return Check(name=name, ok=True, detail=(engines | others)[name](), is_engine=name in engines)
         except LabError as error:
-            fix = "" if "lab doctor" in error.fix else error.fix
-            return Check(name=name, ok=False, detail=error.cause, fix=fix, is_engine=name in engines)
+            return Check(name=name, ok=False, detail=error.cause, fix=error.fix, is_engine=name in engines)
 
     return in_parallel(ctx, attempt, [*engines, *others])
 
@@ -70,13 +70,13 @@ def _daemon(ctx: Context, host: Host | None) -> str:
 def _gpu() -> str:
     try:
         facts = find_gpus(()).facts
-    except LabError as error:
-        raise LabError(error.cause.partition(", and ")[2], "Only steps with gpu = true need one.") from error
+    except NoGpu as error:
+        raise LabError(error.why, "Only steps with gpu = true need one.") from error
     return f"{facts['gpu']}, driver {facts['gpu_driver']}"
 
 
 def _channel(ctx: Context) -> str:
-    versions = conda.available(ctx, "gxx_impl_linux-64", fresh=True)
+    versions = conda.available(ctx, Gcc.package, fresh=True)
     if not versions:
         raise LabError("The channel lists no GCC.", "Check `conda` under [mirrors] in the settings.")
     return f"GCC {versions[0]} to {versions[-1]}"

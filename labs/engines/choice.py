@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import platform
 import sys
 
 from labs.engines.engine import Engine
 from labs.model.errors import LabError, UsageError, did_you_mean
+from labs.model.platform import LINUX, host_platform
 from labs.model.settings import Host
 from labs.store.context import Context
 
@@ -70,7 +70,7 @@ def _has_gpu() -> bool:
 
 
 def sandbox_engine(ctx: Context) -> Engine:
-    if sys.platform == "linux" and platform.machine() == "x86_64":
+    if sys.platform == "linux" and host_platform() == LINUX:
         from labs.engines.sandbox.engine import Sandbox
 
         return Sandbox(ctx)

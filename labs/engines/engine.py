@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from labs.model.errors import LabError
+from labs.model.errors import INTERRUPTS, LabError
 from labs.model.plan import Outcome, Plan, PlannedStep
 from labs.model.snapshot import Status
 from labs.store.context import Context
@@ -84,7 +84,7 @@ def supervise(
                 # Looking must not take a noticeable share of the processor from a step with many processes.
                 cost = time.monotonic() - now
                 next_look = now + max(0.05, min(50 * cost, 0.25), 5 * cost)
-    except KeyboardInterrupt:
+    except INTERRUPTS:
         return "interrupted"
     return None
 

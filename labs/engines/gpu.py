@@ -29,11 +29,11 @@ class Passthrough:
     facts: dict[str, str]
 
 
-def no_gpu(why: str) -> LabError:
-    return LabError(
-        f"This step needs a GPU, and {why}.",
-        "Use a machine that has one (--host), or stop before the step with --until.",
-    )
+class NoGpu(LabError):
+    def __init__(self, why: str) -> None:
+        fix = "Use a machine that has one (--host), or stop before the step with --until."
+        super().__init__(f"This step needs a GPU, and {why}.", fix)
+        self.why = why
 
 
 def parse_query(output: str) -> list[list[str]]:
@@ -55,14 +55,14 @@ def find_gpus(wanted: Sequence[str]) -> Passthrough:
     """The GPUs with these indices or UUIDs; with none named, all of them."""
     smi = shutil.which("nvidia-smi")
     if not smi:
-        raise no_gpu("this machine has no NVIDIA driver (nvidia-smi is not on PATH)")
+        raise NoGpu("this machine has no NVIDIA driver (nvidia-smi is not on PATH)")
     said = _output(smi, *QUERY).strip()
     rows = everything = parse_query(said)
     if not rows:
-        raise no_gpu(f"nvidia-smi says: {said.splitlines()[0].rstrip('.')}" if said else "nvidia-smi finds none")
+        raise NoGpu(f"nvidia-smi says: {said.splitlines()[0].rstrip('.')}" if said else "nvidia-smi finds none")
     if wanted:
         if missing := [name for name in wanted if not any(name in row[:2] for row in rows)]:
-            raise no_gpu(f"there is no GPU {missing[0]}, only GPU {', '.join(row[0] for row in rows)}")
+            raise NoGpu(f"there is no GPU {missing[0]}, only GPU {', '.join(row[0] for row in rows)}")
         rows = [row for row in rows if set(row[:2]) & set(wanted)]
     if os.path.exists("/dev/dxg"):
         raise LabError(
@@ -78,7 +78,7 @@ def find_gpus(wanted: Sequence[str]) -> Passthrough:
         cards = [f"/dev/nvidia{minor}" for minor in re.findall(r"Minor Number\s*: (\d+)", details)]
     nodes = [f"/dev/{name}" for name in _SHARED_NODES if os.path.exists(f"/dev/{name}")]
     if not cards or "/dev/nvidia-uvm" not in nodes:
-        raise no_gpu("the driver's device nodes (/dev/nvidia0, /dev/nvidia-uvm) are missing")
+        raise NoGpu("the driver's device nodes (/dev/nvidia0, /dev/nvidia-uvm) are missing")
     files = {f"{DRIVER_DIR}/lib/{name}": path for name, path in _driver_libraries().items()}
     return Passthrough(
         [*cards, *nodes], {**files, f"{DRIVER_DIR}/bin/nvidia-smi": os.path.realpath(smi)}, gpu_facts(rows)
@@ -101,11 +101,11 @@ def _driver_libraries() -> dict[str, str]:
                 for file in found
                 if _LIBRARIES.fullmatch(file.name) and file.exists()
             }
-    raise no_gpu("the driver's libcuda.so.1 was not found")
+    raise NoGpu("the driver's libcuda.so.1 was not found")
 
 
 def _output(*command: str) -> str:
     try:
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False).stdout
     except subprocess.TimeoutExpired as error:
-        raise no_gpu(f"{command[0]} gives no answer") from error
+        raise NoGpu(f"{command[0]} gives no answer") from error

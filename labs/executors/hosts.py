@@ -16,8 +16,7 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.settings import settings_path
 from labs.model.snapshot import Snapshot
-from labs.runner.run import run
-from labs.runner.unrun import unrun
+from labs.runner.run import error_snapshot, run
 from labs.store.context import Context
 
 _REST_SECONDS = 60
@@ -51,7 +50,7 @@ class HostsExecutor:
             raise UsageError("--executor hosts picks the hosts, so it takes neither --host nor --engine sandbox.")
         if not self.only_hosts and is_placed(self.ctx, options):
             return self._run_here(job, options)
-        os, needs_gpu = job.recipe.container.os, any(step.gpu for step in job.recipe.steps_until(options.until))
+        os, needs_gpu = job.recipe.container.os, job.needs_gpu(options)
         able = list(hosts_for(self.ctx, os, needs_gpu))
         if not able and self.only_hosts:
             wanted = f'os = "{os}"' + (" and gpu = true" if needs_gpu else "")
@@ -61,7 +60,7 @@ class HostsExecutor:
         if not self.only_hosts:
             return self._run_here(job, options)
         causes = "".join(f"\n  {name}: {self._down[name][1].cause}" for name in able)
-        return unrun(self.ctx, job, options, LabError(f"No host that can run it answers.{causes}"))
+        return error_snapshot(self.ctx, job, options, LabError(f"No host that can run it answers.{causes}"))
 
     def _run_here(self, job: Job, options: RunOptions) -> Snapshot:
         with self._here:

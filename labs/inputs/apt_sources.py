@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from labs.inputs.download import Absent, fetch, transfer, without_credentials
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import LockedFile
+from labs.model.platform import LINUX
 from labs.model.recipe import is_inside
 from labs.store.context import Context
 
@@ -58,12 +59,14 @@ def parse_sources(files: Mapping[str, str]) -> list[Source]:
     found: dict[tuple[str, str], Source] = {}
     for name, text in files.items():
         for uri, suite, components, options in _stanzas(text) if name.endswith(".sources") else _lines(text):
-            architectures = options.get("architectures", options.get("arch", "amd64"))
-            if "amd64" not in re.split(r"[,\s]", architectures):
+            architectures = options.get("architectures", options.get("arch", LINUX.cpu.debian))
+            if LINUX.cpu.debian not in re.split(r"[,\s]", architectures):
                 continue
             uri = uri.rstrip("/")
             kept = {option: options[option] for option in _KEPT_OPTIONS if option in options}
-            first = found.get((uri, suite), Source(uri=uri, suite=suite.replace("$(ARCH)", "amd64"), options=kept))
+            first = found.get(
+                (uri, suite), Source(uri=uri, suite=suite.replace("$(ARCH)", LINUX.cpu.debian), options=kept)
+            )
             found[uri, suite] = replace(first, components=tuple(dict.fromkeys((*first.components, *components))))
     return list(found.values())
 
@@ -131,7 +134,7 @@ def fetch_index(ctx: Context, source: Source, more: Sequence[str], into: Path) -
     has_all = (
         re.search(r"^Architectures:.* all\b", release, re.M) and "No-Support-for-Architecture-all" not in release
     )
-    kinds = ["amd64", "all"] if has_all else ["amd64"]
+    kinds = [LINUX.cpu.debian, "all"] if has_all else [LINUX.cpu.debian]
     for folder in [f"{name}/binary-{kind}/" for name in source.components for kind in kinds] or [""]:
         forms = (f"{folder}Packages{end}" for end in (".xz", ".bz2", ".gz", ""))
         if (name := next((form for form in forms if form in hashes), "")) and is_inside(name):

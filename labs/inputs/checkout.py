@@ -15,7 +15,7 @@ from labs.inputs.download import without_credentials
 from labs.inputs.git import GitError, Repository, start_git
 from labs.inputs.locker import Locker, incomplete
 from labs.model.errors import LabError, UsageError, did_you_mean
-from labs.model.lock import Entry
+from labs.model.lock import Entry, LockKey
 from labs.model.recipe import Source
 from labs.store import cache, objects, trees
 from labs.store.context import Context
@@ -127,7 +127,7 @@ class Checkout:
             self.recorded[path] = recorded
 
     def _locked(self, repository: Repository, location: str, rev: str, name: str) -> str:
-        key = f"git {without_credentials(location)} {rev}"
+        key = str(LockKey.of_git(without_credentials(location), rev))
         given = None if repository.url else str(repository.folder)
         entry = self.locker.entry(key, lambda: Entry(commit=repository.resolve(rev)), names=[name], given=given)
         if not entry.commit:

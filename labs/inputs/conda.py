@@ -16,21 +16,18 @@ from labs.inputs.download import fetch
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import Layer
+from labs.model.platform import LINUX, host_platform
 from labs.model.versions import nearest, newest_match
 from labs.store import cache, layers
 from labs.store.context import Context
 from labs.store.home import digest, remove_tree
 from labs.store.parallel import in_parallel
 
-PLATFORM = "linux-64"
+SYSROOT, KERNEL_HEADERS = f"sysroot_{LINUX.conda}", f"kernel-headers_{LINUX.conda}"
 GLIBC = "2.39"
 """The run-time glibc of the default root."""
 
 _unpacking = threading.Semaphore(min(8, os.cpu_count() or 1))  # each takes a process
-
-
-def host_platform() -> str | None:
-    return {"x86_64": "linux-64", "aarch64": "linux-aarch64"}.get(platform.machine())
 
 
 def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
@@ -43,7 +40,7 @@ def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
         return last[1]
     ctx.require_network(f"the versions of {package}")
     failure = "Cannot read conda-forge's index"
-    versions: list[str] = conda_client.call(ctx, failure, "versions", package=package, subdir=PLATFORM)
+    versions: list[str] = conda_client.call(ctx, failure, "versions", package=package, subdir=LINUX.conda)
     cache.put(ctx.store, "versions", key, (time.time(), versions))
     return versions
 
@@ -74,7 +71,7 @@ def solve(
     wishes: Sequence[Sequence[str]] = (),
     without: Collection[str] = (),
     glibc: str = GLIBC,
-    subdir: str = PLATFORM,
+    subdir: str = LINUX.conda,
 ) -> Entry:
     """Lock `specs`. See the worker for `wishes`; packages named in `without` come from another layer."""
     ctx.require_network(f"a solution for {label}")
@@ -115,7 +112,7 @@ def _unpacked(ctx: Context, file: LockedFile) -> Path:
     return folder
 
 
-def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = PLATFORM) -> None:
+def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = LINUX.conda) -> None:
     """Unpack an entry's packages into `tree`, to be used at `prefix`. No script of theirs is run."""
     folders = in_parallel(ctx, lambda file: _unpacked(ctx, file), entry.files)
     files = [
@@ -154,9 +151,10 @@ def host_program(ctx: Context, package: str, program: str) -> str:
 
     It runs outside any container, so no recipe, lock or bundle has a say in which files it is made of.
     """
-    subdir = host_platform() if platform.system() == "Linux" else None
-    if subdir is None:
+    host = host_platform()
+    if host is None:
         raise LabError(f"This needs {program}, which is not installed.", f"Install {package}.")
+    subdir = host.conda
     key = digest("host", package, subdir, str(ctx.store.home))
     prefix = ctx.store.layers / key[:32] / "tree"
 

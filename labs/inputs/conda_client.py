@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from labs.inputs.download import without_credentials
-from labs.model.errors import LabError
+from labs.model.errors import LabError, trouble_in
 from labs.model.lock import LockedFile
 from labs.store.context import Context
 
@@ -86,7 +86,9 @@ def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
     if worker.process.poll() is None:
         idle.append(worker)
     if "error" in answer:
-        raise LabError(f"{failure}: {without_credentials(answer['error'].strip())}")
+        raise LabError(
+            f"{failure}: {without_credentials(answer['error'].strip())}", trouble=trouble_in(answer["error"])
+        )
     return answer["result"]
 
 

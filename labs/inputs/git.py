@@ -14,7 +14,7 @@ from pathlib import Path
 from labs.inputs import conda
 from labs.inputs.access import Access, local_path
 from labs.inputs.download import without_credentials
-from labs.model.errors import LabError, UsageError
+from labs.model.errors import LabError, UsageError, trouble_in
 from labs.store.context import Context
 from labs.store.home import digest
 
@@ -43,7 +43,9 @@ def start_git(ctx: Context, folder: Path, *arguments: str, network: bool = False
 
 
 class GitError(LabError):
-    pass
+    def __init__(self, command: str, complaint: str) -> None:
+        self.complaint = without_credentials(complaint)
+        super().__init__(f"git {command}: {self.complaint}", trouble=trouble_in(complaint))
 
 
 def git(ctx: Context, folder: Path, *arguments: str, network: bool = False) -> str:
@@ -57,7 +59,7 @@ def git(ctx: Context, folder: Path, *arguments: str, network: bool = False) -> s
             process.terminate()
             raise
     if process.returncode:
-        raise GitError(without_credentials(f"git {arguments[0]}: {errors.decode(errors='replace').strip()}"))
+        raise GitError(arguments[0], errors.decode(errors="replace").strip())
     return os.fsdecode(output).removesuffix("\n")
 
 

@@ -17,6 +17,7 @@ from msgspec import Meta, Struct, field
 from labs.inputs.archive import import_file
 from labs.model.errors import LabError
 from labs.model.lock import Entry, LockedFile
+from labs.model.platform import LINUX
 from labs.store.context import Context
 from labs.store.home import remove_tree
 from labs.store.unpack import unpack_tar
@@ -59,7 +60,7 @@ class _Contents(Struct):
 class _Config(Struct):
     rootfs: _Contents
     os: str = "linux"
-    architecture: str = "amd64"
+    architecture: str = LINUX.cpu.oci
     config: _Defaults | None = None
 
 
@@ -83,8 +84,8 @@ def _entry(channel: str, digest: str, head: Sequence[LockedFile], layers: Sequen
 
 def _config(fetch: Fetch, file: LockedFile) -> _Config:
     config = _read(fetch(file), _Config)
-    if (config.os or "linux", config.architecture or "amd64") != ("linux", "amd64"):
-        raise LabError(f"The image is for {config.os}/{config.architecture}, not linux/amd64.")
+    if f"{config.os or LINUX.os}/{config.architecture or LINUX.cpu.oci}" != LINUX.oci:
+        raise LabError(f"The image is for {config.os}/{config.architecture}, not {LINUX.oci}.")
     return config
 
 
@@ -93,9 +94,9 @@ def registry_entry(digest: str, fetch: Fetch) -> Entry:
     head = [_file("manifest", digest)]
     manifest = _read(fetch(head[0]), _Manifest)
     if manifest.manifests is not None:
-        ours = next((m for m in manifest.manifests if m.platform == _Platform("linux", "amd64")), None)
+        ours = next((m for m in manifest.manifests if m.platform == _Platform(LINUX.os, LINUX.cpu.oci)), None)
         if ours is None:
-            raise LabError("The image has no build for linux/amd64.")
+            raise LabError(f"The image has no build for {LINUX.oci}.")
         head = [_file("index", digest), _file("manifest", ours.digest)]
         manifest = _read(fetch(head[1]), _Manifest)
     if manifest.config is None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection
 
-import labs
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import LOCK_FORMAT, Entry, Lock
 from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
+from labs.version import __version__
 
 DAY = 86400.0
 
@@ -61,7 +61,7 @@ class Locker:
     def _resolve(self, key: str, resolve: Callable[[], Entry], fresh_for: float, given: object) -> Entry:
         if self.frozen:
             raise UsageError(f"--locked, but the lock has no entry for {key!r}.", "`lab lock RECIPE` adds it.")
-        memo_key = digest(labs.__version__, key, given, self.ctx.settings.mirrors)
+        memo_key = digest(__version__, key, given, self.ctx.settings.mirrors)
         last = cache.get(self.ctx.store, "resolved", memo_key, tuple[float, Entry])
         if last and (self.ctx.offline or time.time() - last[0] < fresh_for):
             return last[1]

@@ -58,4 +58,4 @@ def _apply(ctx: Context, root: Path, patch: StoredFile) -> None:
             str(file),
         )
     except GitError as error:
-        raise LabError(f"The patch {patch.path} does not apply: {error.cause.partition(': ')[2]}") from error
+        raise LabError(f"The patch {patch.path} does not apply: {error.complaint}") from error

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from labs.inputs.access import Access, local_path
 from labs.inputs.archive import import_file
-from labs.inputs.conda import PLATFORM
 from labs.inputs.download import download_path, fetch, fetch_unhashed, without_credentials
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
+from labs.model.platform import LINUX
 from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
@@ -23,7 +23,7 @@ _NAME = "the root file system"
 def lock_rootfs(ctx: Context, locker: Locker, access: Access, location: str, sha256: str | None) -> str:
     """The tarball's sha256. Without one in the recipe, the lock keeps that of the file as it was first seen."""
     written = local_path(location)
-    key = f"{PLATFORM} rootfs {sha256 or without_credentials(location)}"
+    key = f"{LINUX.conda} rootfs {sha256 or without_credentials(location)}"
     known = sha256 or (_hash_on_disk(ctx, locker, key, access, written) if written is not None else None)
 
     def resolve() -> Entry:

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.inputs.access import Access, local_path, repository_around
-from labs.model.errors import UsageError, did_you_mean
+from labs.engines.engine import Session
+from labs.inputs.access import Access
+from labs.inputs.locker import Locker
 from labs.model.findings import Signature
-from labs.model.lock import EMPTY_LOCK, Lock, read_lock
-from labs.model.overrides import full_key
-from labs.model.recipe import Recipe, Source
-from labs.model.recipe_file import build_recipe, parse_toml, read_text, recipe_data
-from labs.model.snapshot import Snapshot, SourceRecord
-from labs.store import cache
-from labs.store.bundled import bundled_folder, bundled_recipes
+from labs.model.lock import EMPTY_LOCK, Lock
+from labs.model.plan import Plan
+from labs.model.recipe import Recipe
+from labs.model.snapshot import SourceRecord
 from labs.store.context import Context
-from labs.store.home import Store
-
-_PATH_KEYS = ("source.path", "source.git", "source.url", "container.rootfs")
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -47,6 +41,40 @@ class Job(Struct, frozen=True, kw_only=True):
     def access(self, ctx: Context) -> Access:
         return Access(self.folder, (*self.allowed, *ctx.allowed_paths))
 
+    def holding(self, frozen: Job) -> Job:
+        """This job with the lock entries of a frozen one, and its trees for the sources that both name alike."""
+        own, theirs = self.recipe.sources, frozen.recipe.sources
+        shared = [record for record in frozen.stored if own.get(record.dest) == theirs.get(record.dest)]
+        stored = {record.dest: record for record in (*shared, *self.stored)}
+        return replace(self, lock=self.lock.adding(frozen.lock.entries), stored=tuple(stored.values()))
+
+    def without_ccache(self) -> Job:
+        return replace(self, recipe=replace(self.recipe, container=replace(self.recipe.container, ccache=False)))
+
+    def needs_gpu(self, options: RunOptions) -> bool:
+        return any(step.gpu for step in self.recipe.steps_until(options.until))
+
+
+class RunExtension(Struct, frozen=True, kw_only=True):
+    """Something added to a run, with a hook in each stage. It is plain data, so that it can go to a Slurm node."""
+
+    note: str = ""
+    """For the snapshot. A run with a note also has other inputs than a plain one, and is never taken for one."""
+
+    def resolve(self, ctx: Context, job: Job, locker: Locker) -> RunExtension:
+        """Lock what it needs, and return a copy that holds the result."""
+        return self
+
+    def fetch(self, ctx: Context) -> None:
+        """Bring what it needs into the store."""
+
+    def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
+        return plan
+
+    def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> AbstractContextManager[Session]:
+        """The session in which the steps run. `tools` are their versions, and `work` holds the work tree."""
+        return nullcontext(session)
+
 
 class RunOptions(Struct, frozen=True, kw_only=True):
     engine: str | None = None
@@ -54,104 +82,4 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     until: str | None = None
     locked: bool = False
     gpus: tuple[str, ...] = ()
-
-
-def locate(reference: str, base: Path = Path()) -> tuple[Path, str | None]:
-    """The file and the variant that FILE, NAME, a folder with a lab.toml, or any of them with :variant means."""
-    stem, colon, variant = reference.rpartition(":")
-    for name, chosen in ((reference, None), *([(stem, variant)] if colon else [])):
-        files = [base / name, base / f"{name}.toml", bundled_recipes().get(name), base / name / "lab.toml"]
-        if found := next((file for file in files if file and os.path.isfile(file)), None):
-            return found, chosen
-    is_name = not reference.endswith(".toml") and os.sep not in reference
-    advice = did_you_mean(stem or reference, bundled_recipes()) if is_name else ""
-    raise UsageError(f"There is no recipe {reference!r}, as a file or bundled with lab.", advice)
-
-
-def load_job(reference: str, sets: Sequence[str] = (), source: Path | None = None) -> Job:
-    path, variant = locate(reference)
-    return with_overrides(read_job(path, variant), sets, source)
-
-
-def read_job(path: Path, variant: str | None = None) -> Job:
-    text, folder = read_text(path), path.resolve().parent
-    lock_path = folder / path.resolve().with_suffix(".lock").name
-    return Job(
-        name=path.stem + (f":{variant}" if variant else ""),
-        recipe=build_recipe(parse_toml(text, str(path)), str(path), variant),
-        text=text,
-        folder=folder,
-        lock=read_lock(lock_path),
-        lock_path=None if folder == bundled_folder("recipes") else lock_path,
-    )
-
-
-def with_overrides(job: Job, sets: Sequence[str] = (), source: Path | None = None) -> Job:
-    """The job with `--set` and `--source` applied. It no longer writes its lock."""
-    if not sets and source is None:
-        return job
-    recipe, allowed, anchored = job.recipe, list(job.allowed), []
-    if source is not None:
-        if not source.is_dir():
-            raise UsageError(f"--source {source} is not a folder.")
-        allowed.append(source.resolve())
-        recipe = replace(recipe, source=Source(path=str(source.resolve())))
-    for assignment in sets:
-        # A path on the command line is the user's own word, and is relative to where they are.
-        key, _, value = assignment.partition("=")
-        if full_key(key) in _PATH_KEYS and value and (written := local_path(value)) is not None:
-            allowed.append(Path(written).resolve())
-            assignment = f"{key}={allowed[-1]}"
-        elif key == "source.patches" and value and all(map(os.path.isfile, value.split(","))):
-            patches = [Path(patch).resolve() for patch in value.split(",")]
-            allowed += patches
-            assignment = f"{key}={','.join(map(str, patches))}"
-        anchored.append(assignment)
-    for text in (*anchored, *map(str, allowed)):
-        if re.search(r"[\ud800-\udfff]", text):
-            raise UsageError(f"{os.fsencode(text)!r} is not UTF-8, which a recipe's values must be.")
-    recipe = build_recipe(recipe_data(recipe), job.name, sets=anchored) if sets else recipe
-    unchanged = [
-        record
-        for record in job.stored
-        if recipe.sources.get(record.dest) == job.recipe.sources.get(record.dest) and (record.dest or not source)
-    ]
-    return replace(
-        job,
-        recipe=recipe,
-        lock_path=None,
-        sets=(*job.sets, *sets),
-        allowed=tuple(allowed),
-        stored=tuple(unchanged),
-    )
-
-
-def follows_checkout(job: Job) -> bool:
-    """Whether checking out another commit, where the user is, can change what the job builds."""
-    sources, stored = job.recipe.sources, {record.dest for record in job.stored}
-    if not sources or any(source.path is not None and dest not in stored for dest, source in sources.items()):
-        return True
-    here = repository_around(Path())
-    return bool(job.lock_path and here and job.lock_path.is_relative_to(here))
-
-
-def job_from_snapshot(store: Store, snapshot: Snapshot) -> Job:
-    """The job that repeats a run: its recipe, its lock and its exact source, whatever has been edited since."""
-    if snapshot.bundle:  # which takes the user's consent
-        raise UsageError("A bundle's run is repeated through its file.")
-    folder = cache.get(store, "folders", snapshot.id, bytes)
-    return Job(
-        name=snapshot.name,
-        recipe=snapshot.recipe,
-        text=snapshot.recipe_text,
-        folder=Path(os.fsdecode(folder)) if folder else None,
-        lock=snapshot.lock,
-        sets=snapshot.sets,
-        stored=snapshot.sources,
-    )
-
-
-def remember_folder(store: Store, snapshot: Snapshot, job: Job) -> None:
-    """Beside the snapshot rather than in it, which may be shared."""
-    if job.folder:
-        cache.put(store, "folders", snapshot.id, os.fsencode(job.folder))
+    extensions: tuple[RunExtension, ...] = ()

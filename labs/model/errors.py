@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import errno
+import os
 from collections.abc import Iterable
+from typing import Literal
+
+Trouble = Literal["disk-full", "machine"]
+"""What is wrong with a machine that would make other runs on it end as `error` too."""
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 class LabError(Exception):
@@ -11,10 +18,9 @@ class LabError(Exception):
 
     exit_status = 125
 
-    def __init__(self, cause: str, fix: str = "") -> None:
-        super().__init__(cause, fix)
-        self.cause = cause
-        self.fix = fix
+    def __init__(self, cause: str, fix: str = "", trouble: Trouble | None = None) -> None:
+        super().__init__(cause, fix, trouble)
+        self.cause, self.fix, self.trouble = cause, fix, trouble
 
     def __str__(self) -> str:
         return f"{self.cause}\n{self.fix}" if self.fix else self.cause
@@ -24,6 +30,32 @@ class UsageError(LabError):
     """A wrong command line, recipe or bundle; or a refusal."""
 
     exit_status = 2
+
+
+class Cancelled(BaseException):
+    """The work was stopped by Ctrl-C or `Lab.cancel`. Like KeyboardInterrupt, `except Exception` lets it pass."""
+
+    exit_status = 130
+
+    def __init__(self, result: object = None) -> None:
+        super().__init__()
+        self.result = result
+        """What a run, a matrix or a verification had finished by then."""
+
+
+INTERRUPTS = (KeyboardInterrupt, Cancelled)
+
+
+def trouble_of(error: BaseException | None) -> Trouble | None:
+    """Whether an error, or one that caused it, is the machine's."""
+    if isinstance(error, OSError):
+        return "disk-full" if error.errno in _NO_SPACE else "machine"
+    return (error.trouble or trouble_of(error.__cause__)) if isinstance(error, LabError) else None
+
+
+def trouble_in(output: str) -> Trouble | None:
+    """The same for another program's output, which gives the C library's text in place of the errno."""
+    return "disk-full" if any(os.strerror(code).lower() in output.lower() for code in _NO_SPACE) else None
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

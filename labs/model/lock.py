@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -43,11 +45,45 @@ class Entry(Table, frozen=True, kw_only=True):
         return next((file.version for file in self.files if file.name == name), None)
 
 
+class LockKey(NamedTuple):
+    """The key of a lock's entry, such as "linux-64 gcc=11.4 +gfortran" or "git URL REV"."""
+
+    platform: str
+    """Empty for what is the same on every platform."""
+    request: str
+
+    def __str__(self) -> str:
+        return f"{self.platform} {self.request}".lstrip()
+
+    @classmethod
+    def parse(cls, key: str) -> LockKey:
+        first, _, rest = key.partition(" ")
+        return cls(first, rest) if re.fullmatch(r"(linux|win)-\w+", first) else cls("", key)
+
+    @classmethod
+    def of_git(cls, location: str, rev: str) -> LockKey:
+        return cls("", f"git {location} {rev}")
+
+    @property
+    def kind(self) -> str:
+        """A tool's name, or "base", "packages", "image", "rootfs", "apt" or "git"."""
+        return self.request.partition(" ")[0].partition("=")[0]
+
+    @property
+    def git(self) -> tuple[str, str] | None:
+        """The location and the revision, in a commit's key."""
+        location, _, rev = self.request.removeprefix("git ").rpartition(" ")
+        return (location, rev) if self.kind == "git" and not self.platform else None
+
+
 class Lock(Table, frozen=True, kw_only=True):
-    """Entries by platform and request, such as "linux-64 gcc=11.4" or "git URL REV"."""
+    """Entries by their `LockKey`."""
 
     format: int
     entries: dict[str, Entry] = {}
+
+    def adding(self, entries: Mapping[str, Entry]) -> Lock:
+        return Lock(format=self.format, entries={**self.entries, **entries})
 
 
 EMPTY_LOCK = Lock(format=LOCK_FORMAT)

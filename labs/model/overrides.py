@@ -8,23 +8,10 @@ from typing import Any
 import tomli
 
 from labs.model.errors import UsageError, did_you_mean
+from labs.model.keys import ANY_TOOL, full_key, is_list, keys_of
 
 Data = dict[str, Any]
 
-_TABLES = (
-    "description",
-    "report",
-    "source",
-    "input",
-    "container",
-    "toolchain",
-    "env",
-    "step",
-    "collect",
-    "expect",
-)
-_CONTAINER_KEYS = ("image", "rootfs", "apt", "memory", "cpus", "os")
-_LIST_KEYS = ("patches", "artifacts", "junit", "components", "apt_components")
 _SOURCE_KINDS = {
     "path": {"path"},
     "git": {"git", "rev", "submodules"},
@@ -103,14 +90,6 @@ def _merge_tool(old: Any, new: Any) -> Any:
     return {**old, **new}
 
 
-def full_key(key: str) -> str:
-    """The recipe key that a short one stands for: `gcc` is `toolchain.gcc`, `image` is `container.image`."""
-    head = key.partition(".")[0]
-    if head in _TABLES:
-        return key
-    return f"{'container' if head in _CONTAINER_KEYS else 'toolchain'}.{key}"
-
-
 def apply_set(data: Data, assignment: str) -> Data:
     """Apply one `KEY=VALUE`. The value is text; an empty one removes a tool."""
     key, equals, text = assignment.partition("=")
@@ -129,15 +108,21 @@ def apply_set(data: Data, assignment: str) -> Data:
         chosen = next((extra for extra in inputs if extra.get("dest") == dest), None)
         if chosen is None:
             raise UsageError(f"--set {key}: write input.DEST.KEY, with an input's `dest`.")
-        chosen[input_key] = _as_list(text) if input_key in _LIST_KEYS else text
+        chosen[input_key] = _as_list(text) if is_list(table, input_key) else text
         return {**data, "input": inputs}
     # A submodule's path may hold dots, so it is the last part whatever it looks like.
     path = [table, *rest.split(".", 1)] if rest else [table]
     value: Any = text
-    if (path[-1] in _LIST_KEYS and table != "env") or path == ["container", "apt"]:
+    if len(path) == (3 if table == "toolchain" else 2) and is_list(table, path[-1]):
         value = _as_list(text)
     elif (table == "toolchain" and len(path) == 2 and not text) or (path == ["expect"] and text == "false"):
         value = False
+    if path[:2] == ["toolchain", ANY_TOOL] and path[-1] in keys_of(table):
+        takers = keys_of(table)[path[-1]].tools
+        tools = [name for name in takers if isinstance(data.get(table), dict) and name in data[table]]
+        if not tools:
+            raise UsageError(f"--set {key} is an option of {' or '.join(takers)}, which the recipe does not have.")
+        return overlay(data, {table: {name: {path[-1]: value} for name in tools}})
     for part in reversed(path):
         value = {part: value}
     return overlay(data, value)

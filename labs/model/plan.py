@@ -58,6 +58,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     """Steps run as the root user of a writable copy of the root, which ends up in the work folder's `root`."""
     isolation: str | None = None
 
+    @property
+    def all_layers(self) -> list[Layer]:
+        return [layer for layer in (self.root, *self.layers) if isinstance(layer, Layer)]
+
 
 class Outcome(Struct, frozen=True, kw_only=True):
     status: Status

@@ -8,15 +8,27 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from labs.model.errors import UsageError, did_you_mean
+from labs.model.platform import Platform
 from labs.model.units import parse_duration, parse_size
 
 RECIPE_FORMAT = 1
 
-Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$(?!\n)")]
-Version = Annotated[str, Meta(pattern=r"^(\*|(==)?[A-Za-z0-9][\w.+!~:-]*(\.\*)?)$(?!\n)")]
-PackageName = Annotated[str, Meta(pattern=r"^[a-z0-9_][a-z0-9_.+-]*$(?!\n)")]
-AptRequest = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9.+-]*(=[\w.+~:-]+)?$(?!\n)")]
-Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$(?!\n)")]
+Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$(?!\n)", description="64 hexadecimal digits")]
+Version = Annotated[
+    str,
+    Meta(
+        pattern=r"^(\*|(==)?[A-Za-z0-9][\w.+!~:-]*(\.\*)?)$(?!\n)",
+        description='a version such as "11", "11.4.0" or "*"',
+    ),
+]
+PackageName = Annotated[str, Meta(pattern=r"^[a-z0-9_][a-z0-9_.+-]*$(?!\n)", description="a lower-case name")]
+AptRequest = Annotated[
+    str, Meta(pattern=r"^[a-z0-9][a-z0-9.+-]*(=[\w.+~:-]+)?$(?!\n)", description="a package name, or NAME=VERSION")
+]
+Variable = Annotated[
+    str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$(?!\n)", description="a name of letters, digits and underscores")
+]
+Timestamp = Annotated[str, Meta(pattern=r"^\d{8}T\d{6}Z$(?!\n)", description="a time such as 20241114T000000Z")]
 Text = Annotated[str, Meta(pattern=r"^\s*[^\s\x00][^\x00]*$")]
 
 
@@ -87,7 +99,7 @@ class Container(Table, frozen=True, kw_only=True):
     rootfs_sha256: Sha256 | None = None
     apt: tuple[AptRequest, ...] = ()
     apt_components: tuple[PackageName, ...] = ()
-    apt_snapshot: Annotated[str, Meta(pattern=r"^\d{8}T\d{6}Z$(?!\n)")] | None = None
+    apt_snapshot: Timestamp | None = None
     isolation: Literal["process", "hyperv"] | None = None
     memory: str | None = None
     cpus: Annotated[int, Meta(ge=1)] | None = None
@@ -109,17 +121,17 @@ class Container(Table, frozen=True, kw_only=True):
 
 
 class ToolSpec(Table, frozen=True, kw_only=True):
-    """A tool's version or other origin, and its options."""
+    """A tool's version or other origin, and its options. `--set OPTION=VALUE` reaches the `tools` it names."""
 
     version: Version = "*"
     apt: AptRequest | None = None
     recipe: str | None = None
     host: Literal["gcc", "clang"] | None = None
     components: tuple[PackageName, ...] = ()
-    stdlib: Version | None = None
-    sysroot: Version | None = None
-    vs: Version | None = None
-    winsdk: Version | None = None
+    stdlib: Annotated[Version | None, Meta(extra={"tools": ("clang",)})] = None
+    sysroot: Annotated[Version | None, Meta(extra={"tools": ("gcc", "clang")})] = None
+    vs: Annotated[Version | None, Meta(extra={"tools": ("msvc",)})] = None
+    winsdk: Annotated[Version | None, Meta(extra={"tools": ("msvc",)})] = None
 
     def __post_init__(self) -> None:
         if self.apt and self.recipe:
@@ -186,11 +198,15 @@ class Recipe(Table, frozen=True, kw_only=True):
         if self.expect and self.expect.step and self.expect.step not in names:
             raise ValueError(f"[expect] names no step of this recipe. {did_you_mean(self.expect.step, names)}")
         for step in self.steps:
-            if step.shell and (step.shell == "bash") != (self.container.os == "linux"):
+            if step.shell and (step.shell == "bash") != (not self.platform.is_windows):
                 raise ValueError(f"step {step.name!r}: there is no {step.shell} on {self.container.os}")
         compiler = self.toolchain.get("compiler")
         if compiler is not None and (not isinstance(compiler, str) or compiler not in self.tools):
             raise ValueError(f"`compiler` must name a tool in [toolchain], not {compiler!r}")
+
+    @property
+    def platform(self) -> Platform:
+        return Platform(self.container.os)
 
     @property
     def tools(self) -> dict[str, ToolSpec]:

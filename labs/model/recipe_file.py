@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,31 +10,14 @@ from typing import Any
 
 import msgspec
 import tomli
+from msgspec.structs import replace
 
-from labs.model import recipe as model
 from labs.model.errors import UsageError, did_you_mean
+from labs.model.keys import keys_of
 from labs.model.overrides import Data, apply_set, overlay
 from labs.model.recipe import RECIPE_FORMAT, Recipe
 
 MAX_TOML_BYTES = 16 * 2**20
-
-_TABLE_TYPES: dict[str, type[msgspec.Struct]] = {
-    "": Recipe,
-    "source": model.Source,
-    "input": model.Input,
-    "container": model.Container,
-    "toolchain": model.ToolSpec,
-    "step": model.Step,
-    "collect": model.Collect,
-    "expect": model.Expect,
-}
-_FORMS = {
-    "sha256": "64 hexadecimal digits",
-    "toolchain": 'a lower-case name and a version such as "11", "11.4.0" or "*"',
-    "env": "a name of letters, digits and underscores",
-    "apt": "a package name, or NAME=VERSION",
-    "apt_snapshot": "a time such as 20241114T000000Z",
-}
 
 
 def read_text(path: Path) -> str:
@@ -101,6 +85,41 @@ def recipe_data(recipe: Recipe) -> Data:
     return data
 
 
+def without_defaults(value: Any) -> Any:
+    """A table as plain data, less the values that equal their defaults, even where they were written out."""
+    if isinstance(value, msgspec.Struct):
+        fields = zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
+        defaults = _defaults(type(value))
+        return {name: without_defaults(item) for name, item in fields if item != defaults[name]}
+    if isinstance(value, dict):
+        return {key: without_defaults(item) for key, item in value.items()}
+    return [*map(without_defaults, value)] if isinstance(value, tuple) else value
+
+
+@functools.cache
+def _defaults(table: type[msgspec.Struct]) -> Data:
+    return {
+        field.encode_name: field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+        for field in msgspec.structs.fields(table)
+    }
+
+
+def recipe_meaning(recipe: Recipe) -> object:
+    """Plain data that is equal for recipes that run alike, however they are spelt. It leaves out the sources."""
+    steps = [
+        (
+            without_defaults(replace(step, timeout=None, shell=None)),
+            step.timeout_seconds,
+            step.shell == "powershell",
+        )
+        for step in recipe.steps
+    ]
+    container = replace(recipe.container, memory=None)
+    rest = replace(recipe, description="", report=None, source=None, inputs=(), toolchain={}, container=container)
+    data = {**without_defaults(rest), "step": steps, "toolchain": without_defaults(recipe.tools)}
+    return data, recipe.compiler, recipe.container.memory_bytes
+
+
 def recipe_toml(data: Data) -> str:
     """`recipe_data` as the text of a file."""
     import tomli_w
@@ -156,14 +175,15 @@ def _explained(error: msgspec.ValidationError, label: str) -> UsageError:
     keys = re.findall(r"[a-z_][a-z_0-9]*", place) or [""]
     where = f"{label}, at {place}" if place else label
     if unknown := re.search(r"unknown field `(.*)`", problem):
-        known = [field.encode_name for field in msgspec.structs.fields(_TABLE_TYPES[keys[0]])]
-        known += [] if place else ["variant", "matrix"]
+        known = [*keys_of(keys[0]), *([] if place else ["variant", "matrix"])]
         return UsageError(f"{where}: unknown key {unknown[1]!r}.", did_you_mean(unknown[1], known))
     if problem.endswith("field `step`") or (place == "step" and "array" in problem):
         return UsageError(f"{label} has no steps.", 'Add one: [[step]], with two brackets, then run = "make".')
     if "matching regex" in problem:
-        form = next((_FORMS[key] for key in reversed(keys) if key in _FORMS), "plain text that is not empty")
-        return UsageError(f"{where}: expected {form}.")
+        key = keys_of(keys[0]).get(keys[-1]) if keys[1:] else keys_of().get(keys[0])
+        return UsageError(
+            f"{where}: expected {' and '.join(key.forms if key else ()) or 'plain text that is not empty'}."
+        )
     words = {
         "Object": "A table is",
         "`object`": "a table",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -112,21 +113,22 @@ class Settings(Table, frozen=True, kw_only=True):
         return {name: value for names, value in values.items() if value for name in names}
 
 
-def settings_path() -> Path:
+def settings_path(home: Path | None = None) -> Path:
     if chosen := os.environ.get("LAB_SETTINGS"):
         return Path(chosen).expanduser()
-    if home := os.environ.get("LAB_HOME"):
-        return Path(home, "settings.toml").expanduser()
+    if folder := home or os.environ.get("LAB_HOME"):
+        return Path(folder, "settings.toml").expanduser()
     import platformdirs
 
     return platformdirs.user_config_path("lab", appauthor=False) / "settings.toml"
 
 
-def load_settings() -> Settings:
-    path = settings_path()
-    if not path.exists() and not os.environ.get("LAB_SETTINGS"):
+def load_settings(given: Path | Mapping[str, object] | None = None, home: Path | None = None) -> Settings:
+    """Read the settings from a file, from tables like a file's, or else from their usual place."""
+    path = given if isinstance(given, Path) else settings_path(home) if given is None else Path("settings")
+    if given is None and not path.exists() and not os.environ.get("LAB_SETTINGS"):
         return Settings()
-    data = parse_toml(read_text(path), str(path))
+    data = given if isinstance(given, Mapping) else parse_toml(read_text(path), str(path))
     try:
         settings = msgspec.convert(data, Settings, strict=False)
     except msgspec.ValidationError as error:

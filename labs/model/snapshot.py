@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from labs.model.errors import UsageError
+from labs.model.errors import Trouble, UsageError
 from labs.model.findings import Diagnostic, Hint
 from labs.model.lock import Commit, Lock
 from labs.model.recipe import Recipe, Sha256
@@ -82,6 +82,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     verdict: Verdict | None = None
     reason: str = ""
     """Why the status is what it is, where no step's exit code says so."""
+    trouble: Trouble | None = None
     engine: str
     recipe: Recipe
     recipe_text: str = ""
@@ -112,6 +113,12 @@ class Snapshot(Record, frozen=True, kw_only=True):
     @property
     def failed_tests(self) -> tuple[str, ...]:
         return tuple(test.name for test in self.tests if test.status == "failed")
+
+    @property
+    def test_counts(self) -> dict[str, int]:
+        return {
+            status: sum(test.status == status for test in self.tests) for status in ("passed", "failed", "skipped")
+        }
 
     @property
     def as_expected(self) -> bool:

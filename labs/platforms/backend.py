@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Protocol
 
 from labs.engines.engine import Engine
 from labs.inputs.locker import Locker
-from labs.jobs.job import Job, RunOptions
 from labs.model.plan import Plan
 from labs.model.recipe import Step
-from labs.store.context import Context
+
+Sections = list[tuple[str, str]]
+"""Titles and texts, for `--dry-run`."""
 
 
-class Target(Protocol):
+class Backend(Protocol):
+    """Serves one job. The runner's stages call `resolve`, `fetch` and `provision`, in that order."""
+
     def engine(self) -> Engine:
         """Connect, once. It comes first in a run, so that one which cannot happen downloads nothing."""
 
@@ -31,21 +34,17 @@ class Target(Protocol):
     def fetch(self) -> None:
         """Get the tools into the store."""
 
-    def check(self) -> dict[str, str]:
-        """Make sure that each tool works and is the locked version, and give what each reports."""
+    def provision(self) -> tuple[Plan, dict[str, str]]:
+        """Check that each tool works and is the locked version. Returns the plan, and what each tool reports."""
 
-    def plan(self, steps: Sequence[Step]) -> Plan:
-        """After `fetch` and `check`."""
-
-    def describe(self, steps: Sequence[Step], locker: Locker) -> list[tuple[str, str]]:
-        """Titled sections for `--dry-run`. It resolves what it can, marks the rest, and installs nothing."""
+    def describe(self, locker: Locker) -> Sections:
+        """Resolve what can be, mark the rest, and install nothing."""
 
 
-def target_for(ctx: Context, job: Job, options: RunOptions) -> Target:
-    if job.recipe.container.os == "windows":
-        from labs.platforms.windows.backend import WindowsBackend
+def step_title(step: Step, shell: str) -> str:
+    details = [shell, *([f"timeout {step.timeout}"] if step.timeout else []), *(["GPU"] if step.gpu else [])]
+    return f"Step {step.name} ({', '.join(details)})"
 
-        return WindowsBackend(ctx, job, options)
-    from labs.platforms.linux.backend import LinuxBackend
 
-    return LinuxBackend(ctx, job, options)
+def listed(values: Mapping[str, object], between: str) -> str:
+    return "\n".join(f"{name}{between}{value}" for name, value in values.items())

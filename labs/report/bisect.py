@@ -1,16 +1,15 @@
-"""A bisect, as JSON, for the terminal, as Markdown and as a page."""
+"""A bisect, for the terminal, as Markdown and as a page."""
 
 from __future__ import annotations
 
 import textwrap
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 from labs.experiments.bisect.result import Bisection
 from labs.model.recipe import Recipe
 from labs.privacy.redact import redact
-from labs.report.diff import diff_json, diff_markdown, diff_text, shown
+from labs.report.diff import diff_markdown, diff_text, shown
 from labs.report.markdown import code_block, inline_code, prose_block, table
 from labs.trials.probes import Probe
 
@@ -75,36 +74,6 @@ def remarks(found: Bisection) -> list[str]:
     more = f", and {len(moved) - _MOST_MOVED} more" if len(moved) > _MOST_MOVED else ""
     also = [f"Also different at the boundary: {', '.join(moved[:_MOST_MOVED])}{more}."] if moved else []
     return [*(f"Warning: {warning}" for warning in found.warnings), *also, *found.notes]
-
-
-def probe_json(probe: Probe) -> dict[str, Any]:
-    return {
-        "outcome": probe.outcome,
-        "cached": probe.cached,
-        "run": probe.snapshot and probe.snapshot.id,
-        "reason": probe.reason,
-        "runs": probe.runs,
-        "flaky": probe.flaky,
-    }
-
-
-def bisect_json(found: Bisection, command: str) -> dict[str, Any]:
-    boundary = found.boundary
-    return {
-        "axis": found.axis.name,
-        "last_good": boundary and boundary.good.version,
-        "first_bad": boundary and boundary.bad.version,
-        "untested": [probe.version for probe in boundary.untested] if boundary else [],
-        "direction": boundary and ("fix" if boundary.is_fix else "regression"),
-        "failure": found.failure and str(found.failure),
-        "answer": answer(found),
-        "warnings": found.warnings,
-        "notes": found.notes,
-        "also_moved": {change.name: [change.a, change.b] for change in found.also_moved},
-        "probes": [{"version": probe.version, **probe_json(probe)} for probe in found.probes.values()],
-        "diff": boundary and diff_json(boundary.diff),
-        "command": command,
-    }
 
 
 def coloured(outcome: str) -> str:

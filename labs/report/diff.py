@@ -1,13 +1,10 @@
-"""A comparison of two runs, as JSON, for the terminal and as Markdown."""
+"""A comparison of two runs, for the terminal and as Markdown."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import msgspec
 
 from labs.experiments.diff.result import Artifacts, Change, NewAndGone, RunDiff
 from labs.model.findings import Diagnostic
@@ -29,41 +26,6 @@ class Section:
     title: str
     changes: Sequence[Change] = ()
     lines: Sequence[str] = ()
-
-
-def diff_json(diff: RunDiff) -> dict[str, Any]:
-    def pairs(changes: Sequence[Change]) -> dict[str, list[str | None]]:
-        return {change.name: [change.a, change.b] for change in changes}
-
-    kinds = ("source", "tools", "packages", "settings", "environment", "commands", "tests", "host")
-    seconds = [{step.name: step.seconds for step in run.steps} for run in (diff.a, diff.b)]
-    return {
-        "same": diff.same,
-        "runs": [diff.a.id, diff.b.id],
-        "differs_in": [*diff.inputs, *diff.results],
-        "status": [diff.a.status, diff.b.status],
-        "same_failure": diff.same_failure,
-        "undecided": diff.undecided,
-        **{kind: pairs(getattr(diff, kind)) for kind in kinds},
-        **{kind: msgspec.to_builtins(getattr(diff, kind)) for kind in ("files", "errors", "warnings", "notes")},
-        "artifacts": artifacts_json(diff.artifacts),
-        "seconds": {step: [side.get(step) for side in seconds] for step in {**seconds[0], **seconds[1]}},
-        "logs": {
-            log.step: {"new": [log.b.lines[at] for at in log.new], "gone": [log.a.lines[at] for at in log.gone]}
-            for log in diff.logs
-            if log.new or log.gone
-        },
-    }
-
-
-def artifacts_json(artifacts: Artifacts) -> dict[str, Any]:
-    return {
-        "changed": [file.path for file in artifacts.changed],
-        "added": [file.path for file in artifacts.added],
-        "removed": [file.path for file in artifacts.removed],
-        "identical": [file.path for file in artifacts.identical],
-        "details": {file.path: [detail.text for detail in file.details] for file in artifacts.changed},
-    }
 
 
 def verdict(diff: RunDiff) -> str:

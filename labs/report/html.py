@@ -13,9 +13,8 @@ import jinja2
 from markupsafe import Markup
 
 from labs.diagnostics.text import printable
-from labs.experiments.diff import RunDiff
 from labs.experiments.diff.logs import log_diff, read_lines
-from labs.experiments.diff.result import Log
+from labs.experiments.diff.result import Log, RunDiff
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
@@ -25,7 +24,6 @@ from labs.report import diff as diff_views
 from labs.report import run as run_views
 from labs.report.columns import side_by_side
 from labs.report.matrix import MatrixView
-from labs.report.run_markdown import environment_rows
 from labs.store.home import Store
 from labs.store.runs import log_path
 
@@ -63,21 +61,10 @@ def diff_page(diff: RunDiff, diffoscope: dict[str, str] | None = None) -> str:
     )
 
 
-def run_page(store: Store, snapshot: Snapshot) -> str:
-    scripts = {step.name: step.run for step in snapshot.recipe.steps}
-    steps = [
-        (step, scripts.get(step.name), read_lines(log_path(store, snapshot, step))) for step in snapshot.steps
-    ]
-    return page(
-        "run.html",
-        [snapshot.recipe],
-        title=run_views.title(snapshot),
-        run=snapshot,
-        steps=steps,
-        findings=run_views.findings_of(store, snapshot),
-        environment=environment_rows(snapshot),
-        tests=run_views.count_tests(snapshot),
-    )
+def run_page(store: Store, run: Snapshot) -> str:
+    view = run_views.RunView(store, run)
+    steps = [(step, read_lines(view.log(step))) for step in run.steps]
+    return page("run.html", [run.recipe], title=view.title, run=run, view=view, steps=steps)
 
 
 def matrix_page(store: Store, sweep: Sweep) -> str:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from labs.experiments.matrix.axes import Axis
 from labs.experiments.matrix.groups import Group, Result
-from labs.experiments.matrix.sweep import INTERRUPTED, Sweep
+from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.privacy.redact import redact
 from labs.report.markdown import inline_code, table
-from labs.report.run import outcome, run_json
-from labs.store.home import Store
+from labs.report.run import outcome
 
 _MOST_COLUMNS = 8
 _KINDS = ("passed", "failure", "unreadable")
@@ -123,7 +121,7 @@ class MatrixView:
         sweep = self.sweep
         count = {kind: [len(g.results) for g in sweep.groups if g.kind == kind] for kind in _KINDS}
         ways = len(count["failure"])
-        interrupted = sum(result.problem == INTERRUPTED for result in sweep.results)
+        interrupted = sum(result.is_interrupted for result in sweep.results)
         distinct = f" in {ways} distinct ways" if ways > 1 and not count["unreadable"] else ""
         parts = [
             (sum(count["passed"]), "passed"),
@@ -138,47 +136,6 @@ class MatrixView:
 
 def _value(axis: Axis, value: str) -> str:
     return " ".join((value.removeprefix("==") if axis.tool else value).split()) or "(none)"
-
-
-def matrix_json(store: Store, sweep: Sweep) -> dict[str, Any]:
-    view = MatrixView(sweep)
-
-    def cell(result: Result) -> dict[str, str]:
-        pairs = zip(view.axes, result.cell.values, strict=True)
-        return {axis.key: value.removeprefix("==") if axis.tool else value for axis, value in pairs}
-
-    def run(result: Result) -> dict[str, Any]:
-        found = run_json(store, result.snapshot) if result.snapshot else _never_started(result)
-        return {**found, "cell": cell(result), "group": None if result.problem else view.mark(result)}
-
-    return {
-        "axes": [axis.key for axis in view.axes],
-        "held": sweep.matrix.held,
-        "runs": [run(result) for result in sweep.results],
-        "groups": [
-            {
-                "name": mark,
-                "kind": group.kind,
-                "headline": group.headline,
-                "cells": [cell(result) for result in group.results],
-                "runs": [result.snapshot.id for result in group.results if result.snapshot],
-            }
-            for mark, group in view.groups
-        ],
-        "not_run": [{"cell": cell(result), "reason": result.problem} for result in sweep.not_run],
-    }
-
-
-def _never_started(result: Result) -> dict[str, Any]:
-    """The keys that every run has, for a cell with no snapshot."""
-    return {
-        **dict.fromkeys(("id", "verdict", "engine")),
-        "status": "interrupted" if result.problem == INTERRUPTED else "error",
-        "reason": result.problem,
-        "tools": {},
-        **{key: [] for key in ("steps", "errors", "artifacts")},
-        "tests": {"passed": 0, "failed": 0, "skipped": 0},
-    }
 
 
 def matrix_text(sweep: Sweep) -> str:

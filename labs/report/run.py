@@ -1,9 +1,10 @@
-"""A run, as JSON and for the terminal."""
+"""A run's view model, and its rendering for the terminal."""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import Any
+import functools
+from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 
@@ -11,7 +12,6 @@ from labs.model.findings import Findings
 from labs.model.snapshot import Snapshot, StepResult
 from labs.model.units import format_duration, format_size
 from labs.store.home import Store
-from labs.store.objects import object_path
 from labs.store.runs import log_path
 
 _MOST_LISTED = 10
@@ -20,21 +20,6 @@ _VERDICTS = {
     "different-failure": "different failure",
     "not-reproduced": "not reproduced",
 }
-
-
-def count_tests(snapshot: Snapshot) -> dict[str, int]:
-    counts: Counter[str] = Counter(test.status for test in snapshot.tests)
-    return {status: counts[status] for status in ("passed", "failed", "skipped")}
-
-
-def run_json(store: Store, snapshot: Snapshot) -> dict[str, Any]:
-    data: dict[str, Any] = msgspec.to_builtins(snapshot)
-    del data["recipe_text"], data["lock"]
-    for step, shown in zip(snapshot.steps, data["steps"], strict=True):
-        shown["log"] = str(log_path(store, snapshot, step))
-    for artifact in () if snapshot.bundle else data["artifacts"]:  # a bundle has only their hashes
-        artifact["stored"] = str(object_path(store, artifact["sha256"]))
-    return {**data, "tests": count_tests(snapshot), "failed_tests": snapshot.failed_tests}
 
 
 def outcome(snapshot: Snapshot) -> str:
@@ -64,26 +49,96 @@ def findings_of(store: Store, snapshot: Snapshot) -> Findings | None:
     return msgspec.structs.replace(findings, hints=tuple(dict.fromkeys((*findings.hints, *snapshot.hints))))
 
 
-def run_text(store: Store, snapshot: Snapshot, *, full: bool = False) -> str:
+class RunView:
+    """What the terminal, Markdown and the page all show of a run."""
+
+    def __init__(self, store: Store, run: Snapshot) -> None:
+        self.store, self.run, self.title = store, run, title(run)
+
+    def ending(self, quoted: Callable[[str], str] = repr) -> str:
+        """As in "reproduced (failed in step 'build')"."""
+        run, status = self.run, str(self.run.status)
+        if run.failed_step:
+            status += f" in step {quoted(run.failed_step.name)}"
+        elif run.until and run.status == "passed":
+            status += f" up to step {quoted(run.until)}"
+        return f"{outcome(run)} ({status})" if run.verdict else status
+
+    @functools.cached_property
+    def findings(self) -> Findings | None:
+        """None also where only the JUnit results failed, and the log has nothing to add."""
+        findings, step = findings_of(self.store, self.run), self.run.failed_step
+        return (
+            findings
+            if findings and step and (step.status != "passed" or findings.errors or findings.hints)
+            else None
+        )
+
+    @property
+    def expected(self) -> str:
+        """The failure that was asked about, if the run had another."""
+        expect = self.run.recipe.expect
+        if self.run.verdict != "different-failure" or expect is None:
+            return ""
+        wanted = [expect.status, expect.step and f"in step {expect.step!r}", expect.test and f"test {expect.test}"]
+        return f"Expected: {', '.join(filter(None, [*wanted, expect.error]))}"
+
+    @property
+    def tests(self) -> str:
+        counts = self.run.test_counts if self.run.tests else {}
+        return ", ".join(f"{count} {status}" for status, count in counts.items())
+
+    @property
+    def artifacts(self) -> list[tuple[str, str, str]]:
+        return [(file.path, format_size(file.size), file.sha256[:12]) for file in self.run.artifacts]
+
+    def script(self, step: StepResult) -> str:
+        return next((planned.run for planned in self.run.recipe.steps if planned.name == step.name), "")
+
+    def log(self, step: StepResult) -> Path:
+        return log_path(self.store, self.run, step)
+
+    @property
+    def environment(self) -> list[tuple[str, str]]:
+        """What a maintainer asks for first: the tools, source, container, variables and machine."""
+        container, host = self.run.recipe.container, dict(self.run.host)
+        rows = list(self.run.tools.items())
+        for source in self.run.sources:
+            given = self.run.recipe.sources.get(source.dest)
+            archive = f"archive {given.sha256[:12]}" if given and given.sha256 else None
+            parts = [source.commit and f"commit {source.commit[:12]}", archive, f"tree {source.tree[:12]}"]
+            parts += [f"patch {patch.path.replace(chr(92), '/').rpartition('/')[2]}" for patch in source.patches]
+            rows.append((f"input {source.dest}" if source.dest else "source", ", ".join(filter(None, parts))))
+            rows += [(f"submodule {path}", commit[:12]) for path, commit in source.submodules.items()]
+        root = container.image or (container.rootfs and container.rootfs.rpartition("/")[2])
+        rows.append(("container", ", ".join(filter(None, [container.os, root, *container.apt]))))
+        rows += [(f"${name}", value) for name, value in self.run.recipe.env.items()]
+        version = host.pop("lab", "")
+        if host.get("memory", "").isdecimal():
+            host["memory"] = format_size(int(host["memory"]))
+        rows += [("host", ", ".join(f"{name} {value}" for name, value in host.items())), ("lab", version)]
+        return [(name, value) for name, value in rows if value]
+
+
+def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
     """It ends with the outcome and, after a failure, the next useful command. `full` adds the inputs and logs."""
-    rows = [("tools", ", ".join(f"{name} {version}" for name, version in snapshot.tools.items()))]
+    view = RunView(store, run)
+    rows = [("tools", ", ".join(f"{name} {version}" for name, version in run.tools.items()))]
     if full:
-        rows = [("created", f"{snapshot.created[:19].replace('T', ' ')} UTC"), *rows]
-        rows += [("reported", f"{name}: {said}") for name, said in snapshot.reported.items()]
-        for source in snapshot.sources:
-            parts = [source.dest, f"tree {source.tree[:12]}", source.commit and f"commit {source.commit[:12]}"]
-            rows.append(("source", ", ".join(filter(None, [*parts, *(patch.path for patch in source.patches)]))))
-        rows.append(("host", ", ".join(f"{name} {value}" for name, value in snapshot.host.items())))
-    for step in snapshot.steps:
-        rows += [("step", step_line(step)), *([("", str(log_path(store, snapshot, step)))] if full else [])]
-    if snapshot.tests:
-        rows.append(("tests", ", ".join(f"{count} {status}" for status, count in count_tests(snapshot).items())))
-    rows += [("failed", name) for name in _first(list(snapshot.failed_tests), full)]
-    artifacts = [f"{file.path} ({format_size(file.size)}, {file.sha256[:12]})" for file in snapshot.artifacts]
-    rows += [("artifact", line) for line in _first(artifacts, full)]
-    rows += [("note", note) for note in snapshot.notes]
-    table = "\n".join(f"{label:9} {value}" for label, value in rows if value)
-    return "\n\n".join(filter(None, [table, _explanation(store, snapshot), _ending(store, snapshot)]))
+        rows = [("created", f"{run.created[:19].replace('T', ' ')} UTC"), *rows]
+        rows += [("reported", f"{name}: {said}") for name, said in run.reported.items()]
+        rows += [row for row in view.environment if row[0] not in run.tools]
+    for step in run.steps:
+        rows += [("step", step_line(step)), *([("", str(view.log(step)))] if full else [])]
+    rows += [("tests", view.tests), *(("failed", name) for name in _first(list(run.failed_tests), full))]
+    artifacts = [f"{path} ({size}, {sha256})" for path, size, sha256 in view.artifacts]
+    rows += [*(("artifact", line) for line in _first(artifacts, full)), *(("note", note) for note in run.notes)]
+    parts = ["\n".join(f"{label:9} {value}" for label, value in rows if value), run.reason]
+    if view.findings:
+        from labs.report.explain import explain_text
+
+        parts.append(explain_text(view.findings).rstrip())
+    return "\n\n".join(filter(None, [*parts, _last_lines(view)]))
 
 
 def _first(lines: list[str], full: bool) -> list[str]:
@@ -91,31 +146,17 @@ def _first(lines: list[str], full: bool) -> list[str]:
     return [*lines[:_MOST_LISTED], f"and {hidden} more"] if hidden > 0 else lines
 
 
-def _explanation(store: Store, snapshot: Snapshot) -> str:
-    findings, step = findings_of(store, snapshot), snapshot.failed_step
-    if findings is None or step is None or (step.status == "passed" and not (findings.errors or findings.hints)):
-        return snapshot.reason
-    from labs.report.explain import explain_text
-
-    return "\n\n".join(filter(None, [snapshot.reason, explain_text(findings).rstrip()]))
-
-
-def _ending(store: Store, snapshot: Snapshot) -> str:
-    step = snapshot.failed_step
-    status = f"{snapshot.status} in step {step.name!r}" if step else snapshot.status
-    status += (
-        f" up to step {snapshot.until!r}" if snapshot.until and not step and snapshot.status == "passed" else ""
-    )
-    result = f"{outcome(snapshot)} ({status})" if snapshot.verdict else status
-    engine = "" if snapshot.engine == "auto" else f", {snapshot.engine}"
-    lines = [f"{title(snapshot)}: {result}. Run {snapshot.id}{engine}, {format_duration(snapshot.seconds)}."]
-    if snapshot.verdict == "different-failure" and (expect := snapshot.recipe.expect):
-        wanted = [expect.status, expect.step and f"in step {expect.step!r}", expect.test and f"test {expect.test}"]
-        lines.append(f"Expected: {', '.join(filter(None, [*wanted, expect.error]))}")
-    if step:
-        lines.append(f"Log: {log_path(store, snapshot, step)}")
-        if not snapshot.bundle:
-            lines.append(f"Next: `lab shell {snapshot.id}` opens the work tree as it was left.")
-    elif snapshot.status == "error" and snapshot.reason.startswith(("[Errno", "The sandbox failed")):
+def _last_lines(view: RunView) -> str:
+    run = view.run
+    engine = "" if run.engine == "auto" else f", {run.engine}"
+    lines = [
+        f"{view.title}: {view.ending()}. Run {run.id}{engine}, {format_duration(run.seconds)}.",
+        view.expected,
+    ]
+    if run.failed_step:
+        lines.append(f"Log: {view.log(run.failed_step)}")
+        if not run.bundle:
+            lines.append(f"Next: `lab shell {run.id}` opens the work tree as it was left.")
+    elif run.trouble == "machine":
         lines.append("Next: `lab doctor` checks this machine.")
-    return "\n".join(lines)
+    return "\n".join(filter(None, lines))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
-from typing import Any
 
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_size
@@ -47,22 +46,8 @@ def issue_markdown(store: Store, shared: Shared, run: Snapshot, needs: Sequence[
     """`run` is read from the bundle, so this says nothing that the bundle does not."""
     name = shared.bundle.path.name
     word = shlex.quote(f"./{name}" if name.startswith("-") else name)
-    parts = [run_markdown(store, run).removesuffix(f"Run `{run.id}`").rstrip()]
+    parts = [run_markdown(store, run, with_id=False)]
     parts += [f"To replay it, with the attached {inline_code(name)}:", code_block(f"lab run {word}", "sh")]
     if needs:
         parts.append(f"lab will ask for `--trust`, because it would: {'; '.join(map(inline_code, needs))}.")
     return "\n\n".join(parts)
-
-
-def share_json(shared: Shared, markdown: str) -> dict[str, Any]:
-    bundle = shared.bundle
-    return {
-        "format": layout.BUNDLE_FORMAT,
-        "size": bundle.path.stat().st_size,
-        "files": [{"path": name, "sha256": m.sha256, "size": m.size} for name, m in bundle.members.items()],
-        "excluded": shared.excluded,
-        "withheld": shared.withheld,
-        "replaced": shared.replaced,
-        "warnings": shared.warnings,
-        "markdown": markdown,
-    }

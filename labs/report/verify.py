@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from labs.experiments.verify.builds import Verification
 from labs.experiments.verify.causes import likely_cause
-from labs.report.diff import artifact_lines, artifacts_json
-from labs.report.run import run_json, run_text, title
+from labs.report.diff import artifact_lines
+from labs.report.run import run_text, title
 from labs.store.home import Store
 
 _MOST_LISTED = 20
 
 
-def verify_json(store: Store, found: Verification) -> dict[str, Any]:
-    return {
-        "reproducible": found.reproducible,
-        "reason": _answer(found),
-        "artifacts": artifacts_json(found.artifacts),
-        "causes": {file.path: likely_cause(file, found.variation.varied) for file in found.artifacts.changed},
-        "varied": found.variation.varied,
-        "not_varied": found.variation.not_varied,
-        "notes": found.notes,
-        "runs": [run_json(store, run) for run in found.runs],
-    }
-
-
 def verify_text(store: Store, found: Verification) -> str:
     first, last, variation = found.runs[0], found.runs[-1], found.variation
-    ending = f"{title(first)}: {_answer(found)}"
+    ending = f"{title(first)}: {answer(found)}"
     if len(found.runs) == 1:
         return f"{run_text(store, first)}\n\n{ending}"
     lines = artifact_lines(found.artifacts)
@@ -48,7 +33,7 @@ def verify_text(store: Store, found: Verification) -> str:
     return "\n\n".join(filter(None, [details, table, ending]))
 
 
-def _answer(found: Verification) -> str:
+def answer(found: Verification) -> str:
     last, artifacts = found.runs[-1], found.artifacts
     which = "first" if len(found.runs) == 1 else "second"
     if last.status in ("error", "interrupted"):

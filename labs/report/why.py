@@ -1,15 +1,14 @@
-"""The cause of a failure among two runs' differences, as JSON, for the terminal and as Markdown."""
+"""The cause of a failure among two runs' differences, for the terminal and as Markdown."""
 
 from __future__ import annotations
 
 import shlex
 import textwrap
-from typing import Any
 
 from labs.experiments.why.mixture import Difference
-from labs.experiments.why.run import Explanation, keys_of
+from labs.experiments.why.run import Explanation
 from labs.privacy.redact import redact
-from labs.report.bisect import coloured, probe_json
+from labs.report.bisect import coloured
 from labs.report.diff import shown
 from labs.report.markdown import inline_code, prose_block, table
 
@@ -36,7 +35,7 @@ def _remarks(found: Explanation) -> list[str]:
     return [*(f"Warning: {warning}" for warning in found.warnings), *found.notes]
 
 
-def _next_command(found: Explanation) -> str | None:
+def next_command(found: Explanation) -> str | None:
     """The bisect that narrows a single cause further."""
     if len(found.cause) != 1 or found.bad.bundle:
         return None
@@ -54,22 +53,6 @@ def _next_command(found: Explanation) -> str | None:
     return shlex.join(["lab", "bisect", found.bad.id, name or "source", "--good", ends[0], "--bad", ends[1]])
 
 
-def why_json(found: Explanation) -> dict[str, Any]:
-    return {
-        "cause": keys_of(found.cause),
-        "failure": str(found.failure),
-        "answer": answer(found),
-        "warnings": found.warnings,
-        "notes": found.notes,
-        "differences": [
-            {"key": each.key, "good": each.good, "bad": each.bad, "in_cause": each in found.cause}
-            for each in found.differences
-        ],
-        "probes": [{"applied": keys_of(subset), **probe_json(probe)} for subset, probe in found.probes.items()],
-        "next": _next_command(found),
-    }
-
-
 def why_text(found: Explanation) -> str:
     parts = []
     if found.differences:
@@ -83,7 +66,7 @@ def why_text(found: Explanation) -> str:
         ]
         parts.append("\n".join(["The good run with some of them", *rows]))
     ending = [f"Failure: {found.failure}", f"\x1b[1m{answer(found)}\x1b[0m", *_remarks(found)]
-    if command := _next_command(found):
+    if command := next_command(found):
         ending.append(f"Next: {command}")
     return "\n\n".join([*parts, "\n".join(ending)])
 

@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 from labs.inputs.download import without_credentials
+from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
+from labs.model.lock import LockKey
 from labs.model.recipe import Source
-from labs.runner.resolve import Preparation
+from labs.platforms.backend import Sections
+from labs.runner.resolve import backend_for
 from labs.store.context import Context
 
 
-def describe(ctx: Context, job: Job, options: RunOptions) -> list[tuple[str, str]]:
+def describe(ctx: Context, job: Job, options: RunOptions) -> Sections:
     """Titled sections. Nothing is installed, no container starts, and the lock is not written."""
-    preparation = Preparation(ctx, job, options)
     recipe = job.recipe
     sections = [
         (f"Input {dest}" if dest else "Source", _source(job, source)) for dest, source in recipe.sources.items()
     ]
-    sections += preparation.target.describe(preparation.steps, preparation.locker)
+    sections += backend_for(ctx, job, options, is_dry=True).describe(Locker(ctx, job.lock, frozen=options.locked))
     if collected := [*recipe.collect.artifacts, *recipe.collect.junit]:
         sections.append(("Collect", "\n".join(collected)))
     if expect := recipe.expect:
         values = {"step": expect.step, "status": expect.status, "error": expect.error, "test": expect.test}
         sections.append(("Expect", "\n".join(f"{key}: {value}" for key, value in values.items() if value)))
-    return sections
+    return [(title, text) for title, text in sections if text]
 
 
 def _source(job: Job, source: Source) -> str:
     if source.git is not None:
-        entry = job.lock.entries.get(f"git {without_credentials(source.git)} {source.rev}")
+        entry = job.lock.entries.get(str(LockKey.of_git(without_credentials(source.git), source.rev or "")))
         is_full = len(source.rev or "") == 40
         commit = entry.commit if entry else source.rev if is_full else "UNRESOLVED"
         lines = [f"git: {source.git}", f"rev: {source.rev}", f"commit: {commit}"]

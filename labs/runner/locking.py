@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-
-from msgspec.structs import replace
+from functools import partial
 
 from labs.inputs.checkout import Checkout
+from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import LOCK_FORMAT, Entry, Lock
-from labs.runner.resolve import Preparation
+from labs.runner.resolve import backend_for, resolve_tools
 from labs.store.context import Context
 
 
@@ -34,23 +34,22 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
     used: dict[str, Entry] = {}
     unresolved = {}
     for job in jobs:
-        known = Lock(format=LOCK_FORMAT, entries={**job.lock.entries, **used})
-        preparation = Preparation(ctx, replace(job, lock=known), RunOptions(), update)
-        for part in (Preparation.resolve_tools, _commits):
+        locker, options = Locker(ctx, job.lock.adding(used), update=update), RunOptions()
+        tools = partial(resolve_tools, ctx, job, options, backend_for(ctx, job, options))
+        for part in (tools, partial(_commits, ctx, job)):
             try:
-                part(preparation)
+                part(locker)
             except UsageError:
                 raise
             except LabError as error:
                 unresolved[" ".join((job.name, *job.sets))] = error.cause
-        used |= preparation.locker.used
+        used |= locker.used
     # What could not be resolved now may need entries that a better-connected machine wrote.
     kept = jobs[0].lock.entries if unresolved else {}
     return Locked(Lock(format=LOCK_FORMAT, entries={**kept, **used}), unresolved)
 
 
-def _commits(preparation: Preparation) -> None:
-    ctx, job = preparation.ctx, preparation.job
+def _commits(ctx: Context, job: Job, locker: Locker) -> None:
     for source in job.recipe.sources.values():
         if source.git is not None:
-            Checkout(ctx, preparation.locker, job.access(ctx), source).read()
+            Checkout(ctx, locker, job.access(ctx), source).read()

@@ -1,124 +1,111 @@
-"""Everything before the first step: the lock, the sources, the tools and the work tree."""
+"""The first stage of a run: complete the lock and read the sources."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-from collections.abc import Collection
-from pathlib import Path
+from functools import partial
 
-import msgspec
 from msgspec.structs import replace
 
-import labs
 from labs.inputs.locker import Locker
-from labs.inputs.sources import read_source, work_tree_entries
-from labs.jobs.job import Job, RunOptions
-from labs.model.lock import LOCK_FORMAT, Lock, lock_text, read_lock
-from labs.model.plan import Plan
+from labs.inputs.sources import read_source
+from labs.jobs.job import Job, RunExtension, RunOptions
+from labs.model.errors import UsageError
+from labs.model.recipe_file import recipe_meaning
 from labs.model.snapshot import SourceRecord
-from labs.platforms.backend import target_for
-from labs.runner.extensions.ccache import CompilerCache
-from labs.store import trees
+from labs.platforms.backend import Backend
+from labs.runner.extensions.chosen import extensions_of
+from labs.runner.lock_file import add_to_lock
+from labs.runner.stages import Resolved
+from labs.runner.tool_build import Lineage, ToolBuild, find_tool_recipe
 from labs.store.context import Context
 from labs.store.home import digest
+from labs.version import __version__
 
 
-class Preparation:
-    """What has been found so far stays readable when a later part fails, for the snapshot."""
+def backend_for(
+    ctx: Context, job: Job, options: RunOptions, *, is_dry: bool = False, lineage: Lineage = ()
+) -> Backend:
+    """A dry backend starts no container. `lineage` is for the recipe of a tool."""
+    if job.recipe.platform.is_windows:
+        from labs.platforms.windows.backend import WindowsBackend
 
-    def __init__(self, ctx: Context, job: Job, options: RunOptions, update: Collection[str] | None = None) -> None:
-        self.ctx, self.job, self.options = ctx, job, options
-        self.steps = job.recipe.steps_until(options.until)
-        self.target = target_for(ctx, job, options)
-        self.locker = Locker(ctx, job.lock, frozen=options.locked, update=update)
-        self.sources: list[SourceRecord] = []
-        self.tools: dict[str, str] = {}
-        self.inputs: str | None = None
-        self.cache: CompilerCache | None = None
+        return WindowsBackend(ctx, job, options)
+    from labs.platforms.linux.backend import LinuxBackend
 
-    def resolve(self) -> str:
-        """Complete the lock and read the sources. Gives the digest of all that goes into the run."""
-        if self.inputs is None:
-            self.ctx.store.lease()
-            self.resolve_tools()
-            self.read_sources(folders=False)
-            # Between the two, since the lock may itself be in a folder that is the source.
-            if self.job.lock_path:
-                add_to_lock(self.ctx, self.job.lock_path, self.locker.lock)
-            self.read_sources(folders=True)
-            self.inputs = self._digest()
-        return self.inputs
-
-    def resolve_tools(self) -> None:
-        self.target.resolve(self.locker)
-        self.tools = self.target.versions
-        if self.job.recipe.container.ccache:
-            self.cache = CompilerCache(self.ctx, self.job, self.locker)
-
-    def fetch(self) -> None:
-        self.resolve()
-        self.target.fetch()
-        if self.cache:
-            self.cache.layer()
-
-    def plan(self) -> Plan:
-        """After `fetch` and the target's `check`."""
-        plan = self.target.plan(self.steps)
-        return self.cache.added_to(plan) if self.cache else plan
-
-    def read_sources(self, *, folders: bool) -> None:
-        stored = {record.dest: record for record in self.job.stored}
-        for dest, source in self.job.recipe.sources.items():
-            if (source.path is not None) != folders:
-                continue
-            if dest in stored:
-                self.locker.carry("git ")
-            access = self.job.access(self.ctx)
-            self.sources.append(stored.get(dest) or read_source(self.ctx, self.locker, access, dest, source))
-        self.sources.sort(key=lambda record: record.dest)
-
-    def _digest(self) -> str:
-        recipe = self.job.recipe
-        return digest(
-            labs.__version__,
-            replace(recipe, description="", report=None, source=None, inputs=()),
-            recipe.compiler,  # the digest is blind to the order of [toolchain], which can decide this
-            self.locker.lock,
-            [(record.dest, record.tree) for record in self.sources],
-            self.target.identity,
-            self.options.until,
-            msgspec.to_builtins(self.job.expected_failure),
-            (self.options.host, self.options.gpus) if any(step.gpu for step in self.steps) else None,
-        )
-
-    def write_work_tree(self, root: Path) -> None:
-        root.mkdir()
-        trees.materialise(self.ctx.store, work_tree_entries(self.ctx.store, self.sources), root)
+    return LinuxBackend(ctx, job, options, partial(_tool_build, ctx, job, options, is_dry, lineage), is_dry)
 
 
-def prefetch(ctx: Context, job: Job, options: RunOptions) -> Lock:
-    """Get all that a run needs into the store, so that it can run offline."""
-    preparation = Preparation(ctx, job, options)
-    preparation.fetch()
-    return preparation.locker.lock
+def resolve(
+    ctx: Context, job: Job, options: RunOptions, backend: Backend | None = None, locker: Locker | None = None
+) -> Resolved:
+    backend = backend or backend_for(ctx, job, options)
+    locker = locker or Locker(ctx, job.lock, frozen=options.locked)
+    ctx.store.lease()
+    extensions = resolve_tools(ctx, job, options, backend, locker)
+    sources = _read_sources(ctx, job, locker)
+    inputs = digest(
+        __version__,
+        recipe_meaning(job.recipe),
+        locker.lock,
+        [(record.dest, record.tree) for record in sources],
+        backend.identity,
+        options.until,
+        job.expected_failure,
+        (options.host, options.gpus) if job.needs_gpu(options) else None,
+        [extension.note for extension in extensions if extension.note],
+    )
+    frozen = replace(job, lock=locker.lock, lock_path=None, stored=sources)
+    return Resolved(job=frozen, options=options, backend=backend, extensions=extensions, inputs=inputs)
 
 
-def add_to_lock(ctx: Context, path: Path, lock: Lock) -> None:
-    """Entries that are there stay: other variants and runs at the same time have their own."""
-    if lock.entries.keys() - read_lock(path).entries.keys():
-        try:
-            with ctx.store.lock(f"lock-{digest(os.fsencode(path))[:32]}"):
-                write_lock(path, Lock(format=LOCK_FORMAT, entries={**lock.entries, **read_lock(path).entries}))
-        except OSError as error:
-            ctx.observer.warn(f"Cannot write {path} ({error.strerror}); the snapshot holds the lock.")
+def resolve_tools(
+    ctx: Context, job: Job, options: RunOptions, backend: Backend, locker: Locker
+) -> tuple[RunExtension, ...]:
+    """Lock the tools and what the extensions need, without reading any source."""
+    backend.resolve(locker)
+    return tuple(extension.resolve(ctx, job, locker) for extension in extensions_of(job, options))
 
 
-def write_lock(path: Path, lock: Lock) -> None:
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        staged.write_bytes(lock_text(lock).encode())
-        os.replace(staged, path)
-    finally:
-        with contextlib.suppress(OSError):
-            staged.unlink()
+def freeze_sources(ctx: Context, job: Job, options: RunOptions) -> Job:
+    """The job with only its sources read and locked."""
+    locker = Locker(ctx, job.lock, frozen=options.locked)
+    sources = _read_sources(ctx, replace(job, lock_path=None), locker)
+    return replace(job, lock=job.lock.adding(locker.used), stored=sources)
+
+
+def _read_sources(ctx: Context, job: Job, locker: Locker) -> tuple[SourceRecord, ...]:
+    sources, access = job.recipe.sources, job.access(ctx)
+    read = {record.dest: record for record in job.stored if record.dest in sources}
+    if read:
+        locker.carry("git ")
+    for is_folder in (False, True):
+        if is_folder and job.lock_path:  # first, since the lock may itself be in a folder that is the source
+            add_to_lock(ctx, job.lock_path, locker.lock)
+        for dest, source in sources.items():
+            if dest not in read and (source.path is not None) == is_folder:
+                read[dest] = read_source(ctx, locker, access, dest, source)
+    return tuple(read[dest] for dest in sorted(read))
+
+
+def _tool_build(
+    ctx: Context,
+    outer: Job,
+    options: RunOptions,
+    is_dry: bool,
+    lineage: Lineage,
+    reference: str,
+    name: str,
+    outer_locker: Locker,
+) -> ToolBuild:
+    job, lineage = find_tool_recipe(ctx, outer, reference, lineage)
+    if job.recipe.platform.is_windows:
+        raise UsageError(f"{job.name} is not a Linux recipe, so it cannot build {name} for one.")
+    # One lock gives one answer to a request, so the outer's entries come first.
+    job = replace(job, lock=job.lock.adding({**outer_locker.known, **outer_locker.used}), lock_path=None)
+    if is_dry:  # which fetches no source
+        job = replace(job, recipe=replace(job.recipe, source=None, inputs=()))
+    options = replace(options, until=None, extensions=())
+    locker = Locker(ctx, job.lock, frozen=outer_locker.frozen, update=outer_locker.update)
+    resolved = resolve(ctx, job, options, backend_for(ctx, job, options, is_dry=is_dry, lineage=lineage), locker)
+    outer_locker.used.update({**locker.used, **outer_locker.used})
+    return ToolBuild(ctx, name, resolved)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import shutil
 import stat
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
-from labs.runner.resolve import Preparation
+from labs.runner.execute import open_session
+from labs.runner.provision import provision
+from labs.runner.resolve import backend_for, resolve
 from labs.store.context import Context
 
 
@@ -17,19 +20,17 @@ def open_shell(
     ctx: Context, job: Job, options: RunOptions, *, command: str | None, gpu: bool, left: Path | None = None
 ) -> int:
     """In a copy of the work tree that a failed run `left`, or else of the source. No snapshot is made."""
-    preparation = Preparation(ctx, job, options)
-    engine = preparation.target.engine()
-    preparation.fetch()
-    preparation.target.check()
-    plan = preparation.plan()
-    plan = replace(plan, env={**plan.env, "TERM": "xterm"} if command is None else plan.env)
+    backend = backend_for(ctx, job, options)
+    backend.engine()
+    provisioned = provision(ctx, resolve(ctx, job, options, backend))
+    if command is None:
+        plan = replace(provisioned.plan, env={**provisioned.plan.env, "TERM": "xterm"})
+        provisioned = dataclasses.replace(provisioned, plan=plan)
     with ctx.store.scratch() as work:
         if left:
             ctx.store.pin(left)
             shutil.copytree(left, work / "src", symlinks=True, ignore=_special_files)
-        else:
-            preparation.write_work_tree(work / "src")
-        with engine.open(plan, work) as session:
+        with open_session(ctx, provisioned, work) as session:
             return session.shell(command, gpu)
 
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from labs.engines.engine import Session
-from labs.model.errors import LabError
+from labs.model.errors import INTERRUPTS, LabError
 from labs.model.plan import Outcome, PlannedStep
 from labs.model.snapshot import FAILURES, StepResult
 from labs.model.units import parse_size
@@ -49,7 +49,7 @@ class StepLog:
                 if ended.status in FAILURES:
                     _require_room(session, self.folder / name)
                 outcome = ended
-            except KeyboardInterrupt:
+            except INTERRUPTS:
                 outcome = Outcome(status="interrupted")
             finally:
                 result = StepResult(
@@ -74,5 +74,7 @@ def _require_room(session: Session, log: Path) -> None:
     free = session.free_bytes()
     if (free is None and complained) or (free is not None and free < (4 * 2**30 if complained else 2**20)):
         raise LabError(
-            "The disk filled up during the step.", "Free some: `lab gc --all` removes what can be fetched again."
+            "The disk filled up during the step.",
+            "Free some: `lab gc --all` removes what can be fetched again.",
+            "disk-full",
         )

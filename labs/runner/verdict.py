@@ -32,13 +32,13 @@ def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
 
 
 def judge(
-    folder: Path, snapshot: Snapshot, expect: Expect | None, target: Signature | None = None
+    folder: Path, snapshot: Snapshot, expect: Expect | None, expected: Signature | None = None
 ) -> Verdict | None:
     """None if nothing was expected, or if the run did not get far enough, or say enough, to tell."""
-    if (expect is None and target is None) or snapshot.status not in ("passed", *FAILURES):
+    if (expect is None and expected is None) or snapshot.status not in ("passed", *FAILURES):
         return None
     if snapshot.status == "passed":
-        wanted = expect.step if expect else target.step if target else None
+        wanted = expect.step if expect else expected.step if expected else None
         names = [step.name for step in snapshot.steps]
         is_cut_short = len(names) < len(snapshot.recipe.steps)
         return None if is_cut_short and wanted not in names else "not-reproduced"
@@ -48,9 +48,9 @@ def judge(
         from labs.diagnostics.signature import cannot_tell, same_failure
 
         found = signature_in(folder, snapshot)
-        if found and target and cannot_tell(found, target):
+        if found and expected and cannot_tell(found, expected):
             return None
-        same = found is not None and target is not None and same_failure(found, target)
+        same = found is not None and expected is not None and same_failure(found, expected)
     return "reproduced" if same else "different-failure"
 
 

@@ -1,4 +1,4 @@
-"""What every operation is handed: the store, the settings, the user's word, and someone to tell."""
+"""What every operation needs: the store, settings, permitted paths and a progress observer."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labs.model.errors import LabError
+from labs.model.errors import Cancelled, LabError
 from labs.model.settings import Settings
 from labs.model.snapshot import StepResult
 from labs.store.home import Store
@@ -52,4 +52,4 @@ class Context:
 
     def check_cancel(self) -> None:
         if self.cancel.is_set():
-            raise KeyboardInterrupt
+            raise Cancelled

@@ -138,6 +138,7 @@ class Store:
                 for entry in folder.iterdir() if folder.exists() else ():
                     remove_tree(entry)
                 held.release()
+                atexit.unregister(self.close)
                 remove_tree(folder)
 
     def claim_abandoned(self, mine: Path) -> Path:

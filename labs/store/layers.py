@@ -10,7 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from labs.model.plan import Layer
+from labs.model.errors import LabError
+from labs.model.plan import Layer, Plan
 from labs.store.home import Store
 
 
@@ -85,3 +86,13 @@ def evict(store: Store, folder: Path) -> None:
     for sha256 in info.needs if info else ():
         store.discard(store.unpacked(sha256))
     store.discard(folder)
+
+
+def require_intact(store: Store, plan: Plan) -> None:
+    """Raise if a layer is damaged. It is asked before a failure is blamed on anything else."""
+    damaged = [layer for layer in plan.all_layers if not is_intact(layer.path.parent)]
+    for layer in damaged:
+        evict(store, layer.path.parent)
+    if damaged:
+        names = ", ".join(layer.mount_point for layer in damaged)
+        raise LabError(f"The store's copy of {names} was damaged, and has been removed.", "Run it again.")

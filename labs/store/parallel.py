@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from labs.model.errors import INTERRUPTS
 from labs.store.context import Context
 
 A = TypeVar("A")
@@ -20,7 +21,7 @@ def in_parallel(ctx: Context, work: Callable[[A], B], items: Iterable[A], most: 
     pool = ThreadPoolExecutor(most)
     try:
         return list(pool.map(work, items))
-    except KeyboardInterrupt:
+    except INTERRUPTS:
         ctx.cancel.set()
         raise
     finally:

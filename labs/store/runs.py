@@ -14,6 +14,8 @@ from labs.model.snapshot import Snapshot, StepResult, decode_snapshot
 from labs.store import cache
 from labs.store.home import Store
 
+_RECIPE_FOLDER = "recipe-folder"
+
 
 def run_folder(store: Store, snapshot: Snapshot) -> Path:
     if snapshot.bundle:  # apart, so that it is never listed, `last` or reused
@@ -25,8 +27,18 @@ def log_path(store: Store, snapshot: Snapshot, step: StepResult) -> Path:
     return run_folder(store, snapshot) / step.log
 
 
-def save_run(store: Store, snapshot: Snapshot, staged: Path) -> None:
+def recipe_folder(store: Store, snapshot: Snapshot) -> Path | None:
+    """The folder that the run's recipe was in. It is kept beside the snapshot, which may be shared."""
+    file = run_folder(store, snapshot) / _RECIPE_FOLDER
+    # Stores of format 1 have it in their cache.
+    name = file.read_bytes() if file.exists() else cache.get(store, "folders", snapshot.id, bytes)
+    return Path(os.fsdecode(name)) if name else None
+
+
+def save_run(store: Store, snapshot: Snapshot, staged: Path, recipe_folder: Path | None = None) -> None:
     """Publish `staged`, a scratch folder that holds the logs, as this snapshot's folder."""
+    if recipe_folder:
+        (staged / _RECIPE_FOLDER).write_bytes(os.fsencode(recipe_folder))
     (staged / "snapshot.json").write_bytes(msgspec.json.format(msgspec.json.encode(snapshot)))
     for file in (staged / "snapshot.json", *(staged / step.log for step in snapshot.steps)):
         file.chmod(0o444)

@@ -8,19 +8,21 @@ from pathlib import Path
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR
-from labs.model.recipe import ToolSpec
+from labs.model.platform import LINUX
+from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import major
 from labs.store.context import Context
 from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES
 from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world
+from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc
-from labs.tools.tool import BIN_DIR, CondaTool, ToolEnvironment
+from labs.tools.tool import CondaTool, ToolContext
 
 _FROM_OTHER_LAYERS = (
     *BINUTILS_PACKAGES,
-    *("gcc_impl_linux-64", "libgcc-devel_linux-64", "libstdcxx-devel_linux-64", "libsanitizer"),
-    *("sysroot_linux-64", "kernel-headers_linux-64", "tzdata"),
+    *(f"{name}_{LINUX.conda}" for name in ("gcc_impl", "libgcc-devel", "libstdcxx-devel")),
+    *(conda.SYSROOT, conda.KERNEL_HEADERS, "libsanitizer", "tzdata"),
 )
 
 # The pairing is in a configuration file, whose options Clang never warns of as unused. It is left out where
@@ -28,7 +30,7 @@ _FROM_OTHER_LAYERS = (
 _WRAPPER = """#!/bin/bash
 case " $* " in
   " -v " | " -cc1"* | *" --driver-mode=cl "*) exec {program} "$@" ;;
-  *" --target=x86_64"*-linux* | *" -target x86_64"*-linux*) ;;
+  *" --target={cpu}"*-linux* | *" -target {cpu}"*-linux*) ;;
   *" --target="* | *" -target "*) exec {program} "$@" ;;
 esac
 exec {program} --config {config} "$@"
@@ -49,11 +51,15 @@ class Clang(CondaTool):
     version_command = "clang --version"
     smoke_test = hello_world("clang", "clang++")
 
+    def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
+        super().__init__(name, spec, recipe)
+        self.with_cuda = "cuda" in recipe.toolchain
+
     @property
     def _for_cuda(self) -> list[str]:
         """From 20 on, Clang links CUDA programs with clang-linker-wrapper, which is in a package of its own."""
         is_older = 0 <= major(self.spec.version) < 20
-        return [] if is_older or "cuda" not in self.chain.recipe.toolchain else ["clang-tools"]
+        return [] if is_older or not self.with_cuda else ["clang-tools"]
 
     def request(self) -> str:
         return " ".join([super().request(), *(f"+{name}" for name in self._for_cuda)])
@@ -64,7 +70,7 @@ class Clang(CondaTool):
         return conda.solve(ctx, f"clang {version}", specs, wishes=run_times, without=_FROM_OTHER_LAYERS)
 
     def companions(self) -> dict[str, ToolSpec]:
-        stdlib = self.spec.stdlib or default_stdlib(self.version, "cuda" in self.chain.recipe.toolchain)
+        stdlib = self.spec.stdlib or default_stdlib(self.version, self.with_cuda)
         return {"binutils": ToolSpec(), "libstdcxx": ToolSpec(version=stdlib, sysroot=self.spec.sysroot)}
 
     def finish(self, tree: Path) -> None:
@@ -79,8 +85,8 @@ class Clang(CondaTool):
     def program(self, name: str) -> str:
         return f"{BIN_DIR}/{name}"
 
-    def environment(self) -> ToolEnvironment:
-        stdlib = self.chain.tools["libstdcxx"]
+    def environment(self, context: ToolContext) -> ToolEnvironment:
+        stdlib = context.tools["libstdcxx"]
         assert isinstance(stdlib, Gcc)
         libraries = (RUNTIME_DIR, f"{stdlib.mount_point}/lib", f"{PACKAGES_DIR}/lib", f"{self.mount_point}/lib")
         options = [
@@ -94,7 +100,9 @@ class Clang(CondaTool):
         ]
         config = f"{FILES_DIR}/clang.cfg"
         wrappers = {
-            f"bin/{name}": _WRAPPER.format(program=f"{self.mount_point}/bin/{name}", config=config)
+            f"bin/{name}": _WRAPPER.format(
+                program=f"{self.mount_point}/bin/{name}", config=config, cpu=LINUX.cpu.machine
+            )
             for name in ("clang", "clang++")
         }
         return ToolEnvironment(

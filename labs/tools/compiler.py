@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from labs.model.plan import FILES_DIR, TOOLS_DIR
-from labs.tools.tool import BIN_DIR, ToolEnvironment
+from labs.tools.environment import BIN_DIR, ToolEnvironment
 
 RUNTIME_DIR = f"{FILES_DIR}/lib"
 """Searched before a compiler's own run time. It is empty unless a package needs a newer libstdc++."""

@@ -10,12 +10,14 @@ import msgspec
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import TOOLS_DIR, Layer
+from labs.model.platform import LINUX
 from labs.model.recipe import ToolSpec
 from labs.store.context import Context
 from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, LTO_PLUGIN, add_plain_names
 from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
-from labs.tools.tool import CondaTool, ToolBuilder, ToolEnvironment
+from labs.tools.environment import ToolEnvironment
+from labs.tools.tool import CondaTool, ToolContext
 
 GCC_DIR = f"{TOOLS_DIR}/gcc"
 DEFAULT_SYSROOT = "2.28"
@@ -25,7 +27,7 @@ _CALLED_BY_GCC = ("ar", "as", "ld", "ld.bfd", "ld.gold", "nm", "objcopy", "ranli
 
 
 class Gcc(CondaTool):
-    package = "gxx_impl_linux-64"
+    package = f"gxx_impl_{LINUX.conda}"
     revision = 2
     options = ("components", "sysroot")
     version_command = "gcc -dumpfullversion"
@@ -38,14 +40,12 @@ class Gcc(CondaTool):
     def solve(self, ctx: Context, version: str) -> Entry:
         specs = [
             f"{self.package}=={version}",
-            *(f"{name}_impl_linux-64=={version}" for name in self.spec.components),
+            *(f"{name}_impl_{LINUX.conda}=={version}" for name in self.spec.components),
         ]
         if self.spec.sysroot:
-            specs.append(
-                f"sysroot_linux-64=={conda.choose(ctx, 'sysroot', 'sysroot_linux-64', self.spec.sysroot)}"
-            )
+            specs.append(f"{conda.SYSROOT}=={conda.choose(ctx, 'sysroot', conda.SYSROOT, self.spec.sysroot)}")
         # Left alone, the solver gives every GCC the newest sysroot and the newest libstdc++.
-        wishes = [[f"sysroot_linux-64=={DEFAULT_SYSROOT}"]]
+        wishes = [[f"{conda.SYSROOT}=={DEFAULT_SYSROOT}"]]
         for names in _RUNTIMES:
             wishes += [
                 [f"{name}{limit}" for name in names]
@@ -80,7 +80,7 @@ class Gcc(CondaTool):
     def sysroot(self) -> str:
         return f"{self.mount_point}/{self.triple}/sysroot"
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         return ToolEnvironment(
             search={"PATH": (f"{self.mount_point}/bin",), **sysroot_search(self.sysroot)},
             links={LTO_PLUGIN: f"{self.mount_point}/libexec/gcc/{self.triple}/{self.version}/liblto_plugin.so"},
@@ -92,11 +92,11 @@ class Libstdcxx(Gcc):
 
     version_command = smoke_test = ""
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+    def install(self, ctx: Context, context: ToolContext) -> Layer:
         layer = conda.layer(ctx, self.entry, GCC_DIR, f"gcc {self.version}", self.finish, self.revision)
         return msgspec.structs.replace(layer, mount_point=self.mount_point)
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         return ToolEnvironment(search=sysroot_search(self.sysroot))
 
 

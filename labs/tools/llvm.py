@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from labs.tools import layer_edit
+from labs.tools.environment import ToolEnvironment
 from labs.tools.runtime import note_runtime_needs, prefix_environment
-from labs.tools.tool import CondaTool, ToolEnvironment
+from labs.tools.tool import CondaTool, ToolContext
 
 
 class Llvm(CondaTool):
@@ -21,9 +22,9 @@ test -f "$(llvm-config --cmakedir)/LLVMConfig.cmake"
     def finish(self, tree: Path) -> None:
         note_runtime_needs(tree)
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         """It has a zlib and the like, for its CMake files to find. Those that the recipe names go first."""
-        own, packages = prefix_environment(self), self.chain.tools.get("packages")
+        own, packages = prefix_environment(self), context.tools.get("packages")
         if not (packages and packages.layer) or "llvm" in layer_edit.names(packages.layer.path, "include"):
             return own
         theirs = prefix_environment(packages)

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from labs.inputs.locker import Locker
 from labs.model.errors import LabError
 from labs.model.plan import Layer
-from labs.model.recipe import ToolSpec
+from labs.model.recipe import Recipe, ToolSpec
 from labs.store.context import Context
 from labs.store.layers import ensure_layer
 from labs.tools import layer_edit
+from labs.tools.builder import RecipeBuild
 from labs.tools.compiler import DRIVERS
+from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.roots.root import PackageRoot
 from labs.tools.runtime import prefix_environment
-from labs.tools.tool import BIN_DIR, RecipeBuild, Tool, ToolBuilder, ToolEnvironment, names_version
-
-if TYPE_CHECKING:
-    from labs.tools.toolchain import Toolchain
+from labs.tools.tool import Tool, ToolContext, names_version
+from labs.tools.wired import WIRED
 
 _SHIPPED_WITH = {"gcc": ("cpp", "gcov", "gcc-ar", "gcc-nm", "gcc-ranlib", "gfortran"), "clang": ("clang-cpp",)}
-_CHECKED_ALIKE = ("gcc", "clang", "cmake", "binutils", "llvm")
+_CHECKED_ALIKE = {name: kind for name, kind in WIRED.items() if name != "cuda"}
 _LOADS = """
 missing=$(ldd {prefix}/bin/* 2>&1 | grep -E "(=>|') not found" | sort -u || true)
 if [ -n "$missing" ]; then
@@ -35,10 +34,9 @@ fi
 class _OtherOrigin(Tool):
     """Checked as conda-forge's build of it would be. A `version` beside its origin is one that it must report."""
 
-    def __init__(self, name: str, spec: ToolSpec, chain: Toolchain) -> None:
-        super().__init__(name, spec, chain)
-        if name in _CHECKED_ALIKE:
-            usual = chain.wired[name]
+    def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
+        super().__init__(name, spec, recipe)
+        if usual := _CHECKED_ALIKE.get(name):
             self.version_command, self.smoke_test = usual.version_command, usual.smoke_test
         if name == "gcc":
             self.version_command += " -dumpversion"  # which is all that GCC 6 and older know
@@ -52,8 +50,8 @@ class AptTool(_OtherOrigin):
 
     options = ("apt",)
 
-    def __init__(self, name: str, spec: ToolSpec, chain: Toolchain) -> None:
-        super().__init__(name, spec, chain)
+    def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
+        super().__init__(name, spec, recipe)
         self.package = str(spec.apt).partition("=")[0]
         series = re.search(r"(-\d[\d.]*)(-dev)?$", self.package)
         self.suffix = series[1] if series else ""
@@ -73,23 +71,23 @@ class AptTool(_OtherOrigin):
         rest = re.sub(r"^llvm(-[\d.]+)?(?==|$)", r"\g<0>-dev", rest)
         return request, rest
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+    def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
         # Only a package of one series has the compiler's version: Ubuntu's g++ 4:11.2.0 brings GCC 11.4.0.
-        packaged = self.chain.root.version_of(self.package) if self.suffix and self.name in DRIVERS else None
+        packaged = context.root.version_of(self.package) if self.suffix and self.name in DRIVERS else None
         release = re.match(r"(?:\d+:)?(\d+\.\d+\.\d+)-", packaged or "")
         self.version = release[1] if release else ""
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> None:
+    def install(self, ctx: Context, context: ToolContext) -> None:
         # Without this, PATH would quietly supply some other build.
         for path in (f"/usr/bin/{name}{self.suffix}" for name in DRIVERS.get(self.name, ())):
-            if layer_edit.locate(self.chain.root_layers[0].path, path) is None:
+            if layer_edit.locate(context.root_layers[0].path, path) is None:
                 raise LabError(f"The package {self.package} does not install {path}, which {self.name} needs.")
 
     def program(self, name: str) -> str:
         return f"{BIN_DIR}/{name}"
 
-    def environment(self) -> ToolEnvironment:
-        root = self.chain.root_layers[0].path
+    def environment(self, context: ToolContext) -> ToolEnvironment:
+        root = context.root_layers[0].path
         if self.name == "llvm" and self.suffix:
             prefix = f"/usr/lib/llvm{self.suffix}"
             return ToolEnvironment(search={"PATH": (f"{prefix}/bin",), "CMAKE_PREFIX_PATH": (prefix,)})
@@ -109,8 +107,9 @@ class BuiltTool(_OtherOrigin):
     options = ("recipe",)
     build: RecipeBuild
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
-        self.build = builder.recipe(str(self.spec.recipe), self.name, locker)
+    def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
+        self.build = context.builder.recipe(str(self.spec.recipe), self.name, locker)
+        self.lacks_linker = self.name in DRIVERS and isinstance(context.root, PackageRoot)
         self.smoke_test = _LOADS.format(prefix=self.mount_point) + self.smoke_test
         self.version_command = self.version_command or (
             f"timeout 20 {self.program(self.name)} --version 2> /dev/null || echo {self.build.key[:12]}"
@@ -128,10 +127,9 @@ class BuiltTool(_OtherOrigin):
         return {self.mount_point, *self.build.places}
 
     def companions(self) -> dict[str, ToolSpec]:
-        has_no_linker = self.name in DRIVERS and isinstance(self.chain.root, PackageRoot)
-        return {"binutils": ToolSpec()} if has_no_linker else {}
+        return {"binutils": ToolSpec()} if self.lacks_linker else {}
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+    def install(self, ctx: Context, context: ToolContext) -> Layer:
         def build(tree: Path) -> None:
             self.build.run(tree)
             if not any(tree.iterdir()):
@@ -143,5 +141,5 @@ class BuiltTool(_OtherOrigin):
         self.borrowed = self.build.layers()
         return ensure_layer(ctx.store, self.build.key, self.mount_point, str(self), build)
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         return prefix_environment(self)

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
 from labs.model.plan import Layer
-from labs.model.recipe import ToolSpec
+from labs.model.platform import LINUX
+from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
+from labs.tools.environment import ToolEnvironment
 from labs.tools.runtime import library_environment, note_runtime_needs
-from labs.tools.tool import Tool, ToolBuilder, ToolEnvironment
+from labs.tools.tool import Tool, ToolContext
 
-if TYPE_CHECKING:
-    from labs.tools.toolchain import Toolchain
-
-_KEY = f"{conda.PLATFORM} packages "
+_KEY = f"{LINUX.conda} packages "
 _REVISION = 2
 
 
 class Packages(Tool):
-    def __init__(self, requests: dict[str, str], chain: Toolchain) -> None:
-        super().__init__("packages", ToolSpec(), chain)
+    def __init__(self, requests: dict[str, str], recipe: Recipe) -> None:
+        super().__init__("packages", ToolSpec(), recipe)
         self.requests = dict(sorted(requests.items()))
         # A package need not have a program of its name, nor that a --version; but one that it has must load.
         self.smoke_test = "".join(
@@ -43,7 +40,7 @@ fi"""
     def versions(self) -> dict[str, str]:
         return {name: self.entry.version_of(name) or "" for name in self.requests}
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+    def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
         key = _KEY + " ".join(f"{name}={request}" for name, request in self.requests.items())
         chosen, wishes = self._held(locker)
 
@@ -78,8 +75,8 @@ fi"""
         )
         return chosen, [[f"{file.name}=={file.version}"] for file in kept]
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+    def install(self, ctx: Context, context: ToolContext) -> Layer:
         return conda.layer(ctx, self.entry, self.mount_point, str(self), note_runtime_needs, _REVISION)
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         return library_environment(self.mount_point)

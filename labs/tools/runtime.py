@@ -7,14 +7,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from labs.model.plan import Layer
+from labs.model.platform import LINUX
 from labs.tools import layer_edit
 from labs.tools.compiler import RUNTIME_DIR
+from labs.tools.environment import ToolEnvironment
 from labs.tools.gcc import Gcc
-from labs.tools.tool import Tool, ToolEnvironment
+from labs.tools.tool import Tool
 
 _NEEDED = "share/lab/glibcxx-needed"
 _OF_THE_COMPILER = re.compile(r"(lib(?:stdc\+\+|gcc_s|gomp|atomic|quadmath|itm|gfortran))\.so(\.\d+)*")
-_SYSTEM_FOLDERS = ("usr/local/lib64", "usr/lib/x86_64-linux-gnu", "lib/x86_64-linux-gnu", "usr/lib64")
+_SYSTEM_FOLDERS = ("usr/local/lib64", f"usr/lib/{LINUX.multiarch}", f"lib/{LINUX.multiarch}", "usr/lib64")
 _OWN_FOLDERS = ("lib64", "lib")
 _FIRST_WITH_CXXABI = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
 """For CXXABI_1.3.M, the N of the first libstdc++.so.6.0.N that has it."""

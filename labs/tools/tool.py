@@ -1,90 +1,42 @@
-"""What a tool is, and what it may ask of the runner."""
+"""The base classes of a Linux container's tools."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
-
-from msgspec import Struct
+from typing import ClassVar
 
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
-from labs.model.plan import FILES_DIR, TOOLS_DIR, Layer
-from labs.model.recipe import ToolSpec
+from labs.model.plan import TOOLS_DIR, Layer
+from labs.model.platform import LINUX
+from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
-
-if TYPE_CHECKING:
-    from labs.tools.toolchain import Toolchain
-
-BIN_DIR = f"{FILES_DIR}/bin"
-"""First on PATH. A environment's files and links under "bin/" are here."""
+from labs.tools.builder import ToolBuilder
+from labs.tools.compiler import DRIVERS
+from labs.tools.environment import ToolEnvironment
+from labs.tools.roots.root import Root
 
 
-class ToolEnvironment(Struct, frozen=True, kw_only=True):
-    """What a tool adds to a container. `search` holds PATH and its kin, whose parts are joined over all tools."""
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    """What a tool may know of its surroundings. The toolchain passes it to the methods that need it."""
 
-    search: dict[str, tuple[str, ...]] = {}
-    env: dict[str, str] = {}
-    files: dict[str, str] = {}
-    links: dict[str, str] = {}
+    recipe: Recipe
+    builder: ToolBuilder
+    root: Root
+    root_layers: tuple[Layer, ...]
+    """Empty until the root is installed."""
+    tools: Mapping[str, Tool]
 
-
-class DaemonImage(Struct, frozen=True, kw_only=True):
-    id: str
-    pulled_as: tuple[str, ...]
-    """NAME@DIGEST for each registry that is known to have it."""
-
-
-class RecipeBuild(Protocol):
-    """A resolved recipe that installs a tool."""
-
-    key: str
-    """A digest of all its inputs."""
-    prefix: str
-    places: set[str]
-    """Where its own tools are."""
-
-    def layers(self) -> list[Layer]:
-        """Its compilers and other wired tools, whose libraries what it built may load."""
-
-    def run(self, into: Path) -> None:
-        """Run its steps, and fill the empty folder with what they put in $LAB_PREFIX."""
-
-
-class ToolBuilder(Protocol):
-    """Containers, for a tool that cannot be made by unpacking alone. They have no network."""
-
-    def run_script(
-        self,
-        label: str,
-        script: str,
-        *,
-        root: Sequence[Layer],
-        inputs: Mapping[str, Path],
-        into: Path,
-        prefix: str | None = None,
-    ) -> str:
-        """Run a bash script in /src, which holds copies of `inputs`, and give its output; raise if it fails.
-
-        `root` is the root layer and then any others. With `prefix`, what the script writes there fills the
-        empty folder `into`. Without, it runs as root on a writable copy of the root, and that fills `into`.
-        """
-
-    def require_containers(self, what: str) -> None:
-        """Raise if this is a dry run, or if no engine can be had. Call it before fetching for a script."""
-
-    def recipe(self, reference: str, name: str, locker: Locker) -> RecipeBuild:
-        """Resolve the recipe that builds the tool `name`, and add its entries to this run's lock."""
-
-    def daemon_image(self, name: str) -> DaemonImage | None:
-        """None if there is no Docker daemon, or it has no such image."""
-
-    def save_image(self, image_id: str, target: Path) -> None:
-        """As `docker save` does."""
+    def drivers(self, compiler: str) -> tuple[str, str]:
+        """The paths of a compiler's C and C++ drivers."""
+        cc, cxx = (self.tools[compiler].program(name) for name in DRIVERS[compiler])
+        return cc, cxx
 
 
 class Tool:
@@ -99,10 +51,9 @@ class Tool:
     needs_companions: ClassVar[bool] = True
     """False if the smoke test must do without them, because they may be ones that it rejects."""
 
-    def __init__(self, name: str, spec: ToolSpec, chain: Toolchain) -> None:
+    def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
         self.name = name
         self.spec = spec
-        self.chain = chain
         self.version = ""
         """Exact, once resolved; empty where only the installed tool can tell."""
         self.layer: Layer | None = None
@@ -135,25 +86,25 @@ class Tool:
     def versions(self) -> dict[str, str]:
         return {self.name: self.version}
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+    def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
         raise NotImplementedError
 
     def companions(self) -> dict[str, ToolSpec]:
         """The tools that this one cannot work without. Those that the recipe lacks are added."""
         return {}
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> Layer | None:
+    def install(self, ctx: Context, context: ToolContext) -> Layer | None:
         """None if the tool is part of the root."""
         raise NotImplementedError
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         return ToolEnvironment(search={"PATH": (f"{self.mount_point}/bin",)})
 
     def program(self, name: str) -> str:
         """The path in the container by which to call one of its programs."""
         return f"{self.mount_point}/bin/{name}"
 
-    def warnings(self) -> list[str]:
+    def warnings(self, context: ToolContext) -> list[str]:
         """What is known to go wrong with the other tools. It is said before the run, and stops nothing."""
         return []
 
@@ -190,15 +141,15 @@ class CondaTool(Tool):
     def finish(self, tree: Path) -> None:
         """Adjust the unpacked packages. Their files are shared with other layers: replace, never edit."""
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+    def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
         def solve() -> Entry:
             return self.solve(ctx, conda.choose(ctx, self.name, self.package, self.spec.version))
 
-        key = f"{conda.PLATFORM} {self.request()}"
+        key = f"{LINUX.conda} {self.request()}"
         self.entry = locker.entry(key, solve, names=[self.name], fresh_for=DAY)
         self.version = self.locked_version() or ""
         if not self.version or not matches(self.spec.version, self.version):
             raise incomplete(key)
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+    def install(self, ctx: Context, context: ToolContext) -> Layer:
         return conda.layer(ctx, self.entry, self.mount_point, str(self), self.finish, self.revision)

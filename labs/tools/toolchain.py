@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.errors import UsageError
@@ -15,37 +13,27 @@ from labs.model.recipe import Container, Recipe, ToolSpec
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.binutils import Binutils
-from labs.tools.clang import Clang
-from labs.tools.cmake import Cmake
+from labs.tools.builder import ToolBuilder
 from labs.tools.compiler import DRIVERS, default_compiler
-from labs.tools.cuda.toolkit import Cuda
-from labs.tools.gcc import Gcc, Libstdcxx
-from labs.tools.llvm import Llvm
+from labs.tools.environment import BIN_DIR, ToolEnvironment
+from labs.tools.gcc import Libstdcxx
 from labs.tools.origins import AptTool, BuiltTool
 from labs.tools.packages import Packages
 from labs.tools.roots.root import PackageRoot, Root
 from labs.tools.runtime import runtime_environment
-from labs.tools.tool import BIN_DIR, CondaTool, Tool, ToolBuilder, ToolEnvironment
+from labs.tools.tool import CondaTool, Tool, ToolContext
+from labs.tools.validation import check_options
+from labs.tools.wired import WIRED
 
 if TYPE_CHECKING:
     from labs.tools.roots.base_image import BaseImage
 
-WIRED: dict[str, type[CondaTool]] = {
-    "gcc": Gcc,
-    "clang": Clang,
-    "cuda": Cuda,
-    "cmake": Cmake,
-    "binutils": Binutils,
-    "llvm": Llvm,
-}
 _COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx}
 
 
 class Toolchain:
-    wired = WIRED
-
-    def __init__(self, recipe: Recipe, access: Access) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, access: Access, builder: ToolBuilder) -> None:
+        self.recipe, self.builder = recipe, builder
         self.root_layers: tuple[Layer, ...] = ()
         self.tools: dict[str, Tool] = {}
         requests = {}
@@ -55,23 +43,33 @@ class Toolchain:
             kind = _kind(name, spec)
             if kind and name in ("packages", "libstdcxx"):
                 raise UsageError(f"A tool from apt or from a recipe cannot be named {name!r}.")
-            _check_options(name, spec, kind.options if kind else ())
+            check_options(name, spec, kind.options if kind else ())
             if kind:
-                self.tools[name] = kind(name, spec, self)
+                self.tools[name] = kind(name, spec, recipe)
             else:
                 requests[name] = spec.version
         if requests:
-            self.tools["packages"] = Packages(requests, self)
+            self.tools["packages"] = Packages(requests, recipe)
         self.root = _root(recipe.container, list(self.tools.values()), access)
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
-        self.root.resolve(ctx, locker, builder)
+    @property
+    def context(self) -> ToolContext:
+        return ToolContext(
+            recipe=self.recipe,
+            builder=self.builder,
+            root=self.root,
+            root_layers=self.root_layers,
+            tools=dict(self.tools),
+        )
+
+    def resolve(self, ctx: Context, locker: Locker) -> None:
+        self.root.resolve(ctx, locker, self.builder)
         pending = list(self.tools.values())
         for tool in pending:
-            tool.resolve(ctx, locker, builder)
+            tool.resolve(ctx, self.context, locker)
             for name, spec in tool.companions().items():
                 if name not in self.tools:
-                    self.tools[name] = _COMPANIONS[name](name, spec, self)
+                    self.tools[name] = _COMPANIONS[name](name, spec, self.recipe)
                     pending.append(self.tools[name])
                 elif (
                     name == "binutils"
@@ -89,12 +87,12 @@ class Toolchain:
         found = {name: version for tool in self.tools.values() for name, version in tool.versions.items()}
         return {name: found[name] for name in (*self.recipe.tools, *DRIVERS) if name in found}
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> None:
+    def install(self, ctx: Context) -> None:
         def install(part: Root | Tool) -> None:
             if isinstance(part, Root):
-                self.root_layers = part.install(ctx, builder)
+                self.root_layers = part.install(ctx, self.builder)
             else:
-                part.layer = part.install(ctx, builder)
+                part.layer = part.install(ctx, self.context)
 
         # Those that only unpack go side by side. The others may need the root, and may need the whole machine.
         plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), Packages)]
@@ -103,6 +101,10 @@ class Toolchain:
         for tool in self.tools.values():
             if tool not in plain:
                 install(tool)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [text for tool in self.tools.values() for text in tool.warnings(self.context)]
 
     @property
     def places(self) -> set[str]:
@@ -122,11 +124,6 @@ class Toolchain:
                 found.setdefault(layer.mount_point, layer)
         return list(found.values())
 
-    def drivers(self, compiler: str) -> tuple[str, str]:
-        """The paths of a compiler's C and C++ drivers."""
-        cc, cxx = (self.tools[compiler].program(name) for name in DRIVERS[compiler])
-        return cc, cxx
-
     def with_companions(self, tool: Tool) -> list[Tool]:
         found = [tool]
         for member in found:
@@ -143,17 +140,18 @@ class Toolchain:
         tools.sort(key=lambda tool: (tool.name not in first, isinstance(tool, Packages), tool.name))
         environments = [
             ToolEnvironment(search={"PATH": (BIN_DIR,)}),
-            *(tool.environment() for tool in tools),
+            *(tool.environment(self.context) for tool in tools),
             self.root.environment(),
         ]
         environments.insert(0, runtime_environment(self.root_layers[0], tools))
         if compiler:
-            environments.insert(0, default_compiler(*self.drivers(compiler)))
+            environments.insert(0, default_compiler(*self.context.drivers(compiler)))
         return _joined(environments)
 
 
 def _root(container: Container, tools: list[Tool], access: Access) -> Root:
-    with_apt = bool(container.apt) or any(tool.apt_packages for tool in tools)
+    by_tool = {tool.name: tool.apt_packages for tool in tools if tool.apt_packages}
+    with_apt = bool(container.apt or by_tool)
     if container.rootfs_sha256 and not container.rootfs:
         raise UsageError("`rootfs_sha256` needs a `rootfs`.")
     if container.image:
@@ -174,7 +172,7 @@ def _root(container: Container, tools: list[Tool], access: Access) -> Root:
         return base
     from labs.tools.roots.apt import AptRoot
 
-    return AptRoot(base, container, tools)
+    return AptRoot(base, container, by_tool)
 
 
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:
@@ -193,10 +191,3 @@ def _joined(environments: list[ToolEnvironment]) -> ToolEnvironment:
         joined.files.update(environment.files)
         joined.links.update(environment.links)
     return joined
-
-
-def _check_options(name: str, spec: ToolSpec, options: tuple[str, ...]) -> None:
-    for key in msgspec.to_builtins(spec):
-        if key not in ("version", *options):
-            takes = f"It takes: {', '.join(('version', *options))}."
-            raise UsageError(f"toolchain.{name} has no option {key!r}.", takes)

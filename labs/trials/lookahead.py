@@ -8,8 +8,9 @@ import threading
 from collections.abc import Callable, Collection
 
 from labs.jobs.job import Job, RunOptions
-from labs.model.errors import LabError
-from labs.runner.resolve import prefetch
+from labs.model.errors import Cancelled, LabError
+from labs.runner.provision import fetch
+from labs.runner.resolve import resolve
 from labs.store.context import Context, Observer
 
 # Half of what is fetched ahead goes unused. That pays only if the build leaves time for it.
@@ -66,7 +67,7 @@ class Lookahead(Observer):
         if not is_certain and (cancel.wait(_PATIENCE_SECONDS) or version not in self._wanted):
             return
         # If this candidate's turn comes, its probe meets the same trouble and reports it.
-        with contextlib.suppress(LabError, OSError, KeyboardInterrupt):
+        with contextlib.suppress(LabError, OSError, Cancelled):
             observer = self.ctx.observer if is_certain else Observer()
             ctx = dataclasses.replace(self.ctx, observer=observer, cancel=cancel)
-            prefetch(ctx, self.job_at(version), self.options)
+            fetch(ctx, resolve(ctx, self.job_at(version), self.options))

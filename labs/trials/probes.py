@@ -12,20 +12,19 @@ from msgspec.structs import replace
 from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_failure
 from labs.executors.choice import Executor
 from labs.jobs.job import Job, RunOptions
-from labs.model.errors import LabError, UsageError
+from labs.model.errors import LabError, Trouble, UsageError, trouble_of
 from labs.model.findings import Signature
 from labs.model.recipe import Collect, Expect, Step
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.model.units import format_duration
-from labs.runner.resolve import Preparation
+from labs.runner.resolve import resolve
 from labs.runner.verdict import judge, signature
-from labs.store import cache, runs
+from labs.store import runs
 from labs.store.context import Context
 from labs.store.home import Store
+from labs.trials.batch import Batch
 
 Outcome = Literal["good", "bad", "other", "unusable"]
-
-_FULL_DISK = ("No space left on device", "Disk quota exceeded", "The disk filled up")
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,7 @@ class Probe:
     runs: int = 0
     flaky: bool = False
     """It both passed and showed the failure."""
+    trouble: Trouble | None = None
 
     def __str__(self) -> str:
         run, text = self.snapshot, str(self.outcome)
@@ -94,7 +94,7 @@ class Policy:
 
 class Prober:
     def __init__(self, ctx: Context, executor: Executor, policy: Policy) -> None:
-        self.ctx, self.executor, self.policy = ctx, executor, policy
+        self.ctx, self.batch, self.policy = ctx, Batch(ctx, executor), policy
         self.canary: tuple[Job, RunOptions] | None = None
         """A job that is known to run, by which to tell a broken machine from a broken candidate."""
 
@@ -102,21 +102,21 @@ class Prober:
         """Run up to `repeat` times, until the failure shows. With no `failure` yet, any is the one."""
         try:
             job = make()
-            inputs = Preparation(self.ctx, job, options).resolve()
-            found = [] if self.policy.fresh else self._earlier(inputs, options)
+            inputs = resolve(self.ctx, job, options).inputs
+            earlier = [] if self.policy.fresh else self.batch.earlier(inputs, options)
+            found = [snapshot for snapshot in earlier if snapshot.id not in self.policy.never_reuse]
             reused = len(found)
             verdicts = [self._outcome(snapshot, failure) for snapshot in found]
             while len(found) < self.policy.repeat and not {"bad", "unusable"} & set(verdicts):
                 found.append(self._run(job, options))
                 verdicts.append(self._outcome(found[-1], failure))
                 if found[-1].status in ("passed", "failed"):
-                    names = [runs.run_folder(self.ctx.store, snapshot).name for snapshot in found]
-                    cache.put(self.ctx.store, "attempts", inputs, names)
+                    self.batch.remember(inputs, found)
         except LabError as error:
             # Until something has run, the fault is more likely the recipe's than the candidate's.
             if isinstance(error, UsageError) and self.canary is None:
                 raise
-            return Probe(version, "unusable", reason=error.cause)
+            return Probe(version, "unusable", reason=error.cause, trouble=trouble_of(error))
         outcome = min(verdicts, key=("bad", "unusable", "other", "good").index)
         snapshot = found[verdicts.index(outcome)]
         seen = signature(self.ctx.store, snapshot)
@@ -128,6 +128,7 @@ class Prober:
             reason=headline(seen) if seen else snapshot.reason,
             runs=len(found),
             flaky={"good", "bad"} <= set(verdicts),
+            trouble=snapshot.trouble,
         )
 
     def require_working_machine(self, probe: Probe) -> None:
@@ -135,7 +136,7 @@ class Prober:
         if probe.outcome != "unusable" or self.canary is None:
             return
         resume = "Mend that, and run the same command: the finished probes are reused."
-        if any(words in probe.reason for words in _FULL_DISK):
+        if probe.trouble == "disk-full":
             raise LabError(f"Stopped at {probe.version}: {probe.reason}", resume)
         if probe.snapshot is not None:
             job, options = self.canary
@@ -148,40 +149,14 @@ class Prober:
                 raise LabError(f"Stopped, as this machine can no longer run anything: {check.reason}", resume)
 
     def _run(self, job: Job, options: RunOptions) -> Snapshot:
+        snapshot = self.batch.run(job, options)
         self.ctx.check_cancel()
-        snapshot = self.executor.run(job, options)
-        if snapshot.status == "interrupted":
-            raise KeyboardInterrupt
         return snapshot
 
     def _outcome(self, snapshot: Snapshot, failure: Failure | None) -> Outcome:
         if snapshot.status not in FAILURES:
             return "good" if snapshot.status == "passed" else "unusable"
         return "bad" if failure is None or failure.shown_by(self.ctx.store, snapshot) else "other"
-
-    def _earlier(self, inputs: str, options: RunOptions) -> list[Snapshot]:
-        """The store knows only the newest run of these inputs, and `repeat` needs to know of them all."""
-        store = self.ctx.store
-        found = [_whole_run(store, name) for name in cache.get(store, "attempts", inputs, list[str]) or ()]
-        engine = "docker" if options.host else options.engine
-        return list(
-            {
-                snapshot.id: snapshot
-                for snapshot in (*found, runs.run_with_inputs(store, inputs))
-                if snapshot
-                and snapshot.status in ("passed", "failed")
-                and snapshot.id not in self.policy.never_reuse
-                and engine in (None, "auto", snapshot.engine)
-            }.values()
-        )
-
-
-def _whole_run(store: Store, name: str) -> Snapshot | None:
-    try:
-        snapshot = runs.load_run(store, name)
-    except UsageError:
-        return None
-    return snapshot if all(runs.log_path(store, snapshot, step).exists() for step in snapshot.steps) else None
 
 
 def rejudged(store: Store, probe: Probe, failure: Failure) -> Probe:

@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from labs.jobs.job import RunOptions, load_job, with_overrides
+from labs.jobs.job import RunOptions
+from labs.jobs.loading import load_job, with_overrides
 from labs.runner.run import run
 from labs.store.context import Context
 from labs.store.home import Store

@@ -1,7 +1,7 @@
 import pytest
 
 from labs.experiments.bisect.choice import choose_axis
-from labs.jobs.job import load_job
+from labs.jobs.loading import load_job
 from support.git import Repo
 
 ENDS = ["--good", "a", "--bad", "b"]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from labs.inputs.locker import Locker
 from labs.inputs.sources import read_source
-from labs.jobs.job import load_job, remember_folder
+from labs.jobs.loading import load_job
 from labs.model.snapshot import Snapshot, StepResult
 from labs.runner.verdict import judge
 from labs.store import runs
@@ -109,8 +109,7 @@ def record(cold_lab):
             (scratch / "run/logs").mkdir(parents=True)
             (scratch / "run" / step.log).write_text(log)
             snapshot = replace(snapshot, verdict=judge(scratch / "run", snapshot, job.recipe.expect))
-            runs.save_run(store, snapshot, scratch / "run")
-        remember_folder(store, snapshot, job)
+            runs.save_run(store, snapshot, scratch / "run", job.folder)
         return snapshot.id
 
     yield save

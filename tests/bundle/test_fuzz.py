@@ -5,11 +5,12 @@ import random
 
 import pytest
 
-from labs.experiments.diff import diff_runs
+from labs.api.results.run import RunResult
+from labs.experiments.diff.runs import diff_runs
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import LabError, UsageError
 from labs.report.diff import diff_text
-from labs.report.run import run_json, run_text
+from labs.report.run import run_text
 from labs.report.run_markdown import run_markdown
 from labs.sharing.bundle.reader import read_bundle
 from labs.sharing.bundle.replay import replay_job, sender_run
@@ -94,7 +95,11 @@ def survives(ctx, path):
     except UsageError:
         return False
     run = sender_run(ctx.store, bundle)
-    assert run_json(ctx.store, run) and run_text(ctx.store, run, full=True) and run_markdown(ctx.store, run)
+    assert (
+        RunResult(ctx.store, run).to_json()
+        and run_text(ctx.store, run, full=True)
+        and run_markdown(ctx.store, run)
+    )
     assert diff_text(diff_runs(ctx.store, run, run))
     try:
         job = replay_job(ctx, bundle)

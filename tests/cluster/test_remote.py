@@ -11,6 +11,7 @@ from cluster.servers import certificates, output
 
 from labs.engines.docker.daemon import Daemon
 from labs.engines.docker.transfer import layer_mount, remove_kept, root_image
+from labs.model.errors import Cancelled
 from labs.model.plan import Layer
 from labs.model.settings import Host
 from support.cli import log_of, wait_for
@@ -152,7 +153,7 @@ def files_in(dockerd, volume):
 def test_half_an_upload_is_never_used(small, dockerd, monkeypatch):
     daemon, image, layer = small
     reads = iter(range(100, -1, -1))
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch, pytest.raises(Cancelled):
         patch.setattr(daemon.ctx.cancel, "is_set", lambda: not next(reads))
         layer_mount(daemon, layer, image)
     (half,) = dockerd.volumes()

@@ -4,7 +4,7 @@ import pytest
 
 from labs.experiments.matrix import cells
 from labs.experiments.matrix.cells import plan_matrix
-from labs.jobs.job import load_job
+from labs.jobs.loading import load_job
 from labs.model.errors import UsageError
 
 STEP = "\n[[step]]\nname = 'main'\nrun = 'true'\n"

@@ -4,14 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labs.experiments.diff import Change, diff_runs
+from labs.api.results.diff import DiffResult
 from labs.experiments.diff.logs import log_diff, read_lines
-from labs.experiments.diff.result import Log
+from labs.experiments.diff.result import Change, Log
+from labs.experiments.diff.runs import diff_runs
 from labs.model.lock import Entry, Lock, LockedFile
 from labs.model.recipe import Container, Recipe, Step
 from labs.model.snapshot import SourceRecord, StoredFile, TestCase
 from labs.report.columns import side_by_side
-from labs.report.diff import diff_json, diff_text
+from labs.report.diff import diff_text
 from labs.store import objects, trees
 from support.cli import Lab
 from support.needs import need, need_docker
@@ -55,7 +56,7 @@ def test_timings_engine_spelling_and_chatter_make_no_difference(ctx, stored_run)
     diff = diff_runs(ctx.store, a, b)
     assert diff.same
     assert diff_text(diff).splitlines()[-1].startswith("same")
-    assert diff_json(diff)["logs"] == {"build": {"gone": ["seed 4"], "new": ["seed 7"]}}
+    assert DiffResult(diff).to_json()["logs"] == {"build": {"gone": ["seed 4"], "new": ["seed 7"]}}
 
 
 @pytest.mark.parametrize(
@@ -77,14 +78,14 @@ def test_each_kind_of_difference_counts_alone(ctx, stored_run, kind, fields):
     runs = stored_run(lock=lock()), stored_run(**{"lock": lock(), **fields})
     for a, b in (runs, runs[::-1]):
         diff = diff_runs(ctx.store, a, b)
-        assert (diff.same, diff_json(diff)["differs_in"]) == (False, [kind])
+        assert (diff.same, DiffResult(diff).to_json()["differs_in"]) == (False, [kind])
         assert kind.capitalize() in diff_text(diff)
 
 
 def test_an_error_that_only_moved_is_neither_new_nor_gone(ctx, stored_run):
     a = stored_run(error("old") + error("kept"), "failed")
     b = stored_run(error("kept", "lib/b.c:9:2") + error("fresh"), "failed")
-    found = diff_json(diff_runs(ctx.store, a, b))
+    found = DiffResult(diff_runs(ctx.store, a, b)).to_json()
     assert found["same_failure"]
     assert {how: [e["message"].split("'")[1] for e in errors] for how, errors in found["errors"].items()} == {
         "new": ["fresh"],
@@ -134,7 +135,7 @@ def test_a_run_whose_objects_are_absent_is_compared_by_hash(ctx, stored_run):
         sources=(SourceRecord(dest="", base="c" * 64, tree="c" * 64),),
         artifacts=(StoredFile(path="lib", sha256="d" * 64, size=1),),
     )
-    found = diff_json(diff_runs(ctx.store, here, absent))
+    found = DiffResult(diff_runs(ctx.store, here, absent)).to_json()
     assert found["differs_in"] == ["source", "artifacts"]
     assert found["artifacts"]["details"] == {"lib": ["not opened: the store has only its hash"]}
     assert diff_runs(ctx.store, absent, absent).same

@@ -2,7 +2,7 @@
 
 import pytest
 
-from labs.experiments.diff import diff_runs
+from labs.experiments.diff.runs import diff_runs
 from labs.model.recipe import Recipe, Step
 from labs.privacy.redact import redact
 from labs.report.diff import diff_markdown

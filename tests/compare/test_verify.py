@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from labs.experiments.verify import preload
 from labs.experiments.verify.builds import verify
-from labs.jobs.job import RunOptions, load_job
+from labs.jobs.job import RunOptions
+from labs.jobs.loading import load_job
 from labs.report.verify import verify_text
 from labs.store.context import Context
 from labs.store.home import Store

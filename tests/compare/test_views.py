@@ -3,7 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from labs.experiments.diff import diff_runs
+from labs.experiments.diff.runs import diff_runs
 from labs.experiments.matrix.axes import Axis
 from labs.experiments.matrix.cells import Cell, Matrix
 from labs.experiments.matrix.groups import Result, group_results

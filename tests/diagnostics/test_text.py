@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import pytest
 
-from labs.diagnostics.text import normalised_lines, printable
+from labs.diagnostics.stream import normalised_lines
+from labs.diagnostics.text import printable
 
 HOSTILE = "a\x1b[2J\x1b]0;title\x07\x1b]8;;file:///x\x1b\\b\x1bc\x9b\x08\r\u202e\x1b[31mc\x1b[0m\t\n\x1b"
 

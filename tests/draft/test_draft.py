@@ -8,7 +8,8 @@ import shlex
 import pytest
 from diagnostics.samples import SAMPLES
 
-from labs.authoring.draft import draft_recipe
+from labs.authoring.draft.report import read_report
+from labs.authoring.draft.writer import write_draft
 from labs.diagnostics.matching import log_contains
 from labs.diagnostics.reader import read_log
 from labs.model.errors import UsageError
@@ -38,7 +39,7 @@ LINK : fatal error LNK1181: cannot open input file 'm.lib' [C:\ring\build\ring.v
 
 
 def draft(report):
-    return draft_recipe(io.BytesIO(report.encode()))
+    return write_draft(read_report(io.BytesIO(report.encode())))
 
 
 def recipe(report):

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from labs.engines.sandbox import memory
-from labs.jobs.job import RunOptions, load_job
+from labs.jobs.job import RunOptions
+from labs.jobs.loading import load_job
 from labs.runner.run import run
 from labs.store.context import Context
 from labs.store.home import Store

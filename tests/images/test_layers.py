@@ -5,9 +5,9 @@ import os
 import pytest
 from images.making import Link, tar_of
 
+from labs.engines.script import take_over
 from labs.inputs.image import flatten
 from labs.model.errors import UsageError
-from labs.platforms.linux.builder import take_over
 from labs.tools import layer_edit
 from labs.tools.roots.base_image import ENV_FILE, image_environment
 from labs.tools.roots.image import Image

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from labs.inputs.access import Access
-from labs.jobs.job import RunOptions, load_job
+from labs.inputs.locker import Locker
+from labs.jobs.job import RunOptions
+from labs.jobs.loading import load_job
 from labs.model.plan import Layer
-from labs.runner.resolve import Preparation
+from labs.runner.resolve import backend_for
 from labs.store import layers
 from labs.tools.roots import root
 from labs.tools.roots.base_image import Tarball
@@ -38,26 +40,27 @@ LAYER_KEYS = {
 
 
 def resolved(ctx, name):
-    preparation = Preparation(dataclasses.replace(ctx, offline=True), load_job(name), RunOptions(locked=True))
-    preparation.resolve_tools()
-    return preparation
+    ctx, job = dataclasses.replace(ctx, offline=True), load_job(name)
+    backend, locker = backend_for(ctx, job, RunOptions()), Locker(ctx, job.lock, frozen=True)
+    backend.resolve(locker)
+    return backend, locker
 
 
 @pytest.mark.parametrize("name", LOCK_KEYS)
 def test_lock_keys(ctx, name):
-    assert list(resolved(ctx, name).locker.lock.entries) == sorted(LOCK_KEYS[name])
+    assert list(resolved(ctx, name)[1].lock.entries) == sorted(LOCK_KEYS[name])
 
 
 def test_layer_keys(ctx, monkeypatch):
-    def unbuilt(store, key, target, *rest):
-        return Layer(key=key[:32], path=Path("unbuilt"), mount_point=target)
+    def unbuilt(store, key, mount_point, *rest):
+        return Layer(key=key[:32], path=Path("unbuilt"), mount_point=mount_point)
 
     for module in (layers, root):
         monkeypatch.setattr(module, "ensure_layer", unbuilt)
-    target = resolved(ctx, "zfp-cuda-win:cross").target
-    target.fetch()
+    backend, _ = resolved(ctx, "zfp-cuda-win:cross")
+    backend.fetch()
     assert {
-        layer.mount_point: layer.key for layer in (*target.chain.root_layers, *target.chain.layers())
+        layer.mount_point: layer.key for layer in (*backend.chain.root_layers, *backend.chain.layers())
     } == LAYER_KEYS
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from labs.jobs.job import read_job
+from labs.jobs.loading import read_job
 from labs.model.errors import UsageError
 from labs.model.lock import lock_text
 from labs.model.snapshot import decode_snapshot

@@ -17,7 +17,7 @@ from docker.errors import DockerException, NotFound
 from labs.engines.docker.address import address_of
 from labs.engines.docker.client import Client
 from labs.inputs.download import without_credentials
-from labs.model.errors import LabError
+from labs.model.errors import LabError, trouble_in
 from labs.model.settings import Host
 from labs.store.context import Context
 from labs.store.home import digest
@@ -39,12 +39,13 @@ _HOW_TO_REACH = {
 
 
 @contextlib.contextmanager
-def docker_errors(doing: str, fix: str = "`lab doctor` checks it.") -> Iterator[None]:
+def docker_errors(doing: str, fix: str = "") -> Iterator[None]:
     """Whatever goes wrong between lab and the daemon is the lab's trouble."""
     try:
         yield
     except _TROUBLE as error:
-        raise LabError(without_credentials(f"Docker could not {doing}: {_cause(error)}"), fix) from error
+        cause = without_credentials(f"Docker could not {doing}: {_cause(error)}")
+        raise LabError(cause, fix, trouble_in(cause) or "machine") from error
 
 
 def _cause(error: BaseException) -> str:
@@ -62,7 +63,7 @@ class Daemon:
         address = address_of(host)
         self.url, self.tls = address.url, address.tls
         scheme = (self.url or "unix:").partition(":")[0]
-        with docker_errors(f"be reached at {address}", _HOW_TO_REACH.get(scheme, "`lab doctor` checks it.")):
+        with docker_errors(f"be reached at {address}", _HOW_TO_REACH.get(scheme, "")):
             self.api: Any = Client(address)
             self.info: dict[str, Any] = self.api.info()
         self.os: str = self.info.get("OSType", "linux")

@@ -187,7 +187,7 @@ class DockerSession:
                     self._gpu = self._requested_gpu(), self.plan.env
                 except APIError as error:
                     if not self.daemon.shares_files:
-                        raise gpu.no_gpu(f"the daemon has none to give ({error.explanation})") from error
+                        raise gpu.NoGpu(f"the daemon has none to give ({error.explanation})") from error
                     found = gpu.find_gpus(self.plan.gpus)
                     mounts = [Mount(to, file, type="bind", read_only=True) for to, file in found.files.items()]
                     container = self._start(volumes_from=[self.container], devices=found.devices, mounts=mounts)

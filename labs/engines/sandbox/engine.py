@@ -162,7 +162,7 @@ class SandboxSession:
             oom_killed = bool(cgroup and cgroup.oom_killed())
         if exit_code is None and not stopped and not oom_killed:
             complaint = said.decode(errors="replace").strip() if re.match(rb"bwrap:|\S*chroot:", said) else ""
-            raise LabError(f"The sandbox failed: {complaint or 'it was killed from outside'}.")
+            raise LabError(f"The sandbox failed: {complaint or 'it was killed from outside'}.", trouble="machine")
         # The count is the whole machine's, so the step must also show that one of its own was killed.
         if exit_code and not oom_killed and (exit_code == 137 or tells_of_kill) and kills_for_memory() > kills:
             raise machine_out_of_memory()

@@ -43,5 +43,5 @@ def build_image(
     except DockerException as error:
         raise LabError(
             f"The image for {what} could not be built:" + "".join(f"\n  {line}" for line in last if line),
-            "The host needs the network for this, and room: see docs/windows.md. Finished images are kept.",
+            "The host needs the network for this, and room: see docs/how-to/windows.md. Finished images are kept.",
         ) from error

@@ -16,8 +16,9 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.model.units import parse_duration, parse_size
-from labs.runner.resolve import Preparation
-from labs.runner.unrun import unrun
+from labs.runner.provision import fetch
+from labs.runner.resolve import resolve
+from labs.runner.run import error_snapshot
 from labs.store import runs
 from labs.store.context import Context
 
@@ -47,7 +48,7 @@ class SlurmExecutor:
         self.ctx, self.workers = ctx, jobs or ctx.settings.slurm.jobs
 
     def run(self, job: Job, options: RunOptions) -> Snapshot:
-        if job.recipe.container.os != "linux":
+        if job.recipe.platform.is_windows:
             raise UsageError(f"Slurm's nodes run the Linux sandbox, and {job.name} needs Windows.")
         if options.host or options.gpus or options.engine not in (None, "auto", "sandbox"):
             raise UsageError(
@@ -66,16 +67,16 @@ class SlurmExecutor:
         except UsageError:
             raise
         except (LabError, OSError) as error:
-            return unrun(self.ctx, job, there, error)
+            return error_snapshot(self.ctx, job, there, error)
         return snapshot
 
     def _fetched(self, job: Job, options: RunOptions) -> Job:
         """The job with its lock complete, and its sources and tools in the store and pinned."""
-        preparation = Preparation(self.ctx, job, options)
-        preparation.fetch()
+        resolved = resolve(self.ctx, job, options)
+        fetch(self.ctx, resolved)
         with contextlib.suppress(LabError):  # the nodes may have their own, and say so if they do not
             conda.host_program(self.ctx, "bubblewrap", "bwrap")
-        return replace(job, lock=preparation.locker.lock, lock_path=None, stored=tuple(preparation.sources))
+        return resolved.job
 
     def _attempt(self, job: Job, options: RunOptions, request: dict[str, Any]) -> tuple[Snapshot, Ending | None]:
         """With the job's ending if that, and not the run, decided the snapshot."""
@@ -88,7 +89,8 @@ class SlurmExecutor:
                 folder=folder,
                 allowed_paths=ctx.allowed_paths,
                 accepted_licences=ctx.accepted_licences,
-                request=Task.encode(ctx.settings, job, options),
+                request=Task.encode(ctx.settings, job, replace(options, extensions=())),
+                extensions=options.extensions,
             )
             ending = run_job(ctx, task, folder, request)
             reply: Reply = ending.value or Reply()
@@ -97,7 +99,7 @@ class SlurmExecutor:
             if isinstance(reply.result, UsageError):
                 raise reply.result
             if reply.result is None:
-                return unrun(ctx, job, options, _trouble(ending)), ending
+                return error_snapshot(ctx, job, options, _trouble(ending)), ending
             node = NodeStore(ctx.store.home, folder)
             snapshot = runs.load_run(node, reply.result)
             if stands(snapshot, ending.state):
@@ -126,7 +128,7 @@ def sbatch_options(ctx: Context, job: Job, options: RunOptions) -> dict[str, Any
         "time": max(1, math.ceil(parse_duration(slurm.time) / 60)),
         "cpus-per-task": container.cpus or slurm.cpus,
         "mem": f"{math.ceil(memory / 2**20)}M" if memory else None,
-        "gres": slurm.gres if any(step.gpu for step in job.recipe.steps_until(options.until)) else None,
+        "gres": slurm.gres if job.needs_gpu(options) else None,
         **{name.lstrip("-"): value for name, value in slurm.options.items()},
     }
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from labs.jobs.job import Job, RunOptions
+from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.model.errors import UsageError
 from labs.model.settings import Settings
 from labs.runner.run import run
@@ -57,6 +57,7 @@ class Task:
     allowed_paths: tuple[Path, ...]
     accepted_licences: tuple[str, ...]
     request: bytes
+    extensions: tuple[RunExtension, ...]
 
     @staticmethod
     def encode(settings: Settings, job: Job, options: RunOptions) -> bytes:
@@ -81,7 +82,9 @@ class Task:
         # Without device cgroups, this is all that keeps a job off the GPUs of others.
         gpus = tuple(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))
         try:
-            reply.result = run_folder(ctx.store, run(ctx, job, replace(options, gpus=gpus))).name
+            reply.result = run_folder(
+                ctx.store, run(ctx, job, replace(options, gpus=gpus, extensions=self.extensions))
+            ).name
         except UsageError as error:
             reply.result = error
         return reply

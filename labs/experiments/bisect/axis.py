@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from labs.inputs import conda
 from labs.inputs.download import Absent, download_path, transfer
-from labs.jobs.job import Job, RunOptions, with_overrides
+from labs.jobs.job import Job, RunOptions
+from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError, UsageError, did_you_mean
+from labs.model.lock import EMPTY_LOCK
 from labs.model.versions import nearest, newest_match, version_key
-from labs.runner.resolve import Preparation
+from labs.runner.resolve import resolve
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
 from labs.trials.search import History, Middle
@@ -51,12 +53,8 @@ class Axis:
 
     def hold(self, options: RunOptions) -> None:
         """Resolve and read the rest of the recipe once, as it is at the bad end, for all the probes."""
-        first = Preparation(self.ctx, self.job_at(self.bad), options)
-        first.resolve()
-        own, moved = self.job.recipe.sources, first.job.recipe.sources
-        kept = {record.dest: record for record in first.sources if own.get(record.dest) == moved[record.dest]}
-        stored = {**{record.dest: record for record in self.job.stored}, **kept}
-        self.job = replace(self.job, lock=first.locker.lock, stored=tuple(stored.values()))
+        frozen = resolve(self.ctx, self.job_at(self.bad), options).job
+        self.job = replace(self.job, lock=EMPTY_LOCK).holding(frozen)
 
     def require_origin(self) -> None:
         """Raise if the place that the candidates come from is out of reach."""
@@ -80,7 +78,7 @@ class ToolAxis(Axis):
     unit = "version"
 
     def __init__(self, ctx: Context, job: Job, name: str, listed: Sequence[str], ends: Sequence[str]) -> None:
-        self.offered = tool_versions(ctx, name, job.recipe.container.os)
+        self.offered = tool_versions(ctx, name, job.recipe.platform)
         exact = [self._exact(end) for end in ends]
         for end in exact:
             if end not in self.offered:
@@ -117,7 +115,7 @@ class ToolAxis(Axis):
             return []
         series = missing_series(old, new)
         example = f" (no {series})" if series else ""
-        lister = "The channel" if self.job.recipe.container.os == "linux" else "lab"
+        lister = "lab" if self.job.recipe.platform.is_windows else "The channel"
         return [
             f"{lister} lists no {self.name} between {old} and {new}{example}. "
             "A release that it lacks could be the real boundary."

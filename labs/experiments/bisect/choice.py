@@ -12,9 +12,9 @@ from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
 from labs.jobs.job import Job
 from labs.model.errors import UsageError, did_you_mean
-from labs.model.overrides import full_key
+from labs.model.keys import full_key
 from labs.store.context import Context
-from labs.tools.toolchain import WIRED
+from labs.tools.wired import WIRED
 
 
 def choose_axis(

@@ -15,6 +15,7 @@ from labs.inputs.patches import patched
 from labs.inputs.sources import read_source
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
+from labs.model.lock import LockKey
 from labs.model.snapshot import SourceRecord
 from labs.store import trees
 from labs.store.context import Context
@@ -91,8 +92,7 @@ class CommitAxis(Axis):
             source = super().job_at(self.bad).recipe.sources[self.dest]
             locker = Locker(self.ctx, self.job.lock)
             self.record = read_source(self.ctx, locker, self.job.access(self.ctx), self.dest, source)
-            entries = {**self.job.lock.entries, **locker.used}
-            self.job = replace(self.job, lock=replace(self.job.lock, entries=entries))
+            self.job = replace(self.job, lock=self.job.lock.adding(locker.used))
         super().hold(options)
 
     def job_at(self, value: str) -> Job:
@@ -104,7 +104,11 @@ class CommitAxis(Axis):
         if self.submodule and (place := submodule_place(self.ctx.store, record, source.subdir, self.submodule)):
             record = with_submodule(self.ctx.store, held, record, self.submodule, place)
         record = replace(record, patches=held.patches, tree=patched(self.ctx, record.base, held.patches))
-        others = {key: entry for key, entry in job.lock.entries.items() if not key.endswith(f" {self.bad}")}
+        others = {
+            key: entry
+            for key, entry in job.lock.entries.items()
+            if (LockKey.parse(key).git or ("", ""))[1] != self.bad
+        }
         return replace(
             job,
             lock=replace(job.lock, entries={**others, **locker.used}),

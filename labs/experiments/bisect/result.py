@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from labs.diagnostics.signature import same_diagnostic
 from labs.experiments.bisect.axis import Axis
-from labs.experiments.diff import Change, RunDiff
+from labs.experiments.diff.result import Change, RunDiff
 from labs.trials.probes import Failure, Probe
 
 

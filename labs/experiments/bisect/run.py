@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from labs.executors.choice import executor_for
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.bisect.result import Bisection, Boundary, doubts
-from labs.experiments.diff import diff_runs
+from labs.experiments.diff.runs import diff_runs
 from labs.jobs.job import RunOptions
-from labs.model.errors import LabError
+from labs.model.errors import INTERRUPTS, LabError
 from labs.runner.verdict import signature
 from labs.store.context import Context
-from labs.store.parallel import in_parallel
 from labs.trials import search
 from labs.trials.lookahead import Lookahead
 from labs.trials.probes import Failure, Policy, Probe, Prober, flakiness, rejudged
@@ -37,7 +36,7 @@ def bisect(ctx: Context, axis: Axis, options: BisectOptions) -> Bisection:
     hunt = _Search(ctx, axis, options)
     try:
         return hunt.run()
-    except KeyboardInterrupt:
+    except INTERRUPTS:
         ctx.observer.note("Interrupted. Run the same command, without --fresh, to resume.")
         raise
     finally:
@@ -142,7 +141,7 @@ class _Search:
             self._probe(state.probe)
 
     def _expect(self, now: Sequence[str], later: Sequence[str], *, is_certain: bool = False) -> None:
-        if self.axis.job.recipe.container.os == "linux":  # a Windows tool is an image, built where it is to run
+        if not self.axis.job.recipe.platform.is_windows:  # a Windows tool is an image, built where it is to run
             self.lookahead.expect(now, later, is_certain=is_certain)
 
     def _known(self, is_fix: bool) -> dict[str, Side | None]:
@@ -157,7 +156,7 @@ class _Search:
                 version, lambda: self.axis.job_at(version), self.options.run, self.found.failure
             )
 
-        return in_parallel(self.ctx, attempt, versions, most=self.width)
+        return self.prober.batch.each(attempt, versions)
 
     def _probe(self, versions: Sequence[str]) -> None:
         for probe in self._attempt(versions):

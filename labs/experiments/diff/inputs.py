@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 
-import msgspec
+from msgspec.structs import replace
 
 from labs.experiments.diff.result import Change, FileChanges, changes
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import LabError
-from labs.model.lock import LockedFile
+from labs.model.lock import LockedFile, LockKey
+from labs.model.recipe_file import without_defaults
 from labs.model.snapshot import Snapshot, SourceRecord
 from labs.store.home import Store
 
@@ -76,23 +76,22 @@ def _packages(run: Snapshot) -> dict[str, set[LockedFile]]:
     """By layer and name, as in "gcc: libgcc". A lock's key also holds the request, which is no input."""
     found = defaultdict(set)
     for key, entry in run.lock.entries.items():
-        layer = re.match(r"(?:[a-z]+-\w*64 )?([^\s=]*)", key)
         for file in entry.files:
-            found[f"{layer[1] if layer else key}: {file.name}"].add(file)
+            found[f"{LockKey.parse(key).kind}: {file.name}"].add(file)
     return found
 
 
 def settings_of(run: Snapshot) -> dict[str, str]:
     recipe = run.recipe
-    tables = {
-        "container": recipe.container,
-        "collect": recipe.collect,
-        **{f"toolchain.{name}": msgspec.structs.replace(spec, version="*") for name, spec in recipe.tools.items()},
-    }
+    data = without_defaults(
+        replace(recipe, toolchain={name: replace(spec, version="*") for name, spec in recipe.tools.items()})
+    )
+    tables = {name: data.get(name, {}) for name in ("container", "collect")}
+    tables |= {f"toolchain.{name}": options for name, options in data.get("toolchain", {}).items()}
     found = {
-        f"{table}.{key}": ", ".join(value) if isinstance(value, list | tuple) else str(value)
+        f"{table}.{key}": ", ".join(value) if isinstance(value, list) else str(value)
         for table, values in tables.items()
-        for key, value in msgspec.to_builtins(values).items()
+        for key, value in values.items()
     }
     # What went into a tool that another recipe builds is in neither this recipe nor its lock.
     found |= {name: key for name, key in run.reported.items() if name.endswith(" built from")}

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from labs.model.errors import UsageError, did_you_mean
-from labs.model.overrides import Data, full_key
+from labs.model.keys import full_key
+from labs.model.overrides import Data
 from labs.model.recipe_file import parse_toml
 from labs.model.versions import matches
 

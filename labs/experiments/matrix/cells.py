@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from labs.experiments.matrix import axes as written
 from labs.experiments.matrix.axes import VARIANT, Axis, Exclusion
-from labs.jobs.job import Job, with_overrides
+from labs.jobs.job import Job
+from labs.jobs.loading import with_overrides
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.overrides import Data, overlay
 from labs.model.recipe import Recipe
@@ -120,7 +121,7 @@ def _expanded(ctx: Context, axis: Axis, recipe: Recipe, variants: dict[str, Data
         for name in set(axis.values) - {"all", *everything}:
             raise UsageError(f"The recipe has no variant {name!r}.", did_you_mean(name, everything))
     elif axis.tool and "all" in axis.values:
-        everything = [f"=={version}" for version in tool_versions(ctx, axis.tool, recipe.container.os)]
+        everything = [f"=={version}" for version in tool_versions(ctx, axis.tool, recipe.platform)]
     values = (value for one in axis.values for value in (everything if one == "all" else [one]))
     return Axis(axis.key, tuple(dict.fromkeys(values)))
 

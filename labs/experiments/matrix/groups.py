@@ -22,6 +22,7 @@ class Result:
     problem: str = ""
     """Why it could not run, or was not run to its end."""
     is_refused: bool = False
+    is_interrupted: bool = False
 
     @property
     def verdict(self) -> str | None:

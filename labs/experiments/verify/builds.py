@@ -8,18 +8,18 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from labs.executors.choice import LocalExecutor
 from labs.experiments.diff.artifacts import diff_artifacts
 from labs.experiments.diff.result import Artifacts
 from labs.experiments.verify.causes import fixed_dates
 from labs.experiments.verify.conditions import VARIATIONS, Conditions, Variation, choose_variation
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError, did_you_mean
-from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot
-from labs.runner.resolve import Preparation
-from labs.runner.run import Run
+from labs.runner.provision import provision
+from labs.runner.resolve import backend_for, resolve
 from labs.store.context import Context
-from labs.store.home import digest
+from labs.trials.batch import Batch
 
 _GAP_SECONDS = 2
 """A zip archive's times are this coarse."""
@@ -51,38 +51,24 @@ def verify(ctx: Context, job: Job, options: RunOptions, vary: Collection[str] = 
             'Name them under [collect], as in artifacts = ["build/*.so"].',
         )
     # From a compiler cache, the second build would be a copy of the first.
-    job = replace(job, recipe=replace(job.recipe, container=replace(job.recipe.container, ccache=False)))
-    preparation = Preparation(ctx, job, options)
-    preparation.target.engine()
-    preparation.fetch()
-    preparation.target.check()
-    job = replace(job, lock=preparation.locker.lock, lock_path=None, stored=tuple(preparation.sources))
-    variation = choose_variation(preparation, vary)
-    first = _build(ctx, job, options, variation.first, "First build of `lab verify`")
+    job = job.without_ccache()
+    backend = backend_for(ctx, job, options)
+    backend.engine()
+    resolved = resolve(ctx, job, options, backend)
+    variation, batch = choose_variation(ctx, provision(ctx, resolved), vary), Batch(ctx, LocalExecutor(ctx, 1))
+
+    def build(conditions: Conditions, note: str) -> Snapshot:
+        ctx.observer.note(note)
+        return batch.run(resolved.job, replace(options, extensions=(replace(conditions, note=note),)))
+
+    first = build(variation.first, "First build of `lab verify`")
     if first.status != "passed" or not first.artifacts:
         return Verification((first,), variation, Artifacts())
     time.sleep(_GAP_SECONDS)
     how = "".join(f"; {name}: {text}" for name, text in variation.varied.items())
-    second = _build(ctx, job, options, variation.second, f"Second build of `lab verify`{how}")
+    second = build(variation.second, f"Second build of `lab verify`{how}")
     if second.status != "passed":
         return Verification((first, second), variation, Artifacts())
     artifacts = diff_artifacts(ctx.store, first.artifacts, second.artifacts)
     notes = (*first.notes[1:], *fixed_dates(ctx.store, first, artifacts.identical))
     return Verification((first, second), variation, artifacts, notes)
-
-
-def _build(ctx: Context, job: Job, options: RunOptions, conditions: Conditions, note: str) -> Snapshot:
-    class Varied(Preparation):
-        def plan(self) -> Plan:
-            return conditions.applied_to(super().plan())
-
-        def _digest(self) -> str:
-            """A bisect must not take this run for a plain one."""
-            return digest(super()._digest(), note)
-
-    ctx.observer.note(note)
-    with ctx.store.scratch() as scratch:
-        run = Run(ctx, job, options, scratch)
-        run.preparation = Varied(ctx, job, options)
-        run.notes.append(note)
-        return run.snapshot()

@@ -6,13 +6,15 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.experiments.verify.preload import SHIFT_SECONDS, TARGET, preload_layer, run_once
+from labs.engines.script import run_script
+from labs.experiments.verify.preload import MOUNT_POINT, SHIFT_SECONDS, preload_layer
+from labs.jobs.job import Job, RunExtension
 from labs.model.errors import LabError
 from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
-from labs.runner.resolve import Preparation
+from labs.runner.stages import Provisioned
+from labs.store.context import Context
 
 VARIATIONS = ("clock", "order", "cpus")
 _PRELOADED = ("clock", "order")
@@ -22,21 +24,21 @@ echo "clock $(date +%s)"; echo "cpus $(nproc)"; echo order $(ls -U)
 """
 
 
-class Conditions(Struct, frozen=True, kw_only=True):
+class Conditions(RunExtension, frozen=True, kw_only=True):
     layer: Layer | None = None
     preloaded: tuple[str, ...] = ()
     cpus: int | None = None
     patience: int = 1
     """What each timeout is multiplied by."""
 
-    def applied_to(self, plan: Plan) -> Plan:
+    def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
         steps = tuple(replace(step, timeout=step.timeout and step.timeout * self.patience) for step in plan.steps)
         plan = replace(plan, steps=steps, cpus=self.cpus or plan.cpus)
         if self.layer is None:
             return plan
         # Both builds get the same variables, in case they record them. Only where the links lead differs.
         links = {
-            f"verify/{name}.so": f"{TARGET}/{name if name in self.preloaded else 'nothing'}.so"
+            f"verify/{name}.so": f"{MOUNT_POINT}/{name if name in self.preloaded else 'nothing'}.so"
             for name in _PRELOADED
         }
         added = {
@@ -59,30 +61,29 @@ class Variation:
     """Why, by name."""
 
 
-def choose_variation(preparation: Preparation, wanted: Collection[str]) -> Variation:
-    """After the tools are fetched and checked."""
+def choose_variation(ctx: Context, provisioned: Provisioned, wanted: Collection[str]) -> Variation:
     reasons = {name: "left out of --vary" for name in VARIATIONS if name not in wanted}
-    if preparation.job.recipe.container.os != "linux":
+    if provisioned.resolved.job.recipe.platform.is_windows:
         return Variation(not_varied=dict.fromkeys(VARIATIONS, "only Linux containers allow it"))
     if preloaded := tuple(name for name in _PRELOADED if name in wanted):
         try:
-            first = Conditions(layer=preload_layer(preparation.ctx, preparation.options))
-            return _tried(preparation, first, preloaded, reasons)
+            first = Conditions(layer=preload_layer(ctx, provisioned.resolved.options))
+            return _tried(ctx, provisioned, first, preloaded, reasons)
         except LabError as error:
             reasons |= dict.fromkeys(preloaded, f"its library cannot be made or loaded here ({error.cause})")
-    return _tried(preparation, Conditions(), (), reasons)
+    return _tried(ctx, provisioned, Conditions(), (), reasons)
 
 
 def _tried(
-    preparation: Preparation, first: Conditions, preloaded: tuple[str, ...], reasons: dict[str, str]
+    ctx: Context, provisioned: Provisioned, first: Conditions, preloaded: tuple[str, ...], reasons: dict[str, str]
 ) -> Variation:
     """`reasons` holds what is already known not to be varied."""
-    before = _probe(preparation, first)
+    before = _probe(ctx, provisioned, first)
     cpus = int(before.get("cpus", 1))
     # Half rather than one, so that a build on a large machine still ends.
     fewer = cpus // 2 if cpus > 1 and "cpus" not in reasons else None
     second = replace(first, preloaded=preloaded, cpus=fewer, patience=3 if fewer else 1)
-    after = _probe(preparation, second)
+    after = _probe(ctx, provisioned, second)
     shift = int(after.get("clock", 0)) - int(before.get("clock", 0))
     seen = {
         "clock": shift > SHIFT_SECONDS / 2 and f"{SHIFT_SECONDS // 86400} days ahead",
@@ -99,9 +100,9 @@ def _tried(
     )
 
 
-def _probe(preparation: Preparation, conditions: Conditions) -> dict[str, str]:
+def _probe(ctx: Context, provisioned: Provisioned, conditions: Conditions) -> dict[str, str]:
     """What a step sees. A program that the root lacks leaves its key out."""
     step = PlannedStep(name="probe", argv=("/bin/bash", "-c", _PROBE), timeout=300)
-    plan = conditions.applied_to(replace(preparation.plan(), steps=(step,)))
-    said = run_once(preparation.ctx, preparation.target.engine(), plan, dict.fromkeys("123", b""))
+    plan = conditions.change_plan(ctx, provisioned.resolved.job, replace(provisioned.plan, steps=(step,)))
+    (said,) = run_script(ctx, provisioned.resolved.backend.engine(), plan, dict.fromkeys("123", b""))
     return dict(re.findall(r"^(clock|cpus|order) (\d+$|(?<=order )[123 ]+$)", said, re.MULTILINE))

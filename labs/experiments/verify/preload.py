@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 
-from labs.engines.engine import Engine
+from labs.engines.script import run_script
 from labs.jobs.job import Job, RunOptions
-from labs.model.errors import LabError
-from labs.model.plan import TOOLS_DIR, Layer, Plan
+from labs.model.plan import TOOLS_DIR, Layer
 from labs.model.recipe import Recipe, Step, ToolSpec
-from labs.runner.resolve import Preparation
+from labs.runner.provision import provision
+from labs.runner.resolve import resolve
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.layers import ensure_layer
 
-TARGET = f"{TOOLS_DIR}/verify"
+MOUNT_POINT = f"{TOOLS_DIR}/verify"
 SHIFT_SECONDS = ((400 * 24 + 7) * 60 + 13) * 60
 """The year, month, day, weekday, hour and minute all change."""
 
@@ -35,30 +34,8 @@ def preload_layer(ctx: Context, options: RunOptions) -> Layer:
     def build(tree: Path) -> None:
         ctx.observer.note("Compiling the libraries that vary the clock and the order of files")
         job, where = Job(name="verify", recipe=_RECIPE), RunOptions(engine=options.engine, host=options.host)
-        preparation = Preparation(ctx, job, where)
-        preparation.fetch()
-        preparation.target.check()
-        run_once(ctx, preparation.target.engine(), preparation.plan(), sources, tree)
+        resolved = resolve(ctx, job, where)
+        run_script(ctx, resolved.backend.engine(), provision(ctx, resolved).plan, sources, tree)
 
     key = digest("verify", _RECIPE, sources)
-    return ensure_layer(ctx.store, key, TARGET, "the libraries of lab verify", build)
-
-
-def run_once(ctx: Context, engine: Engine, plan: Plan, files: dict[str, bytes], into: Path | None = None) -> str:
-    """The output of the plan's one step, run on `files` with no snapshot. What it installs goes `into` there."""
-    output = bytearray()
-    with ctx.store.scratch() as work:
-        (work / "src").mkdir()
-        for name, content in files.items():
-            (work / "src" / name).write_bytes(content)
-        with engine.open(plan, work) as session:
-            status = session.execute(plan.steps[0], output.extend).status
-            if status == "interrupted":
-                raise KeyboardInterrupt
-            if status != "passed":
-                raise LabError(output.decode(errors="replace").strip()[-300:] or status)
-            if into:
-                session.export("prefix")
-        for made in (work / "prefix").iterdir() if into else ():
-            shutil.copyfile(made, f"{into}/{made.name}")
-    return output.decode(errors="replace")
+    return ensure_layer(ctx.store, key, MOUNT_POINT, "the libraries of lab verify", build)

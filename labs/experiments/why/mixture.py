@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from labs.experiments.bisect.commits import submodule_place, with_submodule
 from labs.inputs.patches import patched
 from labs.jobs.job import Job, RunOptions
-from labs.model.lock import LOCK_FORMAT, Entry, Lock
+from labs.model.lock import LOCK_FORMAT, Entry, Lock, LockKey
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.recipe_file import build_recipe, recipe_data
 from labs.model.snapshot import SourceRecord, StoredFile
-from labs.runner.resolve import Preparation
+from labs.runner.resolve import resolve
 from labs.store import trees
 from labs.store.context import Context
-from labs.tools.toolchain import WIRED
+from labs.tools.wired import WIRED
 
 _ROOT_KEYS = ("image", "rootfs", "rootfs_sha256")
 Part = tuple[str, ...]
@@ -38,12 +38,11 @@ class Side:
     """One run's job, resolved, and its parts: for each a value that can be compared, and words for it."""
 
     def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
-        preparation = Preparation(ctx, replace(job, lock_path=None), options)
-        preparation.resolve()
+        resolved = resolve(ctx, replace(job, lock_path=None), options)
         self.job, self.options, self.recipe = job, options, job.recipe
         self.data = recipe_data(job.recipe)
-        self.tools, self.entries = preparation.tools, preparation.locker.used
-        self.sources = {record.dest: record for record in preparation.sources}
+        self.tools, self.entries = resolved.backend.versions, resolved.job.lock.entries
+        self.sources = {record.dest: record for record in resolved.job.stored}
         self.packages = {
             name
             for name, spec in job.recipe.tools.items()
@@ -51,13 +50,7 @@ class Side:
         }
 
     def layer(self, name: str) -> list[Entry]:
-        return [entry for key, entry in sorted(self.entries.items()) if _layer_of(key) == name]
-
-
-def _layer_of(key: str) -> str:
-    """ "gcc" for "linux-64 gcc=11.4", and "git" for a commit's key."""
-    words = key.split()
-    return "git" if words[0] == "git" else words[min(1, len(words) - 1)].partition("=")[0]
+        return [entry for key, entry in sorted(self.entries.items()) if LockKey.parse(key).kind == name]
 
 
 class Mixture:
@@ -84,7 +77,7 @@ class Mixture:
             yield Difference("toolchain.compiler", ("compiler",), good.recipe.compiler, bad.recipe.compiler)
         # One request, locked at two times: binutils, the base system, an image's tag.
         for key in sorted(good.entries.keys() & bad.entries.keys()):
-            name, one, other = _layer_of(key), good.entries[key], bad.entries[key]
+            name, one, other = LockKey.parse(key).kind, good.entries[key], bad.entries[key]
             if one != other and name not in (*named, "git", "packages"):
                 table = "toolchain" if name in (*WIRED, "libstdcxx") else "container"
                 yield Difference(f"{table}.{name}", ("lock", key), _lacking(one, other), _lacking(other, one))
@@ -211,7 +204,7 @@ class Mixture:
     def _mixed_lock(self, parts: set[Part]) -> Lock:
         entries = {**self.bad.entries, **self.good.entries}
         for key, entry in self.bad.entries.items():
-            name = _layer_of(key)
+            name = LockKey.parse(key).kind
             if {("lock", key), ("tool", name)} & parts or (
                 name == "packages" and self._packages_side(parts) is self.bad
             ):

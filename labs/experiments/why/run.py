@@ -12,10 +12,9 @@ from labs.experiments.why.mixture import Difference, Mixture, Side
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import FAILURES, Snapshot
-from labs.platforms.backend import target_for
+from labs.runner.resolve import backend_for
 from labs.runner.verdict import signature
 from labs.store.context import Context
-from labs.store.parallel import in_parallel
 from labs.trials.minimise import minimise
 from labs.trials.probes import Failure, Policy, Probe, Prober, flakiness
 
@@ -70,7 +69,7 @@ def _failure(ctx: Context, good: Snapshot, bad: Snapshot) -> Failure:
         raise UsageError(f"The bad run, {bad.id}, has no failure to explain: its status is {bad.status}.", fix)
     if good.status not in ("passed", *FAILURES):
         raise UsageError(f"The good run, {good.id}, says nothing of the project: its status is {good.status}.")
-    if good.recipe.container.os != bad.recipe.container.os:
+    if good.recipe.platform.os != bad.recipe.platform.os:
         raise UsageError("A Linux run and a Windows run cannot be mixed.", "`lab diff` lists what differs.")
     expect = bad.recipe.expect if bad.verdict == "reproduced" else None
     return Failure(expect, None if expect else signature(ctx.store, bad))
@@ -79,7 +78,7 @@ def _failure(ctx: Context, good: Snapshot, bad: Snapshot) -> Failure:
 def _engines(ctx: Context, sides: tuple[tuple[Snapshot, Job], ...], options: RunOptions) -> list[str | None]:
     """Each run's own, unless this machine lacks one of them."""
     try:
-        return [target_for(ctx, job, replace(options, engine=run.engine)).engine().name for run, job in sides]
+        return [backend_for(ctx, job, replace(options, engine=run.engine)).engine().name for run, job in sides]
     except LabError:
         return [None] * len(sides)
 
@@ -126,7 +125,7 @@ class _Inquiry:
         return f"Repeated here, the bad run passes. {advice}" if bad.outcome == "good" else ""
 
     def _first_failing(self, subsets: list[Subset]) -> Subset | None:
-        width = self.prober.executor.workers
+        width = self.prober.batch.width
         for start in range(0, len(subsets), width):
             batch = subsets[start : start + width]
             self._probe(batch)
@@ -142,7 +141,7 @@ class _Inquiry:
             return self.prober.probe(label, lambda: mixture.job(subset), mixture.options(subset), found.failure)
 
         untried = [subset for subset in subsets if subset not in found.probes]
-        probes = in_parallel(self.ctx, attempt, untried, most=self.prober.executor.workers)
+        probes = self.prober.batch.each(attempt, untried)
         for subset, probe in zip(untried, probes, strict=True):
             found.probes[subset] = probe
             self.ctx.observer.note(f"  with {probe.version}: {probe}")

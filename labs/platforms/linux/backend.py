@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -14,8 +13,8 @@ from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.plan import Plan
-from labs.model.recipe import Step
-from labs.platforms.linux.builder import ContainerBuilder
+from labs.platforms.backend import Sections, listed, step_title
+from labs.platforms.linux.builder import BuildRecipe, ContainerBuilder
 from labs.platforms.linux.checks import check_tool
 from labs.platforms.linux.plan import linux_plan
 from labs.store.context import Context
@@ -24,24 +23,29 @@ from labs.tools.toolchain import Toolchain
 
 
 class LinuxBackend:
-    """See `labs.platforms.backend.Target`."""
+    """See `labs.platforms.backend.Backend`."""
 
-    def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
+    def __init__(
+        self, ctx: Context, job: Job, options: RunOptions, build_recipe: BuildRecipe, is_dry: bool
+    ) -> None:
         self.ctx, self.job, self.options = ctx, job, options
-        self.chain = Toolchain(job.recipe, job.access(ctx))
-        self.builder = ContainerBuilder(ctx, self.engine, job, options)
+        self.steps = job.recipe.steps_until(options.until)
+        builder = ContainerBuilder(
+            ctx=ctx, engine=self.engine, host=options.host, build_recipe=build_recipe, is_dry=is_dry
+        )
+        self.chain = Toolchain(job.recipe, job.access(ctx), builder)
         self._engine: Engine | None = None
         self._connecting = threading.Lock()
 
     def engine(self) -> Engine:
         with self._connecting:
             if self._engine is None:
-                needs_gpu = any(step.gpu for step in self.job.recipe.steps_until(self.options.until))
+                needs_gpu = self.job.needs_gpu(self.options)
                 self._engine = linux_engine(self.ctx, self.options.engine, self.options.host, needs_gpu=needs_gpu)
         return self._engine
 
     def resolve(self, locker: Locker) -> None:
-        self.chain.resolve(self.ctx, locker, self.builder)
+        self.chain.resolve(self.ctx, locker)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -52,20 +56,23 @@ class LinuxBackend:
         return self.chain.built_from or None
 
     def fetch(self) -> None:
-        self.chain.install(self.ctx, self.builder)
+        self.chain.install(self.ctx)
 
-    def check(self) -> dict[str, str]:
+    def provision(self) -> tuple[Plan, dict[str, str]]:
+        reported = self._check()
+        return self._plan(), reported
+
+    def _check(self) -> dict[str, str]:
         tools = self.chain.tools.values()
         answers = in_parallel(self.ctx, lambda tool: check_tool(self.ctx, self.engine(), self.chain, tool), tools)
-        for tool in tools:
-            for warning in tool.warnings():
-                self.ctx.observer.warn(warning)
+        for warning in self.chain.warnings:
+            self.ctx.observer.warn(warning)
         # Neither the recipe nor the lock says what such a tool's own recipe and source were.
         built = {f"{name} built from": key[:16] for name, key in self.chain.built_from.items()}
         return {name: said for answer in (*answers, built) for name, said in answer.items()}
 
-    def plan(self, steps: Sequence[Step]) -> Plan:
-        recipe, chain = self.job.recipe, self.chain
+    def _plan(self) -> Plan:
+        recipe, chain, steps = self.job.recipe, self.chain, self.steps
         # /proc/meminfo shows the whole machine's, so a build could not otherwise fit its jobs to the limit.
         limit = {"LAB_MEMORY": str(recipe.container.memory_bytes)} if recipe.container.memory else {}
         plan = linux_plan(
@@ -75,12 +82,11 @@ class LinuxBackend:
             plan, memory=recipe.container.memory_bytes, cpus=recipe.container.cpus, gpus=self.options.gpus
         )
 
-    def describe(self, steps: Sequence[Step], locker: Locker) -> list[tuple[str, str]]:
-        self.builder.is_dry = True
+    def describe(self, locker: Locker) -> Sections:
         try:
             self.resolve(locker)
             tools = [f"{tool} at {tool.mount_point}" for tool in self.chain.tools.values()]
-            tools += [f"warning: {text}" for tool in self.chain.tools.values() for text in tool.warnings()]
+            tools += [f"warning: {text}" for text in self.chain.warnings]
         except UsageError:
             raise
         except LabError as error:
@@ -97,11 +103,8 @@ class LinuxBackend:
             "cpus": container.cpus,
         }
         sections = [
-            ("Container", "\n".join(f"{name}: {value}" for name, value in options.items() if value)),
+            ("Container", listed({name: value for name, value in options.items() if value}, ": ")),
             ("Tools", "\n".join(tools)),
-            ("Environment", "\n".join(f"{name}={value}" for name, value in self.job.recipe.env.items())),
+            ("Environment", listed(self.job.recipe.env, "=")),
         ]
-        for step in steps:
-            details = ["bash -e -o pipefail", step.timeout and f"timeout {step.timeout}", step.gpu and "GPU"]
-            sections.append((f"Step {step.name} ({', '.join(str(part) for part in details if part)})", step.run))
-        return [(title, body) for title, body in sections if body]
+        return [*sections, *((step_title(step, "bash -e -o pipefail"), step.run) for step in self.steps)]

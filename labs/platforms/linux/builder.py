@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import stat
-import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,28 +11,33 @@ from msgspec.structs import replace
 
 from labs.engines.choice import named_host
 from labs.engines.engine import Engine
+from labs.engines.script import run_script
 from labs.inputs.locker import Locker
-from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError
 from labs.model.plan import PREFIX_DIR, Layer
 from labs.model.recipe import Step
 from labs.platforms.linux.plan import linux_plan
 from labs.store.context import Context
+from labs.tools.builder import DaemonImage, RecipeBuild
 from labs.tools.roots.root import Root
-from labs.tools.tool import DaemonImage, RecipeBuild
 
 if TYPE_CHECKING:
     from labs.engines.docker.daemon import Daemon
 
 
-class ContainerBuilder:
-    """See `labs.tools.tool.ToolBuilder`."""
+BuildRecipe = Callable[[str, str, Locker], RecipeBuild]
+"""The runner's part of `ToolBuilder.recipe`."""
 
-    def __init__(self, ctx: Context, engine: Callable[[], Engine], job: Job, options: RunOptions) -> None:
-        self.ctx, self.engine, self.job, self.options = ctx, engine, job, options
-        self.is_dry = False
-        self.lineage: tuple[tuple[str, str | None], ...] = ()
-        """The file and variant of each recipe through which this one came to be building a tool."""
+
+@dataclass(frozen=True, kw_only=True)
+class ContainerBuilder:
+    """See `labs.tools.builder.ToolBuilder`."""
+
+    ctx: Context
+    engine: Callable[[], Engine]
+    host: str | None
+    build_recipe: BuildRecipe
+    is_dry: bool
 
     def require_containers(self, what: str) -> None:
         if self.is_dry:
@@ -55,33 +57,15 @@ class ContainerBuilder:
         step = Step(name=label, run=script, timeout="2h")
         plan = linux_plan(root, Root().environment(), [step], {"LAB_PREFIX": prefix or PREFIX_DIR})
         plan = replace(plan, prefix=prefix or PREFIX_DIR, as_root=prefix is None)
-        result, output = "prefix" if prefix else "root", bytearray()
-        with self.ctx.store.scratch() as work:
-            (work / "src").mkdir()
-            for name, path in inputs.items():
-                (work / "src" / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, work / "src" / name)
-            with self.engine().open(plan, work) as session:
-                outcome = session.execute(plan.steps[0], output.extend)
-                if outcome.status == "passed":
-                    session.export(result)
-            text = output.decode(errors="replace")
-            if outcome.status == "interrupted":
-                raise KeyboardInterrupt
-            if outcome.status != "passed":
-                raise LabError(f"Could not {label}:" + "".join(f"\n  {line}" for line in text.splitlines()[-15:]))
-            take_over(work / result, into)
-        return text
+        return run_script(self.ctx, self.engine(), plan, inputs, into)[0]
 
     def recipe(self, reference: str, name: str, locker: Locker) -> RecipeBuild:
-        from labs.runner.tool_build import ToolBuild
-
-        return ToolBuild(self, reference, name, locker)
+        return self.build_recipe(reference, name, locker)
 
     def _daemon(self) -> Daemon:
         from labs.engines.docker.daemon import Daemon
 
-        return Daemon(self.ctx, named_host(self.ctx, self.options.host))
+        return Daemon(self.ctx, named_host(self.ctx, self.host))
 
     def daemon_image(self, name: str) -> DaemonImage | None:
         from labs.engines.docker.daemon import docker_errors
@@ -100,21 +84,3 @@ class ContainerBuilder:
             for chunk in self._daemon().api.get_image(image_id):
                 self.ctx.check_cancel()
                 file.write(chunk)
-
-
-def take_over(made: Path, into: Path) -> None:
-    """Put what a container made in place of an empty folder, the same whichever engine ran it.
-
-    As when an archive is unpacked, it gets our owner and plain modes, and loses its pipes and sockets.
-    """
-    into.rmdir()
-    made.rename(into)
-    owner = into.parent.stat()
-    for path in (into, *(Path(at, name) for at, folders, files in os.walk(into) for name in (*folders, *files))):
-        found = path.lstat()
-        if sys.platform != "win32" and found.st_uid != owner.st_uid:
-            os.lchown(path, owner.st_uid, owner.st_gid)
-        if stat.S_ISDIR(found.st_mode) or stat.S_ISREG(found.st_mode):
-            path.chmod(0o755 if found.st_mode & stat.S_IXUSR else 0o644)
-        elif not stat.S_ISLNK(found.st_mode):
-            path.unlink()

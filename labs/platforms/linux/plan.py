@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, USER, Layer, Plan, PlannedStep
 from labs.model.recipe import Step
-from labs.tools.tool import ToolEnvironment
+from labs.tools.environment import ToolEnvironment
 
 FIXED_ENV = {
     "HOME": HOME_DIR,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from labs.engines.script import ScriptFailed, run_script
 from labs.engines.windows.host import BUILDS, NoWindowsHost, base_and_isolation, find_daemon
 from labs.engines.windows.options import NO_CUDA
 from labs.inputs.download import fetch
@@ -20,30 +21,34 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry
 from labs.model.plan import Plan
+from labs.model.platform import WINDOWS
 from labs.model.recipe import Container, Step
 from labs.model.recipe_file import parse_toml, variants_of
+from labs.platforms.backend import Sections
 from labs.platforms.windows.plan import windows_plan
 from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
+from labs.tools.validation import wrong_version
 from labs.tools.windows import licences
 from labs.tools.windows.images import SERVER_CORE, Image, image_chain
-from labs.tools.windows.tool import PLATFORM, WindowsTool
+from labs.tools.windows.tool import WindowsTool
 from labs.tools.windows.toolchain import WindowsToolchain
 
 if TYPE_CHECKING:
     from labs.engines.windows.container import WindowsDocker
 
-_BASE_KEY = f"{PLATFORM} image "
+_BASE_KEY = f"{WINDOWS.conda} image "
 
 
 class WindowsBackend:
-    """See `labs.platforms.backend.Target`."""
+    """See `labs.platforms.backend.Backend`."""
 
     def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
         self.ctx, self.job, self.options = ctx, job, options
         self.tag = _asked_tag(job.recipe.container)
-        self.needs_gpu = any(step.gpu for step in job.recipe.steps_until(options.until))
+        self.needs_gpu = job.needs_gpu(options)
+        self.steps = job.recipe.steps_until(options.until)
         self.images: list[Image] = []
         self._chain: WindowsToolchain | None = None
         self._engine: WindowsDocker | None = None
@@ -149,7 +154,11 @@ class WindowsBackend:
             ctx.observer.note(f"Building the image of {image}")
             build_image(engine.daemon, str(image), context, image.tag, image.arguments, engine.isolation)
 
-    def check(self) -> dict[str, str]:
+    def provision(self) -> tuple[Plan, dict[str, str]]:
+        reported = self._check()
+        return self._plan(self.images[-1].tag, self.engine().isolation), reported
+
+    def _check(self) -> dict[str, str]:
         from labs.engines.docker.daemon import docker_errors
 
         tools = list(self.chain.tools.values())
@@ -164,45 +173,33 @@ class WindowsBackend:
             cache.put(self.ctx.store, "checks", key, reported)
         for tool in tools:
             if not tool.agrees_with(reported[tool.name]):
-                raise LabError(f"The lock says {tool}, but the tool reports {reported[tool.name]!r}.")
+                raise wrong_version(tool.name, tool.version, tool.spec, reported[tool.name])
         for warning in self.warnings():
             self.ctx.observer.warn(warning)
         return reported
 
     def _ask(self, plan: Plan, tools: Sequence[WindowsTool]) -> dict[str, str]:
-        reported = {}
-        with self.ctx.store.scratch() as work:
-            (work / "src").mkdir()
-            with self.engine().open(plan, work) as session:
-                for tool, step in zip(tools, plan.steps, strict=True):
-                    self.ctx.observer.note(f"Checking {tool}")
-                    output = bytearray()
-                    try:
-                        status = session.execute(step, output.extend).status
-                    except LabError as error:
-                        status = "error"
-                        output += f"\n{error.cause}".encode()
-                    lines = [line.strip() for line in output.decode(errors="replace").splitlines()]
-                    if status == "interrupted":
-                        raise KeyboardInterrupt
-                    if status != "passed":
-                        last = "".join(f"\n  {line}" for line in lines[-8:] if line)
-                        raise LabError(f"{tool} installs but does not work ({status}):{last}")
-                    reported[tool.name] = next((line for line in lines if re.search(r"\d\.\d", line)), "")
-        return reported
+        self.ctx.observer.note(f"Checking {', '.join(map(str, tools))}")
+        try:
+            outputs = run_script(self.ctx, self.engine(), plan)
+        except ScriptFailed as failure:
+            tool = tools[[step.name for step in plan.steps].index(failure.step)]
+            cause = f"{tool} installs but does not work ({failure.status}):{failure.last_lines(8)}"
+            raise LabError(cause) from failure
+        return {
+            tool.name: next((line.strip() for line in output.splitlines() if re.search(r"\d\.\d", line)), "")
+            for tool, output in zip(tools, outputs, strict=True)
+        }
 
     def warnings(self) -> list[str]:
         return [*self.chain.warnings(), *([f"{NO_CUDA}."] if self.needs_gpu else [])]
 
-    def plan(self, steps: Sequence[Step]) -> Plan:
-        return self._plan(self.images[-1].tag, steps, self.engine().isolation)
-
-    def _plan(self, image: str, steps: Sequence[Step], isolation: str | None) -> Plan:
+    def _plan(self, image: str, isolation: str | None) -> Plan:
         container = self.job.recipe.container
-        plan = windows_plan(image, self.chain, steps, self.job.recipe.env)
+        plan = windows_plan(image, self.chain, self.steps, self.job.recipe.env)
         return replace(plan, memory=container.memory_bytes, cpus=container.cpus, isolation=isolation)
 
-    def describe(self, steps: Sequence[Step], locker: Locker) -> list[tuple[str, str]]:
+    def describe(self, locker: Locker) -> Sections:
         """It asks no daemon and fetches no installer, so what depends on either stays open."""
         from labs.platforms.windows.description import describe
 
@@ -210,9 +207,9 @@ class WindowsBackend:
             tool.sha256 = tool.installer().sha256 or ""
             with contextlib.suppress(KeyError):
                 tool.adopt(locker.known[tool.request])
-        plan = self._plan("", steps, self.job.recipe.container.isolation)
+        plan = self._plan("", self.job.recipe.container.isolation)
         terms = licences.missing(self.ctx, self.job.recipe)
-        return describe(self.chain, self.tag, plan, steps, terms, self.warnings())
+        return describe(self.chain, self.tag, plan, self.steps, terms, self.warnings())
 
 
 def _check_script(tool: WindowsTool) -> str:

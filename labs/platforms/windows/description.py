@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from labs.engines.windows import scripts
 from labs.engines.windows.options import host_options
 from labs.model.plan import Plan
 from labs.model.recipe import Step
+from labs.platforms.backend import Sections, listed, step_title
 from labs.tools.windows.images import SERVER_CORE, image_chain
 from labs.tools.windows.toolchain import WindowsToolchain
 
@@ -20,7 +21,7 @@ def describe(
     steps: Sequence[Step],
     licences: Sequence[str],
     warnings: Sequence[str],
-) -> list[tuple[str, str]]:
+) -> Sections:
     base = f"{SERVER_CORE}:{tag or 'UNRESOLVED (ltsc2022 or ltsc2019, by the build of the host)'}"
     tools = [
         f"{tool}: {tool.installer().url}\n  sha256: {tool.sha256 or 'UNRESOLVED (recorded at the first fetch)'}"
@@ -40,16 +41,10 @@ def describe(
 
     options = {name: json.dumps(value) for name, value in host_options(plan, {}).items()}
     options.setdefault("Isolation", "UNRESOLVED (process or hyperv, by the host)")
-    sections += [("Container", _listed(options, ": ")), ("Environment", _listed(plan.env, "="))]
+    sections += [("Container", listed(options, ": ")), ("Environment", listed(plan.env, "="))]
     files = dict(plan.files)
     for step, planned in zip(steps, plan.steps, strict=True):
-        details = [step.shell or "cmd", step.timeout and f"timeout {step.timeout}", step.gpu and "GPU"]
-        title = f"Step {step.name} ({', '.join(str(part) for part in details if part)})"
-        sections.append((title, files.pop(planned.argv[-1].rpartition("\\")[2])))
+        sections.append((step_title(step, step.shell or "cmd"), files.pop(planned.argv[-1].rpartition("\\")[2])))
     files[f"{scripts.NEXT}, for the first step"] = scripts.next_script(plan.steps[0].argv)
     sections += [(f"Script {name}", text) for name, text in files.items()]
-    return [(title, body.replace("\r\n", "\n")) for title, body in sections if body]
-
-
-def _listed(values: Mapping[str, str], between: str) -> str:
-    return "\n".join(f"{name}{between}{value}" for name, value in values.items())
+    return [(title, body.replace("\r\n", "\n")) for title, body in sections]

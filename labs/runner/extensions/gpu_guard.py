@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from labs.engines.engine import Session, Sink
 from labs.engines.gpu_code import needs_ptx
+from labs.engines.script import ScriptFailed, output_of
+from labs.jobs.job import RunExtension
 from labs.model.errors import LabError
 from labs.model.plan import TOOLS_DIR, Outcome, PlannedStep
 from labs.model.versions import major, version_key
@@ -34,6 +38,11 @@ class Machine:
     """Their architectures, as 90 for sm_90. Old drivers do not say."""
 
 
+class GpuGuard(RunExtension, frozen=True):
+    def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> AbstractContextManager[Session]:
+        return nullcontext(GpuSession(session, tools.get("cuda"), work / "src"))
+
+
 class GpuSession:
     """A session whose GPU steps are run only on a GPU that works, and blamed only for their own failures."""
 
@@ -43,6 +52,8 @@ class GpuSession:
         self.free_bytes, self.facts = session.free_bytes, session.facts
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        if not step.gpu:
+            return self.session.execute(step, sink)
         machine = self._probe(step.name)
         cuda = self.cuda
         if not (cuda and machine.cuda and version_key(machine.cuda) < version_key(release_of(cuda))):
@@ -59,18 +70,17 @@ class GpuSession:
         return outcome
 
     def _probe(self, name: str) -> Machine:
-        output = bytearray()
         probe = PlannedStep(name=name, argv=("/bin/bash", "-c", _PROBE), timeout=300, gpu=True)
-        outcome = self.session.execute(probe, output.extend)
-        if outcome.status == "interrupted":
-            raise KeyboardInterrupt
-        said = output.decode(errors="replace")
+        try:
+            said, status = output_of(self.session, probe), "passed"
+        except ScriptFailed as failure:
+            said, status = failure.output, failure.status
         machine = read_probe(said)
         if machine and self.cuda:
             require_fit(machine, self.cuda)
-        if machine is None or outcome.status != "passed":
+        if machine is None or status != "passed":
             last = "".join(f"\n  {line.removeprefix('lab-driver ')}" for line in said.splitlines()[-5:])
-            raise LabError(f"The GPU does not work in the container ({outcome.status}):{last}")
+            raise LabError(f"The GPU does not work in the container ({status}):{last}")
         return machine
 
     def _excuse(self, machine: Machine, complaint: str) -> str:

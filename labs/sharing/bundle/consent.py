@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 
 from labs.inputs.access import local_path
@@ -10,7 +11,6 @@ from labs.model.errors import UsageError
 from labs.model.recipe import Recipe
 from labs.sharing.bundle.origins import is_local, is_usual_url, registry_of
 from labs.sharing.bundle.reader import Bundle
-from labs.store import cache
 from labs.store.context import Context
 
 
@@ -18,7 +18,7 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
     """Each completes "the bundle would ..."."""
     container, held = recipe.container, {member.sha256 for member in bundle.downloads.values()}
     found = [f"give the GPU to its step {step.name!r}" for step in recipe.steps if step.gpu]
-    if container.os == "windows":
+    if recipe.platform.is_windows:
         found.append("build a Windows image, whose installers can use the network")
     urls = []
     for dest, source in recipe.sources.items():
@@ -44,10 +44,11 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
 def require_consent(ctx: Context, bundle: Bundle, recipe: Recipe, *, trust: bool) -> None:
     """`recipe` has the user's own changes, which need no consent. Consent lasts, for these exact contents."""
     asked = needs(ctx, bundle, bundle.run.recipe)
-    given = cache.get(ctx.store, "trusted", bundle.digest, list[str]) or []
+    record = ctx.store.home / "consent" / f"{bundle.digest}.json"
+    given = json.loads(record.read_bytes()) if record.exists() else []
     if trust and asked:
         given = sorted({*given, *asked})
-        cache.put(ctx.store, "trusted", bundle.digest, given)
+        ctx.store.write(record, json.dumps(given).encode())
     if remaining := [need for need in needs(ctx, bundle, recipe) if need in asked and need not in given]:
         raise UsageError(
             f"{bundle.path} needs your consent, because it would:" + "".join(f"\n  {need}" for need in remaining),

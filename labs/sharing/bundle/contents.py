@@ -12,15 +12,18 @@ from msgspec.structs import replace
 
 from labs.inputs.access import local_path
 from labs.inputs.archive import fetch_archive
-from labs.inputs.conda import PLATFORM, fetch_package
+from labs.inputs.conda import fetch_package
 from labs.inputs.download import download_path, without_credentials
 from labs.inputs.patches import patched
-from labs.jobs.job import RunOptions, job_from_snapshot
+from labs.jobs.job import RunOptions
+from labs.jobs.loading import job_from_snapshot
 from labs.model.errors import LabError, UsageError
-from labs.model.lock import Lock
+from labs.model.lock import Lock, LockKey
+from labs.model.platform import LINUX
 from labs.model.recipe import Container, Recipe, Source
 from labs.model.snapshot import Snapshot, SourceRecord
-from labs.runner.resolve import prefetch
+from labs.runner.provision import fetch
+from labs.runner.resolve import resolve
 from labs.sharing.bundle import layout
 from labs.sharing.bundle.origins import has_local_rootfs, is_local, may_redistribute, named_downloads
 from labs.sharing.bundle.review import Patterns
@@ -141,7 +144,8 @@ def _public(location: str | None) -> str | None:
 
 
 def _is_local_git(key: str) -> bool:
-    return key.startswith("git ") and local_path(key[4:].rpartition(" ")[0]) is not None
+    git = LockKey.parse(key).git
+    return git is not None and local_path(git[0]) is not None
 
 
 def _root(recipe: Recipe, lock: Lock, with_tools: bool) -> tuple[Container, Lock]:
@@ -159,7 +163,7 @@ def _root(recipe: Recipe, lock: Lock, with_tools: bool) -> tuple[Container, Lock
     entries = {name: other for name, other in lock.entries.items() if name != key}
     return (
         replace(container, rootfs="rootfs.tar", rootfs_sha256=sha256),
-        replace(lock, entries={**entries, f"{PLATFORM} rootfs {sha256}": entry}),
+        replace(lock, entries={**entries, f"{LINUX.conda} rootfs {sha256}": entry}),
     )
 
 
@@ -180,7 +184,7 @@ def downloads(ctx: Context, snapshot: Snapshot, shared: Snapshot) -> tuple[dict[
             if source.sha256 in lacking:
                 fetch_archive(ctx, source, job.access(ctx))
         if not all(_is_intact(paths[sha256]) for sha256 in lacking):
-            prefetch(ctx, job, RunOptions())
+            fetch(ctx, resolve(ctx, job, RunOptions()))
     if lost := [file.name for _, file in files if file.sha256 in lacking and not _is_intact(paths[file.sha256])]:
         raise LabError(
             f"The store no longer holds {lost[0]}.", "Run `lab gc --all`, repeat the run, and share that."

@@ -52,5 +52,5 @@ def named_downloads(recipe: Recipe, lock: Lock) -> set[str]:
 def may_redistribute(recipe: Recipe, entry: Entry, file: LockedFile) -> bool:
     """What comes from a vendor's own site comes under its licence, as does any Windows image."""
     channel = (entry.channel or "").partition(":")[0]
-    is_windows_image = recipe.container.os == "windows" and channel in ("registry", "daemon")
+    is_windows_image = recipe.platform.is_windows and channel in ("registry", "daemon")
     return channel in _FREE_CHANNELS and not is_windows_image and not _VENDORS_OWN.search(file.file)

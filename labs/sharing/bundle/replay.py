@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from labs.diagnostics.reader import read_log
 from labs.inputs.download import download_path
 from labs.inputs.patches import patched
-from labs.jobs.job import Job, with_overrides
+from labs.jobs.job import Job
+from labs.jobs.loading import with_overrides
 from labs.model.errors import UsageError
 from labs.model.recipe import Recipe, Source
 from labs.model.snapshot import Snapshot, SourceRecord, StoredFile

@@ -16,10 +16,11 @@ import msgspec
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import is_silent
-from labs.jobs.job import job_from_snapshot
+from labs.jobs.loading import job_from_snapshot
 from labs.model.errors import UsageError
+from labs.model.keys import full_key
 from labs.model.lock import lock_text
-from labs.model.overrides import Data, full_key
+from labs.model.overrides import Data
 from labs.model.recipe import Expect, Recipe
 from labs.model.recipe_file import recipe_data, recipe_toml
 from labs.model.snapshot import FAILURES, Snapshot

@@ -19,15 +19,17 @@ from labs.engines.files import write_files
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, SOURCE_DIR, UID, Plan, PlannedStep
-from labs.platforms.linux.checks import plan_layers, require_intact
 from labs.privacy import private
 from labs.privacy.scrub import first_match
-from labs.runner.resolve import Preparation
+from labs.runner.provision import provision, write_work_tree
+from labs.runner.resolve import resolve
+from labs.runner.stages import Resolved
 from labs.sharing.bundle.origins import is_local, may_redistribute
 from labs.sharing.bundle.review import Patterns
 from labs.store import objects, trees
 from labs.store.context import Context
 from labs.store.home import remove_tree
+from labs.store.layers import require_intact
 
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
 
@@ -42,34 +44,33 @@ class Exported:
 def export_dockerfile(
     ctx: Context, job: Job, options: RunOptions, folder: Path, allow: Sequence[str] = ()
 ) -> Exported:
-    if job.recipe.container.os != "linux":
+    if job.recipe.platform.is_windows:
         raise UsageError(
             "Only a Linux recipe can be exported as a Dockerfile.", "For Windows, use `lab export github`."
         )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is not an empty folder.", "Name a new one with -o.")
-    job = replace(job, recipe=replace(job.recipe, container=replace(job.recipe.container, ccache=False)))
-    preparation = Preparation(ctx, job, options)
-    preparation.fetch()
+    resolved = resolve(ctx, job.without_ccache(), options)
     allowed = Patterns("--allow", allow)
-    if secrets := [name for name in _secrets(ctx, preparation) if not allowed.match(name)]:
+    if secrets := [name for name in _secrets(ctx, resolved) if not allowed.match(name)]:
         raise UsageError(
             f"Nothing was exported, because this looks like a secret: {', '.join(secrets[:20])}",
             f"Take it out, or add --allow {shlex.quote(secrets[0])} to export it as it is.",
         )
-    preparation.target.check()
-    plan = preparation.plan()
-    require_intact(ctx, plan)
+    plan = provision(ctx, resolved).plan
+    require_intact(ctx.store, plan)
     steps = plan.steps[: next((at for at, step in enumerate(plan.steps) if step.gpu), None)]
-    exported = Exported(_build_options(plan), _warnings(preparation, plan.steps[len(steps) :]))
+    exported = Exported(_build_options(plan), _warnings(resolved, plan.steps[len(steps) :]))
     staged = folder.resolve().with_name(f".{folder.resolve().name}.{os.getpid()}")
     try:
         (staged / "layers").mkdir(parents=True)
-        preparation.write_work_tree(staged / "src")
+        write_work_tree(ctx, resolved, staged / "src")
         write_files(replace(plan, files={**plan.files, "enter": _enter(plan)}), staged / "run")
         additions = _write_layers(ctx, plan, staged)
         (staged / "Dockerfile").write_bytes(
-            _dockerfile(job, tools=preparation.tools, additions=additions, steps=steps, exported=exported).encode()
+            _dockerfile(
+                job, tools=resolved.backend.versions, additions=additions, steps=steps, exported=exported
+            ).encode()
         )
         folder.mkdir(exist_ok=True)
         for entry in staged.iterdir():
@@ -79,9 +80,9 @@ def export_dockerfile(
     return exported
 
 
-def _secrets(ctx: Context, preparation: Preparation) -> Iterator[str]:
+def _secrets(ctx: Context, resolved: Resolved) -> Iterator[str]:
     """The folder is for other people, and what it holds is not altered, or it would be another run."""
-    recipe = preparation.job.recipe
+    recipe = resolved.job.recipe
     texts = {f"env.{name}": value for name, value in recipe.env.items()}
     texts |= {f"step.{step.name}": step.run for step in recipe.steps}
     for key, text in texts.items():
@@ -89,7 +90,7 @@ def _secrets(ctx: Context, preparation: Preparation) -> Iterator[str]:
         values = {*private.secrets_in_script(text), *([text] if is_named_so else [])}
         if values - {private.REDACTED.decode()} or first_match(private.SHAPES, text.encode(errors="replace")):
             yield key
-    for record in preparation.sources:
+    for record in resolved.job.stored:
         for entry in trees.load_tree(ctx.store, record.tree) if is_local(recipe.sources[record.dest]) else ():
             content = objects.checked_path(ctx.store, entry.sha256)
             if private.is_secret_file(entry.name) or first_match(private.SHAPES, content):
@@ -102,8 +103,8 @@ def _build_options(plan: Plan) -> list[str]:
     return ["--network", "none", *memory]
 
 
-def _warnings(preparation: Preparation, left_out: Sequence[PlannedStep]) -> list[str]:
-    recipe, entries = preparation.job.recipe, preparation.locker.lock.entries.values()
+def _warnings(resolved: Resolved, left_out: Sequence[PlannedStep]) -> list[str]:
+    recipe, entries = resolved.job.recipe, resolved.job.lock.entries.values()
     found = [f"A build has no GPU, so it stops before the step {step.name!r}." for step in left_out[:1]]
     if recipe.collect.junit:
         found.append("A build goes by the steps' exit statuses alone, and does not read their JUnit results.")
@@ -126,7 +127,7 @@ def _enter(plan: Plan) -> str:
 def _write_layers(ctx: Context, plan: Plan, folder: Path) -> list[str]:
     """As tar archives, which keep links and modes on any file system. Gives the lines that add them."""
     lines = []
-    for number, layer in enumerate(plan_layers(plan), 1):
+    for number, layer in enumerate(plan.all_layers, 1):
         ctx.observer.note(f"Packing {layer.mount_point}")
         name = f"layers/{number}-{re.sub(r'[^a-z0-9]+', '-', layer.mount_point.rpartition('/')[2]) or 'root'}.tar"
         _pack(layer.path, folder / name, _USERS_OWN if layer is plan.root else ())

@@ -9,6 +9,7 @@ from pathlib import Path
 from labs.inputs.archive import debian_mirror
 from labs.inputs.download import fetch
 from labs.model.lock import Entry, LockedFile
+from labs.model.platform import LINUX
 from labs.model.recipe_file import parse_toml, read_text
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
@@ -16,7 +17,7 @@ from labs.store.unpack import unpack
 from labs.tools import layer_edit
 from labs.tools.cuda.origins import DEBIAN, TARGET_DIR
 
-_LIBRARIES = "usr/lib/x86_64-linux-gnu"
+_LIBRARIES = f"usr/lib/{LINUX.multiarch}"
 _PRIVATE = "usr/lib/nvidia-cuda-toolkit"
 _PROGRAMS = ("__nvcc_device_query", "bin2c", "cudafe++", "fatbinary", "nvlink", "ptxas")
 _CORE_LIBRARIES = ("libcuda", "libculibos", "libnvptxcompiler", "libnvvm")

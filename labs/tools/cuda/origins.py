@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from labs.model.lock import LockedFile
+from labs.model.platform import LINUX
 from labs.model.versions import major, newest_match
 
 NVIDIA, DEBIAN = "nvidia", "debian"
 """Their channels in a lock."""
-TARGET_DIR = "targets/x86_64-linux"
+TARGET_DIR = f"targets/{LINUX.cpu.machine}-linux"
 """Where a toolkit keeps its `include` and `lib`."""
 
 

@@ -10,8 +10,8 @@ from labs.model.lock import LockedFile
 from labs.model.plan import Layer
 from labs.model.versions import major
 from labs.store.context import Context
+from labs.tools.builder import ToolBuilder
 from labs.tools.cuda.origins import COMPONENTS, TARGET_DIR
-from labs.tools.tool import ToolBuilder
 
 DOWNLOADS = "https://developer.download.nvidia.com/compute/cuda"
 

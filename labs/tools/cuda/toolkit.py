@@ -11,7 +11,8 @@ from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR, TOOLS_DIR, Layer
-from labs.model.recipe import ToolSpec
+from labs.model.platform import LINUX
+from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches, nearest, newest_match
 from labs.store.context import Context
 from labs.store.home import digest
@@ -19,7 +20,8 @@ from labs.store.layers import ensure_layer
 from labs.tools import layer_edit
 from labs.tools.cuda import origins, support
 from labs.tools.cuda.origins import COMPONENTS, TARGET_DIR
-from labs.tools.tool import CondaTool, ToolBuilder, ToolEnvironment
+from labs.tools.environment import ToolEnvironment
+from labs.tools.tool import CondaTool, ToolContext
 
 _INCLUDE_DIR = "cuda-include"
 
@@ -60,22 +62,19 @@ for program in bin/cudafe++ bin/fatbinary bin/nvlink nvvm/bin/cicc; do
 done
 """
 
-    @property
-    def host(self) -> str:
-        return self.spec.host or self.chain.recipe.compiler or "gcc"
-
-    @property
-    def components(self) -> list[str]:
-        names = set(self.spec.components)
-        if self.host == "clang" or "clang" in self.chain.recipe.toolchain:
+    def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
+        super().__init__(name, spec, recipe)
+        self.host = spec.host or recipe.compiler or "gcc"
+        names = set(spec.components)
+        if self.host == "clang" or "clang" in recipe.toolchain:
             names.add("curand")  # Clang includes one of its headers in every CUDA file
-        return sorted(names.union(*(COMPONENTS[name].needs for name in names if name in COMPONENTS)))
+        self.components = sorted(names.union(*(COMPONENTS[name].needs for name in names if name in COMPONENTS)))
 
     def request(self) -> str:
         return " ".join([f"cuda={self.spec.version}", *(f"+{name}" for name in self.components)])
 
-    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
-        key = f"{conda.PLATFORM} {self.request()}"
+    def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
+        key = f"{LINUX.conda} {self.request()}"
         self.entry = locker.entry(key, lambda: self._choose(ctx), names=[self.name], fresh_for=DAY)
         self.version = self.locked_version() or ""
         named = origins.named_runfile(self.spec.version)
@@ -103,7 +102,7 @@ done
         # cuda-nvcc itself would bring a GCC of its own.
         specs = [f"cuda-nvcc-impl=={version}", f"cuda-version={support.release_of(version)}"]
         specs += [COMPONENTS[name].conda if name in COMPONENTS else name for name in self.components]
-        wishes = [["+cuda-driver-dev_linux-64"], ["+cuda-profiler-api"]]
+        wishes = [[f"+cuda-driver-dev_{LINUX.conda}"], ["+cuda-profiler-api"]]
         return conda.solve(ctx, f"cuda {version}", specs, wishes=wishes)
 
     def locked_version(self) -> str | None:
@@ -114,9 +113,9 @@ done
     def companions(self) -> dict[str, ToolSpec]:
         return {self.host: ToolSpec(version=support.default_host(self.version, self.host))}
 
-    def install(self, ctx: Context, builder: ToolBuilder) -> Layer:
+    def install(self, ctx: Context, context: ToolContext) -> Layer:
         if self.entry.channel not in (origins.NVIDIA, origins.DEBIAN):
-            return super().install(ctx, builder)
+            return super().install(ctx, context)
 
         def build(tree: Path) -> None:
             from labs.tools.cuda.debian import unpack_packages
@@ -126,8 +125,10 @@ done
             if self.entry.channel == origins.DEBIAN:
                 unpack_packages(ctx, self.entry, self.components, tree)
             else:
-                root, file = self.chain.root.install(ctx, builder), self.entry.files[0]
-                unpack_runfile(ctx, builder, file, self.components, root=root, tree=tree, prefix=self.mount_point)
+                root, file = context.root.install(ctx, context.builder), self.entry.files[0]
+                unpack_runfile(
+                    ctx, context.builder, file, self.components, root=root, tree=tree, prefix=self.mount_point
+                )
             self.finish(tree)
 
         key = digest("cuda", self.entry, self.components, self.revision)
@@ -142,7 +143,7 @@ done
         layer_edit.inside(tree, "bin/nvcc").rename(tree / "bin/nvcc.real")
         layer_edit.write(tree, "bin/nvcc", _NVCC, 0o755)
 
-    def environment(self) -> ToolEnvironment:
+    def environment(self, context: ToolContext) -> ToolEnvironment:
         libraries = f"{self.mount_point}/lib64"
         search: dict[str, tuple[str, ...]] = {
             "PATH": (f"{self.mount_point}/bin",),
@@ -150,22 +151,22 @@ done
             "LIBRARY_PATH": (libraries, f"{libraries}/stubs"),
         }
         files = {}
-        if "clang" in self.chain.tools:
+        if "clang" in context.tools:
             search["CPLUS_INCLUDE_PATH"] = (f"{FILES_DIR}/{_INCLUDE_DIR}",)
             files[f"{_INCLUDE_DIR}/bits/c++config.h"] = _WITHOUT_FLOAT128
-        _, cxx = self.chain.drivers(self.host)
+        _, cxx = context.drivers(self.host)
         env = {"CUDA_HOME": self.mount_point, "CUDA_PATH": self.mount_point, "CUDAHOSTCXX": cxx}
         return ToolEnvironment(search=search, env=env, files=files)
 
-    def warnings(self) -> list[str]:
-        recipe = self.chain.recipe
+    def warnings(self, context: ToolContext) -> list[str]:
+        recipe = context.recipe
         settings = [f"{name}={value}" for name, value in recipe.env.items()]
         text = "\n".join([*settings, *(step.run for step in recipe.steps)])
         found = support.architecture_warnings(self.version, text)
-        if "clang" in recipe.env.get("CUDACXX", "") and "clang" in self.chain.tools:
-            found += support.clang_warnings(self.version, self.chain.tools["clang"].version)
+        if "clang" in recipe.env.get("CUDACXX", "") and "clang" in context.tools:
+            found += support.clang_warnings(self.version, context.tools["clang"].version)
         else:
-            found += support.host_warnings(self.version, self.host, self.chain.tools[self.host].version)
+            found += support.host_warnings(self.version, self.host, context.tools[self.host].version)
         return found + [
             f"The step {step.name!r} compiles for the native GPU, but sees none without gpu = true."
             for step in recipe.steps

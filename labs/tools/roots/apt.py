@@ -6,27 +6,28 @@ import posixpath
 import re
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import msgspec
 
-from labs.inputs.conda import PLATFORM
 from labs.inputs.locker import DAY, Locker
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import PREFIX_DIR, Layer
+from labs.model.platform import LINUX
 from labs.model.recipe import Container
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.layers import ensure_layer
 from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
+from labs.tools.builder import ToolBuilder
+from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.base_image import BaseImage, image_environment
 from labs.tools.roots.root import Root, settle_root
-from labs.tools.tool import Tool, ToolBuilder, ToolEnvironment
 
 if TYPE_CHECKING:
     from labs.inputs.apt_sources import Source
@@ -89,15 +90,17 @@ _LEFT_BEHIND = (".dockerenv", "var/log/dpkg.log", "var/log/alternatives.log", "v
 
 
 class AptRoot(Root):
-    def __init__(self, base: BaseImage, container: Container, tools: Sequence[Tool]) -> None:
-        self.base, self.users = base, [tool.name for tool in tools if tool.apt_packages]
-        self.requests = sorted({*container.apt, *(request for tool in tools for request in tool.apt_packages)})
+    def __init__(self, base: BaseImage, container: Container, by_tool: Mapping[str, Sequence[str]]) -> None:
+        self.base, self.users = base, list(by_tool)
+        self.requests = sorted(
+            {*container.apt, *(request for requests in by_tool.values() for request in requests)}
+        )
         self.components, self.snapshot = sorted(container.apt_components), container.apt_snapshot
 
     def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         self.base.resolve(ctx, locker, builder)
         words = [
-            *(PLATFORM, "apt", *self.requests),
+            *(LINUX.conda, "apt", *self.requests),
             *(f"+{name}" for name in self.components),
             *([f"@{self.snapshot}"] if self.snapshot else []),
             f"base={self.base.needs[0][:16]}",

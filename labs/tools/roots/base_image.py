@@ -4,30 +4,34 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import ClassVar
 
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.inputs.rootfs import fetch_rootfs, lock_rootfs
 from labs.model.errors import LabError
 from labs.model.plan import Layer
+from labs.model.platform import LINUX
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.layers import ensure_layer
 from labs.tools import layer_edit
+from labs.tools.builder import ToolBuilder
+from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.root import SYSTEM_PATH, Root, settle_root
-from labs.tools.tool import ToolBuilder, ToolEnvironment
 
 ENV_FILE = "etc/lab-image-env"
 """An image's own NAME=VALUE settings, with a NUL between them."""
 
 _REVISION = 2
 _OF_THE_USER = ("HOME", "HOSTNAME", "LAB_PREFIX", "LOGNAME", "PWD", "USER")
-_X86_64 = b"\x3e\x00"
 
 
 class BaseImage(Root):
     """Its files are a stranger's: on the host they are only unpacked and read."""
 
+    kind: ClassVar[str]
+    """A part of the layer's key, so it must never change."""
     needs: tuple[str, ...]
     """The sha256 of each file that it is made from, once resolved."""
 
@@ -36,7 +40,7 @@ class BaseImage(Root):
 
     @property
     def key(self) -> str:
-        return digest(type(self).__name__, self.needs, _REVISION)
+        return digest(self.kind, self.needs, _REVISION)
 
     def unpack(self, ctx: Context, builder: ToolBuilder, tree: Path) -> None:
         raise NotImplementedError
@@ -56,6 +60,8 @@ class BaseImage(Root):
 
 
 class Tarball(BaseImage):
+    kind = "Tarball"
+
     def __init__(self, location: str, sha256: str | None, access: Access) -> None:
         super().__init__("the root file system")
         self.location, self.sha256, self.access = location, sha256, access
@@ -96,5 +102,5 @@ def _require_shell(tree: Path, label: str) -> None:
             )
         with open(path, "rb") as file:
             header = file.read(20)
-        if header.startswith(b"\x7fELF") and header[18:] != _X86_64:
+        if header.startswith(b"\x7fELF") and int.from_bytes(header[18:], "little") != LINUX.cpu.elf_machine:
             raise LabError(f"The programs in {label} are not for x86-64.", "Use its amd64 build.")

@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from labs.inputs.conda import PLATFORM
 from labs.inputs.download import download_path
 from labs.inputs.locker import Locker, incomplete
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
+from labs.model.platform import LINUX
 from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest as key_of
 from labs.store.objects import hash_file
 from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
+from labs.tools.builder import ToolBuilder
 from labs.tools.roots.base_image import ENV_FILE, BaseImage
-from labs.tools.tool import ToolBuilder
 
 _REFERENCE = re.compile(
     r"(?P<name>(?:[A-Za-z0-9][A-Za-z0-9.-]*(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*)"
@@ -27,6 +27,8 @@ _REFERENCE = re.compile(
 
 
 class Image(BaseImage):
+    kind = "Image"
+
     def __init__(self, reference: str) -> None:
         super().__init__(f"the image {reference}")
         parts = _REFERENCE.fullmatch(reference)
@@ -34,7 +36,7 @@ class Image(BaseImage):
             raise UsageError(
                 f"{reference!r} is not an image's name.", 'Write it as for `docker pull`, such as "ubuntu:22.04".'
             )
-        self.reference, self.request = reference, f"{PLATFORM} image {reference}"
+        self.reference, self.request = reference, f"{LINUX.conda} image {reference}"
         self.name, self.tag, self.pinned = parts["name"], parts["tag"] or "latest", parts["digest"]
 
     def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:

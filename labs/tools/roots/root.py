@@ -8,32 +8,22 @@ from pathlib import Path
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker
 from labs.model.plan import HOME_DIR, HOSTNAME, PREFIX_DIR, SOURCE_DIR, TOOLS_DIR, UID, USER, Layer
+from labs.model.platform import LINUX
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.layers import ensure_layer
 from labs.tools import layer_edit
-from labs.tools.tool import ToolBuilder, ToolEnvironment
+from labs.tools.builder import ToolBuilder
+from labs.tools.environment import ToolEnvironment
 
-SYSROOT = "x86_64-conda-linux-gnu/sysroot"
+SYSROOT = f"{LINUX.cpu.machine}-conda-linux-gnu/sysroot"
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 _BASE = f"{TOOLS_DIR}/base"
 _PACKAGES = (
-    *(
-        "bash",
-        "coreutils",
-        "diffutils",
-        "findutils",
-        "gawk",
-        "grep",
-        "gzip",
-        "make",
-        "patch",
-        "sed",
-        "tar",
-        "which",
-    ),
-    f"sysroot_linux-64=={conda.GLIBC}",
+    *("bash", "coreutils", "diffutils", "findutils", "gawk", "grep"),
+    *("gzip", "make", "patch", "sed", "tar", "which"),
+    f"{conda.SYSROOT}=={conda.GLIBC}",
 )
 _GLIBC_PROGRAMS = ("getconf", "getent", "iconv", "ldd", "locale")
 _BASE_REVISION, _REVISION = 1, 3
@@ -61,8 +51,8 @@ class PackageRoot(Root):
 
     def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         self.entry = locker.entry(
-            f"{conda.PLATFORM} base",
-            lambda: conda.solve(ctx, "the base system", _PACKAGES, without=["kernel-headers_linux-64"]),
+            f"{LINUX.conda} base",
+            lambda: conda.solve(ctx, "the base system", _PACKAGES, without=[conda.KERNEL_HEADERS]),
             names=["base"],
             fresh_for=DAY,
         )

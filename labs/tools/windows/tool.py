@@ -13,11 +13,11 @@ from labs.inputs.download import fetch_unhashed
 from labs.inputs.locker import Locker, incomplete
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import Entry, LockedFile
+from labs.model.platform import WINDOWS
 from labs.model.recipe import ToolSpec
 from labs.model.versions import matches, nearest, newest_match, version_key
 from labs.store.context import Context
 
-PLATFORM = "win-64"
 TOOLS_DIR = r"C:\lab"
 
 
@@ -102,7 +102,7 @@ class WindowsTool:
     @property
     def request(self) -> str:
         """The lock's key."""
-        return f"{PLATFORM} {self.name}={self.spec.version}" + (f" vs={self.spec.vs}" if self.spec.vs else "")
+        return f"{WINDOWS.conda} {self.name}={self.spec.version}" + (f" vs={self.spec.vs}" if self.spec.vs else "")
 
     def adopt(self, entry: Entry) -> None:
         """Take the version that a lock holds, which may be older than the newest that answers the request."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from urllib.parse import urlsplit
 
-import msgspec
-
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.recipe import Recipe
+from labs.tools.validation import check_options
 from labs.tools.windows.cuda import Cuda
 from labs.tools.windows.msvc import Msvc
 from labs.tools.windows.programs import Cmake, Llvm, Ninja, Python, Rust
@@ -37,11 +36,7 @@ class WindowsToolchain:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, specs = recipe, recipe.tools
         for name, spec in specs.items():
-            takes = ("version", *tool_class(name).options)
-            if unknown := next((key for key in msgspec.to_builtins(spec) if key not in takes), None):
-                raise UsageError(
-                    f"toolchain.{name} has no option {unknown!r} on Windows.", f"It takes: {', '.join(takes)}."
-                )
+            check_options(name, spec, tool_class(name).options, " on Windows")
             if TOOLS[name].needs_msvc and "msvc" not in specs:
                 raise UsageError(
                     f"On Windows, {name} needs MSVC's headers and libraries.", "Add msvc under [toolchain]."

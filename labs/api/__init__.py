@@ -1,0 +1,1 @@
+"""The Python API. `labs.Lab` is made of one class for each group of commands."""

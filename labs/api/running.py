@@ -1,0 +1,103 @@
+"""`lab run` and `lab shell`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from labs.api.call import Commands, Options, Reference, Sets, StrPath, named
+from labs.api.references import is_bundle
+from labs.api.results.base import Result
+from labs.api.results.run import RunResult
+from labs.jobs.loading import follows_checkout
+from labs.model.errors import UsageError
+from labs.store import runs
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class PlanResult(Result):
+    plan: list[Section]
+
+
+class Running(Commands):
+    def run(
+        self,
+        recipe: Reference,
+        *,
+        set: Sets = (),
+        source: StrPath | None = None,
+        until: str | None = None,
+        git_bisect: bool = False,
+        **options: Unpack[Options],
+    ) -> RunResult:
+        """Run a recipe, repeat a run or replay a bundle, and keep a snapshot. A failed build is a result too."""
+        from labs.runner.run import run
+
+        with self._call(options) as call:
+            job = call.job(recipe, set, source)
+            if git_bisect and not set and not follows_checkout(job):
+                raise UsageError(
+                    "The recipe's source is pinned, so every commit that git tries would give the same result.",
+                    "Add --source . to build the commit that is checked out.",
+                )
+            if git_bisect:  # a changed lock in the user's tree would stop git from checking out the next commit
+                job = replace(job, lock_path=None)
+            sent = call.references.run(named(recipe)) if is_bundle(named(recipe)) else None
+            snapshot = run(call.ctx, job, call.run_options(until or (sent.until if sent else None)))
+            if sent and snapshot.steps:
+                from labs.api.results.diff import ReplayResult
+
+                return call.finished(ReplayResult(call.store, snapshot, sent, git_bisect=git_bisect))
+            return call.finished(RunResult(call.store, snapshot, git_bisect=git_bisect))
+
+    def plan(
+        self,
+        recipe: Reference,
+        *,
+        set: Sets = (),
+        source: StrPath | None = None,
+        until: str | None = None,
+        **options: Unpack[Options],
+    ) -> PlanResult:
+        """Describe what `run` would do, as `--dry-run` does."""
+        from labs.runner.dry_run import describe
+
+        with self._call(options) as call:
+            job = call.job(recipe, set, source)
+            if is_bundle(named(recipe)):
+                until = until or call.references.run(named(recipe)).until
+            return PlanResult([Section(*section) for section in describe(call.ctx, job, call.run_options(until))])
+
+    def shell(
+        self,
+        recipe: Reference,
+        command: str | None = None,
+        *,
+        gpu: bool = False,
+        set: Sets = (),
+        source: StrPath | None = None,
+        **options: Unpack[Options],
+    ) -> int:
+        """Open a shell, or run one command, on this process's own streams. Returns its exit status."""
+        from labs.runner.shell import open_shell
+
+        with self._call(options) as call:
+            job, run = call.job(recipe, set, source), call.references.run_if_any(named(recipe))
+            left = runs.work_tree(call.store, run) if run and run.failed_step and not source else None
+            if left and not left.exists():
+                call.ctx.observer.warn(
+                    "That run's work tree is not kept here, so this is its source before any step."
+                )
+                left = None
+            return open_shell(call.ctx, job, call.run_options(), command=command, gpu=gpu, left=left)

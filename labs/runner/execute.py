@@ -1,0 +1,104 @@
+"""The third stage of a run: the steps in their container, and the files that they leave."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from labs.engines.engine import Session
+from labs.model.errors import INTERRUPTS, LabError, UsageError
+from labs.model.plan import Plan
+from labs.model.snapshot import FAILURES, Status, StoredFile
+from labs.runner.collect import find
+from labs.runner.junit import read_results
+from labs.runner.provision import write_work_tree
+from labs.runner.stages import Executed, Provisioned, Resolved
+from labs.runner.steps import StepLog
+from labs.store import layers, objects
+from labs.store.context import Context
+
+# Looking over the layers takes a moment that only the quickest passing run would notice.
+_WORTH_CHECKING_SECONDS = 2
+
+
+@contextlib.contextmanager
+def open_session(ctx: Context, provisioned: Provisioned, work: Path) -> Iterator[Session]:
+    """Start the container, wrapped by the extensions, on the work tree in `work`. A missing one is written."""
+    resolved = provisioned.resolved
+    if not (work / "src").exists():
+        write_work_tree(ctx, resolved, work / "src")
+    with contextlib.ExitStack() as stack:
+        session = stack.enter_context(resolved.backend.engine().open(provisioned.plan, work))
+        for extension in resolved.extensions:
+            session = stack.enter_context(extension.wrap(session, provisioned.tools, work))
+        yield session
+
+
+def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) -> Executed:
+    """The lab's trouble and Ctrl-C give a result too, with the steps that were started."""
+    resolved, done = provisioned.resolved, Executed(status="error")
+    host: dict[str, str] = {}
+    try:
+        with open_session(ctx, provisioned, work) as session:
+            try:
+                status = _run_steps(ctx, session, provisioned.plan, log)
+            except LabError:
+                if len(log.results) > 1:  # keep what the earlier steps made, as when only a GPU is missing
+                    done = _salvage(ctx, resolved, session, work / "src")
+                raise
+            finally:
+                host = session.facts()
+            done = Executed(status=status)
+            if status != "interrupted":
+                done = _collect(ctx, resolved, session, work / "src", status)
+        if done.status in FAILURES or time.monotonic() - log.began > _WORTH_CHECKING_SECONDS:
+            layers.require_intact(ctx.store, provisioned.plan)
+    except (LabError, OSError, *INTERRUPTS) as error:
+        if isinstance(error, UsageError) and not log.results:
+            raise
+        ending = Executed.ended_by(error)
+        done = dataclasses.replace(done, status=ending.status, reason=ending.reason, trouble=ending.trouble)
+    return dataclasses.replace(done, steps=tuple(log.results), host=host)
+
+
+def _run_steps(ctx: Context, session: Session, plan: Plan, log: StepLog) -> Status:
+    for step in plan.steps:
+        ctx.check_cancel()
+        if (status := log.run(session, step).status) != "passed":
+            return status
+    return "passed"
+
+
+def _salvage(ctx: Context, resolved: Resolved, session: Session, tree: Path) -> Executed:
+    try:
+        return _collect(ctx, resolved, session, tree, "error")
+    except (LabError, OSError) as error:
+        return Executed(status="error", notes=(f"Nothing could be collected: {error}",))
+
+
+def _collect(ctx: Context, resolved: Resolved, session: Session, tree: Path, status: Status) -> Executed:
+    recipe = resolved.job.recipe
+    collect, ignore_case = recipe.collect, recipe.platform.is_windows
+    if collect.artifacts or collect.junit or status in FAILURES:
+        session.export("src")
+    is_whole = status == "passed" and recipe.steps_until(resolved.options.until) == recipe.steps
+    artifacts, notes, reason = {}, [], ""
+    for pattern in collect.artifacts:
+        found = find(tree, pattern, ignore_case=ignore_case)
+        if not found and is_whole:
+            notes.append(f"No file matches the artifact pattern {pattern}")
+        for name, path in found.items():
+            sha256, size = objects.add_file(ctx.store, path)
+            name = os.fsencode(name).decode(errors="backslashreplace")
+            artifacts[name] = StoredFile(path=name, sha256=sha256, size=size)
+    tests, problems = read_results(tree, collect.junit, ignore_case=ignore_case)
+    if failed := sum(test.status == "failed" for test in tests):
+        problems = [f"the JUnit results hold {failed} failed {'test' if failed == 1 else 'tests'}"]
+    if problems and (is_whole or (failed and status == "passed")):
+        status, reason = "failed", f"The steps passed, but {problems[0]}."
+    files = tuple(artifacts[name] for name in sorted(artifacts))
+    return Executed(status=status, reason=reason, tests=tuple(tests), artifacts=files, notes=tuple(notes))

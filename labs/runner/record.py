@@ -1,0 +1,99 @@
+"""The last stage of a run: read the failed step's log, judge the verdict and store the snapshot."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.jobs.job import Job, RunOptions
+from labs.model.findings import Hint
+from labs.model.snapshot import FAILURES, Snapshot, SourceRecord
+from labs.runner.stages import Executed, Provisioned, Resolved
+from labs.runner.verdict import judge
+from labs.store import runs
+from labs.store.context import Context
+from labs.store.home import remove_tree
+from labs.version import __version__
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """A run as far as it got. The stages that it did not finish are None."""
+
+    job: Job
+    options: RunOptions
+    created: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+    began: float = field(default_factory=time.monotonic)
+    engine: str | None = None
+    host: dict[str, str] = field(default_factory=dict)
+    resolved: Resolved | None = None
+    provisioned: Provisioned | None = None
+
+
+def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work: Path) -> Snapshot:
+    """`logs` becomes the run's folder, and a failed run's tree in `work` is kept for `lab shell`."""
+    job = attempt.job
+    if executed.status not in FAILURES:
+        remove_tree(work)  # first, since it may be what has filled the disk
+    snapshot = _snapshot(attempt, executed)
+    if step := snapshot.failed_step:
+        from labs.diagnostics.reader import read_log
+
+        findings = read_log(logs / step.log)
+        hints = (*findings.hints, *(hint for source in snapshot.sources for hint in _submodule_hints(source)))
+        snapshot = replace(snapshot, errors=findings.errors, hints=hints)
+    snapshot = replace(snapshot, verdict=judge(logs, snapshot, job.recipe.expect, job.expected_failure))
+    runs.save_run(ctx.store, snapshot, logs, job.folder)
+    if snapshot.status in FAILURES:
+        runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)
+    return snapshot
+
+
+def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
+    resolved, provisioned, options = attempt.resolved, attempt.provisioned, attempt.options
+    job = resolved.job if resolved else attempt.job
+    locked = (
+        {name: version or "unknown" for name, version in resolved.backend.versions.items()} if resolved else {}
+    )
+    return Snapshot(
+        id=os.urandom(6).hex(),
+        created=attempt.created.isoformat(timespec="microseconds"),
+        seconds=round(time.monotonic() - attempt.began, 3),
+        name=job.name,
+        sets=job.sets,
+        until=options.until,
+        status=executed.status,
+        reason=executed.reason,
+        trouble=executed.trouble,
+        engine=attempt.engine or options.engine or "auto",
+        recipe=job.recipe,
+        recipe_text=job.text,
+        lock=job.lock,
+        sources=job.stored,
+        inputs=resolved.inputs if resolved else None,
+        tools=provisioned.tools if provisioned else locked,
+        reported=provisioned.reported if provisioned else {},
+        env=provisioned.plan.env if provisioned else {},
+        host={"lab": __version__, "client": sys.platform, **attempt.host, **executed.host},
+        steps=executed.steps,
+        tests=executed.tests,
+        artifacts=executed.artifacts,
+        notes=(*(extension.note for extension in options.extensions if extension.note), *executed.notes),
+    )
+
+
+def _submodule_hints(source: SourceRecord) -> list[Hint]:
+    return [
+        Hint(
+            advice=f"The submodule {path} is not at the commit that its parent records. "
+            "`git submodule update --init --recursive` puts it there.",
+            evidence=f"recorded {recorded[:12]}, found {source.submodules.get(path, '')[:12] or 'no checkout'}",
+        )
+        for path, recorded in source.recorded_submodules.items()
+    ]

@@ -1,0 +1,72 @@
+"""Running many jobs for one question: side by side, on sources that are read once, reusing earlier runs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from labs.executors.choice import Executor
+from labs.jobs.job import Job, RunOptions
+from labs.model.errors import LabError, UsageError
+from labs.model.snapshot import Snapshot
+from labs.runner.resolve import freeze_sources
+from labs.store import cache, runs
+from labs.store.context import Context
+from labs.store.home import Store
+from labs.store.parallel import in_parallel
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+class Batch:
+    def __init__(self, ctx: Context, executor: Executor) -> None:
+        self.ctx, self.executor, self.width = ctx, executor, executor.workers
+        self._frozen: list[Job] = []
+
+    def freeze(self, job: Job, options: RunOptions) -> Job:
+        """The job with its sources as this batch first read them, so that an edit or a push changes no run."""
+        for earlier in self._frozen:
+            job = job.holding(earlier)
+        if job.recipe.sources.keys() - {record.dest for record in job.stored}:
+            with contextlib.suppress(LabError, OSError):  # the job's own run will say why
+                job = freeze_sources(self.ctx, job, options)
+                self._frozen.append(job)
+        return job
+
+    def each(self, work: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        """Call `work` on as many items at once as the executor has room for."""
+        return in_parallel(self.ctx, work, items, self.width)
+
+    def run(self, job: Job, options: RunOptions) -> Snapshot:
+        """Run a job. If that is interrupted, the batch starts no other."""
+        self.ctx.check_cancel()
+        snapshot = self.executor.run(job, options)
+        if snapshot.status == "interrupted":
+            self.ctx.cancel.set()
+        return snapshot
+
+    def earlier(self, inputs: str, options: RunOptions) -> list[Snapshot]:
+        """The runs of these inputs that may stand in for a new one."""
+        store, engine = self.ctx.store, "docker" if options.host else options.engine
+        found = [_whole_run(store, name) for name in cache.get(store, "attempts", inputs, list[str]) or ()]
+        usable = (
+            snapshot
+            for snapshot in (*found, runs.run_with_inputs(store, inputs))
+            if snapshot and snapshot.status in ("passed", "failed") and engine in (None, "auto", snapshot.engine)
+        )
+        return list({snapshot.id: snapshot for snapshot in usable}.values())
+
+    def remember(self, inputs: str, snapshots: Iterable[Snapshot]) -> None:
+        """Keep all the runs of these inputs for `earlier`. The store itself knows only the newest."""
+        store = self.ctx.store
+        cache.put(store, "attempts", inputs, [runs.run_folder(store, snapshot).name for snapshot in snapshots])
+
+
+def _whole_run(store: Store, name: str) -> Snapshot | None:
+    try:
+        snapshot = runs.load_run(store, name)
+    except UsageError:
+        return None
+    return snapshot if all(runs.log_path(store, snapshot, step).exists() for step in snapshot.steps) else None
