@@ -100,7 +100,7 @@ def _remove(store: Store, path: Path, usage: _Usage) -> bool:
     is_download = path.parent == store.downloads and re.fullmatch("[0-9a-f]{64}", path.name)
     doomed = [path, store.unpacked(path.name)] if is_download else [path]
     with store.scratch() as scratch:
-        with store.lock("gc"):
+        with store.gc_lock():
             if path.relative_to(store.home).as_posix() in live_pins(store):
                 return False
             for number, victim in enumerate(doomed):
@@ -121,7 +121,7 @@ def live_pins(store: Store) -> set[str]:
 def _sweep_objects(store: Store) -> None:
     """Remove the objects that no snapshot names. A live process may be about to name any, so none may be live."""
     mine = store.lease()
-    with store.lock("gc"):
+    with store.gc_lock():
         if _children(store.live) != [mine]:
             return
         named: set[str] = set()

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from labs.model.errors import LabError
 from labs.model.recipe import is_inside
@@ -107,6 +107,10 @@ class Store:
         """A lock between processes and threads, which a kill releases."""
         return FileLock(self.home / "locks" / f"{name}.lock")
 
+    def gc_lock(self) -> AcquireReturnProxy:
+        """Take the lock under which pins and leases change. It is held for moments, so it is polled often."""
+        return self.lock("gc").acquire(poll_interval=0.001)
+
     def lease(self) -> Path:
         """This process's scratch folder. While it is held, `gc` spares every object and whatever is pinned."""
         with self._guard:
@@ -120,7 +124,7 @@ class Store:
                         f"Cannot use {self.home}: {error.strerror}.",
                         "Set LAB_HOME to a folder that you can write.",
                     ) from error
-                with self.lock("gc"):
+                with self.gc_lock():
                     folder = Path(tempfile.mkdtemp(prefix=_MACHINE, dir=self.live))
                     held = FileLock(folder / "held", thread_local=False)
                     held.acquire()
@@ -142,7 +146,7 @@ class Store:
                 remove_tree(folder)
 
     def claim_abandoned(self, mine: Path) -> Path:
-        """Move the scratch folders of killed processes into one to remove. Needs the "gc" lock."""
+        """Move the scratch folders of killed processes into one to remove. Needs `gc_lock`."""
         claimed = mine / "abandoned"
         for folder in self.live.iterdir():
             if folder == mine or not _LEASE_NAME.fullmatch(folder.name):
@@ -158,10 +162,11 @@ class Store:
     def pin(self, path: Path) -> None:
         """Keep `gc` off a download, layer or cache entry. Pin first, then look whether it is there."""
         folder, name = self.lease(), path.relative_to(self.home).as_posix()
-        if name not in self._pinned:
-            with self.lock("gc"), open(folder / "pins", "a", encoding="utf-8") as pins:
-                pins.write(name + "\n")
-            self._pinned.add(name)
+        with self._guard:  # this process's threads queue here, since a file lock can only be polled
+            if name not in self._pinned:
+                with self.gc_lock(), open(folder / "pins", "a", encoding="utf-8") as pins:
+                    pins.write(name + "\n")
+                self._pinned.add(name)
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
