@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ Repeat = Annotated[
 Fresh = Annotated[bool, typer.Option("--fresh", help="Run every probe, even if one with its inputs has run.")]
 
 
+@common.shared_options(without=["locked"])
 def command(
     recipe: common.RecipeArgument,
     axis: Annotated[
@@ -38,29 +39,14 @@ def command(
     until: common.Until = None,
     jobs: common.Jobs = None,
     executor: common.ExecutorName = None,
-    engine: common.EngineName = None,
-    host: common.HostName = None,
-    gpus: common.Gpus = "all",
-    offline: common.Offline = False,
-    allow_paths: common.AllowPaths = None,
-    licences: common.Licences = None,
-    trust: common.Trust = False,
     as_json: common.Json = False,
     markdown: common.Markdown = False,
     html: common.Html = None,
+    **shared: Any,
 ) -> None:
     """Find the tool version, commit or value with which a failure starts or ends."""
     check_views(as_json, markdown, html)
-    with common.open_lab(
-        Reporter(steps=False),
-        engine=engine,
-        host=host,
-        gpus=gpus,
-        offline=offline,
-        allow_paths=allow_paths,
-        licences=licences,
-        trust=trust,
-    ) as lab:
+    with common.open_lab(Reporter(steps=False), **shared) as lab:
         found = lab.bisect(
             recipe,
             axis,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar, cast
 
@@ -86,14 +87,14 @@ Trust = Annotated[
 def open_lab(
     reporter: Reporter | None = None,
     *,
-    engine: str | None = None,
-    host: str | None = None,
-    gpus: str = "all",
-    offline: bool = False,
-    locked: bool = False,
-    allow_paths: list[Path] | None = None,
-    licences: list[str] | None = None,
-    trust: bool = False,
+    engine: EngineName = None,
+    host: HostName = None,
+    gpus: Gpus = "all",
+    offline: Offline = False,
+    locked: Locked = False,
+    allow_paths: AllowPaths = None,
+    licences: Licences = None,
+    trust: Trust = False,
 ) -> Iterator[Lab]:
     """A `Lab` with the shared options, which shows its progress until the block ends."""
     from labs.api.lab import Lab
@@ -110,6 +111,21 @@ def open_lab(
             accept_licences=licences or (),
             trust=trust,
         )
+
+
+def shared_options(*, without: Collection[str] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of `open_lab`, which it receives as `**shared`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = list(inspect.signature(command, eval_str=True).parameters.values())[:-1]
+        shared = list(inspect.signature(open_lab).parameters.values())[1:]
+        added = [
+            each.replace(annotation=globals()[each.annotation]) for each in shared if each.name not in without
+        ]
+        command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        return command
+
+    return decorate
 
 
 def even_if_cancelled(call: Callable[[], T]) -> T:

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from labs.cli.destinations import Force
 from labs.cli.output import print_json, say
 
 
+@common.shared_options(without=["locked", "host", "gpus"])
 def command(
     kind: Annotated[str, typer.Argument(metavar="github|dockerfile", autocompletion=lambda: list(EXPORTS))],
     recipe: common.RecipeArgument,
@@ -30,17 +31,11 @@ def command(
         list[str] | None,
         typer.Option("--allow", metavar="PATTERN", help="dockerfile: export this, though it looks like a secret."),
     ] = None,
-    engine: common.EngineName = None,
-    offline: common.Offline = False,
-    allow_paths: common.AllowPaths = None,
-    licences: common.Licences = None,
-    trust: common.Trust = False,
     as_json: common.Json = False,
+    **shared: Any,
 ) -> None:
     """Export a recipe as a GitHub workflow, or as a folder for plain `docker build`."""
-    with common.open_lab(
-        engine=engine, offline=offline, allow_paths=allow_paths, licences=licences, trust=trust
-    ) as lab:
+    with common.open_lab(**shared) as lab:
         done = lab.export(
             kind,
             recipe,

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 
 
+@common.shared_options()
 def command(
     recipe: common.RecipeArgument,
     axes: Annotated[
@@ -27,33 +28,16 @@ def command(
     source: common.SourceFolder = None,
     jobs: common.Jobs = None,
     executor: common.ExecutorName = None,
-    engine: common.EngineName = None,
-    host: common.HostName = None,
     until: common.Until = None,
-    gpus: common.Gpus = "all",
-    offline: common.Offline = False,
-    locked: common.Locked = False,
-    allow_paths: common.AllowPaths = None,
-    licences: common.Licences = None,
-    trust: common.Trust = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the combinations, and run nothing.")] = False,
     html: common.Html = None,
     markdown: common.Markdown = False,
     as_json: common.Json = False,
+    **shared: Any,
 ) -> None:
     """Run a recipe under each combination of the axes, and group the failures."""
     check_views(as_json, markdown, html)
-    with common.open_lab(
-        Reporter(steps=False),
-        engine=engine,
-        host=host,
-        gpus=gpus,
-        offline=offline,
-        allow_paths=allow_paths,
-        licences=licences,
-        trust=trust,
-        locked=locked,
-    ) as lab:
+    with common.open_lab(Reporter(steps=False), **shared) as lab:
         if dry_run:
             _print_cells(
                 lab.plan_matrix(recipe, axes or (), exclude=exclude or (), set=sets or (), source=source), as_json

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,36 +10,20 @@ from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 
 
+@common.shared_options()
 def command(
     recipe: common.RecipeArgument,
     sets: common.Sets = None,
     source: common.SourceFolder = None,
-    engine: common.EngineName = None,
-    host: common.HostName = None,
     until: common.Until = None,
-    gpus: common.Gpus = "all",
-    offline: common.Offline = False,
-    locked: common.Locked = False,
-    allow_paths: common.AllowPaths = None,
-    licences: common.Licences = None,
-    trust: common.Trust = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and run nothing.")] = False,
     git_bisect: Annotated[bool, typer.Option("--git-bisect", help="Exit as `git bisect run` expects.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Keep the steps' output in their logs.")] = False,
     as_json: common.Json = False,
+    **shared: Any,
 ) -> None:
     """Run a recipe in a container, or replay a bundle, and keep a snapshot."""
-    with common.open_lab(
-        Reporter(output=not quiet),
-        engine=engine,
-        host=host,
-        gpus=gpus,
-        offline=offline,
-        allow_paths=allow_paths,
-        licences=licences,
-        trust=trust,
-        locked=locked,
-    ) as lab:
+    with common.open_lab(Reporter(output=not quiet), **shared) as lab:
         if dry_run:
             _print_plan(lab.plan(recipe, set=sets or (), source=source, until=until), as_json)
             return

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import webencodings
 
-from labs.diagnostics.text import ESCAPES, normalised, printable
+from labs.diagnostics.text import ESCAPES
 from labs.model.errors import UsageError
 
 BLOCK_BYTES = 1 << 19
@@ -80,10 +80,3 @@ def without_prefixes(block: str) -> str:
     if _JOB_AND_STEP.match(block):
         block = _JOB_AND_STEP.sub("\n", block)
     return _PREFIX.sub("\n", block)[1:]
-
-
-def normalised_lines(log: Path) -> Iterator[str]:
-    """The log's lines, without line ends, ready to be compared with another run's."""
-    for block in clean_blocks(log):
-        for line in printable(block).split("\n")[:-1]:
-            yield normalised(line)

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import pytest
 
-from labs.diagnostics.stream import normalised_lines
-from labs.diagnostics.text import printable
+from labs.diagnostics.stream import clean_blocks
+from labs.diagnostics.text import normalised, printable
 
 HOSTILE = "a\x1b[2J\x1b]0;title\x07\x1b]8;;file:///x\x1b\\b\x1bc\x9b\x08\r\u202e\x1b[31mc\x1b[0m\t\n\x1b"
 
@@ -37,5 +37,5 @@ def test_removing_one_sequence_does_not_assemble_another():
 )
 def test_normalised_lines(tmp_path, one, other, same):
     (tmp_path / "log").write_text(f"{one}\n{other}")
-    first, second = normalised_lines(tmp_path / "log")
+    first, second = map(normalised, printable("".join(clean_blocks(tmp_path / "log"))).splitlines())
     assert (first == second) == same
