@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from labs.model.errors import LabError
 from labs.model.recipe import is_inside
@@ -107,9 +107,11 @@ class Store:
         """A lock between processes and threads, which a kill releases."""
         return FileLock(self.home / "locks" / f"{name}.lock")
 
-    def gc_lock(self) -> AcquireReturnProxy:
-        """Take the lock under which pins and leases change. It is held for moments, so it is polled often."""
-        return self.lock("gc").acquire(poll_interval=0.001)
+    @contextlib.contextmanager
+    def gc_lock(self) -> Iterator[None]:
+        """Hold the lock under which pins and leases change. It is held for moments, so it is polled often."""
+        with self.lock("gc").acquire(poll_interval=0.001):
+            yield
 
     def lease(self) -> Path:
         """This process's scratch folder. While it is held, `gc` spares every object and whatever is pinned."""
