@@ -18,6 +18,7 @@ QUERY = ("--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader")
 _LIBRARIES = re.compile(
     r"lib(cuda|cudadebugger|nvidia-(ml|ptxjitcompiler|fatbinaryloader|compiler|gpucomp|nvvm\d*))\.so(\.\d+)*"
 )
+_DEV = Path("/dev")
 _SHARED_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
 
 
@@ -27,6 +28,14 @@ class Passthrough:
     files: dict[str, str]
     """The host's file for each path in the container."""
     facts: dict[str, str]
+    slices: tuple[str, ...] = ()
+    """The MIG devices that were asked for. They share their card's node, so CUDA is told which to use."""
+
+    def environment(self, env: dict[str, str]) -> dict[str, str]:
+        """A step's variables, with those that lead to the driver."""
+        folders = {"LD_LIBRARY_PATH": f"{DRIVER_DIR}/lib", "PATH": f"{DRIVER_DIR}/bin"}
+        added = {name: f"{folder}:{env[name]}" if env.get(name) else folder for name, folder in folders.items()}
+        return env | added | ({"CUDA_VISIBLE_DEVICES": ",".join(self.slices)} if self.slices else {})
 
 
 class NoGpu(LabError):
@@ -46,13 +55,8 @@ def gpu_facts(rows: Sequence[Sequence[str]]) -> dict[str, str]:
     return {"gpu": ", ".join(row[2] for row in rows), "gpu_driver": rows[0][3]}
 
 
-def with_driver(env: dict[str, str]) -> dict[str, str]:
-    added = {"LD_LIBRARY_PATH": f"{DRIVER_DIR}/lib", "PATH": f"{DRIVER_DIR}/bin"}
-    return env | {name: f"{folder}:{env[name]}" if env.get(name) else folder for name, folder in added.items()}
-
-
 def find_gpus(wanted: Sequence[str]) -> Passthrough:
-    """The GPUs with these indices or UUIDs; with none named, all of them."""
+    """The GPUs or MIG devices with these indices or UUIDs; with none named, all of them."""
     smi = shutil.which("nvidia-smi")
     if not smi:
         raise NoGpu("this machine has no NVIDIA driver (nvidia-smi is not on PATH)")
@@ -60,29 +64,45 @@ def find_gpus(wanted: Sequence[str]) -> Passthrough:
     rows = everything = parse_query(said)
     if not rows:
         raise NoGpu(f"nvidia-smi says: {said.splitlines()[0].rstrip('.')}" if said else "nvidia-smi finds none")
+    slices = tuple(name for name in wanted if name.startswith("MIG-"))
+    if slices:
+        cards_of = _cards_of_slices(_output(smi, "-L"))
+        wanted = [cards_of.get(name, name) for name in wanted]
     if wanted:
         if missing := [name for name in wanted if not any(name in row[:2] for row in rows)]:
             raise NoGpu(f"there is no GPU {missing[0]}, only GPU {', '.join(row[0] for row in rows)}")
         rows = [row for row in rows if set(row[:2]) & set(wanted)]
-    if os.path.exists("/dev/dxg"):
+    if (_DEV / "dxg").exists():
         raise LabError(
             "This step needs a GPU, and under WSL only Docker can pass one on.",
             "Use --engine docker, with Docker Desktop or NVIDIA's container toolkit.",
         )
-    if not os.path.exists("/dev/nvidia-uvm") and shutil.which("nvidia-modprobe"):
+    if not (_DEV / "nvidia-uvm").exists() and shutil.which("nvidia-modprobe"):
         _output("nvidia-modprobe", "-u", "-c=0")  # as libcuda does on first use, but cannot from a container
     if rows == everything:
-        cards = [str(node) for node in Path("/dev").glob("nvidia[0-9]*")]
+        cards = [str(node) for node in _DEV.glob("nvidia[0-9]*")]
     else:
         details = _output(smi, "-q", "-i", ",".join(row[1] for row in rows))
-        cards = [f"/dev/nvidia{minor}" for minor in re.findall(r"Minor Number\s*: (\d+)", details)]
-    nodes = [f"/dev/{name}" for name in _SHARED_NODES if os.path.exists(f"/dev/{name}")]
-    if not cards or "/dev/nvidia-uvm" not in nodes:
+        cards = [f"{_DEV}/nvidia{minor}" for minor in re.findall(r"Minor Number\s*: (\d+)", details)]
+    nodes = [f"{_DEV}/{name}" for name in _SHARED_NODES if (_DEV / name).exists()]
+    if not cards or f"{_DEV}/nvidia-uvm" not in nodes:
         raise NoGpu("the driver's device nodes (/dev/nvidia0, /dev/nvidia-uvm) are missing")
+    if slices:
+        nodes += map(str, _DEV.glob("nvidia-caps/nvidia-cap*"))
     files = {f"{DRIVER_DIR}/lib/{name}": path for name, path in _driver_libraries().items()}
-    return Passthrough(
-        [*cards, *nodes], {**files, f"{DRIVER_DIR}/bin/nvidia-smi": os.path.realpath(smi)}, gpu_facts(rows)
-    )
+    files[f"{DRIVER_DIR}/bin/nvidia-smi"] = os.path.realpath(smi)
+    return Passthrough([*cards, *nodes], files, gpu_facts(rows), slices)
+
+
+def _cards_of_slices(listing: str) -> dict[str, str]:
+    """The card's UUID for each MIG device's, from `nvidia-smi -L`, which lists them under their card."""
+    found, card = {}, ""
+    for name in re.findall(r"\(UUID: (\S+)\)", listing):
+        if name.startswith("MIG-"):
+            found[name] = card
+        else:
+            card = name
+    return found
 
 
 def _driver_libraries() -> dict[str, str]:

@@ -191,7 +191,7 @@ class DockerSession:
                     found = gpu.find_gpus(self.plan.gpus)
                     mounts = [Mount(to, file, type="bind", read_only=True) for to, file in found.files.items()]
                     container = self._start(volumes_from=[self.container], devices=found.devices, mounts=mounts)
-                    self._gpu, self._facts = (container, gpu.with_driver(self.plan.env)), found.facts
+                    self._gpu, self._facts = (container, found.environment(self.plan.env)), found.facts
         return self._gpu
 
     def _requested_gpu(self) -> str:

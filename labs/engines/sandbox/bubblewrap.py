@@ -27,6 +27,7 @@ _ISOLATION = ("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop
 # as those of Docker's containers do.
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/nix/store")
 _SYSTEM = tuple(word for folder in _SYSTEM_FOLDERS for word in ("--ro-bind-try", folder, folder))
+_SETTINGS, _APPARMOR = Path("/proc/sys"), "kernel.apparmor_restrict_unprivileged_userns"
 
 
 @dataclass(frozen=True)
@@ -113,13 +114,19 @@ def _probed(ctx: Context, program: str) -> Bubblewrap | None:
 
 
 def _how_to_allow() -> str:
-    switches = {
-        "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
-        "kernel.unprivileged_userns_clone": ("0", "1"),
-        "user.max_user_namespaces": ("0", "15000"),
-    }
-    for name, (blocking, allowing) in switches.items():
-        file = Path("/proc/sys", name.replace(".", "/"))
-        if file.exists() and file.read_text().strip() == blocking:
+    def setting(name: str) -> str:
+        file = _SETTINGS / name.replace(".", "/")
+        return file.read_text().strip() if file.exists() else ""
+
+    if setting(_APPARMOR) == "1":
+        return (
+            "AppArmor restricts user namespaces here. To allow them to /usr/bin/bwrap alone:\n"
+            "  sudo apt install bubblewrap apparmor-profiles\n"
+            "  sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/\n"
+            "  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict\n"
+            f"Or, to allow them to every program: sudo sysctl -w {_APPARMOR}=0"
+        )
+    for name, allowing in (("kernel.unprivileged_userns_clone", 1), ("user.max_user_namespaces", 15000)):
+        if setting(name) == "0":
             return f"It needs user namespaces. To allow them: sudo sysctl -w {name}={allowing}"
     return "It needs user namespaces, which containers often forbid."

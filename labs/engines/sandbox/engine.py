@@ -34,6 +34,7 @@ from labs.engines.engine import (
 from labs.engines.files import write_files
 from labs.engines.sandbox.bubblewrap import NOBODY, Argument, Bind, Bubblewrap, find_bubblewrap, is_real_root
 from labs.engines.sandbox.memory import Watchdog, kills_for_memory, memory_cgroup
+from labs.engines.sandbox.seccomp import filter_program
 from labs.model.errors import LabError
 from labs.model.plan import (
     CACHE_DIR,
@@ -192,14 +193,16 @@ class SandboxSession:
     ) -> subprocess.Popen[bytes]:
         launcher, options = self.bubblewrap.command([*self._arguments(with_gpu), *extra])
         # Options go through a file and the environment is empty, since a step can read both of its PID 1.
-        with open(os.memfd_create("options"), "w+b", buffering=0) as file, _limited_to(self.plan.cpus):
-            file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
-            file.seek(0)
+        with (
+            _in_memory(b"".join(os.fsencode(option) + b"\0" for option in options)) as arguments,
+            _in_memory(filter_program()) as seccomp,
+            _limited_to(self.plan.cpus),
+        ):
             return subprocess.Popen(
-                [*launcher, "--args", str(file.fileno()), *argv],
+                [*launcher, "--args", str(arguments), "--seccomp", str(seccomp), *argv],
                 env={},
                 cwd="/",
-                pass_fds=(file.fileno(), *keep),
+                pass_fds=(arguments, seccomp, *keep),
                 start_new_session=True,
                 umask=0o022,
                 **streams,
@@ -228,10 +231,19 @@ class SandboxSession:
             self._gpus = self._gpus or gpu.find_gpus(plan.gpus)
             arguments += [Bind("--dev-bind", node, node) for node in self._gpus.devices]
             arguments += [Bind("--ro-bind", source, target) for target, source in self._gpus.files.items()]
-            env = gpu.with_driver(env)
+            env = self._gpus.environment(env)
         for name, value in env.items():
             arguments += ["--setenv", name, os.fsdecode(value.encode())]  # UTF-8, whatever the host's locale
         return [*arguments, "--remount-ro", TOOLS_DIR, "--remount-ro", "/dev"]
+
+
+@contextlib.contextmanager
+def _in_memory(content: bytes) -> Iterator[int]:
+    """The descriptor of a file that holds `content`."""
+    with open(os.memfd_create("lab"), "w+b") as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()
 
 
 def _undo_ignored_signals() -> Callable[[], None] | None:

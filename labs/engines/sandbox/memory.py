@@ -20,9 +20,11 @@ class Cgroup:
         (self.folder / "cgroup.procs").write_text(str(pid))
 
     def oom_killed(self) -> bool:
+        """Version 2 also counts kills for the machine's lack of memory, but those come with no `oom` event."""
         events = self.folder / "memory.events"
         text = (events if events.exists() else self.folder / "memory.oom_control").read_text()
-        return bool(re.search(r"^oom_kill [1-9]", text, re.MULTILINE))
+        counts = dict(line.split() for line in text.splitlines())
+        return counts.get("oom_kill", "0") != "0" and counts.get("oom") != "0"
 
 
 def kills_for_memory() -> int:
@@ -35,7 +37,7 @@ def kills_for_memory() -> int:
 
 @contextlib.contextmanager
 def memory_cgroup(limit: int | None) -> Iterator[Cgroup | None]:
-    """A new cgroup under this process's own, if there is a limit and the system lets us make one."""
+    """A new cgroup, if there is a limit and the system lets us make one."""
     folder = _create(limit) if limit else None
     try:
         yield Cgroup(folder) if folder else None
@@ -54,15 +56,17 @@ def _create(limit: int) -> Path | None:
             _CGROUPS / f"memory{own['memory']}",
             ("memory.limit_in_bytes", "memory.memsw.limit_in_bytes"),
         )
+    elif delegating := delegating_cgroup(_CGROUPS / own.get("", "/")[1:]):
+        parent, files = delegating, ("memory.max", "memory.swap.max")
     else:
-        parent, files = _CGROUPS / own.get("", "/")[1:], ("memory.max", "memory.swap.max")
+        return None
     folder = parent / f"lab-{os.getpid()}-{time.monotonic_ns()}"
     try:
         for old in parent.glob("lab-*-*"):
             if not os.path.exists(f"/proc/{old.name.split('-')[1]}"):
                 with contextlib.suppress(OSError):
                     old.rmdir()
-        if not (parent / "cgroup.procs").exists():
+        if not os.access(parent / "cgroup.procs", os.W_OK):
             return None
         folder.mkdir()
         (folder / files[0]).write_text(str(limit))
@@ -73,6 +77,22 @@ def _create(limit: int) -> Path | None:
             folder.rmdir()
         return None
     return folder
+
+
+def delegating_cgroup(own: Path) -> Path | None:
+    """The nearest version 2 cgroup, from `own` upwards, whose children can have a memory limit.
+
+    That is seldom `own`, since a cgroup that holds processes hands down no controller. The search stops at one
+    with a limit of its own, such as a Slurm job's, which a step must not escape.
+    """
+    with contextlib.suppress(OSError):
+        for folder in (own, *own.parents):
+            if "memory" in (folder / "cgroup.subtree_control").read_text().split():
+                return folder
+            limits = [folder / name for name in ("memory.max", "memory.high", "cpu.max", "cpuset.cpus")]
+            if any(file.exists() and file.read_text()[:1].isdigit() for file in limits):
+                break
+    return None
 
 
 class Watchdog:

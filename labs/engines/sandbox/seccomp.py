@@ -1,0 +1,121 @@
+"""The sandbox's system-call filter, as the classic BPF program that bubblewrap loads.
+
+It is assembled here because that takes microseconds, where loading libseccomp would slow every run. What
+sanitizers, debuggers, Wine, CUDA and emulators need stays allowed: ptrace, personality, modify_ldt, the NUMA calls
+and the 32-bit entry.
+"""
+
+from __future__ import annotations
+
+import errno
+import functools
+import struct
+
+Numbers = tuple[int | None, int | None]
+"""Of one call, on x86-64 and on i386."""
+
+REFUSED: dict[str, Numbers] = {
+    # The kernel's key rings, which no namespace separates.
+    "add_key": (248, 286),
+    "keyctl": (250, 288),
+    "request_key": (249, 287),
+    # Large parts of the kernel that exploits favour, and builds can do without.
+    "bpf": (321, 357),
+    "perf_event_open": (298, 336),
+    "userfaultfd": (323, 374),
+    "io_uring_setup": (425, 425),
+    "io_uring_enter": (426, 426),
+    "io_uring_register": (427, 427),
+    "fanotify_init": (300, 338),
+    # Mounts and namespaces.
+    "mount": (165, 21),
+    "umount2": (166, 52),
+    "pivot_root": (155, 217),
+    "setns": (308, 346),
+    "open_tree": (428, 428),
+    "move_mount": (429, 429),
+    "fsopen": (430, 430),
+    "fsconfig": (431, 431),
+    "fsmount": (432, 432),
+    "fspick": (433, 433),
+    "mount_setattr": (442, 442),
+    "open_by_handle_at": (304, 342),
+    # The machine itself.
+    "acct": (163, 51),
+    "syslog": (103, 103),
+    "quotactl": (179, 131),
+    "quotactl_fd": (443, 443),
+    "swapon": (167, 87),
+    "swapoff": (168, 115),
+    "reboot": (169, 88),
+    "kexec_load": (246, 283),
+    "kexec_file_load": (320, None),
+    "init_module": (175, 128),
+    "finit_module": (313, 350),
+    "delete_module": (176, 129),
+    "iopl": (172, 110),
+    "ioperm": (173, 101),
+    "settimeofday": (164, 79),
+    "clock_settime": (227, 264),
+    "vhangup": (153, 111),
+    # Obsolete.
+    "uselib": (134, 86),
+    "ustat": (136, 62),
+    "sysfs": (139, 135),
+    "_sysctl": (156, 149),
+    "lookup_dcookie": (212, 253),
+    "vm86": (None, 166),
+    "vm86old": (None, 113),
+}
+SOCKET, IOCTL = (41, 359), (16, 54)
+
+# Later calls, and those of the x32 ABI, are refused until someone has judged them. This is removexattrat.
+_NEWEST = 466
+# AF_UNIX, AF_INET, AF_INET6 and AF_NETLINK. Of the others, AF_VSOCK reaches past the network namespace.
+_FAMILIES = (1, 2, 10, 16)
+# TIOCSTI and TIOCLINUX, which type into a terminal.
+_TYPING = (0x5412, 0x541C)
+_AUDIT_ARCHES = (0xC000003E, 0x40000003)
+
+_LOAD, _IF_EQUAL, _IF_GREATER, _RETURN = 0x20, 0x15, 0x25, 0x06
+_NUMBER, _ARCH, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24  # offsets in struct seccomp_data
+_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
+
+
+@functools.cache
+def filter_program() -> bytes:
+    """A refused call fails as on a kernel that lacks it, which is the error that programs fall back from."""
+    program = [_instruction(_LOAD, _ARCH)]
+    for column, arch in enumerate(_AUDIT_ARCHES):
+        program += _when(_IF_EQUAL, arch, _rules(column))
+    return b"".join([*program, _fail(errno.ENOSYS)])
+
+
+def _rules(column: int) -> list[bytes]:
+    allow, missing = _instruction(_RETURN, _ALLOW), _fail(errno.ENOSYS)
+    rules = [_instruction(_LOAD, _NUMBER), *_when(_IF_GREATER, _NEWEST, [missing])]
+    rules += _when(_IF_EQUAL, SOCKET[column], _by(_FIRST_ARGUMENT, _FAMILIES, allow, _fail(errno.EAFNOSUPPORT)))
+    rules += _when(_IF_EQUAL, IOCTL[column], _by(_SECOND_ARGUMENT, _TYPING, _fail(errno.EPERM), allow))
+    for numbers in REFUSED.values():
+        if (number := numbers[column]) is not None:
+            rules += _when(_IF_EQUAL, number, [missing])
+    return [*rules, allow]
+
+
+def _by(argument: int, values: tuple[int, ...], listed: bytes, otherwise: bytes) -> list[bytes]:
+    """Decide by an argument's low 32 bits, which are all that the kernel reads of these."""
+    tests = [instruction for value in values for instruction in _when(_IF_EQUAL, value, [listed])]
+    return [_instruction(_LOAD, argument), *tests, otherwise]
+
+
+def _when(test: int, value: int, then: list[bytes]) -> list[bytes]:
+    return [_instruction(test, value, skip=len(then)), *then]
+
+
+def _fail(error: int) -> bytes:
+    return _instruction(_RETURN, _FAIL_WITH | error)
+
+
+def _instruction(code: int, value: int, skip: int = 0) -> bytes:
+    """A struct sock_filter. A test that does not hold skips that many instructions."""
+    return struct.pack("=HBBI", code, 0, skip, value)
