@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from labs.model.errors import Trouble, UsageError
+from labs.model.evidence import Crash, FailedCommand, ProgramUse
 from labs.model.findings import Diagnostic, Hint
 from labs.model.lock import Commit, Lock
 from labs.model.recipe import Recipe, Sha256
@@ -47,7 +48,7 @@ class SourceRecord(Record, frozen=True, kw_only=True):
     """For each submodule that is not at the commit which its parent records, the recorded one."""
 
 
-class StepResult(Record, frozen=True, kw_only=True):
+class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     status: Status
     exit_code: int | None
@@ -57,6 +58,10 @@ class StepResult(Record, frozen=True, kw_only=True):
     peak_memory: int | None
     log: Annotated[str, Meta(pattern=r"^logs/[\w-]+\.log$(?!\n)")]
     """Relative to the run's folder."""
+    line: int | None = None
+    """For a failed step, the line of its script that ended it, from 1."""
+    command: str = ""
+    """The text of that line."""
 
 
 class TestCase(Record, frozen=True, kw_only=True):
@@ -101,6 +106,15 @@ class Snapshot(Record, frozen=True, kw_only=True):
     hints: tuple[Hint, ...] = ()
     tests: tuple[TestCase, ...] = ()
     artifacts: tuple[StoredFile, ...] = ()
+    programs: tuple[ProgramUse, ...] | None = None
+    """The compilers and build tools that the run had, and how often each ran. None if they were not watched."""
+    failed_commands: tuple[FailedCommand, ...] = ()
+    """The compiles and links that failed in the failed step, in the order in which they ended."""
+    crashes: tuple[Crash, ...] = ()
+    crash_files: tuple[StoredFile, ...] = ()
+    """What a compiler that crashed wrote for its bug tracker."""
+    incremental: bool = False
+    """It began in an earlier run's work tree, so it is no evidence of what a clean build does."""
     notes: tuple[str, ...] = ()
     bundle: Sha256 | None = None
     """Set for a run that was read from a bundle: a stranger's word, which is never evidence."""
@@ -127,7 +141,11 @@ class Snapshot(Record, frozen=True, kw_only=True):
     @property
     def objects(self) -> set[str]:
         """The store's objects that this names directly; the trees among them name more."""
-        files = [*self.artifacts, *(patch for source in self.sources for patch in source.patches)]
+        files = [
+            *self.artifacts,
+            *self.crash_files,
+            *(patch for source in self.sources for patch in source.patches),
+        ]
         return self.trees | {file.sha256 for file in files}
 
     @property
