@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from labs.jobs.job import Job
 from labs.jobs.loading import job_from_snapshot, load_job, locate, with_overrides
 from labs.model.errors import UsageError
@@ -73,5 +75,6 @@ class References:
 
             return replay_job(self.ctx, self._bundle(reference), sets, source, trust=self.trust)
         if snapshot := self.run_if_any(reference):
-            return with_overrides(job_from_snapshot(self.ctx.store, snapshot), sets, source)
+            job = replace(job_from_snapshot(self.ctx.store, snapshot), trusted=self.trust)
+            return with_overrides(job, sets, source)
         return load_job(reference, sets, source)

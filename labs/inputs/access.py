@@ -1,13 +1,21 @@
-"""Which of the host's files a recipe may name."""
+"""Which of the host's files a recipe may name, and which origins a bundle may have lab contact."""
 
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from labs.model.errors import UsageError
+from labs.model.settings import Settings, shown_host
+
+# Public sites that host source code or a project's own releases.
+_USUAL_SITES = (
+    *("github.com", "codeload.github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "git.sr.ht"),
+    *("gitlab.kitware.com", "ftp.gnu.org", "releases.llvm.org", "cdimage.ubuntu.com"),
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,18 @@ class Access:
 
     folder: Path | None
     allowed: tuple[Path, ...] = ()
+    trusted: bool = False
+    """Whether the user has given --trust for a recipe with no folder, which is to say a bundle's."""
+
+    def require_origin(self, url: str, settings: Settings) -> None:
+        """Refuse a URL that a bundle's source names, such as a submodule's, unless it is usual or trusted."""
+        if self.folder is None and not (
+            self.trusted or local_path(url) is not None or is_usual_url(url, settings)
+        ):
+            raise UsageError(
+                f"The bundle needs your consent, because its source would fetch {shown_host(url)}",
+                "If you trust it, add --trust.",
+            )
 
     def path(self, written: str) -> Path:
         """The real path for one that a recipe wrote, if it may have it."""
@@ -38,6 +58,14 @@ class Access:
         repository = repository_around(self.folder)
         # A home folder under version control is not the project of a recipe saved to its Downloads.
         return [self.folder, *([repository] if repository and repository != Path.home().resolve() else [])]
+
+
+def is_usual_url(url: str, settings: Settings) -> bool:
+    """Plain https to a well-known site, or a place that the user's own settings have a mirror for."""
+    if re.search(r"\.\.|%2e|[\\\s]", url, re.IGNORECASE):
+        return False
+    mirrored = [start for start in settings.mirrors.urls if start.endswith("/")]
+    return url.startswith((*mirrored, *(f"https://{site}/" for site in _USUAL_SITES)))
 
 
 def repository_around(folder: Path) -> Path | None:

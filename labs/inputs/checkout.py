@@ -165,6 +165,7 @@ class Checkout:
             url = _relative_url(base, url)
         elif local_path(url) == url:
             url = str(parent.folder / url)
+        self.access.require_origin(url, self.ctx.settings)
         return Repository.at(self.ctx, url, self.access)
 
 

@@ -33,13 +33,15 @@ class Job(Struct, frozen=True, kw_only=True):
     sets: tuple[str, ...] = ()
     allowed: tuple[Path, ...] = ()
     """Paths that the user named on the command line."""
+    trusted: bool = False
+    """Whether the user has given --trust for the bundle that it came from."""
     stored: tuple[SourceRecord, ...] = ()
     """Trees in the store, which are used in place of reading the source or input with the same `dest`."""
     expected_failure: Signature | None = None
     """The failure to give a verdict on, if the recipe has no [expect]."""
 
     def access(self, ctx: Context) -> Access:
-        return Access(self.folder, (*self.allowed, *ctx.allowed_paths))
+        return Access(self.folder, (*self.allowed, *ctx.allowed_paths), self.trusted)
 
     def holding(self, frozen: Job) -> Job:
         """This job with the lock entries of a frozen one, and its trees for the sources that both name alike."""

@@ -1,9 +1,10 @@
 import pytest
 
+from labs.inputs.access import is_usual_url
 from labs.model.settings import Mirrors, Settings
 from labs.sharing.bundle.consent import needs
-from labs.sharing.bundle.origins import is_usual_url
 from labs.sharing.bundle.reader import read_bundle
+from support.git import Repo
 from support.server import QuietHandler, serving
 
 
@@ -60,3 +61,27 @@ def test_consent_lasts_for_those_contents_only(cold_lab, forge):
     cold_lab(*dry_run)
     forged.put("source/another.c", b"").save()
     cold_lab(*dry_run, status=2)
+
+
+def test_a_submodule_at_an_unusual_origin_is_not_contacted_without_consent(cold_lab, forge, tmp_path):
+    asked = []
+
+    class Counting(QuietHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            super().do_GET()
+
+    with serving(tmp_path, Counting) as url:
+        top = Repo(tmp_path / "top")
+        commit = top.commit({".gitmodules": f'[submodule "sub"]\npath = sub\nurl = {url}/sub\n'})
+        top("update-index", "--add", "--cacheinfo", f"160000,{commit},sub")
+        top("commit", "-m", "Add a submodule")
+        settings = f'[mirrors]\nurls = {{ "https://github.com/o/" = "{tmp_path.as_uri()}/" }}\n'
+        cold_lab.env = {"LAB_SETTINGS": str(cold_lab.write("settings.toml", settings))}
+        path = forge().name_source('git = "https://github.com/o/top"\nrev = "main"').save()
+        assert f"would fetch {url}/sub" in cold_lab("run", path, status=2).stderr
+        assert asked == []
+        for trust in (["--trust"], []):
+            asked.clear()
+            assert "consent" not in cold_lab("run", path, *trust, status=None).stderr
+            assert asked

@@ -5,13 +5,16 @@ from __future__ import annotations
 import json
 import shlex
 
-from labs.inputs.access import local_path
+from labs.inputs.access import is_usual_url, local_path
 from labs.inputs.download import without_credentials
 from labs.model.errors import UsageError
 from labs.model.recipe import Recipe
-from labs.sharing.bundle.origins import is_local, is_usual_url, registry_of
+from labs.sharing.bundle.origins import is_local, registry_of
 from labs.sharing.bundle.reader import Bundle
 from labs.store.context import Context
+
+_SUBMODULES = "fetch submodules"
+"""Their URLs are not in the bundle, so each is checked when the repository that names it has been read."""
 
 
 def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
@@ -41,16 +44,20 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
     ]
 
 
-def require_consent(ctx: Context, bundle: Bundle, recipe: Recipe, *, trust: bool) -> None:
-    """`recipe` has the user's own changes, which need no consent. Consent lasts, for these exact contents."""
+def require_consent(ctx: Context, bundle: Bundle, recipe: Recipe, *, trust: bool) -> bool:
+    """Refuse a bundle that lacks the consent it needs, and return whether its submodules may come from anywhere.
+
+    `recipe` has the user's own changes, which need no consent. Consent lasts, for these exact contents.
+    """
     asked = needs(ctx, bundle, bundle.run.recipe)
     record = ctx.store.home / "consent" / f"{bundle.digest}.json"
     given = json.loads(record.read_bytes()) if record.exists() else []
-    if trust and asked:
-        given = sorted({*given, *asked})
+    if trust:
+        given = sorted({*given, *asked, _SUBMODULES})
         ctx.store.write(record, json.dumps(given).encode())
     if remaining := [need for need in needs(ctx, bundle, recipe) if need in asked and need not in given]:
         raise UsageError(
             f"{bundle.path} needs your consent, because it would:" + "".join(f"\n  {need}" for need in remaining),
             f"Read the recipe.toml in it. If you trust it: lab run {shlex.quote(str(bundle.path))} --trust",
         )
+    return _SUBMODULES in given

@@ -7,13 +7,7 @@ import re
 from labs.inputs.access import local_path
 from labs.model.lock import Entry, Lock, LockedFile
 from labs.model.recipe import Recipe, Source
-from labs.model.settings import Settings
 
-# Public sites that host source code or a project's own releases.
-_USUAL_SITES = (
-    *("github.com", "codeload.github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "git.sr.ht"),
-    *("gitlab.kitware.com", "ftp.gnu.org", "releases.llvm.org", "cdimage.ubuntu.com"),
-)
 _FREE_CHANNELS = ("conda-forge", "rootfs", "registry", "daemon", "apt")
 _VENDORS_OWN = re.compile(r"(?i)\.(run|exe|msi|vsix|cab)$")
 
@@ -27,14 +21,6 @@ def is_local(source: Source) -> bool:
 
 def has_local_rootfs(recipe: Recipe) -> bool:
     return bool(recipe.container.rootfs) and local_path(recipe.container.rootfs or "") is not None
-
-
-def is_usual_url(url: str, settings: Settings) -> bool:
-    """Plain https to a well-known site, or a place that the user's own settings have a mirror for."""
-    if re.search(r"\.\.|%2e|[\\\s]", url, re.IGNORECASE):
-        return False
-    mirrored = [start for start in settings.mirrors.urls if start.endswith("/")]
-    return url.startswith((*mirrored, *(f"https://{site}/" for site in _USUAL_SITES)))
 
 
 def registry_of(image: str) -> str | None:

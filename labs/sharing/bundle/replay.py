@@ -65,7 +65,7 @@ def replay_job(
         allowed=(runs.run_folder(ctx.store, run) / "patches",),
     )
     job = with_overrides(job, sets, source)
-    require_consent(ctx, bundle, job.recipe, trust=trust)
+    job = replace(job, trusted=require_consent(ctx, bundle, job.recipe, trust=trust))
     run = sender_run(ctx.store, bundle)
     _add_downloads(ctx, bundle)
     stored = [_carried(ctx, job, run, record) for record in run.sources if record.dest in bundle.trees]

@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import is_silent
+from labs.inputs.access import is_usual_url
 from labs.jobs.loading import job_from_snapshot
 from labs.model.errors import UsageError
 from labs.model.keys import full_key
@@ -33,7 +34,7 @@ from labs.sharing.bundle import layout
 from labs.sharing.bundle.archive import write_archive
 from labs.sharing.bundle.contents import Contents
 from labs.sharing.bundle.layout import Manifest, Member
-from labs.sharing.bundle.origins import is_local, is_usual_url, registry_of
+from labs.sharing.bundle.origins import is_local, registry_of
 from labs.sharing.bundle.reader import Bundle, read_bundle
 from labs.sharing.bundle.review import Patterns, ignored_paths, refusal
 from labs.store import objects, runs, trees
