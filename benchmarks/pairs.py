@@ -10,8 +10,8 @@ from pathlib import Path
 from harness import CONTEXT, LAB, call, in_turn, lab, plain_image, program, recipe, report
 
 from labs.jobs.loading import load_job
-from labs.store.gc import store_size
-from labs.store.home import Store, remove_tree
+from labs.store.home import remove_tree
+from labs.store.inventory import Usage
 
 TOOLS = "[toolchain]\ngcc = '11.4'\ncmake = '3.29'\nninja = '*'"
 SAME_TOOLS = {"gxx_impl_linux-64": "11.4.*", "sysroot_linux-64": "2.28.*", "cmake": "3.29.*", "ninja": "*"}
@@ -138,7 +138,7 @@ def disk(folder):
     layers = sum(int(call("du", "-sk", layer).stdout.split()[0]) for layer in (home / "layers").iterdir())
     report(
         "Store after a GCC sweep, against its layers' sum",
-        store_size(Store(home)) / 2**30,
+        Usage([home]).total / 2**30,
         layers / 2**20,
         1,
         "GiB",

@@ -126,6 +126,11 @@ class Commands:
         self._running.append(ctx.cancel)
         try:
             yield Call(ctx, options)
+            if ctx.store.added and not ctx.cancel.is_set():
+                from labs.store.cap import keep_under_cap
+
+                with contextlib.suppress(OSError):  # the call's own result stands, even on a full disk
+                    keep_under_cap(ctx)
         except KeyboardInterrupt:
             ctx.cancel.set()
             raise Cancelled from None

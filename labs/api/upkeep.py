@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class DoctorResult(Result):
     ok: bool
-    """Whether any engine works."""
+    """Whether any engine works, and no damage was found."""
     checks: list[Check]
 
     @property
@@ -43,10 +43,14 @@ class Upkeep(Commands):
 
         with self._call(options) as call:
             checks = check_machine(call.ctx, call.options.get("host"))
+            damage = (
+                [Check(name="stored files", ok=False, detail=found) for found in audit(call.store)]
+                if store
+                else []
+            )
             if store:
-                damage = [Check(name="stored files", ok=False, detail=found) for found in audit(call.store)]
                 checks += damage or [Check(name="stored files", ok=True, detail="none is damaged")]
-        return DoctorResult(any(check.ok and check.is_engine for check in checks), checks)
+        return DoctorResult(not damage and any(check.ok and check.is_engine for check in checks), checks)
 
     def gc(
         self,
@@ -59,13 +63,14 @@ class Upkeep(Commands):
         host: str | None = None,
     ) -> GcResult:
         """Free disk. Snapshots stay unless `keep_runs` is given, and live runs are never disturbed."""
+        from labs.store.cap import cap_of
         from labs.store.gc import Policy, collect
 
-        cap = max_size or self.settings.limits.store
-        limit, age = parse_size(cap) if cap else None, 0 if all else parse_duration(unused_for)
+        limit, age = parse_size(max_size) if max_size else None, 0 if all else parse_duration(unused_for)
         with self._call() as call:
             ctx = call.ctx
-            done = collect(call.store, Policy(unused_for=age, max_size=limit, keep_runs=keep_runs))
+            cap = None if max_size else cap_of(call.store, self.settings)
+            done = collect(call.store, Policy(unused_for=age, max_size=limit, cap=cap, keep_runs=keep_runs))
             if docker or host:
                 from labs.engines.choice import named_host
                 from labs.engines.docker.daemon import Daemon
@@ -76,6 +81,6 @@ class Upkeep(Commands):
                 ctx.observer.note(f"Removed {remove_kept(daemon)} images and volumes from Docker.")
         if limit is not None and done.size > limit:
             ctx.observer.warn(
-                f"The store is still over {cap}: snapshots and live runs hold the rest. See --keep-runs."
+                f"The store is still over {max_size}: snapshots and live runs hold the rest. See --keep-runs."
             )
         return GcResult(done.freed, done.size, done.removable, done.runs_removed)

@@ -13,6 +13,7 @@ from labs.engines.engine import Engine, Session
 from labs.model.errors import Cancelled, LabError
 from labs.model.plan import Plan, PlannedStep
 from labs.store.context import Context
+from labs.store.folders import walk
 
 
 class ScriptFailed(LabError):
@@ -70,7 +71,7 @@ def take_over(made: Path, into: Path) -> None:
     into.rmdir()
     made.rename(into)
     owner = into.parent.stat()
-    for path in (into, *(Path(at, name) for at, folders, files in os.walk(into) for name in (*folders, *files))):
+    for path in (into, *(Path(at, name) for at, folders, files in walk(into) for name in (*folders, *files))):
         found = path.lstat()
         if sys.platform != "win32" and found.st_uid != owner.st_uid:
             os.lchown(path, owner.st_uid, owner.st_gid)

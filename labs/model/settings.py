@@ -42,13 +42,13 @@ class Network(Table, frozen=True, kw_only=True):
 
 class Limits(Table, frozen=True, kw_only=True):
     store: str | None = None
-    """The size that `lab gc` brings the store down to."""
+    """The cap on what can be fetched again, or "none"."""
     log: str = "1G"
     work_trees: Annotated[int, msgspec.Meta(ge=0)] = 10
     """How many failed runs keep their work tree for `lab shell`."""
 
     def __post_init__(self) -> None:
-        for size in (self.log, self.store):
+        for size in (self.log, None if self.store == "none" else self.store):
             if size is not None:
                 parse_size(size)
 

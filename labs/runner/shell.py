@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import shutil
-import stat
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +12,7 @@ from labs.runner.execute import open_session
 from labs.runner.provision import provision
 from labs.runner.resolve import backend_for, resolve
 from labs.store.context import Context
+from labs.store.folders import copy_tree
 
 
 def open_shell(
@@ -29,11 +28,6 @@ def open_shell(
     with ctx.store.scratch() as work:
         if left:
             ctx.store.pin(left)
-            shutil.copytree(left, work / "src", symlinks=True, ignore=_special_files)
+            copy_tree(left, work / "src")
         with open_session(ctx, provisioned, work) as session:
             return session.shell(command, gpu)
-
-
-def _special_files(folder: str, names: list[str]) -> list[str]:
-    kinds = {name: stat.S_IFMT(Path(folder, name).lstat().st_mode) for name in names}
-    return [name for name, kind in kinds.items() if kind not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)]

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import re
 import time
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from labs.model.errors import LabError
-from labs.store import runs, trees
+from labs.store import inventory, objects, runs, trees
 from labs.store.home import Store
-from labs.store.layers import layer_info
-
-_CACHES = ("git", "compiler", "bundles")
-_OUR_NAME = re.compile(r"(\d{20}-)?[0-9a-f]{12,64}(\.part)?")
+from labs.store.inventory import Item, Usage
+from labs.store.inventory import live_pins as live_pins
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +20,9 @@ class Policy:
     unused_for: float
     """Seconds after which what can be made again is removed."""
     max_size: int | None = None
+    """For the whole store."""
+    cap: int | None = None
+    """For what can be made again."""
     keep_runs: int | None = None
     """With a number, all snapshots but that many of the newest are removed."""
 
@@ -38,91 +36,72 @@ class Collected:
     runs_removed: int
 
 
-@dataclass
-class _Item:
-    """Something that can be made again. `needs` are downloads that stay for as long as it does."""
-
-    path: Path
-    used: float
-    needs: tuple[str, ...] = ()
-
-
 def collect(store: Store, policy: Policy) -> Collected:
-    before = _Usage(store).total
+    leftovers = Usage(store.leases()).total
     store.lease()  # which clears away what killed processes left
-    old_runs = runs.run_names(store)[policy.keep_runs :] if policy.keep_runs is not None else []
+    freed = max(0, leftovers - Usage(store.leases()).total) + _size_of_snapshots(store)
+    old_runs = runs.whole_run_names(store)[policy.keep_runs :] if policy.keep_runs is not None else []
     for name in old_runs:
+        freed += Usage([store.work_trees / name]).total
         store.discard(store.runs / name)
         store.discard(store.work_trees / name)
     _sweep_objects(store)
-    usage = _Usage(store)
-    items = sorted(_items(store), key=lambda item: item.used)
-    needed = Counter(sha256 for item in items for sha256 in item.needs)
-    for item in items:
-        if needed[item.path.name]:
-            continue
-        over = policy.max_size is not None and usage.total > policy.max_size
-        if (over or time.time() - item.used >= policy.unused_for) and _remove(store, item.path, usage):
-            needed.subtract(item.needs)
-            for sha256 in item.needs:
-                if not needed[sha256]:
-                    _remove(store, store.downloads / sha256, usage)
-    kept = sum(usage.size_of(folder) for folder in (store.objects, store.runs))
-    size = _Usage(store).total
+    kept = _size_of_snapshots(store)
+    limits = [policy.cap, None if policy.max_size is None else policy.max_size - kept]
+    most = min((limit for limit in limits if limit is not None), default=None)
+    before, after = trim(store, most, unused_for=policy.unused_for)
     return Collected(
-        freed=max(0, before - size), size=size, removable=max(0, size - kept), runs_removed=len(old_runs)
+        freed=max(0, freed - kept + before - after), size=kept + after, removable=after, runs_removed=len(old_runs)
     )
 
 
-def store_size(store: Store) -> int:
-    return _Usage(store).total
+def _size_of_snapshots(store: Store) -> int:
+    return Usage([*(store.runs / name for name in runs.run_names(store)), *inventory.stored_objects(store)]).total
 
 
-def _children(folder: Path) -> list[Path]:
-    return list(folder.iterdir()) if folder.is_dir() else []
+def trim(store: Store, most: int | None, *, unused_for: float = float("inf"), room: int = 0) -> tuple[int, int]:
+    """Remove what can be made again, least recently used first, and return its size before and after.
+
+    Past `most` bytes, it removes enough to leave `room` for more.
+    """
+    items = inventory.items(store)
+    usage = Usage(part for item in items for part in inventory.parts(store, item.path))
+    before = usage.total
+    goal = most - room if most is not None and before > most else before
+    needed = Counter(sha256 for item in items for sha256 in item.needs)
+    downloads = {item.path.name: item for item in items if item.path.parent == store.downloads}
+    for item in items:
+        is_due = usage.total > goal or time.time() - item.used >= unused_for
+        if is_due and not needed[item.path.name] and _remove(store, item, usage):
+            needed.subtract(item.needs)
+            for sha256 in item.needs:
+                if not needed[sha256] and sha256 in downloads:
+                    _remove(store, downloads[sha256], usage)
+    return before, usage.total
 
 
-def _ours(folder: Path) -> list[Path]:
-    """lab names things by hash or id. LAB_HOME may be a folder that had a `downloads` of its own."""
-    return [path for path in _children(folder) if _OUR_NAME.fullmatch(path.name)]
-
-
-def _items(store: Store) -> Iterator[_Item]:
-    folders = (store.layers, store.downloads, store.work_trees, *(store.cache / name for name in _CACHES))
-    for path in (*(child for folder in folders for child in _ours(folder)), store.cache / "repodata"):
-        with contextlib.suppress(FileNotFoundError):
-            info = layer_info(path) if path.parent == store.layers else None
-            yield _Item(path, path.stat().st_mtime, info.needs if info else ())
-
-
-def _remove(store: Store, path: Path, usage: _Usage) -> bool:
-    """Unless it is pinned. A download takes its unpacked package along."""
-    is_download = path.parent == store.downloads and re.fullmatch("[0-9a-f]{64}", path.name)
-    doomed = [path, store.unpacked(path.name)] if is_download else [path]
+def _remove(store: Store, item: Item, usage: Usage) -> bool:
+    """Unless it is pinned, or turns out not to be lab's."""
+    if not inventory.is_ours(item):
+        return False
     with store.scratch() as scratch:
+        moved: list[Path] = []
         with store.gc_lock():
-            if path.relative_to(store.home).as_posix() in live_pins(store):
+            if item.path.relative_to(store.home).as_posix() in live_pins(store):
                 return False
-            for number, victim in enumerate(doomed):
+            for number, part in enumerate(inventory.parts(store, item.path)):
                 with contextlib.suppress(FileNotFoundError):
-                    victim.rename(scratch / str(number))
-        usage.forget(scratch)
+                    moved.append(part.rename(scratch / str(number)))
+        for part in moved:
+            usage.forget(part)
     return True
-
-
-def live_pins(store: Store) -> set[str]:
-    pins: set[str] = set()
-    for folder in _children(store.live):
-        with contextlib.suppress(FileNotFoundError):
-            pins.update((folder / "pins").read_text(encoding="utf-8").splitlines())
-    return pins
 
 
 def _sweep_objects(store: Store) -> None:
     """Remove the objects that no snapshot names. A live process may be about to name any, so none may be live."""
-    mine = store.lease()
+    mine, foreign = store.lease(), store.foreign()
     with store.gc_lock():
-        if _children(store.live) != [mine]:
+        if store.leases() != [mine]:
             return
         named: set[str] = set()
         try:
@@ -132,35 +111,9 @@ def _sweep_objects(store: Store) -> None:
         except LabError:
             return  # what cannot be read, being damaged or from a newer lab, may name any object
         named.update(*(snapshot.objects for snapshot in snapshots))
-        for folder in _children(store.objects):
-            for path in _ours(folder):
-                if path.name not in named:
-                    path.unlink()
-
-
-class _Usage:
-    """The store's size on disk, with each hard-linked file counted once."""
-
-    def __init__(self, store: Store) -> None:
-        self.links: Counter[int] = Counter()
-        self.total = 0
-        for inode, size in _files(store.home):
-            self.total += 0 if self.links[inode] else size
-            self.links[inode] += 1
-
-    def forget(self, folder: Path) -> None:
-        for inode, size in _files(folder):
-            self.links[inode] -= 1
-            self.total -= size if self.links[inode] == 0 else 0
-
-    @staticmethod
-    def size_of(folder: Path) -> int:
-        return sum(size for _, size in _files(folder))
-
-
-def _files(root: Path) -> Iterator[tuple[int, int]]:
-    for folder, folders, files in os.walk(root):
-        for name in (*folders, *files):
-            with contextlib.suppress(OSError):
-                found = os.lstat(os.path.join(folder, name))
-                yield found.st_ino, getattr(found, "st_blocks", found.st_size // 512) * 512
+        for path in inventory.stored_objects(store):
+            if path.name not in named and (
+                objects.has_object(store, path.name)
+                or (path.parent not in foreign and path.is_file() and objects.hash_file(path) == path.name)
+            ):
+                path.unlink()

@@ -5,11 +5,10 @@ from __future__ import annotations
 import atexit
 import contextlib
 import hashlib
+import json
 import os
 import platform
 import re
-import shutil
-import stat
 import tempfile
 import threading
 import time
@@ -21,12 +20,17 @@ from filelock import FileLock, Timeout
 
 from labs.model.errors import LabError
 from labs.model.recipe import is_inside
+from labs.store.folders import remove_tree as remove_tree
 
 # On a shared file system a lock may not show on other machines, so their scratch folders go only by age.
 _MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"
 _LEASE_NAME = re.compile(r"[0-9a-f]{8}-\w{8}")
 _WEEK = 7 * 86400
 _PRIVILEGE_NOT_HELD = 1314
+_FOREIGN = "foreign.json"
+
+CACHES = ("git", "compiler", "bundles")
+"""The folders of `cache/` whose entries are large. They count towards the cap, and `gc` removes them."""
 
 
 def default_home() -> Path:
@@ -56,28 +60,9 @@ def make_link(target: str, path: Path | str) -> None:
         raise LabError("Windows does not let this user make symbolic links.", "Turn on Developer Mode.") from error
 
 
-def remove_tree(path: Path) -> None:
-    """Remove a tree, even where a build has taken the permissions off its folders."""
-    shutil.rmtree(path, ignore_errors=True)
-    if path.is_dir() and not path.is_symlink():
-        make_readable(path)
-        shutil.rmtree(path, ignore_errors=True)
-
-
-def make_readable(root: Path) -> None:
-    """Give the owner back what it takes to read and remove everything under `root`."""
-    with contextlib.suppress(OSError):
-        root.chmod(root.stat().st_mode | stat.S_IRWXU)
-    for folder, folders, files in os.walk(root):
-        for names, needed in ((folders, stat.S_IRWXU), (files, stat.S_IRUSR | stat.S_IWUSR)):
-            for name in names:
-                path = os.path.join(folder, name)
-                with contextlib.suppress(OSError):
-                    found = os.lstat(path)
-                    # A file with further links is shared with a layer, and must not change.
-                    shared = stat.S_ISREG(found.st_mode) and found.st_nlink > 1
-                    if not stat.S_ISLNK(found.st_mode) and not shared and found.st_mode & needed != needed:
-                        os.chmod(path, found.st_mode | needed)
+def children(folder: Path, name: re.Pattern[str]) -> list[Path]:
+    """The entries of a folder, which may be missing, that have such a name."""
+    return [path for path in folder.iterdir() if name.fullmatch(path.name)] if folder.is_dir() else []
 
 
 class Store:
@@ -92,6 +77,10 @@ class Store:
         self.work_trees = home / "work-trees"
         self.cache = home / "cache"
         self.live = home / "live"
+        self.added: set[Path] = set()
+        """What this process may have added that counts towards the cap."""
+        self.is_new = False
+        """Whether this process is the first to use the folder."""
         self._lease: tuple[Path, FileLock] | None = None
         self._pinned: set[str] = set()
         self._guard = threading.Lock()
@@ -118,9 +107,7 @@ class Store:
         with self._guard:
             if self._lease is None:
                 try:
-                    # Sources and logs may be private.
-                    self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    self.live.mkdir(mode=0o700, exist_ok=True)
+                    self._prepare()
                 except OSError as error:
                     raise LabError(
                         f"Cannot use {self.home}: {error.strerror}.",
@@ -136,13 +123,48 @@ class Store:
                 remove_tree(abandoned)
             return self._lease[0]
 
+    def _prepare(self) -> None:
+        """Make the folders, for their owner alone: sources and logs may be private, and the home may be open."""
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folders = (self.downloads, self.objects, self.layers, self.work_trees, self.cache)
+        self.is_new = not (self.live.exists() and (self.home / "locks").exists())
+        if self.is_new and not (self.home / _FOREIGN).exists():
+            places = (*folders, *(self.cache / kind for kind in CACHES))
+            found = [path for folder in places for path in children(folder, re.compile("[0-9a-f]+|repodata"))]
+            if found:
+                names = sorted(path.relative_to(self.home).as_posix() for path in found)
+                (self.home / _FOREIGN).write_text(json.dumps(names, indent=1), encoding="utf-8")
+        for folder in (*folders, self.runs, self.live):
+            folder.mkdir(mode=0o700, exist_ok=True)
+            if os.name == "posix" and (mode := folder.stat().st_mode) & 0o077:
+                with contextlib.suppress(PermissionError):  # a file system without modes, or another owner
+                    folder.chmod(mode & ~0o077)
+
+    def foreign(self) -> set[Path]:
+        """What was in the store's folders before lab first used them, under a name like one of its own."""
+        file = self.home / _FOREIGN
+        return {self.home / name for name in json.loads(file.read_bytes())} if file.exists() else set()
+
+    def leases(self) -> list[Path]:
+        """The scratch folders of live and of killed processes."""
+        found = []
+        for folder in children(self.live, _LEASE_NAME):
+            with contextlib.suppress(OSError):
+                if not (names := os.listdir(folder)) or "held" in names:
+                    found.append(folder)
+        return found
+
     def close(self) -> None:
         with self._guard:
             if self._lease is not None:
                 folder, held = self._lease
-                self._lease, self._pinned = None, set()
+                self._lease, self._pinned, self.added = None, set(), set()
                 for entry in folder.iterdir() if folder.exists() else ():
-                    remove_tree(entry)
+                    if entry.is_dir():
+                        remove_tree(entry)
+                    elif entry.name != "held":
+                        with contextlib.suppress(OSError):
+                            entry.unlink()
                 held.release()
                 atexit.unregister(self.close)
                 remove_tree(folder)
@@ -150,8 +172,8 @@ class Store:
     def claim_abandoned(self, mine: Path) -> Path:
         """Move the scratch folders of killed processes into one to remove. Needs `gc_lock`."""
         claimed = mine / "abandoned"
-        for folder in self.live.iterdir():
-            if folder == mine or not _LEASE_NAME.fullmatch(folder.name):
+        for folder in self.leases():
+            if folder == mine:
                 continue
             with contextlib.suppress(Timeout, OSError):
                 if not folder.name.startswith(_MACHINE) and time.time() - folder.stat().st_mtime < _WEEK:
@@ -169,6 +191,8 @@ class Store:
                 with self.gc_lock(), open(folder / "pins", "a", encoding="utf-8") as pins:
                     pins.write(name + "\n")
                 self._pinned.add(name)
+                if not path.exists():
+                    self.added.add(path)
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:

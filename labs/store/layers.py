@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,9 @@ import msgspec
 
 from labs.model.errors import LabError
 from labs.model.plan import Layer, Plan
-from labs.store.home import Store
+from labs.store import checksums
+from labs.store.folders import ignores_case
+from labs.store.home import Store, children
 
 
 class LayerInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,9 +43,12 @@ def ensure_layer(
                 with store.scratch() as scratch:
                     tree = scratch / "layer" / "tree"
                     tree.mkdir(parents=True)
+                    if not Path(mount_point).is_relative_to(store.home):  # or it is a program for the host
+                        _require_case(store, scratch)
                     build(tree)
                     tree.chmod(0o755)
                     info = LayerInfo(label=label, fingerprint=fingerprint(tree), needs=needs)
+                    checksums.record(tree.parent)
                     (tree.parent / "info.json").write_bytes(msgspec.json.encode(info))
                     store.layers.mkdir(exist_ok=True)
                     store.discard(folder)
@@ -51,10 +57,27 @@ def ensure_layer(
     return Layer(key=folder.name, path=folder / "tree", mount_point=mount_point)
 
 
+def _require_case(store: Store, scratch: Path) -> None:
+    """Linux's headers include both xt_MARK.h and xt_mark.h, and one would silently replace the other."""
+    if ignores_case(scratch):
+        raise LabError(
+            f"{store.home} is on a file system that ignores case, and Linux has names that differ only in case.",
+            "Set LAB_HOME to a folder on a case-sensitive one. On macOS, this mounts one at /Volumes/lab:\n"
+            "  hdiutil create -type SPARSEBUNDLE -size 200g -fs 'Case-sensitive APFS' -volname lab -attach ~/lab\n"
+            "Under WSL, use a folder outside /mnt.",
+            "machine",
+        )
+
+
+def layer_folders(store: Store) -> list[Path]:
+    named = children(store.layers, re.compile("[0-9a-f]{32}"))
+    return [folder for folder in named if (folder / "tree").is_dir() or layer_info(folder)]
+
+
 def layer_info(folder: Path) -> LayerInfo | None:
     try:
         return msgspec.json.decode((folder / "info.json").read_bytes(), type=LayerInfo)
-    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError):
         return None
 
 
@@ -63,8 +86,8 @@ def fingerprint(tree: Path) -> str:
     pending, start = [os.fsencode(tree)], len(os.fsencode(tree))
     while pending:
         with os.scandir(pending.pop()) as found:
-            children = sorted(found, key=lambda child: child.name)
-        for child in children:
+            entries = sorted(found, key=lambda child: child.name)
+        for child in entries:
             hasher.update(child.path[start:] + b"\0")
             if child.is_dir(follow_symlinks=False):
                 pending.append(child.path)

@@ -55,6 +55,11 @@ def run_names(store: Store) -> list[str]:
     return sorted((name for name in names if re.fullmatch(r"\d+-[0-9a-f]{12}", name)), reverse=True)
 
 
+def whole_run_names(store: Store) -> list[str]:
+    """Those that have a record. Any other may be a folder of the user's with such a name."""
+    return [name for name in run_names(store) if (store.runs / name / "snapshot.json").exists()]
+
+
 def load_run(store: Store, name: str) -> Snapshot:
     label = f"The snapshot {name.partition('-')[2]}"
     try:
@@ -100,10 +105,14 @@ def run_with_inputs(store: Store, inputs: str) -> Snapshot | None:
 
 def keep_work_tree(store: Store, snapshot: Snapshot, tree: Path, most: int) -> None:
     """Keep a failed run's work tree for `lab shell`, and only the newest `most` of them."""
+    from labs.store import inventory
+
     store.work_trees.mkdir(mode=0o700, exist_ok=True)
     tree.rename(work_tree(store, snapshot))
-    for name in sorted(os.listdir(store.work_trees), reverse=True)[most:]:
-        store.discard(store.work_trees / name)
+    store.added.add(work_tree(store, snapshot))
+    for old in inventory.work_trees(store)[most:]:
+        if f"{old.parent.name}/{old.name}" not in inventory.live_pins(store):
+            store.discard(old)
 
 
 def work_tree(store: Store, snapshot: Snapshot) -> Path:

@@ -16,6 +16,7 @@ from labs.model.errors import LabError, UsageError
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe import Sha256
 from labs.store import cache, objects
+from labs.store.folders import ignores_case
 from labs.store.home import Store, can_hold, digest, make_link
 
 # A file can change again within the tick of its file system's clock, which on some is two seconds.
@@ -133,8 +134,11 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
     links = []
 
     def make(folder: str) -> None:
-        if folder not in folders:
-            make(folder.rpartition("/")[0])
+        missing = []
+        while folder not in folders:
+            missing.append(folder)
+            folder = folder.rpartition("/")[0]
+        for folder in reversed(missing):
             os.mkdir(f"{root}/{folder}")
             os.chmod(f"{root}/{folder}", 0o755)
             folders.add(folder)
@@ -156,6 +160,11 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
         for entry in links:
             make_link(os.fsdecode(objects.read_object(store, entry.sha256)), f"{root}/{entry.path}")
     except FileExistsError as error:
+        if ignores_case(root):
+            raise LabError(
+                f"The source has {entry.path!r} and a name that differs only in case, which {root} cannot hold.",
+                "Use a folder on a case-sensitive file system.",
+            ) from error
         raise UsageError(f"The source holds {entry.path!r} twice, or inside a link or a file.") from error
     for folder in folders:
         os.utime(f"{root}/{folder}", when)

@@ -67,7 +67,7 @@ def test_damage_in_the_store_is_never_the_projects_failure(cold_lab):
     assert lab.json("run", recipe)["status"] == "passed"
     assert lab.json("show", first["id"]) == first
     object_path(store, entry.sha256).write_text("wrong")
-    assert "removed the damaged file" in lab("doctor", "--store", "--offline").stdout
+    assert "removed the damaged file" in lab("doctor", "--store", "--offline", status=125).stdout
 
 
 def test_an_unpacked_package_that_lost_a_file_is_unpacked_again(cold_lab):

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import threading
@@ -5,6 +6,7 @@ import threading
 import pytest
 
 from labs.store import objects
+from labs.store.audit import audit
 from labs.store.gc import Policy, collect
 from labs.store.home import Store
 from labs.store.layers import ensure_layer, is_intact
@@ -76,3 +78,35 @@ def test_what_lab_did_not_make_is_never_removed(ctx):
     shutil.rmtree(ctx.store.live / "site")  # or objects are not swept at all
     collect(ctx.store, Policy(unused_for=0))
     assert theirs[1].exists()
+
+
+def test_files_that_merely_look_like_labs_are_neither_removed_nor_called_damaged(ctx):
+    home, own_hash, sha256 = ctx.store.home, hashlib.sha256(b"the user's").hexdigest(), "ab" * 32
+
+    def plant(*names):
+        for name in names:
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text("the user's")
+        return [home / name for name in names]
+
+    theirs = plant(f"downloads/{own_hash}", f"objects/{own_hash[:2]}/{own_hash}", "cache/repodata/repomd.xml")
+    theirs += plant(f"cache/git/{'c' * 40}/HEAD")
+    ctx.store.lease()
+    ctx.store.close()
+    theirs += plant(
+        f"downloads/{sha256}", f"downloads/{'d' * 32}", "downloads/202401011230", f"objects/ab/{sha256}"
+    )
+    theirs += plant(f"layers/{'e' * 32}/a", "runs/2024-202401011230/a", "work-trees/202401011230/a")
+    theirs += plant("live/20240101-website1/index")
+    os.utime(theirs[-1].parent, (0, 0))
+    collect(ctx.store, Policy(unused_for=0, keep_runs=0))
+    assert [found for found in audit(ctx.store) if "removed" in found] == []
+    assert [path for path in theirs if not path.exists()] == []
+
+
+def test_a_download_of_labs_own_is_removed(ctx):
+    ctx.store.lease()
+    path = ctx.store.downloads / hashlib.sha256(b"fetched").hexdigest()
+    path.write_bytes(b"fetched")
+    collect(ctx.store, Policy(unused_for=0))
+    assert not path.exists()

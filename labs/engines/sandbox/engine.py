@@ -51,7 +51,7 @@ from labs.model.plan import (
     PlannedStep,
 )
 from labs.store.context import Context
-from labs.store.home import make_readable
+from labs.store.folders import make_readable, walk
 
 # Standard input is a pipe from lab, at whose end everything is killed: --die-with-parent alone misses a kill
 # in bubblewrap's first milliseconds.
@@ -282,6 +282,6 @@ def _limited_to(cpus: int | None) -> Iterator[None]:
 
 
 def _give_to_nobody(root: Path) -> None:
-    for folder, folders, files in os.walk(root):
+    for folder, folders, files in walk(root):
         for name in (".", *folders, *files):
             os.lchown(f"{folder}/{name}", NOBODY, NOBODY)

@@ -1,0 +1,50 @@
+import dataclasses
+import os
+
+import pytest
+
+from labs.model.settings import Limits, Settings
+from labs.store import cap, objects
+from labs.store.home import Store
+from labs.store.layers import ensure_layer
+
+
+@pytest.fixture
+def call(ctx):
+    """One call of lab that uses these layers of 1 MiB, under a cap of 2.5. It gives the layers that are left."""
+
+    def run(names, limit="2.5M"):
+        for name in names:
+            ensure_layer(
+                ctx.store, name * 64, "/x", name, lambda tree: (tree / "f").write_bytes(os.urandom(2**20))
+            )
+        cap.keep_under_cap(dataclasses.replace(ctx, settings=Settings(limits=Limits(store=limit))))
+        ctx.store.close()
+        return "".join(sorted(name[0] for name in os.listdir(ctx.store.layers)))
+
+    return run
+
+
+def test_the_least_recently_used_go_and_what_the_call_used_stays(call):
+    assert [call("a"), call("b"), call("c"), call("def"), call("0")] == ["a", "ab", "c", "def", "0"]
+
+
+def test_what_another_process_uses_stays_and_so_do_objects(ctx, call):
+    sha256, other = objects.add_bytes(ctx.store, os.urandom(2**22)), Store(ctx.store.home)
+    assert call("ab") == "ab"
+    other.pin(ctx.store.layers / ("a" * 32))
+    assert call("c") == "ac" and objects.has_object(ctx.store, sha256)
+    other.close()
+
+
+def test_the_store_is_not_measured_until_it_may_be_too_large(call, monkeypatch):
+    call("abc")
+    monkeypatch.setattr(cap, "trim", None)
+    assert (call("a"), call("d", "1G")) == ("abc", "abcd")
+
+
+def test_the_stores_own_cap_holds_under_settings_that_name_none(ctx):
+    assert cap.cap_of(ctx.store, Settings()) == 10 * 2**30
+    (ctx.store.home / "settings.toml").write_text('[limits]\nstore = "none"\n')
+    assert cap.cap_of(ctx.store, Settings()) is None
+    assert cap.cap_of(ctx.store, Settings(limits=Limits(store="1G"))) == 2**30
