@@ -7,6 +7,7 @@ import compileall
 import hashlib
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -47,6 +48,12 @@ def prepare(with_test_tools: bool) -> None:
     stamp.write_text(f"{wanted} dev" if with_test_tools else wanted)
 
 
+def run_to_its_end(command: list[str]) -> int:
+    """Ctrl-C reaches the command too, which must be left to clean up: `subprocess.call` would kill it."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
+
+
 def main() -> None:
     if sys.version_info < OLDEST_PYTHON:
         give_up("Python 3.10 or later is needed.")
@@ -58,7 +65,7 @@ def main() -> None:
     else:
         command = [str(PROGRAMS / "lab"), *sys.argv[1:]]
     if os.name == "nt":  # whose exec does not wait
-        sys.exit(subprocess.call(command))
+        sys.exit(run_to_its_end(command))
     os.execv(command[0], command)
 
 

@@ -24,20 +24,34 @@ jobs:
       run:
         shell: cmd
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: python -m pip install .
+      # The service is often stopped when the runner starts.
+      - name: Start Docker
+        shell: pwsh
+        run: |
+          Start-Service docker
+          foreach ($attempt in 1..60) {
+            docker info *> $null
+            if ($LASTEXITCODE -eq 0) { exit 0 }
+            Start-Sleep 2
+          }
+          docker info
+      - name: A tiny program builds, stage by stage
+        run: lab doctor --try %ACCEPT%
       # One job, so that both runs share the images.
       - name: The report's link error is reproduced
+        if: ${{ !cancelled() }}
         run: lab run zfp-cuda-win %ACCEPT%
       - name: The fix builds, and passes its CPU tests
         if: ${{ !cancelled() }}
         run: lab run zfp-cuda-win:fixed %ACCEPT%
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: runs

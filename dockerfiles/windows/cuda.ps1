@@ -1,6 +1,9 @@
 . "$PSScriptRoot/common.ps1"
 
-Invoke-Installer $Installer.FullName "-s $env:PACKAGES"
+$logFolder = New-Item -ItemType Directory -Force (Join-Path $Temp 'cuda-logs')
+$Logs = Join-Path $logFolder.FullName '*'
+$Meanings['3772776473'] = "It does not know one of these components: $env:PACKAGES"
+Invoke-Installer $Installer.FullName "-s -n -loglevel:6 -log:$($logFolder.FullName) $env:PACKAGES"
 $integration = "$env:FOLDER\extras\visual_studio_integration\MSBuildExtensions\*"
 Assert-Installed "$env:FOLDER\bin\nvcc.exe"
 Assert-Installed $integration

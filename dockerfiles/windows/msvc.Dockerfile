@@ -3,5 +3,6 @@ ARG PARENT
 FROM ${PARENT}
 ARG COMPONENTS
 ARG SDK
+ARG DEADLINE
 COPY ["msvc.ps1", "installer.*", "C:/lab/install/"]
 RUN ["powershell", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File", "C:/lab/install/msvc.ps1"]

@@ -3,5 +3,6 @@ ARG PARENT
 FROM ${PARENT}
 ARG KIND
 ARG FOLDER
+ARG DEADLINE
 COPY ["tool.ps1", "installer.*", "C:/lab/install/"]
 RUN ["powershell", "-NoProfile", "-ExecutionPolicy", "Bypass", "-File", "C:/lab/install/tool.ps1"]

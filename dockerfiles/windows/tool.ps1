@@ -1,5 +1,7 @@
 . "$PSScriptRoot/common.ps1"
 
+$Logs = Join-Path $Temp 'install*.log'
+$log = Join-Path $Temp 'install.log'
 switch ($env:KIND) {
     'zip' {
         $unpacked = "$env:FOLDER-unpacked"
@@ -9,10 +11,18 @@ switch ($env:KIND) {
         $root = if ($top.Count -eq 1 -and $top[0].PSIsContainer) { $top[0].FullName } else { $unpacked }
         Move-Item $root $env:FOLDER
     }
-    'nsis' { Invoke-Installer $Installer.FullName "/S /D=$env:FOLDER" }
-    'msi' { Invoke-Installer msiexec "/i $($Installer.FullName) /qn /norestart INSTALLDIR=$env:FOLDER" }
+    'nsis' {
+        # Old LLVM installers wait for a key unless they find a place for their Visual Studio 2015 toolset.
+        $toolsets = "${env:ProgramFiles(x86)}/MSBuild/Microsoft.Cpp/v4.0/V140/Platforms/x64/PlatformToolsets"
+        New-Item -ItemType Directory -Force $toolsets | Out-Null
+        Invoke-Installer $Installer.FullName "/S /D=$env:FOLDER"
+    }
+    'msi' {
+        Invoke-Installer msiexec "/i $($Installer.FullName) /qn /norestart /l* $log INSTALLDIR=$env:FOLDER"
+    }
     'python' {
-        Invoke-Installer $Installer.FullName "/quiet InstallAllUsers=1 Include_launcher=0 TargetDir=$env:FOLDER"
+        $options = "/quiet /log $log InstallAllUsers=1 Include_launcher=0"
+        Invoke-Installer $Installer.FullName "$options TargetDir=$env:FOLDER"
     }
 }
 Assert-Installed (Join-Path $env:FOLDER '*')

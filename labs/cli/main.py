@@ -71,7 +71,8 @@ def main() -> None:
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name) or io.StringIO()  # None when it is closed
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Redirected, Windows would use its ANSI code page, which cannot hold a log or a path.
+            stream.reconfigure(errors="replace", encoding="utf-8" if sys.platform == "win32" else None)
         setattr(sys, name, stream)
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)

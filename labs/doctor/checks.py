@@ -58,12 +58,7 @@ def check_machine(ctx: Context, host: str | None) -> list[Check]:
 def _daemon(ctx: Context, host: Host | None) -> str:
     from labs.engines.docker.daemon import Daemon
 
-    try:
-        facts = Daemon(ctx, host).facts()
-    except LabError as error:
-        if host:
-            raise
-        raise LabError(error.cause, "Start the daemon, and check that your user may reach it.") from error
+    facts = Daemon(ctx, host).facts()
     return f"{facts['engine']}, {facts.get('os')} containers"
 
 

@@ -57,6 +57,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     as_root: bool = False
     """Steps run as the root user of a writable copy of the root, which ends up in the work folder's `root`."""
     isolation: str | None = None
+    source: str | None = None
+    """On Windows, the stored tree that the engine copies in if the work folder has no `src`."""
 
     @property
     def all_layers(self) -> list[Layer]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from labs.inputs.download import without_credentials
 from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
-from labs.model.lock import LockKey
+from labs.model.lock import Entry, LockKey
 from labs.model.recipe import Source
 from labs.platforms.backend import Sections
 from labs.runner.resolve import backend_for
@@ -15,10 +15,11 @@ from labs.store.context import Context
 def describe(ctx: Context, job: Job, options: RunOptions) -> Sections:
     """Titled sections. Nothing is installed, no container starts, and the lock is not written."""
     recipe = job.recipe
+    locker = Locker(ctx, job.lock, frozen=options.locked)
     sections = [
-        (f"Input {dest}" if dest else "Source", _source(job, source)) for dest, source in recipe.sources.items()
+        (f"Input {dest}" if dest else "Source", _source(locker, source)) for dest, source in recipe.sources.items()
     ]
-    sections += backend_for(ctx, job, options, is_dry=True).describe(Locker(ctx, job.lock, frozen=options.locked))
+    sections += backend_for(ctx, job, options, is_dry=True).describe(locker)
     if collected := [*recipe.collect.artifacts, *recipe.collect.junit]:
         sections.append(("Collect", "\n".join(collected)))
     if expect := recipe.expect:
@@ -27,9 +28,11 @@ def describe(ctx: Context, job: Job, options: RunOptions) -> Sections:
     return [(title, text) for title, text in sections if text]
 
 
-def _source(job: Job, source: Source) -> str:
+def _source(locker: Locker, source: Source) -> str:
     if source.git is not None:
-        entry = job.lock.entries.get(str(LockKey.of_git(without_credentials(source.git), source.rev or "")))
+        key = str(LockKey.of_git(without_credentials(source.git), source.rev or ""))
+        # A frozen locker refuses what it lacks, as the run would.
+        entry = locker.entry(key, Entry) if locker.frozen else locker.known.get(key)
         is_full = len(source.rev or "") == 40
         commit = entry.commit if entry else source.rev if is_full else "UNRESOLVED"
         lines = [f"git: {source.git}", f"rev: {source.rev}", f"commit: {commit}"]

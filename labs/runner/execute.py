@@ -29,7 +29,7 @@ _WORTH_CHECKING_SECONDS = 2
 def open_session(ctx: Context, provisioned: Provisioned, work: Path) -> Iterator[Session]:
     """Start the container, wrapped by the extensions, on the work tree in `work`. A missing one is written."""
     resolved = provisioned.resolved
-    if not (work / "src").exists():
+    if not (provisioned.plan.source or (work / "src").exists()):
         write_work_tree(ctx, resolved, work / "src")
     with contextlib.ExitStack() as stack:
         session = stack.enter_context(resolved.backend.engine().open(provisioned.plan, work))

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from labs.engines.windows.names import require_windows_names
 from labs.inputs.sources import work_tree_entries
 from labs.runner.stages import Provisioned, Resolved
 from labs.store import trees
@@ -18,11 +21,20 @@ def fetch(ctx: Context, resolved: Resolved) -> None:
 
 
 def provision(ctx: Context, resolved: Resolved) -> Provisioned:
+    source = _windows_source(ctx, resolved) if resolved.job.recipe.platform.is_windows else None
     fetch(ctx, resolved)
     plan, reported = resolved.backend.provision()
+    plan = replace(plan, source=source)
     for extension in resolved.extensions:
         plan = extension.change_plan(ctx, resolved.job, plan)
     return Provisioned(resolved=resolved, plan=plan, reported=reported)
+
+
+def _windows_source(ctx: Context, resolved: Resolved) -> str:
+    """The work tree as one stored tree. Its names are checked now, and not after an hour of installing."""
+    entries = work_tree_entries(ctx.store, resolved.job.stored)
+    require_windows_names(entry.path for entry in entries)
+    return trees.save_tree(ctx.store, entries)
 
 
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:

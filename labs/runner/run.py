@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import INTERRUPTS, LabError, UsageError
+from labs.model.lock import LockKey
 from labs.model.snapshot import Snapshot
 from labs.runner.execute import execute
 from labs.runner.provision import provision
@@ -26,6 +27,7 @@ def run(ctx: Context, job: Job, options: RunOptions | None = None) -> Snapshot:
             attempt = replace(attempt, engine=engine.name, host=engine.facts())
             resolved = resolve(ctx, job, options, backend)
             attempt = replace(attempt, resolved=resolved)
+            _tell_what_the_lock_lacked(ctx, job, resolved.job)
             provisioned = provision(ctx, resolved)
             attempt = replace(attempt, provisioned=provisioned)
             executed = execute(ctx, provisioned, work, StepLog(ctx, logs, attempt.began))
@@ -36,6 +38,17 @@ def run(ctx: Context, job: Job, options: RunOptions | None = None) -> Snapshot:
         if executed.status == "interrupted":
             ctx.cancel.set()
         return record(ctx, attempt, executed, logs, work)
+
+
+def _tell_what_the_lock_lacked(ctx: Context, job: Job, frozen: Job) -> None:
+    """A lock that is there suggests that everything is pinned. What `--set` brings is plainly not."""
+    if (
+        job.lock.entries
+        and not job.sets
+        and (keys := sorted(frozen.lock.entries.keys() - job.lock.entries.keys()))
+    ):
+        requests = ", ".join(LockKey.parse(key).request for key in keys)
+        ctx.observer.note(f"Not in the lock, so resolved now: {requests}")
 
 
 def error_snapshot(ctx: Context, job: Job, options: RunOptions, error: LabError | OSError) -> Snapshot:

@@ -99,7 +99,7 @@ def test_gdb_thread_sanitizer_and_qemu_work(lab):
         gdb -batch -ex 'break add' -ex run -ex delete -ex continue ./race
         aarch64-conda-linux-gnu-as exit.s -o exit.o
         aarch64-conda-linux-gnu-ld exit.o -o arm
-        qemu-aarch64 ./arm || echo "status $?"
+        qemu-execve-aarch64 ./arm || echo "status $?"
     """
     tools = 'gdb = "*"\nqemu-execve-aarch64 = "*"\nbinutils_impl_linux-aarch64 = "*"\n'
     log = log_of(lab.json("run", lab.recipe(script, GCC + tools), "--engine", "sandbox"))

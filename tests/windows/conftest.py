@@ -1,11 +1,16 @@
 import shutil
 
 import pytest
-from windows.wine import PowerShell, Wine
+from windows.daemon import SERVER_2022, WindowsDaemon
+from windows.site import Site, repacked
+from windows.wine import PowerShell, Wine, wheel
 
 from labs.inputs.conda import host_program
 from labs.store.context import Context
 from labs.store.home import Store
+from support.cli import Lab
+from support.needs import need
+from support.server import serving
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +31,33 @@ def wine(tmp_path_factory):
 @pytest.fixture(scope="session")
 def powershell(warm_ctx):
     return PowerShell(host_program(warm_ctx, "powershell", "pwsh"))
+
+
+@pytest.fixture(scope="session")
+def shared_site(tmp_path_factory, wine, powershell, warm_ctx):
+    need("docker")
+    folders = [tmp_path_factory.mktemp(name) for name in ("daemon", "mirror", "home")]
+    with WindowsDaemon(folders[0], wine, powershell).serving() as daemon, serving(folders[1]) as url:
+        site = Site(daemon, *folders[1:])
+        site.installer("msvc", "19.21").write_text("19.21.27702.2")
+        site.installer("cuda", "11.1").write_text("11.1, V11.1.105")
+        repacked(wheel(warm_ctx, "cmake==3.29.6"), "cmake/data/", "cmake/", site.installer("cmake", "3.29.6"))
+        repacked(wheel(warm_ctx, "ninja==1.11.1.1"), "ninja/data/bin/", "", site.installer("ninja", "1.11.1"))
+        settings = f'[mirrors.urls]\n"https://" = "{url}/"\n[hosts.win]\nurl = "{daemon.url}"\nos = "windows"\n'
+        (site.home / "settings.toml").write_text(settings)
+        yield site
+
+
+@pytest.fixture
+def site(shared_site):
+    shared_site.daemon.host = SERVER_2022
+    shared_site.daemon.refusals.clear()
+    yield shared_site
+    assert not shared_site.daemon.containers
+
+
+@pytest.fixture
+def windows_lab(site, tmp_path):
+    lab = Lab(site.home, tmp_path)
+    lab.env = {"LAB_SETTINGS": str(site.home / "settings.toml")}
+    return lab

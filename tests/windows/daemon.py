@@ -2,7 +2,7 @@
 
 Containers run their command under Wine, and tool.ps1 runs under PowerShell. Visual Studio's and NVIDIA's
 installers cannot run here. A batch file takes the place of cl or nvcc, and reports the version that a test wrote
-in its "installer".
+in its "installer". An "installer" that is a script is run by the real install script, and must fail.
 """
 
 import contextlib
@@ -14,11 +14,14 @@ import re
 import shutil
 import struct
 import tarfile
+import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 DIGEST = "sha256:" + hashlib.sha256(b"a base image").hexdigest()
+BASE = f"mcr.microsoft.com/windows/servercore@{DIGEST}"
 SERVER_2022 = {"OSVersion": "10.0.20348", "Isolation": "process"}
 WINDOWS_10 = {"OSVersion": "10.0.19045", "Isolation": "hyperv"}
 
@@ -34,6 +37,10 @@ class Refusal(Exception):
         self.status = status
 
 
+class BuildFailed(Exception):
+    """With what the script printed."""
+
+
 class Container:
     def __init__(self, config, root):
         self.config, self.root, self.process = config, root, None
@@ -45,7 +52,7 @@ class WindowsDaemon:
     def __init__(self, folder, wine=None, powershell=None):
         self.folder, self.wine, self.powershell = folder, wine, powershell
         self.host = SERVER_2022
-        self.images, self.containers = {}, {}
+        self.images, self.containers, self.pulled = {}, {}, set()
         self.builds, self.created, self.refusals = [], [], []
 
     @contextlib.contextmanager
@@ -67,6 +74,21 @@ class WindowsDaemon:
             raise Refusal("The container operating system does not match the host operating system.")
         return isolation
 
+    def pull(self, reference):
+        if reference != BASE:
+            raise Refusal(f"manifest for {reference} not found", 404)
+        self.pulled.add(reference)
+
+    def preinstall(self, tags, versions, files):
+        """Images as an earlier run would have left them, for tools whose installers have published hashes."""
+        root = Path(tempfile.mkdtemp(dir=self.folder))
+        for folder in (r"C:\src", r"C:\lab\run", r"C:\lab\prefix"):
+            _place(root, folder).mkdir(parents=True)
+        for name, (version, arguments) in versions.items():
+            _write(root, _programs(name, version, arguments))
+        _write(root, files)
+        self.images |= dict.fromkeys(tags, root)
+
     def build(self, query, body):
         if query.get("version") == "2":
             raise Refusal("buildkit is not supported on Windows")
@@ -81,7 +103,7 @@ class WindowsDaemon:
                 arguments[rest] = given[rest]
             elif word == "FROM":
                 parent = rest.replace("${PARENT}", arguments.pop("PARENT"))
-                if parent == f"mcr.microsoft.com/windows/servercore@{DIGEST}":
+                if parent in self.pulled:
                     root.mkdir()
                 else:
                     shutil.copytree(self.images[parent], root, copy_function=os.link)
@@ -100,21 +122,20 @@ class WindowsDaemon:
         self.images[query["t"]] = root
 
     def _install(self, root, script, arguments):
+        installer = script.parent / "installer.exe"
         if script.stem == "base":
             for folder in re.findall(r"'(C:\\.*?)'", script.read_text()):
                 _place(root, folder).mkdir(parents=True, exist_ok=True)
         elif script.stem == "tool":
             done = self.powershell(script, env={**arguments, "FOLDER": str(_place(root, arguments["FOLDER"]))})
             if done.returncode:
-                raise Refusal(done.stdout)
+                raise BuildFailed(done.stdout)
+        elif (version := installer.read_text()).startswith("#!"):
+            installer.chmod(0o755)
+            raise BuildFailed(self.powershell(script, env={**arguments, "TMPDIR": str(root)}).stdout)
         else:
-            version = (script.parent / "installer.exe").read_text()
-            (script.parent / "installer.exe").unlink()
-            if version == "broken":
-                raise Refusal("installer.exe exited with 1603.")
-            for path, text in _programs(script.stem, version, arguments).items():
-                _place(root, path).parent.mkdir(parents=True, exist_ok=True)
-                _place(root, path).write_text(text, newline="\r\n")
+            installer.unlink()
+            _write(root, _programs(script.stem, version, arguments))
 
     def create(self, config):
         host = config["HostConfig"]
@@ -163,6 +184,12 @@ def _programs(name, version, arguments):
         r"C:\BuildTools\cl.bat": f"@echo Microsoft (R) C/C++ Optimizing Compiler Version {version} for x64 1>&2\n"
         "@copy /y C:\\windows\\system32\\hostname.exe hello.exe >nul\n",
     }
+
+
+def _write(root, files):
+    for path, text in files.items():
+        _place(root, path).parent.mkdir(parents=True, exist_ok=True)
+        _place(root, path).write_text(text, newline="\r\n")
 
 
 def _place(root, path):
@@ -227,9 +254,14 @@ class _Handler(BaseHTTPRequestHandler):
                 self.reply({"Descriptor": {"digest": DIGEST}})
             case ["images", tag, "json"] if tag in double.images:
                 self.reply({"Id": hashlib.sha256(bytes(double.images[tag])).hexdigest()})
+            case ["images", "create"]:
+                name = query["fromImage"].removeprefix("docker.io/")
+                double.pull(f"{name}@{query['tag']}" if "tag" in query else name)
+                self.reply(b'{"status": "Downloaded newer image"}\r\n')
+            case ["images", *name, "json"] if "/".join(name) in double.pulled:
+                self.reply({"Id": DIGEST})
             case ["build"]:
-                double.build(query, body)
-                self.reply(b'{"stream": "Step 1/1 : FROM\\n"}\r\n')
+                self.build(double, query, body)
             case ["containers", "json"]:
                 self.reply([{"Id": name, **found.config} for name, found in double.containers.items()])
             case ["containers", "create"]:
@@ -243,6 +275,25 @@ class _Handler(BaseHTTPRequestHandler):
                 self.act(double, double.containers[name], action, query, body)
             case _:
                 raise Refusal(f"No such object: {'/'.join(parts)}", 404)
+
+    def build(self, double, query, body):
+        """The status is sent first, so a failure is one more message."""
+
+        def send(**message):
+            line = json.dumps(message).encode() + b"\r\n"
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
+
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        send(stream="Step 1/1 : FROM\n")
+        try:
+            double.build(query, body)
+        except BuildFailed as failure:
+            send(stream=str(failure))
+            send(error="The command returned a non-zero code: 1")
+        except Refusal as refusal:
+            double.refusals.append(str(refusal))
+            send(error=str(refusal))
+        self.wfile.write(b"0\r\n\r\n")
 
     def act(self, double, container, action, query, body):
         if action == "json":

@@ -60,5 +60,28 @@ def test_an_installer_must_succeed_and_install(powershell, tmp_path, status, cre
     work = "os.makedirs(sys.argv[2].removeprefix('/D=') + '/bin')" if creates else ""
     installer.write_text(f"#!{sys.executable}\nimport os, sys\n{work}\nsys.exit({status})\n")
     installer.chmod(0o755)
-    done = powershell(tmp_path / "install/tool.ps1", env={"KIND": "nsis", "FOLDER": str(tmp_path / "llvm")})
+    done = powershell(tmp_path / "install/tool.ps1", env=nsis(tmp_path))
     assert (done.returncode == 0) == passes, done.stdout
+
+
+def nsis(folder):
+    return {"KIND": "nsis", "FOLDER": f"{folder}/llvm", "DEADLINE": "60", "ProgramFiles(x86)": f"{folder}/x86"}
+
+
+def test_an_old_llvm_installer_finds_the_folder_without_which_it_waits_for_a_key(powershell, tmp_path):
+    shutil.copytree(bundled_folder("dockerfiles") / "windows", tmp_path / "install")
+    installer = tmp_path / "install/installer.exe"
+    wanted = f"{tmp_path}/x86/MSBuild/Microsoft.Cpp/v4.0/V140/Platforms/x64/PlatformToolsets"
+    installer.write_text(f"#!/bin/sh\ntest -d {wanted} && mkdir -p {tmp_path}/llvm/bin\n")
+    installer.chmod(0o755)
+    assert powershell(tmp_path / "install/tool.ps1", env=nsis(tmp_path)).returncode == 0
+
+
+def test_nvidias_exit_code_for_an_unknown_component_is_explained(powershell, tmp_path):
+    """No process here can exit with it, so it is handed over as Windows gives it: a signed number."""
+    shutil.copytree(bundled_folder("dockerfiles") / "windows", tmp_path / "install")
+    with open(tmp_path / "install/common.ps1", "a") as common:
+        common.write(f"function Invoke-Installer {{ Assert-ExitCode ({3772776473 - 2**32}) }}\n")
+    done = powershell(tmp_path / "install/cuda.ps1", env={"PACKAGES": "npq_12.5", "TMPDIR": str(tmp_path)})
+    assert done.returncode == 1
+    assert "exited with 3772776473. It does not know one of these components: npq_12.5" in done.stdout

@@ -4,11 +4,13 @@ import re
 
 import pytest
 
+from labs.jobs.loading import load_job
 from support.cli import log_of
 
 WINDOWS_RECIPES = [
     *("zfp-cuda-win", "zfp-cuda-win:staging", "zfp-cuda-win:fixed", "kokkos-clang-cuda-win"),
     *("mlc-llm-cuda111-win", "mlc-llm-cuda111-win:submodule-moved", "tvm-llvm5-win", "tvm-llvm5-win:from-source"),
+    *("kokkos-clang-cuda-win:nvcc", "kokkos-clang-cuda-win:clang-cl", "kokkos-clang-cuda-win:clang"),
 ]
 
 
@@ -18,7 +20,7 @@ def test_without_a_windows_host_it_refuses_and_gives_the_ways_on(cold_lab):
     assert (run["status"], run["verdict"], run["steps"]) == ("error", None, [])
     for way in ("--host", "lab export github zfp-cuda-win", "lab run zfp-cuda-win:cross"):
         assert way in run["reason"]
-    assert not (cold_lab.home / "downloads").exists()
+    assert not any(cold_lab.home.glob("downloads/*"))
     assert ":cross" not in cold_lab.json("run", "tvm-llvm5-win", status=125)["reason"]
 
 
@@ -36,6 +38,24 @@ def test_dry_run_prints_the_whole_plan(cold_lab, name):
     assert any(title.startswith("Step configure") and "cmake" in text for title, text in plan.items())
     assert ("UNRESOLVED" in plan["Tools"]) == (not name.startswith("zfp"))
     assert not (cold_lab.home / "downloads").exists()
+
+
+def test_each_kokkos_cell_installs_only_what_it_uses_and_says_what_it_expects():
+    cells = [load_job(f"kokkos-clang-cuda-win{name}").recipe for name in ("", ":nvcc", ":clang-cl", ":clang")]
+    assert [sorted(cell.tools.keys() & {"cuda", "clang"}) for cell in cells] == [
+        *([], ["cuda"], ["clang", "cuda"], ["clang", "cuda"])
+    ]
+    assert [cell.expect and cell.expect.step for cell in cells] == [None, "configure", None, None]
+
+
+def test_the_fix_tests_and_collects_the_configuration_that_it_builds():
+    fixed = load_job("zfp-cuda-win:fixed").recipe
+    assert all("Release" in text for text in (fixed.steps[1].run, fixed.steps[2].run, *fixed.collect.artifacts))
+
+
+@pytest.mark.parametrize("name", ["tvm-stale-dlpack", "mlc-llm-cuda111-win", "zfp-cuda-win"])
+def test_a_dry_run_with_locked_refuses_what_a_run_would(cold_lab, name):
+    assert "the lock has no entry" in cold_lab("run", name, "--dry-run", "--locked", "--offline", status=2).stderr
 
 
 @pytest.mark.container

@@ -2,90 +2,26 @@
 
 import hashlib
 import json
-import textwrap
-import zipfile
+import tarfile
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
-from windows.daemon import DIGEST, SERVER_2022, WINDOWS_10, WindowsDaemon
-from windows.wine import wheel
+from windows.daemon import DIGEST, SERVER_2022, WINDOWS_10
+from windows.site import ACCEPT, TOOLCHAIN, one_step, recipe
 
 from labs.cli.main import build_app
-from labs.model.recipe import ToolSpec
+from labs.engines.windows.source import REST
 from labs.tools.windows.msvc import Msvc
 from labs.tools.windows.tool import Installer
-from labs.tools.windows.toolchain import TOOLS
-from support.cli import Lab, log_of, wait_for
-from support.needs import need
-from support.server import serving
+from support.cli import log_of, wait_for
 
 pytestmark = pytest.mark.container
 
-# Releases with no published hash, whose installers a test can therefore supply.
-TOOLCHAIN = {"msvc": "19.21", "cuda": "11.1", "cmake": "3.29.6", "ninja": "1.11.1"}
-ACCEPT = ("--accept-licence", "microsoft", "--accept-licence", "nvidia")
-
-
-def repacked(wheel_file, inside, top, target):
-    """A wheel's programs, laid out as in their makers' own archive."""
-    with zipfile.ZipFile(wheel_file) as source, zipfile.ZipFile(target, "w") as archive:
-        for name in source.namelist():
-            if name.startswith(inside) and "/doc/" not in name and "/Help/" not in name and "-gui" not in name:
-                archive.writestr(top + name.removeprefix(inside), source.read(name))
-
-
-class Site:
-    """A Windows host, a mirror of the vendors' servers, and a store whose settings name both."""
-
-    def __init__(self, daemon, mirror, home):
-        self.daemon, self.mirror, self.home = daemon, mirror, home
-
-    def installer(self, name, version) -> Path:
-        url = TOOLS[name](name, ToolSpec(version=version)).installer().url
-        path = self.mirror / url.removeprefix("https://")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
-
-
-@pytest.fixture(scope="module")
-def shared_site(tmp_path_factory, wine, powershell, warm_ctx):
-    need("docker")
-    folders = [tmp_path_factory.mktemp(name) for name in ("daemon", "mirror", "home")]
-    with WindowsDaemon(folders[0], wine, powershell).serving() as daemon, serving(folders[1]) as url:
-        site = Site(daemon, *folders[1:])
-        site.installer("msvc", "19.21").write_text("19.21.27702.2")
-        site.installer("cuda", "11.1").write_text("11.1, V11.1.105")
-        repacked(wheel(warm_ctx, "cmake==3.29.6"), "cmake/data/", "cmake/", site.installer("cmake", "3.29.6"))
-        repacked(wheel(warm_ctx, "ninja==1.11.1.1"), "ninja/data/bin/", "", site.installer("ninja", "1.11.1"))
-        settings = f'[mirrors.urls]\n"https://" = "{url}/"\n[hosts.win]\nurl = "{daemon.url}"\nos = "windows"\n'
-        (site.home / "settings.toml").write_text(settings)
-        yield site
-
 
 @pytest.fixture
-def site(shared_site):
-    shared_site.daemon.host = SERVER_2022
-    shared_site.daemon.refusals.clear()
-    yield shared_site
-    assert not shared_site.daemon.containers
-
-
-@pytest.fixture
-def lab(site, tmp_path):
-    lab = Lab(site.home, tmp_path)
-    lab.env = {"LAB_SETTINGS": str(site.home / "settings.toml")}
-    return lab
-
-
-def recipe(lab, rest, container="", **tools):
-    toolchain = "".join(f'{name} = "{version}"\n' for name, version in (tools or TOOLCHAIN).items())
-    head = f'[container]\nos = "windows"\n{container}\n[toolchain]\n{toolchain}'
-    return lab.write("recipe.toml", head + textwrap.dedent(rest))
-
-
-def one_step(script, more=""):
-    return f"[[step]]\nname = 'main'\nrun = {json.dumps(script)}\n{more}"
+def lab(windows_lab):
+    return windows_lab
 
 
 @pytest.mark.parametrize("host", [SERVER_2022, WINDOWS_10], ids=["process", "hyperv"])
@@ -163,7 +99,7 @@ def test_an_installer_with_another_hash_never_reaches_the_daemon(lab, site):
 
 @pytest.mark.parametrize(
     ("version", "content", "reason"),
-    [("12.5.1", "12.6, V12.6.85", "the tool reports"), ("12.5.1", "broken", "exited with 1603")],
+    [("12.5.1", "12.6, V12.6.85", "the tool reports"), ("12.5.1", "#!/bin/sh\nexit 9", "exited with 9")],
 )
 def test_a_tool_that_is_wrong_is_the_labs_trouble(lab, site, tmp_path, version, content, reason):
     lab.home = tmp_path / "home"
@@ -201,11 +137,26 @@ def test_a_gpu_step_is_never_blamed_on_the_project(lab, site, host):
     assert not site.daemon.refusals
 
 
-def test_files_that_windows_cannot_hold_are_refused(lab):
+def test_files_that_windows_cannot_hold_are_refused_before_any_image_is_built(lab, site):
     lab.write("project/Makefile", "a")
     lab.write("project/makefile", "b")
-    file = recipe(lab, "[source]\npath = 'project'\n" + one_step("dir"), msvc="19.21")
+    file = recipe(lab, "[source]\npath = 'project'\n" + one_step("dir"), msvc="19.21", cuda="11.2")
+    site.installer("cuda", "11.2").write_text("11.2, V11.2.152")
+    before = len(site.daemon.builds)
     assert "one file on Windows" in lab.json("run", file, *ACCEPT, status=125)["reason"]
+    assert len(site.daemon.builds) == before
+
+
+def test_links_and_long_paths_reach_the_container_and_come_back_without_the_host_making_them(lab, site):
+    lab.write("project/" + "long/" * 30 + "a.txt", "deep")
+    (lab.folder / "project/link").symlink_to("long/" * 30 + "a.txt")
+    file = recipe(lab, "[source]\npath = 'project'\n" + one_step("type link\nexit 1"), msvc="19.21")
+    run = lab.json("run", file, *ACCEPT, status=1)
+    assert log_of(run) == "deep"
+    [left] = (site.home / "work-trees").glob(f"*{run['id']}")
+    assert not any(path.is_symlink() for path in left.rglob("*"))
+    with tarfile.open(left / REST) as rest:
+        assert [(member.name, member.issym()) for member in rest] == [("link", True)]
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,17 +26,22 @@ from labs.store.home import digest
 STORE_LABEL, _LEASE_LABEL = "lab.store", "lab.lease"
 KEPT_LABEL = "lab.kept"
 """On the images and volumes that outlast a run."""
-_TROUBLE = (
+_TROUBLE: tuple[type[Exception], ...] = (
     DockerException,
     requests.RequestException,
     urllib3.exceptions.HTTPError,
     ConnectionError,
     TimeoutError,
 )
+if sys.platform == "win32":
+    import pywintypes
+
+    _TROUBLE += (pywintypes.error,)  # a named pipe's, which is no OSError
 _HOW_TO_REACH = {
     "ssh": "`ssh HOST docker version` must work, and ask nothing: use a key or an agent, and a known host key.",
     "tcp": "For TLS, `tls` in the settings or DOCKER_CERT_PATH names a folder with ca.pem, cert.pem, key.pem.",
 }
+_NO_PIPE, _ACCESS_DENIED = 2, 5
 
 
 @contextlib.contextmanager
@@ -45,14 +51,32 @@ def docker_errors(doing: str, fix: str = "") -> Iterator[None]:
         yield
     except _TROUBLE as error:
         cause = without_credentials(f"Docker could not {doing}: {_cause(error)}")
-        raise LabError(cause, fix, trouble_in(cause) or "machine") from error
+        raise LabError(cause, fix or _local_fix(error), trouble_in(cause) or "machine") from error
+
+
+def _local_fix(error: BaseException) -> str:
+    """For a socket or a named pipe that is not there, or is closed to this user."""
+    error = _innermost(error)
+    code = getattr(error, "winerror", None)
+    if code == _NO_PIPE or isinstance(error, FileNotFoundError | ConnectionRefusedError):
+        return "Start Docker."
+    if code == _ACCESS_DENIED:
+        return "Your user may not use Docker: join the group docker-users, or use an administrator's prompt."
+    if isinstance(error, PermissionError):
+        return "Your user may not use Docker: join the group that owns its socket."
+    return ""
+
+
+def _innermost(error: BaseException) -> BaseException:
+    wrappers = (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError)
+    while isinstance(error, wrappers) and (inner := error.__cause__ or error.__context__):
+        error = inner
+    return error
 
 
 def _cause(error: BaseException) -> str:
     """The daemon's own words, or the system's from under the HTTP libraries' wrappers."""
-    wrappers = (requests.ConnectionError, requests.Timeout, urllib3.exceptions.HTTPError)
-    while isinstance(error, wrappers) and (inner := error.__cause__ or error.__context__):
-        error = inner
+    error = _innermost(error)
     return str(getattr(error, "explanation", None) or getattr(error, "strerror", None) or error).strip()
 
 

@@ -7,7 +7,8 @@ import io
 import os
 import shutil
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
 
@@ -38,9 +39,10 @@ class _Archive(io.BufferedRandom):
         return super().read(size)
 
 
-@contextlib.contextmanager
-def tar_of(daemon: Daemon, tree: Path, owner: Callable[[str], int]) -> Iterator[IO[bytes]]:
-    """An archive of what is in `tree`. `owner` gives the user for each path."""
+def tar_of(
+    daemon: Daemon, tree: Path, owner: Callable[[str], int], without: str = ""
+) -> AbstractContextManager[IO[bytes]]:
+    """An archive of what is in `tree`. `owner` gives the user for each path; `without` is a name to skip."""
 
     def owned(member: tarfile.TarInfo) -> tarfile.TarInfo:
         member.uid = member.gid = owner(member.name)
@@ -49,10 +51,18 @@ def tar_of(daemon: Daemon, tree: Path, owner: Callable[[str], int]) -> Iterator[
             member.mode = 0o755
         return member
 
+    def fill(archive: tarfile.TarFile) -> None:
+        for name in sorted(set(os.listdir(tree)) - {without}):
+            archive.add(tree / name, name, filter=owned)
+
+    return archive_of(daemon, fill)
+
+
+@contextlib.contextmanager
+def archive_of(daemon: Daemon, fill: Callable[[tarfile.TarFile], None]) -> Iterator[IO[bytes]]:
     with daemon.ctx.store.scratch() as scratch, _Archive(daemon.ctx, scratch / "tar") as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
-            for name in sorted(os.listdir(tree)):
-                archive.add(tree / name, name, filter=owned)
+            fill(archive)
         file.seek(0)
         yield file
 
@@ -62,16 +72,21 @@ def copy_in(daemon: Daemon, container: str, tree: Path, target: str, owner: int 
         daemon.api.put_archive(container, target, archive)
 
 
-def copy_out(daemon: Daemon, container: str, source: str, tree: Path) -> None:
-    """Replace `tree` with the container's folder `source`, or with its whole file system for "/"."""
-    with daemon.ctx.store.scratch() as scratch:
-        with open(scratch / "tar", "w+b") as file, docker_errors(f"copy {source} out"):
+@contextlib.contextmanager
+def fetched(daemon: Daemon, container: str, source: str) -> Iterator[IO[bytes]]:
+    """An archive of the container's folder `source`, or of its whole file system for "/"."""
+    with daemon.ctx.store.scratch() as scratch, open(scratch / "tar", "w+b") as file:
+        with docker_errors(f"copy {source} out"):
             api = daemon.api
-            chunks: Iterable[bytes] = (
-                api.export(container) if source == "/" else api.get_archive(container, source)[0]
-            )
-            file.writelines(chunks)
-            file.seek(0)
+            file.writelines(api.export(container) if source == "/" else api.get_archive(container, source)[0])
+        file.seek(0)
+        yield file
+
+
+def copy_out(daemon: Daemon, container: str, source: str, tree: Path) -> None:
+    """Replace `tree` with the container's folder `source`."""
+    with daemon.ctx.store.scratch() as scratch:
+        with fetched(daemon, container, source) as file:
             unpack_tar(file, scratch / "tree")
         remove_tree(tree)
         shutil.move(scratch / "tree" if source == "/" else next((scratch / "tree").iterdir()), tree)

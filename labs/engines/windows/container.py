@@ -17,16 +17,13 @@ from docker.errors import APIError
 
 from labs.engines.docker.daemon import Daemon, docker_errors
 from labs.engines.docker.output_pump import OutputPump
-from labs.engines.docker.transfer import copy_in, copy_out
+from labs.engines.docker.transfer import copy_out
 from labs.engines.engine import Sink, outcome_of, supervise
-from labs.engines.windows import scripts
+from labs.engines.windows import scripts, source
 from labs.engines.windows.options import NO_CUDA, host_options
 from labs.engines.windows.scripts import FILES_DIR, NEXT, SOURCE_DIR, STATUS
 from labs.model.errors import LabError
 from labs.model.plan import HOSTNAME, Outcome, Plan, PlannedStep
-from labs.store.trees import walk
-
-_NOT_A_NAME = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.I)
 
 
 class WindowsDocker:
@@ -41,7 +38,6 @@ class WindowsDocker:
 
     @contextlib.contextmanager
     def open(self, plan: Plan, work: Path) -> Iterator[WindowsSession]:
-        _require_windows_names(work / "src")
         with docker_errors("create a container"):
             container = self.daemon.api.create_container(
                 plan.root,
@@ -56,7 +52,10 @@ class WindowsDocker:
         try:
             session = WindowsSession(self.daemon, plan, work, container)
             session.put(plan.files)
-            copy_in(self.daemon, container, work / "src", SOURCE_DIR)
+            if (work / "src").exists():
+                source.send_folder(self.daemon, container, work / "src")
+            elif plan.source:
+                source.send_stored(self.daemon, container, plan.source)
             yield session
         finally:
             self.daemon.remove(container)
@@ -126,22 +125,13 @@ class WindowsSession:
         return self.daemon.attach_terminal(self.container, [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\enter.bat"])
 
     def export(self, *folders: str) -> None:
-        places = {"src": SOURCE_DIR, "prefix": scripts.PREFIX_DIR}
-        for name in folders:
-            copy_out(self.daemon, self.container, places[name], self.work / name)
+        if "src" in folders:
+            source.receive(self.daemon, self.container, self.work / "src")
+        if "prefix" in folders:
+            copy_out(self.daemon, self.container, scripts.PREFIX_DIR, self.work / "prefix")
 
     def free_bytes(self) -> int | None:
         return None
 
     def facts(self) -> dict[str, str]:
         return {}
-
-
-def _require_windows_names(tree: Path) -> None:
-    """Otherwise one file would silently replace another, and the build that fails would not be the source's."""
-    seen: dict[str, str] = {}
-    for path in walk(tree):
-        if _NOT_A_NAME.search(path):
-            raise LabError(f"The source holds {path!r}, which cannot be a file's name on Windows.")
-        if (other := seen.setdefault(path.lower(), path)) != path:
-            raise LabError(f"The source holds {other!r} and {path!r}, which are one file on Windows.")

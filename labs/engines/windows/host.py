@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,8 @@ def find_daemon(ctx: Context, engine: str | None, host: str | None, *, needs_gpu
         except LabError as error:
             if host:
                 raise
-            problems.append(f"{where}: {error.cause}" if remote else "No Docker daemon answers here.")
+            here = f"No Docker daemon answers here. {error.fix if sys.platform == 'win32' else ''}".strip()
+            problems.append(f"{where}: {error.cause}" if remote else here)
             continue
         if daemon.os == "windows":
             if remote and not host:

@@ -139,11 +139,13 @@ class WindowsBackend:
                     self._build(image)
 
     def _build(self, image: Image) -> None:
-        from labs.engines.windows.build import build_image, docker_command
+        from labs.engines.windows.build import build_image, pull_image
 
         ctx, engine = self.ctx, self.engine()
         ctx.require_network(f"the host's image of {image}")
-        docker_command()
+        if not image.tool:
+            ctx.observer.note(f"Pulling {SERVER_CORE}:{engine.base}")
+            pull_image(engine.daemon, image.arguments["PARENT"])
         with ctx.store.scratch() as context:
             for name, text in image.files.items():
                 (context / name).write_bytes(text.encode())
@@ -203,6 +205,11 @@ class WindowsBackend:
         """It asks no daemon and fetches no installer, so what depends on either stays open."""
         from labs.platforms.windows.description import describe
 
+        if locker.frozen:  # which refuses what the lock lacks, and fetches nothing
+            for tool in self.chain.tools.values():
+                tool.resolve(self.ctx, locker)
+            if not any(key.startswith(_BASE_KEY) for key in locker.known):
+                locker.entry(_BASE_KEY + SERVER_CORE, Entry)
         for tool in self.chain.tools.values():
             tool.sha256 = tool.installer().sha256 or ""
             with contextlib.suppress(KeyError):
