@@ -26,7 +26,7 @@ def call(*command, **options):
 
 
 @pytest.fixture
-def redact():
+def public():
     """A folder that another user can reach, holding a copy of the project."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
