@@ -1,7 +1,8 @@
-"""Builds commented TOML. Report text gets in only as a quoted string or inside a one-line comment."""
+"""Builds commented TOML. Outside text gets in only as a quoted string or inside a one-line comment."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import tomli_w
@@ -9,6 +10,8 @@ import tomli_w
 from labs.diagnostics.text import printable
 
 MARK = "FILL IN"
+
+Value = str | bool | int | Sequence["Value"] | Mapping[str, "Value"]
 
 
 @dataclass(frozen=True)
@@ -29,19 +32,53 @@ class TomlWriter:
         self._table = name
 
     def comment(self, text: object) -> None:
-        self._lines.append(f"# {_one_line(text)}")
+        self._lines.append(f"# {one_line(text)}")
 
-    def value(self, key: str, value: str, why: object = "", disabled: bool = False) -> None:
-        line = tomli_w.dumps({key: _one_line(value)}).rstrip()
-        self._lines.append(("# " if disabled else "") + line + (f"  # {_one_line(why)}" if why else ""))
+    def value(self, key: str, value: Value, why: object = "", disabled: bool = False) -> None:
+        """One line. A string's line breaks and runs of spaces become single spaces; `script` keeps them."""
+        line = f"{_key(key)} = {_inline(one_line(value) if isinstance(value, str) else value)}"
+        self._lines.append(("# " if disabled else "") + line + _remark(why))
+
+    def script(self, key: str, text: str, why: object = "") -> None:
+        """A string exactly as it is given, on several lines if it has them."""
+        if "\n" in text and "\r" not in text:
+            self._lines.append(tomli_w.dumps({key: text}, multiline_strings=True).rstrip() + _remark(why))
+        else:
+            self._lines.append(f"{_key(key)} = {_inline(text)}{_remark(why)}")
+
+    def items(self, key: str, reasons: Mapping[str, object]) -> None:
+        """An array of strings, each on a line with the reason for it."""
+        lines = [f"  {_inline(item)},{_remark(why)}" for item, why in reasons.items()]
+        self._lines += [f"{_key(key)} = [", *lines, "]"]
 
     def fill_in(self, key: str, stand_in: str, why: str, disabled: bool = False) -> None:
         self._missing.append(f"{self._table}.{key}")
         self.value(key, stand_in, f"{MARK}: {why}", disabled)
 
+    def text(self) -> str:
+        return "\n".join(self._lines) + "\n"
+
     def draft(self) -> Draft:
-        return Draft("\n".join(self._lines) + "\n", tuple(self._missing))
+        return Draft(self.text(), tuple(self._missing))
 
 
-def _one_line(text: object) -> str:
+def one_line(text: object) -> str:
     return " ".join(printable(str(text)).split())
+
+
+def _remark(why: object) -> str:
+    return f"  # {one_line(why)}" if why else ""
+
+
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+
+
+def _inline(value: Value) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_key(key)} = {_inline(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
+    if isinstance(value, str | bool | int):
+        return tomli_w.dumps({"k": value}).removeprefix("k = ").rstrip("\n")
+    return "[" + ", ".join(map(_inline, value)) + "]"

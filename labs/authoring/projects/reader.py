@@ -1,0 +1,85 @@
+"""The ways to build the project in a folder, best first."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from labs.authoring.projects.autotools import read_autotools
+from labs.authoring.projects.cmake import read_cmake
+from labs.authoring.projects.make import read_make
+from labs.authoring.projects.meson import read_meson
+from labs.authoring.projects.project import Files, Project
+from labs.authoring.projects.python import drives_other_system, read_python
+from labs.inputs.access import repository_around
+from labs.model.errors import UsageError
+from labs.store import trees
+
+GCC = "12"
+
+# In this order, because each may generate or be wrapped by the ones after it.
+_READERS = (read_cmake, read_meson, read_autotools, read_make)
+_USUAL_FOLDERS = ("src", "source", "cmake", "build/cmake", "build/meson", "unix", "build", "c", "cpp")
+_BUILD_FILES = (
+    r"(?:^|/)(?:CMakeLists\.txt|meson\.build|configure\.ac|(?:GNUm|M|m)akefile(?:\.am)?|setup\.py|pyproject\.toml)$"
+    r"|\.cmake$"
+)
+_ASKS_GIT = re.compile(
+    r"""(?:\bgit|GIT\w*[})]?)['", ]+(?:-C \S+ )?(?:describe|rev-parse|rev-list|log)\b"""
+    r"|vcs_tag|git-version-gen|setuptools.scm|hatch-vcs|versioneer"
+)
+
+
+def read_projects(folder: Path, paths: Iterable[str] | None = None) -> list[Project]:
+    """`paths` are the files that the container will get, if that is not all of them."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    files = Files(folder, frozenset(trees.walk(folder) if paths is None else paths))
+    projects = _read(files, ".") or [
+        project
+        for below in (*_USUAL_FOLDERS, _folder_name(folder))
+        if f"{below}/CMakeCache.txt" not in files
+        for project in _read(files, below)
+    ]
+    packages = list(read_python(files))
+    if packages and drives_other_system(files):
+        projects = packages + projects
+    elif all(project.system == "Make" for project in projects) and not _compiles(files.code("Makefile")):
+        projects = packages or projects
+    if not projects:
+        raise UsageError(
+            f"{folder.resolve()} has no CMakeLists.txt, meson.build, configure.ac, configure, Makefile, "
+            "setup.py or pyproject.toml.",
+            "Run `lab init` in the project's top folder.",
+        )
+    asks_git = repository_around(folder) is not None and any(
+        _ASKS_GIT.search(files.code(path)) for path in files.matching(_BUILD_FILES)
+    )
+    for project in projects:
+        project.name = _name(project.name) or _name(_folder_name(folder)) or "project"
+        project.asks_git = asks_git
+        project.tools = {
+            "gcc": (GCC, "the distribution's own series; `lab versions gcc` lists others"),
+            **project.tools,
+        }
+    return projects
+
+
+def _read(files: Files, folder: str) -> list[Project]:
+    return [project for read in _READERS for project in read(files, folder)]
+
+
+def _compiles(makefile: str) -> bool:
+    """As against one that only has short cuts for a Python package."""
+    return bool(re.search(r"\$[({](?:CC|CXX|FC|MAKE)[)}]|\.o\b(?<!\*\.o)", makefile))
+
+
+def _folder_name(folder: Path) -> str:
+    """Without the version that a release's folder has."""
+    return re.sub(r"[-_]v?\d+\.\d.*", "", os.path.basename(folder.resolve()))
+
+
+def _name(text: str) -> str:
+    return "" if re.search(r"[$@]", text) else re.sub(r"[^A-Za-z0-9_.+-]+", "-", text).strip("-.+")[:64]

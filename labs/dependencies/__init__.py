@@ -1,0 +1,1 @@
+"""What a failed build lacks, and which package has it."""
