@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -46,12 +47,18 @@ class Source(Struct, frozen=True, kw_only=True):
             return None
         path = urlsplit(self.uri).path.split("/")
         archive = path[-2] if re.fullmatch(r"\d{8}T\d{6}Z", path[-1]) else path[-1]
-        uri = f"https://snapshot.{self.domain}/{_SNAPSHOT_PATHS[self.domain].format(time=time, archive=archive)}"
+        uri = snapshot_uri(self.domain.partition(".")[0], archive, time)
         return replace(self, uri=uri, options={**self.options, "check-valid-until": "no"})
 
     def stanza(self, uri: str) -> str:
         fields = {"Types": "deb", "URIs": uri, "Suites": self.suite, "Components": " ".join(self.components)}
         return "".join(f"{name}: {value}\n" for name, value in {**fields, **self.options}.items() if value)
+
+
+def snapshot_uri(family: str, archive: str, time: str) -> str:
+    """Where one of Debian's or Ubuntu's archives is kept as it was at that time."""
+    domain = next(domain for domain in _SNAPSHOT_PATHS if domain.startswith(family))
+    return f"https://snapshot.{domain}/{_SNAPSHOT_PATHS[domain].format(time=time, archive=archive)}"
 
 
 def parse_sources(files: Mapping[str, str]) -> list[Source]:
@@ -103,10 +110,22 @@ def reachable(ctx: Context, sources: Sequence[Source], snapshot: str | None) -> 
     return [source.at(snapshot) or source for source in web] if snapshot else web
 
 
-def _url(ctx: Context, source: Source, path: str) -> str:
+def url_in(ctx: Context, source: Source, path: str) -> str:
     is_debian = source.domain == "debian.org" and urlsplit(source.uri).path == "/debian"
     uri = (ctx.settings.mirrors.debian if is_debian else None) or source.uri
     return f"{uri.rstrip('/')}/{quote(path, safe='/+~')}"
+
+
+def listed_hashes(release: str) -> dict[str, str]:
+    """The sha256 of each index file that a Release file lists, by its path."""
+    return {name: sha256 for sha256, name in re.findall(r"^ ([0-9a-f]{64}) +\d+ (\S+)", release, re.M)}
+
+
+def fetch_listed(ctx: Context, source: Source, name: str, sha256: str) -> Path:
+    """By hash first, as the file under its plain name may have moved on since the Release file."""
+    paths = (posixpath.join(posixpath.dirname(name), "by-hash/SHA256", sha256), name)
+    urls = [url_in(ctx, source, source.folder + path) for path in paths]
+    return fetch(ctx, sha256, f"{posixpath.basename(name)} of {source.suite}", urls.copy)
 
 
 def fetch_index(ctx: Context, source: Source, more: Sequence[str], into: Path) -> tuple[Source, dict[str, Path]]:
@@ -121,14 +140,14 @@ def fetch_index(ctx: Context, source: Source, more: Sequence[str], into: Path) -
     into.mkdir()
     signed = ["InRelease"]
     try:
-        transfer(ctx, _url(ctx, source, f"{source.folder}InRelease"), into / "InRelease", label)
+        transfer(ctx, url_in(ctx, source, f"{source.folder}InRelease"), into / "InRelease", label)
     except Absent:
         signed = ["Release", "Release.gpg"]
         for name in signed:
-            transfer(ctx, _url(ctx, source, source.folder + name), into / name, label)
+            transfer(ctx, url_in(ctx, source, source.folder + name), into / name, label)
     files = {source.folder + name: into / name for name in signed}
     release = (into / signed[0]).read_text(encoding="utf-8", errors="replace")
-    hashes = {name: sha256 for sha256, name in re.findall(r"^ ([0-9a-f]{64}) +\d+ (\S+)", release, re.M)}
+    hashes = listed_hashes(release)
     added = [name for name in more if source.components and any(path.startswith(f"{name}/") for path in hashes)]
     source = replace(source, components=tuple(dict.fromkeys((*source.components, *added))))
     has_all = (
@@ -138,15 +157,12 @@ def fetch_index(ctx: Context, source: Source, more: Sequence[str], into: Path) -
     for folder in [f"{name}/binary-{kind}/" for name in source.components for kind in kinds] or [""]:
         forms = (f"{folder}Packages{end}" for end in (".xz", ".bz2", ".gz", ""))
         if (name := next((form for form in forms if form in hashes), "")) and is_inside(name):
-            # By hash first, as the list under its plain name may have moved on since the Release file.
-            paths = (f"{folder}by-hash/SHA256/{hashes[name]}", name)
-            urls = [_url(ctx, source, source.folder + path) for path in paths]
-            files[source.folder + name] = fetch(ctx, hashes[name], label, urls.copy)
+            files[source.folder + name] = fetch_listed(ctx, source, name, hashes[name])
     return source, files
 
 
 def fetch_package(ctx: Context, sources: Sequence[Source], file: LockedFile, time: str) -> Path:
     """Archives drop a package once it is superseded. Their snapshots of the `time` of locking still have it."""
     past = [then for source in sources if time and (then := source.at(time))]
-    urls = dict.fromkeys(_url(ctx, source, file.file) for source in (*sources, *past))
+    urls = dict.fromkeys(url_in(ctx, source, file.file) for source in (*sources, *past))
     return fetch(ctx, file.sha256, file.file.rpartition("/")[2], urls.keys)

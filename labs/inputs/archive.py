@@ -76,15 +76,22 @@ def _urls(ctx: Context, source: Source) -> Iterator[str]:
                 ctx.observer.warn(f"Passing over the origin pypi: {error.cause}")
 
 
-def debian_mirror(ctx: Context) -> str | None:
-    """From lab's settings, else from the machine's apt settings."""
-    if ctx.settings.mirrors.debian:
-        return ctx.settings.mirrors.debian.rstrip("/")
+def apt_mirror(ctx: Context, archive: str) -> str | None:
+    """Of "debian", "ubuntu" or "ubuntu-ports": from lab's settings, else from the machine's apt settings."""
+    mirrors = ctx.settings.mirrors
+    if named := mirrors.debian if archive == "debian" else mirrors.ubuntu:
+        return named.rstrip("/") + "-ports" * (archive == "ubuntu-ports" and named.rstrip("/").endswith("/ubuntu"))
     if not shutil.which("apt-get"):
         return None
     command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main"]
     listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
-    return next((uri.rstrip("/") for uri in listed if re.fullmatch(r"https?://.*/debian/?", uri)), None)
+    # Other vendors' repositories end in /debian or /ubuntu too, but seldom start there.
+    found = [uri.rstrip("/") for uri in listed if re.fullmatch(rf"https?://.*/{archive}/?", uri)]
+    return min(found, key=lambda uri: uri.count("/"), default=None)
+
+
+def debian_mirror(ctx: Context) -> str | None:
+    return apt_mirror(ctx, "debian")
 
 
 def debian_urls(ctx: Context, written: str) -> Iterator[str]:

@@ -130,8 +130,26 @@ def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = L
     remove_tree(tree / "conda-meta")  # it names this machine's paths
 
 
+class Description(msgspec.Struct):
+    depends: list[str]
+    """The names of the packages that it needs."""
+    paths: list[str]
+
+
+def descriptions(ctx: Context, entry: Entry) -> dict[str, Description]:
+    """What each of an entry's packages says of itself, by name."""
+    from labs.inputs.conda_vetting import listed_paths
+
+    found = {}
+    for file in entry.files:
+        info = _unpacked(ctx, file) / "info"
+        needs = msgspec.json.decode((info / "index.json").read_bytes()).get("depends", ())
+        found[file.name] = Description([need.split()[0] for need in needs], listed_paths(info))
+    return found
+
+
 def layer(
-    ctx: Context, entry: Entry, mount_point: str, label: str, finish: Callable[[Path], None], revision: int
+    ctx: Context, entry: Entry, mount_point: str, label: str, finish: Callable[[Path], None], revision: object
 ) -> Layer:
     """The layer of these packages. `revision` stands for what `finish` does to them."""
 

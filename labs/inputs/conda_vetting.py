@@ -61,7 +61,7 @@ def _problems(root: Path) -> Iterator[str]:
                 if not _stays_inside(path.relative_to(root), os.readlink(path)):
                     yield f"its link {path.relative_to(root)} leads outside it"
     try:
-        listed, programs = _listed(root / "info"), _entry_points(root / "info/link.json")
+        listed, programs = listed_paths(root / "info"), _entry_points(root / "info/link.json")
     except (OSError, msgspec.DecodeError, ValueError, RecursionError):
         yield "its list of files cannot be read"
         return
@@ -80,7 +80,7 @@ def _stays_inside(link: Path, target: str) -> bool:
     return not os.path.isabs(target) and ups < len(link.parts) and parts[:ups] == ("..",) * ups
 
 
-def _listed(info: Path) -> list[str]:
+def listed_paths(info: Path) -> list[str]:
     if (info / "paths.json").exists():
         return [item.path for item in msgspec.json.decode((info / "paths.json").read_bytes(), type=_Paths).paths]
     return (info / "files").read_text(encoding="utf-8").split("\n")

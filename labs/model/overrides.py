@@ -65,8 +65,8 @@ def _drop_other_kinds(source: Data, over: Data) -> None:
 
 
 def _drop_other_roots(container: Data, over: Data) -> None:
-    if over.keys() & {"image", "rootfs"}:
-        for key in ("image", "rootfs", "rootfs_sha256"):
+    if over.keys() & {"distro", "image", "rootfs"}:
+        for key in ("distro", "image", "rootfs", "rootfs_sha256"):
             container.pop(key, None)
 
 

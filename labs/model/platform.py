@@ -12,6 +12,8 @@ class Cpu(Enum):
 
     AMD64 = ("x86_64", "64", 62)
     ARM64 = ("aarch64", "aarch64", 183)
+    I386 = ("i686", "32", 3)
+    S390X = ("s390x", "s390x", 22)
 
     def __init__(self, machine: str, conda: str, elf_machine: int) -> None:
         self.machine = machine
@@ -42,7 +44,7 @@ class Platform:
     @property
     def multiarch(self) -> str:
         """The folder under /usr/lib and /usr/include in Debian."""
-        return f"{self.cpu.machine}-linux-gnu"
+        return f"{'i386' if self.cpu is Cpu.I386 else self.cpu.machine}-linux-gnu"
 
 
 LINUX, WINDOWS = Platform("linux"), Platform("windows")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from labs.model.distros import distro_named
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.platform import Platform
 from labs.model.units import parse_duration, parse_size
@@ -94,6 +95,7 @@ class Container(Table, frozen=True, kw_only=True):
     """The root file system and its limits."""
 
     os: Literal["linux", "windows"] = "linux"
+    distro: str | None = None
     image: str | None = None
     rootfs: str | None = None
     rootfs_sha256: Sha256 | None = None
@@ -108,6 +110,10 @@ class Container(Table, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.image and self.rootfs:
             raise ValueError("give `image` or `rootfs`, not both")
+        if self.distro is not None:
+            distro_named(self.distro)
+            if self.image or self.rootfs or self.os != "linux":
+                raise ValueError("`distro` is a Linux root, in the place of an `image` or a `rootfs`")
         if self.isolation and self.os != "windows":
             raise ValueError('`isolation` needs os = "windows"')
         if self.ccache and self.os != "linux":

@@ -25,6 +25,9 @@ class Mirrors(Table, frozen=True, kw_only=True):
     pypi: str | None = None
     """The URL of a simple index."""
     debian: str | None = None
+    ubuntu: str | None = None
+    keyring: str | None = None
+    """A file of OpenPGP keys that sign those two mirrors, in the place of the distributions' own."""
     registries: dict[str, str] = {}
     """For an image registry, the mirror to ask in its place."""
     urls: dict[str, str] = {}
@@ -141,7 +144,8 @@ def load_settings(given: Path | Mapping[str, object] | None = None, home: Path |
 
     hosts = {name: replace(host, tls=beside(host.tls)) for name, host in settings.hosts.items()}
     network = replace(settings.network, ca_file=beside(settings.network.ca_file))
-    return replace(settings, hosts=hosts, network=network)
+    mirrors = replace(settings.mirrors, keyring=beside(settings.mirrors.keyring))
+    return replace(settings, hosts=hosts, mirrors=mirrors, network=network)
 
 
 def _nearest_key(complaint: str) -> str:

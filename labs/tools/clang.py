@@ -17,6 +17,7 @@ from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES
 from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc
+from labs.tools.gcc_specs import link_path
 from labs.tools.tool import CondaTool, ToolContext
 
 _FROM_OTHER_LAYERS = (
@@ -56,6 +57,10 @@ class Clang(CondaTool):
         self.with_cuda = "cuda" in recipe.toolchain
 
     @property
+    def wants_c_library(self) -> bool:
+        return not self.spec.sysroot
+
+    @property
     def _for_cuda(self) -> list[str]:
         """From 20 on, Clang links CUDA programs with clang-linker-wrapper, which is in a package of its own."""
         is_older = 0 <= major(self.spec.version) < 20
@@ -89,14 +94,16 @@ class Clang(CondaTool):
         stdlib = context.tools["libstdcxx"]
         assert isinstance(stdlib, Gcc)
         libraries = (RUNTIME_DIR, f"{stdlib.mount_point}/lib", f"{PACKAGES_DIR}/lib", f"{self.mount_point}/lib")
+        # On a root, the other libraries in those folders would shadow its own.
+        run_path = (RUNTIME_DIR,) if stdlib.on_root else libraries
         options = [
             f"--target={stdlib.triple}",
             f"--gcc-toolchain={stdlib.mount_point}",
             f"--sysroot={stdlib.sysroot}",
             f"-B{BINUTILS_DIR}/bin",
-            *(f"-L{folder}" for folder in libraries),
-            *(f"-Wl,-rpath,{folder}" for folder in libraries),
-            f"-Wl,-rpath-link,{':'.join(libraries)}",
+            *(f"-L{folder}" for folder in run_path),
+            *(f"-Wl,-rpath,{folder}" for folder in run_path),
+            f"-Wl,-rpath-link,{':'.join(link_path(self.platform) if stdlib.on_root else libraries)}",
         ]
         config = f"{FILES_DIR}/clang.cfg"
         wrappers = {

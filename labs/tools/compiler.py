@@ -7,6 +7,9 @@ from labs.tools.environment import BIN_DIR, ToolEnvironment
 
 RUNTIME_DIR = f"{FILES_DIR}/lib"
 """Searched before a compiler's own run time. It is empty unless a package needs a newer libstdc++."""
+RUNTIME_32_DIR = f"{FILES_DIR}/lib32"
+"""A link to the 32-bit libraries of the root's own GCC, if it has them."""
+GCC_DIR = f"{TOOLS_DIR}/gcc"
 PACKAGES_DIR = f"{TOOLS_DIR}/packages"
 
 DRIVERS = {"gcc": ("gcc", "g++"), "clang": ("clang", "clang++")}
@@ -42,6 +45,8 @@ def default_compiler(cc: str, cxx: str) -> ToolEnvironment:
 
 def sysroot_search(sysroot: str) -> dict[str, tuple[str, ...]]:
     """So that CMake's find_library(m) and find_path(pthread.h) find what the compiler uses."""
+    if sysroot == "/":
+        return {}
     return {
         "CMAKE_LIBRARY_PATH": (f"{sysroot}/usr/lib64", f"{sysroot}/usr/lib"),
         "CMAKE_INCLUDE_PATH": (f"{sysroot}/usr/include",),

@@ -9,17 +9,17 @@ import msgspec
 
 from labs.inputs import conda
 from labs.model.lock import Entry
-from labs.model.plan import TOOLS_DIR, Layer
+from labs.model.plan import Layer
 from labs.model.platform import LINUX
 from labs.model.recipe import ToolSpec
 from labs.store.context import Context
 from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, LTO_PLUGIN, add_plain_names
-from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
+from labs.tools.compiler import GCC_DIR, PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
 from labs.tools.environment import ToolEnvironment
+from labs.tools.gcc_specs import aim_at_root
 from labs.tools.tool import CondaTool, ToolContext
 
-GCC_DIR = f"{TOOLS_DIR}/gcc"
 DEFAULT_SYSROOT = "2.28"
 
 _RUNTIMES = (("libstdcxx", "libstdcxx-ng"), ("libgcc", "libgcc-ng", "libgomp"))
@@ -32,6 +32,13 @@ class Gcc(CondaTool):
     options = ("components", "sysroot")
     version_command = "gcc -dumpfullversion"
     smoke_test = hello_world("gcc", "g++")
+
+    on_root = False
+    """Whether it compiles against the root in the place of a sysroot of its own. Known once it is installed."""
+
+    @property
+    def wants_c_library(self) -> bool:
+        return not self.spec.sysroot
 
     def request(self) -> str:
         asked = [f"gcc={self.spec.version}", *(f"+{name}" for name in self.spec.components)]
@@ -56,6 +63,15 @@ class Gcc(CondaTool):
     def companions(self) -> dict[str, ToolSpec]:
         return {"binutils": ToolSpec()}
 
+    def install(self, ctx: Context, context: ToolContext) -> Layer:
+        self.on_root = context.has_c_library and self.wants_c_library
+        label, entry = f"gcc {self.version}", self.entry
+        if self.on_root:
+            own = tuple(file for file in entry.files if not file.name.startswith(("sysroot_", "kernel-headers_")))
+            label, entry = f"{label} for a root's C library", msgspec.structs.replace(entry, files=own)
+        layer = conda.layer(ctx, entry, GCC_DIR, label, self.finish, self.revision)
+        return msgspec.structs.replace(layer, mount_point=self.mount_point)
+
     def finish(self, tree: Path) -> None:
         add_plain_names(tree)
         layer_edit.remove(tree, "include")
@@ -67,7 +83,10 @@ class Gcc(CondaTool):
                 layer_edit.link(tree, f"{target}/bin/{name}", f"{BINUTILS_DIR}/bin/{name}")
                 layer_edit.link(tree, f"bin/{target}-{name}", f"{BINUTILS_DIR}/bin/{name}")
             for version in layer_edit.names(tree, f"lib/gcc/{target}"):
-                _extend_specs(tree, f"lib/gcc/{target}/{version}/specs")
+                if self.on_root:
+                    aim_at_root(tree, f"lib/gcc/{target}/{version}", self.platform)
+                else:
+                    _extend_specs(tree, f"lib/gcc/{target}/{version}/specs")
                 _show_headers_to_clang(tree, target, version)
             _mend_links(tree, f"{target}/lib")
 
@@ -78,7 +97,7 @@ class Gcc(CondaTool):
 
     @property
     def sysroot(self) -> str:
-        return f"{self.mount_point}/{self.triple}/sysroot"
+        return "/" if self.on_root else f"{self.mount_point}/{self.triple}/sysroot"
 
     def environment(self, context: ToolContext) -> ToolEnvironment:
         return ToolEnvironment(
@@ -91,10 +110,6 @@ class Libstdcxx(Gcc):
     """A GCC layer in the part of Clang's C++ library and sysroot. Its programs are on no PATH."""
 
     version_command = smoke_test = ""
-
-    def install(self, ctx: Context, context: ToolContext) -> Layer:
-        layer = conda.layer(ctx, self.entry, GCC_DIR, f"gcc {self.version}", self.finish, self.revision)
-        return msgspec.structs.replace(layer, mount_point=self.mount_point)
 
     def environment(self, context: ToolContext) -> ToolEnvironment:
         return ToolEnvironment(search=sysroot_search(self.sysroot))

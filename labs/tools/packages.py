@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
@@ -11,6 +13,7 @@ from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
 from labs.tools.environment import ToolEnvironment
+from labs.tools.private_libraries import keep_to_themselves
 from labs.tools.runtime import library_environment, note_runtime_needs
 from labs.tools.tool import Tool, ToolContext
 
@@ -76,7 +79,21 @@ fi"""
         return chosen, [[f"{file.name}=={file.version}"] for file in kept]
 
     def install(self, ctx: Context, context: ToolContext) -> Layer:
-        return conda.layer(ctx, self.entry, self.mount_point, str(self), note_runtime_needs, _REVISION)
+        if not context.shares_root:
+            return conda.layer(ctx, self.entry, self.mount_point, str(self), note_runtime_needs, _REVISION)
+
+        def finish(tree: Path) -> None:
+            keep_to_themselves(tree, conda.descriptions(ctx, self.entry), self.requests)
+            note_runtime_needs(tree)
+
+        return conda.layer(ctx, self.entry, self.mount_point, str(self), finish, (_REVISION, *self.requests))
 
     def environment(self, context: ToolContext) -> ToolEnvironment:
-        return library_environment(self.mount_point)
+        environment = library_environment(self.mount_point)
+        if context.shares_root:
+            del environment.search["LD_RUN_PATH"]  # which would lead to the private libraries too
+            # conda-forge's pkg-config and aclocal look only in their own prefix.
+            folders = (f"/usr/lib/{self.platform.multiarch}", "/usr/lib", "/usr/share")
+            environment.search["PKG_CONFIG_PATH"] += tuple(f"{folder}/pkgconfig" for folder in folders)
+            environment.search["ACLOCAL_PATH"] = (f"{self.mount_point}/share/aclocal", "/usr/share/aclocal")
+        return environment

@@ -7,15 +7,20 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from labs.model.plan import Layer
-from labs.model.platform import LINUX
+from labs.model.platform import LINUX, Platform
+from labs.model.versions import version_key
 from labs.tools import layer_edit
-from labs.tools.compiler import RUNTIME_DIR
+from labs.tools.compiler import RUNTIME_32_DIR, RUNTIME_DIR
 from labs.tools.environment import ToolEnvironment
 from labs.tools.gcc import Gcc
+from labs.tools.private_libraries import OFFERED
 from labs.tools.tool import Tool
 
 _NEEDED = "share/lab/glibcxx-needed"
 _OF_THE_COMPILER = re.compile(r"(lib(?:stdc\+\+|gcc_s|gomp|atomic|quadmath|itm|gfortran))\.so(\.\d+)*")
+_COMPILERS = ("gcc", "clang", "libstdcxx")
+_FOR_PROGRAMS = re.compile(r"lib(\w+san|omp|omptarget|iomp5|archer|ssp|clang(-cpp)?|LLVM[\w.-]*)\.so")
+"""What else of a compiler's layer a program may link with."""
 _SYSTEM_FOLDERS = ("usr/local/lib64", f"usr/lib/{LINUX.multiarch}", f"lib/{LINUX.multiarch}", "usr/lib64")
 _OWN_FOLDERS = ("lib64", "lib")
 _FIRST_WITH_CXXABI = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
@@ -108,6 +113,42 @@ def runtime_environment(root: Layer, tools: Sequence[Tool]) -> ToolEnvironment:
         links |= {f"lib/{name}": libraries[name] for name in _OF_THE_COMPILERS_PROGRAMS if name in libraries}
     search: dict[str, tuple[str, ...]] = {"LIBRARY_PATH": (RUNTIME_DIR,), "LD_RUN_PATH": (RUNTIME_DIR,)}
     return ToolEnvironment(search=search if has_other else {}, links=links)
+
+
+def root_runtime_environment(root: Layer, tools: Sequence[Tool], platform: Platform) -> ToolEnvironment:
+    """For compilers that use the root's libraries. Their run path has only what is linked here.
+
+    The C++ run time is the compiler's own, unless the root's is newer or a package needs a newer one still: their
+    libraries would not link with an older one.
+    """
+    layers = [(tool, tool.layer) for tool in tools if tool.layer]
+    links: dict[str, str] = {}
+    for tool, layer in layers:
+        libraries = _libraries(layer, _OWN_FOLDERS)
+        if tool.name == "packages":
+            offered = set(layer_edit.read(layer.path, OFFERED).split())
+            wanted = [name for name in libraries if name in offered and not _OF_THE_COMPILER.fullmatch(name)]
+        else:
+            wanted = [name for name in libraries if tool.name in _COMPILERS and _FOR_PROGRAMS.match(name)]
+        links |= {f"lib/{name}": libraries[name] for name in wanted}
+    wired = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if isinstance(tool, Gcc)]
+    system = _libraries(root, (f"usr/lib/{platform.multiarch}", f"lib/{platform.multiarch}", "usr/lib64"))
+    choices = sorted([*([system] if wired else []), *wired], key=_provided)
+    for _, layer in layers:
+        needed = layer_edit.read(layer.path, _NEEDED)
+        if needed.isdecimal() and int(needed) > _provided(choices[-1] if choices else system):
+            choices.append(_libraries(layer, _OWN_FOLDERS))
+    for libraries in choices:
+        links |= _runtime_links(libraries)
+    gccs = f"usr/lib/gcc/{platform.multiarch}"
+    for version in sorted(
+        layer_edit.names(root.path, gccs) if layer_edit.locate(root.path, gccs) else (), key=version_key
+    ):
+        if layer_edit.locate(root.path, f"{gccs}/{version}/32/libgcc.a"):
+            links[RUNTIME_32_DIR.rpartition("/")[2]] = f"/{gccs}/{version}/32"
+    is_for_others = bool(links) and not wired
+    search: dict[str, tuple[str, ...]] = {"LIBRARY_PATH": (RUNTIME_DIR,), "LD_RUN_PATH": (RUNTIME_DIR,)}
+    return ToolEnvironment(search=search if is_for_others else {}, links=links)
 
 
 def _runtime_links(libraries: dict[str, str]) -> dict[str, str]:

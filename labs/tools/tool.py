@@ -32,6 +32,10 @@ class ToolContext:
     root_layers: tuple[Layer, ...]
     """Empty until the root is installed."""
     tools: Mapping[str, Tool]
+    shares_root: bool
+    """Whether builds are to use the root's own headers and libraries."""
+    has_c_library: bool
+    """Whether the root is shared, and has what it takes to compile against its C library."""
 
     def drivers(self, compiler: str) -> tuple[str, str]:
         """The paths of a compiler's C and C++ drivers."""
@@ -54,6 +58,7 @@ class Tool:
     def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
         self.name = name
         self.spec = spec
+        self.platform = recipe.platform
         self.version = ""
         """Exact, once resolved; empty where only the installed tool can tell."""
         self.layer: Layer | None = None
@@ -69,6 +74,11 @@ class Tool:
     def apt_packages(self) -> tuple[str, ...]:
         """What it needs installed in the root, as NAME or NAME=VERSION."""
         return (self.spec.apt,) if self.spec.apt else ()
+
+    @property
+    def wants_c_library(self) -> bool:
+        """Whether it compiles against the root's C library, where the root can have one."""
+        return False
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()

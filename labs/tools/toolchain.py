@@ -3,30 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.errors import UsageError
 from labs.model.plan import Layer
-from labs.model.recipe import Container, Recipe, ToolSpec
+from labs.model.recipe import Recipe, ToolSpec
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.binutils import Binutils
 from labs.tools.builder import ToolBuilder
 from labs.tools.compiler import DRIVERS, default_compiler
 from labs.tools.environment import BIN_DIR, ToolEnvironment
-from labs.tools.gcc import Libstdcxx
+from labs.tools.gcc import Gcc, Libstdcxx
 from labs.tools.origins import AptTool, BuiltTool
 from labs.tools.packages import Packages
-from labs.tools.roots.root import PackageRoot, Root
-from labs.tools.runtime import runtime_environment
+from labs.tools.root_choice import RootChoice
+from labs.tools.roots.root import Root
+from labs.tools.runtime import root_runtime_environment, runtime_environment
 from labs.tools.tool import CondaTool, Tool, ToolContext
 from labs.tools.validation import check_options
 from labs.tools.wired import WIRED
-
-if TYPE_CHECKING:
-    from labs.tools.roots.base_image import BaseImage
 
 _COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx}
 
@@ -50,7 +47,8 @@ class Toolchain:
                 requests[name] = spec.version
         if requests:
             self.tools["packages"] = Packages(requests, recipe)
-        self.root = _root(recipe.container, list(self.tools.values()), access)
+        self.choice = RootChoice(recipe, access)
+        self.root: Root = self.choice.root(list(self.tools.values()))
 
     @property
     def context(self) -> ToolContext:
@@ -60,10 +58,12 @@ class Toolchain:
             root=self.root,
             root_layers=self.root_layers,
             tools=dict(self.tools),
+            shares_root=self.choice.is_shared,
+            has_c_library=self.choice.has_c_library(self.root_layers),
         )
 
     def resolve(self, ctx: Context, locker: Locker) -> None:
-        self.root.resolve(ctx, locker, self.builder)
+        self.root = self.choice.resolve(ctx, locker, self.builder, list(self.tools.values()))
         pending = list(self.tools.values())
         for tool in pending:
             tool.resolve(ctx, self.context, locker)
@@ -97,6 +97,8 @@ class Toolchain:
         # Those that only unpack go side by side. The others may need the root, and may need the whole machine.
         plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), Packages)]
         parts: list[Root | Tool] = [self.root, *plain]
+        if self.choice.image:  # only its files tell whether a compiler can use its C library
+            install(parts.pop(0))
         in_parallel(ctx, install, parts, most=4)
         for tool in self.tools.values():
             if tool not in plain:
@@ -143,36 +145,17 @@ class Toolchain:
             *(tool.environment(self.context) for tool in tools),
             self.root.environment(),
         ]
-        environments.insert(0, runtime_environment(self.root_layers[0], tools))
+        environments.insert(0, self._runtime_environment(tools))
         if compiler:
             environments.insert(0, default_compiler(*self.context.drivers(compiler)))
         return _joined(environments)
 
-
-def _root(container: Container, tools: list[Tool], access: Access) -> Root:
-    by_tool = {tool.name: tool.apt_packages for tool in tools if tool.apt_packages}
-    with_apt = bool(container.apt or by_tool)
-    if container.rootfs_sha256 and not container.rootfs:
-        raise UsageError("`rootfs_sha256` needs a `rootfs`.")
-    if container.image:
-        from labs.tools.roots.image import Image
-
-        base: BaseImage = Image(container.image)
-    elif container.rootfs:
-        from labs.tools.roots.base_image import Tarball
-
-        base = Tarball(container.rootfs, container.rootfs_sha256, access)
-    elif with_apt:
-        raise UsageError(
-            "Packages from apt need a Debian or Ubuntu base.", 'Add one under [container]: image = "ubuntu:22.04".'
-        )
-    else:
-        return PackageRoot()
-    if not with_apt:
-        return base
-    from labs.tools.roots.apt import AptRoot
-
-    return AptRoot(base, container, by_tool)
+    def _runtime_environment(self, tools: list[Tool]) -> ToolEnvironment:
+        has_own_sysroot = any(not tool.on_root for tool in tools if isinstance(tool, Gcc))
+        is_built = any(tool.name == "gcc" and tool.spec.recipe for tool in tools)
+        if self.choice.is_shared and not (has_own_sysroot or is_built):
+            return root_runtime_environment(self.root_layers[0], tools, self.recipe.platform)
+        return runtime_environment(self.root_layers[0], tools)
 
 
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:

@@ -96,7 +96,10 @@ class LinuxBackend:
             tools.append(f"UNRESOLVED: {error.cause}")
         container = self.job.recipe.container
         options = {
-            "root": container.image or without_credentials(container.rootfs or "") or "locked packages",
+            "root": container.distro
+            or container.image
+            or without_credentials(container.rootfs or "")
+            or "locked packages",
             "apt": " ".join(container.apt),
             "network": "loopback only",
             "memory": container.memory,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 import re
 import shlex
@@ -17,24 +18,22 @@ from labs.inputs.locker import DAY, Locker
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import PREFIX_DIR, Layer
-from labs.model.platform import LINUX
+from labs.model.platform import LINUX, Platform
 from labs.model.recipe import Container
 from labs.store.context import Context
 from labs.store.home import digest
-from labs.store.layers import ensure_layer
 from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.base_image import BaseImage, image_environment
-from labs.tools.roots.root import Root, settle_root
+from labs.tools.roots.dpkg import HELPER, PRETEND, grown_root
+from labs.tools.roots.root import Root
 
 if TYPE_CHECKING:
     from labs.inputs.apt_sources import Source
 
 _REVISION = 1
-_HELPER = "helper:"
-"""Before the name of a locked package that helps to install the others, and is not installed itself."""
 
 # The image's keyring and pins hold. Its apt.conf does not, as that could turn the signature check off.
 _CONFIG = """
@@ -69,43 +68,33 @@ apt-get -qq update
 apt-get -qq --print-uris install {requests} > $LAB_PREFIX/packages
 apt-get -qq --print-uris download fakeroot libfakeroot > $LAB_PREFIX/helpers || true
 """
-# A sandbox has one user, so giving a file to another fails. fakeroot pretends, on both engines alike.
-_INSTALL = """
-mkdir /tmp/helper
-for deb in /src/helpers/*.deb; do
-  if [ -f $deb ]; then dpkg-deb --fsys-tarfile $deb | tar -x --no-same-owner -C /tmp/helper; fi
-done
-pretend=()
-if [ -d /src/helpers ]; then
-  export FAKEROOTDONTTRYCHOWN=1
-  pretend=(/tmp/helper/usr/bin/fakeroot-sysv --faked /tmp/helper/usr/bin/faked-sysv
-    --lib "$(find /tmp/helper -name libfakeroot-sysv.so -path '*x86_64*')" --)
-fi
-rm -f /usr/sbin/policy-rc.d
-printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d  # start no service
-chmod +x /usr/sbin/policy-rc.d
-"${pretend[@]}" apt-get -qq install /src/packages/*.deb
-"""
-_LEFT_BEHIND = (".dockerenv", "var/log/dpkg.log", "var/log/alternatives.log", "var/cache/ldconfig/aux-cache")
+_INSTALL = PRETEND + _PREPARE + '"${pretend[@]}" apt-get -qq install /src/packages/*.deb'
+
+
+def apt_requests(container: Container, by_tool: Mapping[str, Sequence[str]]) -> list[str]:
+    return sorted({*container.apt, *(request for requests in by_tool.values() for request in requests)})
+
+
+def apt_key(platform: Platform, requests: Sequence[str], container: Container, base: str) -> str:
+    """The lock's key for the packages that are added to the base with this digest."""
+    words = [
+        *(platform.conda, "apt", *requests),
+        *(f"+{name}" for name in sorted(container.apt_components)),
+        *([f"@{container.apt_snapshot}"] if container.apt_snapshot else []),
+        f"base={base[:16]}",
+    ]
+    return " ".join(words)
 
 
 class AptRoot(Root):
     def __init__(self, base: BaseImage, container: Container, by_tool: Mapping[str, Sequence[str]]) -> None:
-        self.base, self.users = base, list(by_tool)
-        self.requests = sorted(
-            {*container.apt, *(request for requests in by_tool.values() for request in requests)}
-        )
+        self.base, self.container, self.users = base, container, list(by_tool)
+        self.requests = apt_requests(container, by_tool)
         self.components, self.snapshot = sorted(container.apt_components), container.apt_snapshot
 
     def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
         self.base.resolve(ctx, locker, builder)
-        words = [
-            *(LINUX.conda, "apt", *self.requests),
-            *(f"+{name}" for name in self.components),
-            *([f"@{self.snapshot}"] if self.snapshot else []),
-            f"base={self.base.needs[0][:16]}",
-        ]
-        key = " ".join(words)
+        key = apt_key(LINUX, self.requests, self.container, self.base.needs[0])
 
         def solve() -> Entry:
             found, before = self._solve(ctx, builder), locker.known.get(key)
@@ -157,36 +146,34 @@ class AptRoot(Root):
                 f"resolve {asked}", script, root=base, inputs=inputs, into=answer, prefix=PREFIX_DIR
             )
             packages = _listed(layer_edit.read(answer, "packages"), "")
-            helpers = _listed(layer_edit.read(answer, "helpers"), _HELPER) if packages else []
+            helpers = _listed(layer_edit.read(answer, "helpers"), HELPER) if packages else []
         now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         return Entry(channel=f"apt:{self.snapshot or now}", files=(*packages, *helpers))
 
     def install(self, ctx: Context, builder: ToolBuilder) -> tuple[Layer, ...]:
-        label = " ".join(self.requests)
+        base = functools.cache(lambda: self.base.install(ctx, builder)[0])
+        sources = functools.cache(lambda: self._sources(ctx, base()))
 
-        def build(tree: Path) -> None:
+        def fetch(file: LockedFile) -> Path:
             from labs.inputs.apt_sources import fetch_package
 
-            base = self.base.install(ctx, builder)
-            sources, locked_at = self._sources(ctx, base[0]), (self.entry.channel or "").partition(":")[2]
-            debs = in_parallel(ctx, lambda file: fetch_package(ctx, sources, file, locked_at), self.entry.files)
-            inputs = {
-                f"{'helpers' if file.name.startswith(_HELPER) else 'packages'}/{file.sha256}.deb": deb
-                for file, deb in zip(self.entry.files, debs, strict=True)
-            }
-            ctx.observer.note(f"Installing {label}")
-            builder.run_script(f"install {label}", _PREPARE + _INSTALL, root=base, inputs=inputs, into=tree)
-            for path in _LEFT_BEHIND:
-                if layer_edit.locate(tree, path) == tree / path:
-                    layer_edit.remove(tree, path)
-            settle_root(tree)
+            return fetch_package(ctx, sources(), file, (self.entry.channel or "").partition(":")[2])
 
-        if self.entry.files:
-            key = digest("apt", self.base.key, self.entry.files, _REVISION)
-            needs = (*self.base.needs, *(file.sha256 for file in self.entry.files))
-            self.layer = ensure_layer(ctx.store, key, "/", f"{self.base.label} with {label}", build, needs)
-        else:
-            (self.layer,) = self.base.install(ctx, builder)
+        self.layer = (
+            base()
+            if not self.entry.files
+            else grown_root(
+                ctx,
+                builder,
+                base=base,
+                base_needs=self.base.needs,
+                files=self.entry.files,
+                key_of=lambda files: digest("apt", self.base.key, files, _REVISION),
+                fetch=fetch,
+                script=_INSTALL,
+                label=f"{self.base.label} with {' '.join(self.requests)}",
+            )
+        )
         return (self.layer,)
 
     def environment(self) -> ToolEnvironment:

@@ -104,13 +104,17 @@ def _link_into(tree: Path, base: Path) -> None:
     settle_root(tree)
 
 
-def settle_root(tree: Path) -> None:
-    """Give any root the user, the host name and the empty mount points that the engines count on."""
+def make_mount_points(tree: Path) -> None:
     for folder in ("etc", "opt", "home", "var"):
         layer_edit.make_folder(tree, folder)
     for folder in ("/proc", "/dev", "/sys", "/tmp", SOURCE_DIR, HOME_DIR, TOOLS_DIR, PREFIX_DIR):
         layer_edit.remove(tree, folder[1:])
         layer_edit.make_folder(tree, folder[1:])
+
+
+def settle_root(tree: Path) -> None:
+    """Give any root the user, the host name and the empty mount points that the engines count on."""
+    make_mount_points(tree)
     layer_edit.link(tree, "var/tmp", "../tmp")
     # Many builds look for CUDA there and nowhere else.
     is_plain = not any((tree / folder).is_symlink() for folder in ("usr", "usr/local"))

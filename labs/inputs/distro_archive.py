@@ -1,0 +1,186 @@
+"""A distribution's archive: its signed indexes, and the packages that they list."""
+
+from __future__ import annotations
+
+import functools
+import gzip
+import lzma
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from labs.inputs import apt_sources
+from labs.inputs.apt_sources import Source, url_in
+from labs.inputs.archive import apt_mirror
+from labs.inputs.archive_keys import keys_in_package, own_keys, signed_text
+from labs.inputs.deb_index import Package, PackageIndex, parse_packages
+from labs.inputs.download import Absent, fetch, transfer
+from labs.model.distros import Distro
+from labs.model.errors import LabError, UsageError
+from labs.model.lock import LockedFile
+from labs.model.platform import Cpu
+from labs.store import cache
+from labs.store.context import Context
+from labs.store.home import digest
+from labs.store.parallel import in_parallel
+
+_FRESH_FOR = 3600
+_COMPONENTS = {"debian": ("main",), "ubuntu": ("main", "universe")}
+_KEYRINGS = {"debian": "debian-archive-keyring", "ubuntu": "ubuntu-keyring"}
+
+_Hashes = dict[str, str]
+"""The sha256 of each index file of a suite, by its path."""
+
+
+def timestamp() -> str:
+    return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+
+
+class DistroArchive:
+    """The release with its updates and security fixes. Nothing is fetched until it is asked for."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        distro: Distro,
+        cpu: Cpu = Cpu.AMD64,
+        components: Sequence[str] = (),
+        snapshot: str | None = None,
+        fresh: bool = False,
+    ) -> None:
+        self.ctx, self.distro, self.cpu, self.snapshot, self.fresh = ctx, distro, cpu, snapshot, fresh
+        self.components = tuple(dict.fromkeys((*_COMPONENTS[distro.family], *components)))
+
+    def index(self) -> PackageIndex:
+        lists = []
+        for source, hashes in self._releases:
+            for component in self.components:
+                if name := self._package_list(hashes, component):
+                    lists.append((source, hashes, name))
+                elif source == self._releases[0][0]:
+                    if not self._package_list(hashes, "main"):
+                        raise LabError(f"{self.distro.name} has no packages for {self.cpu.debian}.")
+                    raise UsageError(f"{self.distro.name} has no component {component!r}.")
+        parts = in_parallel(self.ctx, lambda item: self._packages(*item), lists)
+        return PackageIndex(self.distro.name, (package for part in parts for package in part))
+
+    def contents(self) -> list[Path]:
+        """The gzip files that say which package holds each file."""
+        folders = ("", *(f"{component}/" for component in self.components))  # Ubuntu has one for them all
+        names = [f"{folder}Contents-{kind}.gz" for folder in folders for kind in (self.cpu.debian, "all")]
+        source, hashes = self._releases[0]  # updates are few, and seldom add a file
+        wanted = [name for name in names if name in hashes]
+        return in_parallel(self.ctx, lambda name: self._index_file(source, hashes, name), wanted)
+
+    def fetch(self, file: LockedFile, locked_at: str = "") -> Path:
+        """Archives drop a package once it is superseded. Their snapshots of the time of locking still have it."""
+
+        def urls() -> list[str]:
+            past = self._past(locked_at) if locked_at else []
+            return list(dict.fromkeys(url_in(self.ctx, source, file.file) for source in (*self._sources, *past)))
+
+        return fetch(self.ctx, file.sha256, file.file.rpartition("/")[2], urls)
+
+    def _suites(self, uri: str, security_uri: str) -> list[Source]:
+        codename = self.distro.codename
+        suites = {codename: uri, f"{codename}-updates": uri, f"{codename}-security": security_uri}
+        return [Source(uri=at, suite=suite) for suite, at in suites.items()][: 1 if codename == "sid" else None]
+
+    def _past(self, when: str) -> list[Source]:
+        family = self.distro.family
+        uri = apt_sources.snapshot_uri(family, family, when)
+        return self._suites(uri, apt_sources.snapshot_uri(family, f"{family}-security", when))
+
+    @functools.cached_property
+    def _mirror(self) -> str | None:
+        is_port = self.distro.family == "ubuntu" and self.cpu not in (Cpu.AMD64, Cpu.I386)
+        return None if self.snapshot else apt_mirror(self.ctx, "ubuntu-ports" if is_port else self.distro.family)
+
+    @functools.cached_property
+    def _sources(self) -> list[Source]:
+        """A machine that names no mirror gets the snapshot service's view of today."""
+        if self._mirror is None:
+            return self._past(self.snapshot or f"{timestamp()[:8]}T000000Z")
+        return self._suites(self._mirror, self._mirror + "-security" * (self.distro.family == "debian"))
+
+    @functools.cached_property
+    def _releases(self) -> list[tuple[Source, _Hashes]]:
+        ctx = self.ctx
+        key = digest(self.distro, self._mirror, self.snapshot, ctx.settings.mirrors)
+        with ctx.store.lock(f"release-{key[:32]}"):
+            last = cache.get(ctx.store, "releases", key, tuple[float, list[tuple[Source, _Hashes]]])
+            if last and (ctx.offline or (not self.fresh and time.time() - last[0] < _FRESH_FOR)):
+                return last[1]
+            ctx.require_network(f"the index of {self.distro.name}")
+            ctx.observer.note(f"Reading the index of {self.distro.name}")
+            signed = in_parallel(ctx, self._signed_release, self._sources)
+            keys = own_keys(ctx) or self._archive_keys(signed[0])
+            found = [
+                (source, _hashes(signed_text(text, keys, source.suite), source.suite))
+                for source, text in zip(self._sources, signed, strict=True)
+                if text
+            ]
+            cache.put(ctx.store, "releases", key, (time.time(), found))
+            return found
+
+    def _signed_release(self, source: Source) -> bytes:
+        """Empty for updates that the mirror does not carry."""
+        with self.ctx.store.scratch() as scratch:
+            url = url_in(self.ctx, source, f"{source.folder}InRelease")
+            try:
+                transfer(self.ctx, url, scratch / "InRelease", f"the index of {source.suite}")
+            except LabError as error:
+                if isinstance(error, Absent) and source.suite != self.distro.codename:
+                    return b""
+                raise LabError(
+                    f"Cannot read the index of {self.distro.name}: {error.cause}",
+                    f"Check the network, or set `mirrors.{self.distro.family}` in the settings.",
+                ) from error
+            return (scratch / "InRelease").read_bytes()
+
+    def _archive_keys(self, release: bytes) -> bytes:
+        """The host need not have a keyring: the archive's own is searched for the keys that lab knows."""
+        source, name = self._sources[0], _KEYRINGS[self.distro.family]
+        unchecked = _hashes(release.decode(errors="replace"), source.suite)
+        listed = self._package_list(unchecked, "main")
+        if not listed:
+            raise LabError(f"{self.distro.name} has no packages for {self.cpu.debian}.")
+        package = next((one for one in self._packages(source, unchecked, listed) if one.name == name), None)
+        if package is None:
+            raise LabError(f"The archive of {self.distro.name} has no {name}, so its index cannot be checked.")
+        return keys_in_package(self.ctx, self.fetch(locked_file(package)), self.distro.family)
+
+    def _package_list(self, hashes: _Hashes, component: str) -> str | None:
+        forms = (f"{component}/binary-{self.cpu.debian}/Packages.{end}" for end in ("xz", "gz"))
+        return next((name for name in forms if name in hashes), None)
+
+    def _index_file(self, source: Source, hashes: _Hashes, name: str) -> Path:
+        return apt_sources.fetch_listed(self.ctx, source, name, hashes[name])
+
+    def _packages(self, source: Source, hashes: _Hashes, name: str) -> list[Package]:
+        key = digest(hashes[name], Package.__struct_fields__)
+        packages = cache.get(self.ctx.store, "deb-packages", key, list[Package])
+        if packages is None:
+            packed = self._index_file(source, hashes, name).read_bytes()
+            text = lzma.decompress(packed) if name.endswith(".xz") else gzip.decompress(packed)
+            packages = parse_packages(text.decode(errors="replace"))
+            cache.put(self.ctx.store, "deb-packages", key, packages)
+        return packages
+
+
+def locked_file(package: Package, mark: str = "") -> LockedFile:
+    fields = {"name": mark + package.name, "version": package.version}
+    try:
+        return msgspec.convert({**fields, "file": package.file, "sha256": package.sha256}, LockedFile)
+    except msgspec.ValidationError as error:
+        raise LabError(f"The archive lists {package.name} with an odd name or hash: {error}") from error
+
+
+def _hashes(release: str, suite: str) -> _Hashes:
+    """Its `Valid-Until` is not held against it: mirrors lag, and the lock freezes the packages in any case."""
+    if suite not in re.findall(r"^(?:Suite|Codename): (\S+)", release, re.MULTILINE):
+        raise LabError(f"The mirror's index of {suite} is that of another release.")
+    return apt_sources.listed_hashes(release)

@@ -1,0 +1,48 @@
+"""The distributions that lab can make a root of."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from labs.model.errors import UsageError
+
+
+class Distro(NamedTuple):
+    family: Literal["debian", "ubuntu"]
+    version: str
+    codename: str
+    glibc: str | None
+    """None for a release that still changes."""
+    gcc: str | None
+    """The series of its default compiler."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}:{self.version}"
+
+
+DISTROS = {
+    distro.name: distro
+    for distro in (
+        Distro("debian", "11", "bullseye", "2.31", "10"),
+        Distro("debian", "12", "bookworm", "2.36", "12"),
+        Distro("debian", "13", "trixie", "2.41", "14"),
+        Distro("debian", "sid", "sid", None, None),
+        Distro("ubuntu", "22.04", "jammy", "2.35", "11"),
+        Distro("ubuntu", "24.04", "noble", "2.39", "13"),
+    )
+}
+"""By name, oldest first within a family."""
+DEFAULT_DISTRO = "debian:12"
+
+
+def distro_named(name: str) -> Distro:
+    """By its version, as in "debian:12", or by its code name, as in "debian:bookworm"."""
+    wanted = name.lower().replace(":unstable", ":sid")
+    for distro in DISTROS.values():
+        if wanted in (distro.name, f"{distro.family}:{distro.codename}"):
+            return distro
+    raise UsageError(
+        f"lab cannot make a root of {name!r}.",
+        f"`distro` is one of {', '.join(DISTROS)}. For any other, name its `image`.",
+    )

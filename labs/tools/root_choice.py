@@ -1,0 +1,94 @@
+"""Which root a recipe gets, and whether its compilers use that root's headers and libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from labs.inputs.access import Access
+from labs.inputs.locker import Locker
+from labs.model.distros import distro_named
+from labs.model.errors import UsageError
+from labs.model.lock import Entry, LockKey
+from labs.model.plan import Layer
+from labs.model.recipe import Recipe
+from labs.store.context import Context
+from labs.tools import layer_edit
+from labs.tools.builder import ToolBuilder
+from labs.tools.roots.root import PackageRoot, Root
+from labs.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from labs.tools.roots.base_image import BaseImage
+
+_FOR_A_COMPILER = ("libc6-dev", "libstdc++6")
+_AFFECTED = ("gcc", "libstdcxx", "packages")
+"""The kinds of lock entry whose layers differ when the root is shared."""
+
+
+class RootChoice:
+    def __init__(self, recipe: Recipe, access: Access) -> None:
+        self.recipe, container = recipe, recipe.container
+        self.distro = distro_named(container.distro) if container.distro else None
+        self.image: BaseImage | None = None
+        if container.rootfs_sha256 and not container.rootfs:
+            raise UsageError("`rootfs_sha256` needs a `rootfs`.")
+        if container.image:
+            from labs.tools.roots.image import Image
+
+            self.image = Image(container.image)
+        elif container.rootfs:
+            from labs.tools.roots.base_image import Tarball
+
+            self.image = Tarball(container.rootfs, container.rootfs_sha256, access)
+        self.is_shared = bool(self.distro or self.image)
+        """Whether builds use its headers and libraries. For an image, known once it is resolved."""
+
+    def root(self, tools: Sequence[Tool]) -> Root:
+        container = self.recipe.container
+        by_tool = {tool.name: tool.apt_packages for tool in tools if tool.apt_packages}
+        with_apt = bool(container.apt or by_tool)
+        if self.is_shared:
+            by_tool |= {tool.name: _FOR_A_COMPILER for tool in tools if tool.wants_c_library}
+        if self.distro:
+            from labs.tools.roots.distro import DistroRoot
+
+            return DistroRoot(self.distro, container, self.recipe.platform, by_tool)
+        if not with_apt:
+            return self.image or PackageRoot()
+        if not self.image:
+            raise UsageError(
+                "Packages from apt need a Debian or Ubuntu base.",
+                'Add one under [container]: distro = "debian:12".',
+            )
+        from labs.tools.roots.apt import AptRoot
+
+        return AptRoot(self.image, container, by_tool)
+
+    def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder, tools: Sequence[Tool]) -> Root:
+        if self.image:
+            self.image.resolve(ctx, locker, builder)
+            self.is_shared = self._is_image_shared(locker, tools)
+        root = self.root(tools)
+        root.resolve(ctx, locker, builder)
+        return root
+
+    def _is_image_shared(self, locker: Locker, tools: Sequence[Tool]) -> bool:
+        """A lock says so with an entry. One that has the image and tools without it still builds as it did."""
+        key = str(LockKey(self.recipe.platform.conda, "shared-root"))
+        kinds = {LockKey.parse(known).kind for known in locker.known}
+        images = [used for used in locker.used if LockKey.parse(used).kind in ("image", "rootfs")]
+        has_image = all(image in locker.known for image in images) and not locker.updates("image")
+        if key not in locker.known and has_image and kinds.intersection(_AFFECTED):
+            return False
+        if any(tool.wants_c_library or tool.name in _AFFECTED for tool in tools if tool.mount_point != "/usr"):
+            locker.used[key] = Entry(channel="root")
+        return True
+
+    def has_c_library(self, root_layers: Sequence[Layer]) -> bool:
+        """Whether a compiler can use the root's glibc. Otherwise it keeps to a sysroot of its own."""
+        if self.distro or not (self.is_shared and root_layers):
+            return self.is_shared and bool(self.distro)
+        tree, folders = root_layers[0].path, (f"lib/{self.recipe.platform.multiarch}", "lib64")
+        has_start_files = any(layer_edit.locate(tree, f"/usr/{folder}/crt1.o") for folder in folders)
+        return has_start_files and layer_edit.locate(tree, "/usr/include/gnu-versions.h") is not None
