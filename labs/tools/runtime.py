@@ -122,9 +122,12 @@ def root_runtime_environment(root: Layer, tools: Sequence[Tool], platform: Platf
     libraries would not link with an older one.
     """
     layers = [(tool, tool.layer) for tool in tools if tool.layer]
+    system = _libraries(root, (f"usr/lib/{platform.multiarch}", f"lib/{platform.multiarch}", "usr/lib64"))
     links: dict[str, str] = {}
     for tool, layer in layers:
         libraries = _libraries(layer, _OWN_FOLDERS)
+        if tool.name == "clang":  # which puts its own folder on the run path of an OpenMP program
+            links = {**{f"lib/{name}": system[name] for name in libraries if name in system}, **links}
         if tool.name == "packages":
             offered = set(layer_edit.read(layer.path, OFFERED).split())
             wanted = [name for name in libraries if name in offered and not _OF_THE_COMPILER.fullmatch(name)]
@@ -132,7 +135,6 @@ def root_runtime_environment(root: Layer, tools: Sequence[Tool], platform: Platf
             wanted = [name for name in libraries if tool.name in _COMPILERS and _FOR_PROGRAMS.match(name)]
         links |= {f"lib/{name}": libraries[name] for name in wanted}
     wired = [_libraries(layer, _OWN_FOLDERS) for tool, layer in layers if isinstance(tool, Gcc)]
-    system = _libraries(root, (f"usr/lib/{platform.multiarch}", f"lib/{platform.multiarch}", "usr/lib64"))
     choices = sorted([*([system] if wired else []), *wired], key=_provided)
     for _, layer in layers:
         needed = layer_edit.read(layer.path, _NEEDED)
