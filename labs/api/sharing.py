@@ -35,6 +35,7 @@ class Sharing(Commands):
         with_tools: bool = False,
         exclude: Sequence[str] = (),
         allow: Sequence[str] = (),
+        allow_all: bool = False,
         dry_run: bool = False,
         **options: Unpack[Options],
     ) -> ShareResult:
@@ -57,7 +58,7 @@ class Sharing(Commands):
                     f"{path} is not a bundle of one of this machine's runs, so it is not replaced.",
                     "Name another file with -o, or add --force.",
                 )
-            how = ShareOptions(with_tools=with_tools, exclude=exclude, allow=allow)
+            how = ShareOptions(with_tools=with_tools, exclude=exclude, allow=allow, allow_all=allow_all)
             shared = share(ctx, call.references.run(named(run)), scratch / path.name if dry_run else path, how)
             bundle = shared.bundle
             markdown = issue_markdown(
@@ -78,6 +79,7 @@ class Sharing(Commands):
         lab_from: str | None = None,
         runs_on: str | None = None,
         allow: Sequence[str] = (),
+        allow_all: bool = False,
         **options: Unpack[Options],
     ) -> ExportResult:
         """Export a recipe as a GitHub workflow ("github"), or as a folder for `docker build` ("dockerfile")."""
@@ -94,7 +96,7 @@ class Sharing(Commands):
             job.recipe.steps_until(until)
             if kind == "dockerfile":
                 folder = Path(output or re.sub(r"\W+", "-", job.name).strip("-") + "-docker")
-                exported = export_dockerfile(ctx, job, call.run_options(until), folder, allow)
+                exported = export_dockerfile(ctx, job, call.run_options(until), folder, allow, allow_all=allow_all)
                 command = shlex.join(["docker", "build", *exported.options, str(folder)])
                 return ExportResult(exported.warnings, folder=folder, command=command)
             if job.recipe.platform.is_windows and not ctx.accepted_licences:

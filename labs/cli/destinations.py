@@ -14,6 +14,8 @@ from labs.model.errors import UsageError
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the file that -o names.")]
 
+AllowAll = Annotated[bool, typer.Option("--allow-all", help="Let through every file that looks private.")]
+
 _OWN_PAGE = b'<meta name="generator" content="lab">'
 
 

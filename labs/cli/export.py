@@ -7,7 +7,7 @@ import typer
 
 from labs.api.sharing import EXPORTS
 from labs.cli import common
-from labs.cli.destinations import Force
+from labs.cli.destinations import AllowAll, Force
 from labs.cli.output import print_json, say
 
 
@@ -29,8 +29,9 @@ def command(
     runs_on: Annotated[str | None, typer.Option("--runs-on", metavar="LABEL", help="github: the runner.")] = None,
     allow: Annotated[
         list[str] | None,
-        typer.Option("--allow", metavar="PATTERN", help="dockerfile: export this, though it looks like a secret."),
+        typer.Option("--allow", metavar="PATTERN", help="Export this, though it looks private."),
     ] = None,
+    allow_all: AllowAll = False,
     as_json: common.Json = False,
     **shared: Any,
 ) -> None:
@@ -47,6 +48,7 @@ def command(
             lab_from=lab_from,
             runs_on=runs_on,
             allow=allow or (),
+            allow_all=allow_all,
         )
     for warning in done.warnings:
         say(f"warning: {warning}", error=True)

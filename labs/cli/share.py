@@ -1,14 +1,19 @@
 from __future__ import annotations
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from labs.cli import common
-from labs.cli.destinations import Force
+from labs.cli.destinations import AllowAll, Force
 from labs.cli.output import print_json, say
+from labs.model.errors import MayBePrivate
 from labs.model.units import format_size
+
+if TYPE_CHECKING:
+    from labs.api.results.sharing import ShareResult
 
 
 def command(
@@ -23,21 +28,35 @@ def command(
         list[str] | None,
         typer.Option("--allow", metavar="PATTERN", help="Send this file, or env.NAME, though it looks private."),
     ] = None,
+    allow_all: AllowAll = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List every file that would go in.")] = False,
     offline: common.Offline = False,
     as_json: common.Json = False,
 ) -> None:
     """Write one file that replays a run, and print Markdown for the issue."""
-    with common.open_lab(offline=offline) as lab:
-        shared = lab.share(
-            run,
-            output,
-            force=force,
-            with_tools=with_tools,
-            exclude=exclude or (),
-            allow=allow or (),
-            dry_run=dry_run,
-        )
+
+    def share(allow_all: bool) -> ShareResult:
+        with common.open_lab(offline=offline) as lab:
+            return lab.share(
+                run,
+                output,
+                force=force,
+                with_tools=with_tools,
+                exclude=exclude or (),
+                allow=allow or (),
+                allow_all=allow_all,
+                dry_run=dry_run,
+            )
+
+    try:
+        shared = share(allow_all)
+    except MayBePrivate as stopped:
+        if as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        say(str(stopped), error=True)
+        if not typer.confirm("Send them all as they are?", err=True):
+            raise typer.Exit(stopped.exit_status) from None
+        shared = share(allow_all=True)
     say(shared.text(), error=as_json or not dry_run)
     for warning in shared.warnings:
         say(f"warning: {warning}", error=True)

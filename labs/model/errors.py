@@ -32,6 +32,10 @@ class UsageError(LabError):
     exit_status = 2
 
 
+class MayBePrivate(UsageError):
+    """A share or an export stopped at what may be private. `allow_all` lets it through."""
+
+
 class Cancelled(BaseException):
     """The work was stopped by Ctrl-C or `Lab.cancel`. Like KeyboardInterrupt, `except Exception` lets it pass."""
 

@@ -6,17 +6,17 @@ stay in the recipe, the logs and the expectation, or they would no longer match.
 
 from __future__ import annotations
 
-import functools
 import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from labs.privacy.private import Rule
+from labs.privacy.rule import Rule
 
 _BLOCK = 2**20
 _LONGEST_KEY = 2**15
+_UTF_16 = re.compile(rb"(?:[\t-~]\0){6,}")
 Content = bytes | Path
 
 
@@ -30,20 +30,17 @@ def _blocks(content: Content) -> Iterator[bytes]:
             yield block
 
 
-def _worth_trying(rules: Sequence[Rule], data: bytes) -> Iterator[Rule]:
-    lowered = data.lower()
-    return (rule for rule in rules if any(clue in lowered for clue in rule.clues))
-
-
-def _matches(rules: Sequence[Rule], content: Content) -> Iterator[tuple[Rule, bytes]]:
+def matches(rules: Sequence[Rule], content: Content) -> Iterator[tuple[Rule, bytes]]:
     for block in _blocks(content):
-        for rule in _worth_trying(rules, block):
-            yield from ((rule, found[0]) for found in rule.pattern.finditer(block))
+        wide = b"\n".join(run[::2] for run in _UTF_16.findall(block)) if b"\0" in block else b""
+        for data in (block, wide):
+            lowered = data.lower()
+            yield from ((rule, data[start:end]) for rule in rules for start, end in rule.find(data, lowered))
 
 
 def first_match(rules: Sequence[Rule], content: Content) -> Rule | None:
     """Among the rules that are a reason to stop."""
-    return next((rule for rule, _ in _matches([rule for rule in rules if rule.identifies], content)), None)
+    return next((rule for rule, _ in matches([rule for rule in rules if rule.identifies], content)), None)
 
 
 class Scrubber:
@@ -55,8 +52,21 @@ class Scrubber:
         self._projects_own: dict[Rule, set[bytes]] = {}
 
     def data(self, data: bytes) -> bytes:
-        for rule in _worth_trying(self.rules, data):
-            data = rule.pattern.sub(functools.partial(self._replacement, rule), data)
+        data = self._narrow(data)
+        if b"\0" in data:
+            data = _UTF_16.sub(lambda run: self._narrow(run[0][::2]).decode().encode("utf-16-le"), data)
+        return data
+
+    def _narrow(self, data: bytes) -> bytes:
+        lowered = data.lower()
+        for rule in self.rules:
+            pieces, done = [], 0
+            for start, end in rule.find(data, lowered):
+                pieces += [data[done:start], self._replacement(rule, data[start:end])]
+                done = end
+            if pieces:
+                data = b"".join([*pieces, data[done:]])
+                lowered = data.lower()
         return data
 
     def text(self, text: str) -> str:
@@ -74,15 +84,15 @@ class Scrubber:
         with open(target, "wb") as file:
             file.writelines(map(self.data, _blocks(source)))
 
-    def _replacement(self, rule: Rule, found: re.Match[bytes]) -> bytes:
+    def _replacement(self, rule: Rule, found: bytes) -> bytes:
         if rule not in self._projects_own:  # only now, since a source can be large
             contents = (*self.sent, *(() if rule.is_secret else self.named))
             self._projects_own[rule] = {
-                text.lower() for content in contents for _, text in _matches([rule], content)
+                text.lower() for content in contents for _, text in matches([rule], content)
             }
-        if found[0].lower() in self._projects_own[rule]:
+        if found.lower() in self._projects_own[rule]:
             self.kept |= {rule.what} if rule.identifies else set()
-            return found[0]
-        if found[0] != rule.replacement:
+            return found
+        if found != rule.replacement:
             self.replaced.add(rule.what)
-        return rule.replacement
+        return rule.replacement + b"\f" * found.count(b"\f")

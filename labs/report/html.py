@@ -19,7 +19,7 @@ from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration, format_size
-from labs.privacy.redact import redact
+from labs.privacy.redact import redact_html
 from labs.report import diff as diff_views
 from labs.report import run as run_views
 from labs.report.columns import side_by_side
@@ -39,7 +39,7 @@ def render(template: str, **values: object) -> str:
 def page(template: str, recipes: Collection[Recipe], **values: object) -> str:
     """The style and the script stay as they are, since the page's policy holds their hashes."""
     shown = r"(?s)<title>.*?</title>|<body>.*(?=<script>)"
-    return re.sub(shown, lambda found: redact(found[0], recipes), render(template, **values))
+    return re.sub(shown, lambda found: redact_html(found[0], recipes), render(template, **values))
 
 
 def diff_fragment(diff: RunDiff) -> Markup:

@@ -101,11 +101,11 @@ def test_the_workflows_scripts_leave_a_bundle_of_a_failure(lab):
     assert lab.json("run", "bug.lab")["verdict"] == "reproduced"
 
 
-def docker_build(folder):
+def docker_build(folder, *options):
     """Gives the status and the output, and leaves no image."""
     client = need_docker()
     done = subprocess.run(
-        [need("docker"), "build", "--force-rm", "--no-cache", folder],
+        [need("docker"), "build", "--force-rm", "--no-cache", *options, folder],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -143,6 +143,8 @@ def test_plain_docker_shows_the_same_error(lab, tools, command, error):
     lab("export", "dockerfile", recipe, "-o", "out")
     assert "not an empty folder" in lab("export", "dockerfile", recipe, "-o", "out", status=2).stderr
     status, output = docker_build(lab.folder / "out")
+    assert status != 0 and "--network none" in output and log_of(run, 0) not in output
+    status, output = docker_build(lab.folder / "out", "--network", "none")
     assert status != 0
     assert log_of(run, 0) in output and log_of(run, 1) in output
     assert error in log_of(run, 1)
@@ -154,6 +156,6 @@ def test_a_secret_stops_the_export_of_a_dockerfile(lab):
     lab.write("code/main.c", "int main;\n")
     recipe = lab.recipe("true", '[source]\npath = "code"\n[env]\nAPI_TOKEN = "planted"\nMODE = "fast"')
     words = ("export", "dockerfile", recipe, "-o", "out")
-    assert "secret: env.API_TOKEN, .env\n" in lab(*words, status=2).stderr
-    assert "secret: env.API_TOKEN\n" in lab(*words, "--allow", ".env", status=2).stderr
+    assert "env.API_TOKEN holds a secret\n  .env looks like" in lab(*words, status=2).stderr
+    assert "env.API_TOKEN holds a secret\nTake" in lab(*words, "--allow", ".env", status=2).stderr
     assert not (lab.folder / "out").exists()

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import tomli
 
-from labs.privacy.private import SHAPES, personal_rules
+from labs.privacy.personal import personal_rules
 from labs.privacy.scrub import Scrubber
+from labs.privacy.secrets import RULES
 from labs.sharing.bundle.reader import read_bundle
 from labs.sharing.bundle.replay import replay_job
 from support.git import Repo
@@ -149,12 +150,12 @@ def test_a_name_that_the_source_holds_stays_in_the_expectation(sender, record, s
 def test_names_in_text(monkeypatch, text, scrubbed):
     monkeypatch.setattr(socket, "gethostname", lambda: "gannet-07.corp.example")
     monkeypatch.setenv("HOME", "/home/bob")
-    assert Scrubber([*SHAPES, *personal_rules()], [], []).text(text) == (scrubbed or text)
+    assert Scrubber([*RULES, *personal_rules()], [], []).text(text) == (scrubbed or text)
 
 
 def test_a_key_across_two_blocks_of_a_long_log(tmp_path):
     (tmp_path / "log").write_text("x" * (2**20 - 20) + "\n" + KEY + "end\n")
-    Scrubber(SHAPES, [], []).file(tmp_path / "log", tmp_path / "out")
+    Scrubber(RULES, [], []).file(tmp_path / "log", tmp_path / "out")
     assert (tmp_path / "out").read_text().lstrip("x") == "\nREDACTED\nend\n"
 
 
@@ -267,3 +268,25 @@ def test_only_a_bundle_that_can_be_made_again_is_replaced(sender, record):
     assert (sender.folder / "bug.lab").read_bytes() == sent
     sender("share", run, "--force")
     sender("share", run)
+
+
+def test_one_option_or_one_answer_lets_all_files_through_and_the_recipe_is_still_redacted(sender, record, shared):
+    for name, text in {".gitignore": "*.1\n", "a.1": "", "b.1": "", "server.pem": KEY}.items():
+        sender.write(f"project/{name}", text)
+    run = record(sender.recipe("true", LOCAL + '[env]\nAPI_TOKEN = "planted"'))
+    files, everything = shared(run, "--allow-all")
+    assert {"source/a.1", "source/server.pem"} <= files.keys() and "planted" not in everything
+    for answer, status in ((b"\n", 2), (b"y\n", 0)):
+        ours, theirs = os.openpty()
+        os.write(ours, answer)
+        with sender.start("share", run, "-o", "asked.lab", stdin=theirs, stderr=theirs) as process:
+            process.communicate(timeout=60)
+        os.close(ours)
+        os.close(theirs)
+        assert (process.returncode, (sender.folder / "asked.lab").exists()) == (status, not status)
+
+
+def test_an_allowed_variable_or_step_is_sent_unchanged(sender, record, shared):
+    run = record(sender.recipe("login --password planted1", f'[env]\nAPI_TOKEN = "{TOKEN}"'))
+    recipe = shared(run, "--allow", "env.API_TOKEN", "--allow", "step.main")[0]["recipe.toml"].decode()
+    assert TOKEN in recipe and "--password planted1" in recipe

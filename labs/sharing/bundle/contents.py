@@ -26,7 +26,7 @@ from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
 from labs.sharing.bundle import layout
 from labs.sharing.bundle.origins import has_local_rootfs, is_local, may_redistribute, named_downloads
-from labs.sharing.bundle.review import Patterns
+from labs.sharing.review import Patterns
 from labs.store import objects, trees
 from labs.store.bundled import bundled_recipes
 from labs.store.context import Context
@@ -50,8 +50,6 @@ class Carried:
     dest: str
     folder: str
     entries: list[TreeEntry]
-    is_plain_folder: bool
-    """Whether it was read from disk without git, so that nothing in it was ignored."""
 
     def shown(self, entry: TreeEntry) -> str:
         return posixpath.join(self.dest, entry.path)
@@ -119,7 +117,7 @@ def _with_patches_renamed(contents: Contents, record: SourceRecord) -> SourceRec
 def _carry(
     ctx: Context, contents: Contents, source: Source, record: SourceRecord, folder: str, exclude: Patterns
 ) -> SourceRecord:
-    carried = Carried(record.dest, folder, [], is_plain_folder=source.path is not None and not record.commit)
+    carried = Carried(record.dest, folder, [])
     contents.carried.append(carried)
     for entry in trees.load_tree(ctx.store, record.base):
         if exclude.match(carried.shown(entry)):

@@ -16,8 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import is_silent
-from labs.inputs.access import is_usual_url
-from labs.jobs.loading import job_from_snapshot
+from labs.inputs.access import Access, is_usual_url
 from labs.model.errors import UsageError
 from labs.model.keys import full_key
 from labs.model.lock import lock_text
@@ -25,8 +24,10 @@ from labs.model.overrides import Data
 from labs.model.recipe import Expect, Recipe
 from labs.model.recipe_file import recipe_data, recipe_toml
 from labs.model.snapshot import FAILURES, Snapshot
-from labs.privacy import private
-from labs.privacy.private import Rule
+from labs.privacy import secrets
+from labs.privacy.files import secrets_in_file
+from labs.privacy.personal import personal_rules
+from labs.privacy.rule import REDACTED, Rule
 from labs.privacy.scrub import Content, Scrubber, first_match
 from labs.runner.verdict import signature
 from labs.sharing.bundle import contents as gathering
@@ -36,12 +37,11 @@ from labs.sharing.bundle.contents import Contents
 from labs.sharing.bundle.layout import Manifest, Member
 from labs.sharing.bundle.origins import is_local, registry_of
 from labs.sharing.bundle.reader import Bundle, read_bundle
-from labs.sharing.bundle.review import Patterns, ignored_paths, refusal
+from labs.sharing.review import Patterns, Review
 from labs.store import objects, runs, trees
 from labs.store.context import Context
 from labs.store.home import Store
 
-_SECRET_FILE_BYTES = 2**16
 _ORIGIN_KEYS = ("path", "git", "rev", "submodules", "sha256", "url", "debian", "pypi", "subdir", "patches")
 
 
@@ -50,6 +50,8 @@ class ShareOptions:
     with_tools: bool = False
     exclude: Sequence[str] = ()
     allow: Sequence[str] = ()
+    allow_all: bool = False
+    """Send every file as it is. The recipe and the logs are still redacted."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,14 +78,15 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
     contents = gathering.gather(ctx, snapshot, exclude, with_tools=options.with_tools)
     exclude.require_all_used()
     recipe = contents.run.recipe
-    hidden = [k for k, v in recipe.env.items() if private.is_secret_variable(k, v) and not allow.match(f"env.{k}")]
-    folders = [ctx.store.home, *filter(None, [job_from_snapshot(ctx.store, snapshot).folder])]
-    secrets = private.secret_rules(_secret_values(ctx.store, contents, hidden, allow))
-    rules = [*private.SHAPES, *secrets, *private.personal_rules(folders)]
-    if findings := [(name, why) for name, why in _findings(ctx, contents, rules) if not allow.match(name)]:
-        raise refusal(findings)
+    hidden = [k for k, v in recipe.env.items() if secrets.is_secret_variable(k, v) and not allow.match(f"env.{k}")]
+    rules = _rules(ctx, snapshot, contents, allow)
+    review = _review(ctx, snapshot, contents, rules, allow)
+    if not options.allow_all:
+        review.require_clean("Nothing was shared", "--exclude PATTERN leaves a file out,")
     tools, withheld = gathering.downloads(ctx, snapshot, contents.run) if options.with_tools else ({}, [])
-    scrubber = Scrubber(rules, list(_sent(ctx.store, contents)), list(_named(ctx.store, contents)))
+    scrubber = Scrubber(
+        rules, [*_sent(ctx.store, contents), *_allowed(recipe, allow)], list(_named(ctx.store, contents))
+    )
     run = _without_values(contents.run, hidden)
     run = replace(run, recipe=replace(run.recipe, expect=_expectation(ctx.store, snapshot)))
     with ctx.store.scratch() as scratch:
@@ -99,7 +102,7 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
         excluded=sorted(contents.excluded),
         withheld=withheld,
         replaced=sorted({*scrubber.replaced, *(f"the value of {name}" for name in hidden)}),
-        warnings=list(_warnings(ctx.store, snapshot, contents, bundle, scrubber, options)),
+        warnings=[*review.warnings(), *_warnings(ctx.store, snapshot, contents, bundle, scrubber, options)],
     )
 
 
@@ -128,41 +131,31 @@ def _is_recognisable(store: Store, snapshot: Snapshot) -> bool:
     return observed is not None and not is_silent(observed)
 
 
-def _secret_values(store: Store, contents: Contents, hidden: list[str], allow: Patterns) -> Iterator[str]:
-    """A step may have printed them."""
-    recipe = contents.run.recipe
-    yield from (recipe.env[name] for name in hidden)
-    texts = {f"step.{step.name}": step.run for step in recipe.steps}
-    for key, text in (*texts.items(), *((f"env.{name}", value) for name, value in recipe.env.items())):
-        if not allow.match(key):
-            yield from private.secrets_in_script(text)
+def _rules(ctx: Context, snapshot: Snapshot, contents: Contents, allow: Patterns) -> list[Rule]:
+    """With the secrets of the recipe and of the files left out, since a step may have printed them."""
+    found = secrets.recipe_secrets(snapshot.recipe)
+    values = {value for key in found if not allow.match(key) for value in found[key]}
     for entry in contents.excluded.values():
-        if private.is_secret_file(entry.name) and entry.size <= _SECRET_FILE_BYTES:
-            yield from private.secrets_in_file(objects.read_object(store, entry.sha256).decode(errors="replace"))
+        values |= secrets_in_file(entry.name, objects.checked_path(ctx.store, entry.sha256))
+    folders = [ctx.store.home, *filter(None, [runs.recipe_folder(ctx.store, snapshot)])]
+    return [*secrets.value_rules(values), *secrets.RULES, *personal_rules(folders)]
 
 
-def _findings(ctx: Context, contents: Contents, rules: list[Rule]) -> Iterator[tuple[str, str]]:
+def _review(ctx: Context, snapshot: Snapshot, contents: Contents, rules: list[Rule], allow: Patterns) -> Review:
+    review, records = Review(ctx, rules, allow), {record.dest: record for record in snapshot.sources}
     for carried in contents.carried:
-        ignored = ignored_paths(ctx, carried.entries) if carried.is_plain_folder else set()
-        for entry in carried.entries:
-            if private.is_secret_file(entry.name):
-                yield carried.shown(entry), "looks like a file of secrets"
-            elif entry.name in ignored:
-                yield carried.shown(entry), "is named by a .gitignore"
-            elif rule := first_match(rules, entry.name):
-                yield carried.shown(entry), f"has {rule.what} in its name"
-            elif rule := first_match(rules, objects.checked_path(ctx.store, entry.sha256)):
-                yield carried.shown(entry), f"holds {rule.what}"
+        source = snapshot.recipe.sources[carried.dest]
+        # It was the user's own run that read the folder, wherever that is.
+        folder = runs.recipe_folder(ctx.store, snapshot)
+        access = Access(folder, (Path(folder or "", source.path or ""),))
+        review.source(access, source, records[carried.dest], carried.entries)
     for name, sha256 in contents.patches.values():
-        text = objects.read_object(ctx.store, sha256)
-        if any(private.is_secret_file(path) for path in re.findall(rb"(?m)^(?:\+\+\+|---) (\S+)", text)):
-            yield name, "is a patch to a file of secrets"
-        elif rule := first_match(rules, os.fsencode(name) + b"\n" + text):
-            yield name, f"is a patch that holds {rule.what}"
+        review.patch(name, sha256)
     for key, origin in _origins(contents.run.recipe).items():
         is_public = is_usual_url(origin, ctx.settings) or (key == "container.image" and not registry_of(origin))
         if rule := first_match([rule for rule in rules if rule.is_secret or not is_public], origin.encode()):
-            yield key, f"holds {rule.what}, and a replay needs it unchanged"
+            review.add(key, f"holds {rule.what}, and a replay needs it unchanged")
+    return review
 
 
 def _origins(recipe: Recipe) -> dict[str, str]:
@@ -179,6 +172,10 @@ def _sent(store: Store, contents: Contents) -> Iterator[Content]:
     yield from (objects.object_path(store, sha256) for _, sha256 in contents.patches.values())
 
 
+def _allowed(recipe: Recipe, allow: Patterns) -> Iterator[bytes]:
+    return (text.encode() for key, text in secrets.recipe_texts(recipe).items() if allow.match(key))
+
+
 def _named(store: Store, contents: Contents) -> Iterator[Content]:
     run = contents.run
     yield lock_text(run.lock).encode()
@@ -193,7 +190,7 @@ def _named(store: Store, contents: Contents) -> Iterator[Content]:
 
 
 def _without_values(run: Snapshot, names: list[str]) -> Snapshot:
-    blanks = dict.fromkeys(names, private.REDACTED.decode())
+    blanks = dict.fromkeys(names, REDACTED.decode())
     # The recipe has them applied already. Those of tools are kept to name the run by.
     sets = tuple(text for text in run.sets if full_key(text.partition("=")[0]).startswith("toolchain."))
     return replace(run, recipe=replace(run.recipe, env=run.recipe.env | blanks), env=run.env | blanks, sets=sets)
@@ -272,7 +269,7 @@ def _warnings(
     if contents.excluded or (before.env, before.steps) != (after.env, after.steps):
         yield "The bundle's inputs are not exactly the run's. Replay it yourself before you send it."
     for what in sorted(scrubber.kept):
-        yield f"The source or its address holds {what}, so that stays in the recipe and the logs too."
+        yield f"What is sent unchanged holds {what}, so that stays in the recipe and the logs too."
     if snapshot.failed_step and not after.expect and not _is_recognisable(store, snapshot):
         yield "The step failed without a word, so no replay can be called the same failure. Add an [expect]."
     for key, origin in _origins(before).items():

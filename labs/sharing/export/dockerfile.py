@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-import posixpath
 import re
 import shlex
 import tarfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,19 +18,38 @@ from labs.engines.files import write_files
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, SOURCE_DIR, UID, Plan, PlannedStep
-from labs.privacy import private
+from labs.privacy import secrets
+from labs.privacy.personal import personal_rules
+from labs.privacy.redact import redact
 from labs.privacy.scrub import first_match
 from labs.runner.provision import provision, write_work_tree
 from labs.runner.resolve import resolve
 from labs.runner.stages import Resolved
 from labs.sharing.bundle.origins import is_local, may_redistribute
-from labs.sharing.bundle.review import Patterns
-from labs.store import objects, trees
+from labs.sharing.review import Patterns, Review
+from labs.store import trees
 from labs.store.context import Context
 from labs.store.home import remove_tree
 from labs.store.layers import require_intact
 
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
+
+# Each step checks for itself, since an earlier one may come from the builder's cache.
+_OFFLINE = f"""\
+#!/bin/bash
+# Runs a step, unless it could reach a network.
+while read -r name _; do
+  [[ $name = Iface || $name = lo ]] || routed=1
+done < /proc/net/route
+[[ ! -e /proc/net/if_inet6 ]] || while read -r _ _ _ _ _ name; do
+  [[ $name = lo ]] || routed=1
+done < /proc/net/if_inet6
+if [[ $routed ]]; then
+  echo "The steps must have no network, as in lab. Build with: docker build --network none" >&2
+  exit 125
+fi
+exec /bin/bash {FILES_DIR}/enter "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +60,13 @@ class Exported:
 
 
 def export_dockerfile(
-    ctx: Context, job: Job, options: RunOptions, folder: Path, allow: Sequence[str] = ()
+    ctx: Context,
+    job: Job,
+    options: RunOptions,
+    folder: Path,
+    allow: Sequence[str] = (),
+    *,
+    allow_all: bool = False,
 ) -> Exported:
     if job.recipe.platform.is_windows:
         raise UsageError(
@@ -51,12 +75,9 @@ def export_dockerfile(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is not an empty folder.", "Name a new one with -o.")
     resolved = resolve(ctx, job.without_ccache(), options)
-    allowed = Patterns("--allow", allow)
-    if secrets := [name for name in _secrets(ctx, resolved) if not allowed.match(name)]:
-        raise UsageError(
-            f"Nothing was exported, because this looks like a secret: {', '.join(secrets[:20])}",
-            f"Take it out, or add --allow {shlex.quote(secrets[0])} to export it as it is.",
-        )
+    review = _review(ctx, resolved.job, Patterns("--allow", allow))
+    if not allow_all:
+        review.require_clean("Nothing was exported", "Take it out of the recipe or the source. Or else")
     plan = provision(ctx, resolved).plan
     require_intact(ctx.store, plan)
     steps = plan.steps[: next((at for at, step in enumerate(plan.steps) if step.gpu), None)]
@@ -65,7 +86,9 @@ def export_dockerfile(
     try:
         (staged / "layers").mkdir(parents=True)
         write_work_tree(ctx, resolved, staged / "src")
-        write_files(replace(plan, files={**plan.files, "enter": _enter(plan)}), staged / "run")
+        write_files(
+            replace(plan, files={**plan.files, "enter": _enter(plan), "offline": _OFFLINE}), staged / "run"
+        )
         additions = _write_layers(ctx, plan, staged)
         (staged / "Dockerfile").write_bytes(
             _dockerfile(
@@ -77,24 +100,25 @@ def export_dockerfile(
             entry.rename(folder / entry.name)
     finally:
         remove_tree(staged)
-    return exported
+    return Exported(exported.options, [*review.warnings(), *exported.warnings])
 
 
-def _secrets(ctx: Context, resolved: Resolved) -> Iterator[str]:
+def _review(ctx: Context, job: Job, allow: Patterns) -> Review:
     """The folder is for other people, and what it holds is not altered, or it would be another run."""
-    recipe = resolved.job.recipe
-    texts = {f"env.{name}": value for name, value in recipe.env.items()}
-    texts |= {f"step.{step.name}": step.run for step in recipe.steps}
-    for key, text in texts.items():
-        is_named_so = key.startswith("env.") and private.is_secret_variable(key, text)
-        values = {*private.secrets_in_script(text), *([text] if is_named_so else [])}
-        if values - {private.REDACTED.decode()} or first_match(private.SHAPES, text.encode(errors="replace")):
-            yield key
-    for record in resolved.job.stored:
-        for entry in trees.load_tree(ctx.store, record.tree) if is_local(recipe.sources[record.dest]) else ():
-            content = objects.checked_path(ctx.store, entry.sha256)
-            if private.is_secret_file(entry.name) or first_match(private.SHAPES, content):
-                yield posixpath.join(record.dest, entry.path)
+    found, personal = secrets.recipe_secrets(job.recipe), personal_rules()
+    values = {value for key in found if not allow.match(key) for value in found[key]}
+    review = Review(ctx, [*secrets.value_rules(values), *secrets.RULES, *personal], allow)
+    for key, text in secrets.recipe_texts(job.recipe).items():
+        review.add(key, "holds a secret" if key in found else None)
+        rule = first_match(personal, text.encode())
+        review.add(key, f"holds {rule.what}" if rule else None)
+    for record in job.stored:
+        source = job.recipe.sources[record.dest]
+        if is_local(source):
+            review.source(job.access(ctx), source, record, trees.load_tree(ctx.store, record.base))
+        for patch in record.patches:
+            review.patch(Path(patch.path).name, patch.sha256)
+    return review
 
 
 def _build_options(plan: Plan) -> list[str]:
@@ -159,7 +183,7 @@ def _dockerfile(
         *exported.warnings,
     ]
     lines = [
-        *(_comment(text) for text in head if text),
+        *(_comment(redact(text, [job.recipe])) for text in head if text),
         "FROM scratch",
         additions[0],
         f"USER {UID}:{UID}",
@@ -172,7 +196,7 @@ def _dockerfile(
     ]
     for step in steps:
         limit = ["/usr/bin/timeout", "-k", "5", str(math.ceil(step.timeout))] if step.timeout else []
-        words = ", ".join(f'"{word}"' for word in ("/bin/bash", f"{FILES_DIR}/enter", *limit, *step.argv))
+        words = ", ".join(f'"{word}"' for word in ("/bin/bash", f"{FILES_DIR}/offline", *limit, *step.argv))
         lines += ["", _comment(f"Step: {step.name}"), f"RUN [{words}]"]
     return "\n".join(lines) + "\n"
 

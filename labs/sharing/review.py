@@ -1,0 +1,114 @@
+"""Looking over the files that would be sent. They are never altered: a private one stops everything."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from labs.inputs.access import Access
+from labs.model.errors import MayBePrivate, UsageError
+from labs.model.recipe import Source
+from labs.model.snapshot import SourceRecord
+from labs.privacy import files
+from labs.privacy.rule import Rule
+from labs.sharing.standing import Standing
+from labs.store import objects
+from labs.store.context import Context
+from labs.store.trees import TreeEntry
+
+_MOST_LISTED = 20
+
+
+class Patterns:
+    """The values of --exclude or --allow. One without a slash matches a name at any depth."""
+
+    def __init__(self, option: str, patterns: Sequence[str]) -> None:
+        self.option = option
+        self.patterns = [pattern.replace("\\", "/").removeprefix("./").rstrip("/") for pattern in patterns]
+        self.unused = set(self.patterns)
+
+    def match(self, path: str) -> bool:
+        if not self.patterns:
+            return False
+        parts = path.split("/")
+        folders = ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
+        matching = {
+            pattern
+            for pattern in self.patterns
+            for name in (folders if "/" in pattern else parts)
+            if name == pattern or fnmatch.fnmatchcase(name, pattern)
+        }
+        self.unused -= matching
+        return bool(matching)
+
+    def require_all_used(self) -> None:
+        """A misspelt pattern must not let a file through that the user believes is left out."""
+        if self.unused:
+            raise UsageError(
+                f"{self.option} {min(self.unused)} matches no file that the bundle would hold.",
+                "Give its path from the top of the source. --dry-run lists them.",
+            )
+
+
+@dataclass
+class Review:
+    """Gathers what would leave, and what about it is private."""
+
+    ctx: Context
+    rules: Sequence[Rule]
+    allow: Patterns
+    findings: dict[str, str] = field(default_factory=dict)
+    """For a path or a key of the recipe, what is wrong."""
+    untracked: list[str] = field(default_factory=list)
+
+    def add(self, name: str, problem: str | None) -> None:
+        if problem and not self.allow.match(name):
+            self.findings.setdefault(name, problem)
+
+    def source(self, access: Access, source: Source, record: SourceRecord, entries: Sequence[TreeEntry]) -> None:
+        standing = Standing(self.ctx, access, source, record, entries)
+        for entry in entries:
+            self.ctx.check_cancel()
+            name, content = (
+                posixpath.join(record.dest, entry.path),
+                objects.checked_path(self.ctx.store, entry.sha256),
+            )
+            problem = files.concern(entry.name, content, self.rules, is_upstream=standing.is_upstream(entry))
+            self.add(name, problem or standing.concern(entry))
+            self.untracked += [name] if standing.is_untracked(entry) else []
+
+    def patch(self, name: str, sha256: str) -> None:
+        text = objects.read_object(self.ctx.store, sha256)
+        paths = re.findall(rb"(?m)^(?:\+\+\+|---) (\S+)", text)
+        if any(map(files.is_secret_file, paths)):
+            self.add(name, "is a patch to a file of secrets")
+        content = objects.object_path(self.ctx.store, sha256)
+        if problem := files.concern(os.fsencode(name), content, self.rules, is_upstream=False, patched=paths):
+            self.add(name, f"is a patch that {problem}")
+
+    def require_clean(self, outcome: str, remedy: str) -> None:
+        """`outcome` is as in "Nothing was shared", and `remedy` says how to keep a file back."""
+        if not self.findings:
+            return
+        groups: dict[str, list[str]] = {}
+        for name, problem in self.findings.items():
+            groups.setdefault(problem, []).append(name)
+        lines = []
+        # By kind and the rarest first, so that one real key is not lost among a release's generated files.
+        for problem, names in sorted(groups.items(), key=lambda group: len(group[1])):
+            lines += [f"\n  {name} {problem}" for name in names[:_MOST_LISTED]]
+            lines += [f"\n  and {len(names) - _MOST_LISTED} more like it"] if len(names) > _MOST_LISTED else []
+        raise MayBePrivate(
+            f"{outcome}, because this may be private:" + "".join(lines),
+            f"{remedy} --allow PATTERN lets one through as it is, and --allow-all lets them all through.",
+        )
+
+    def warnings(self) -> list[str]:
+        """Names are for a person to judge, and lab's own files need no judging."""
+        names = [name for name in self.untracked if posixpath.basename(name) not in ("lab.toml", "lab.lock")]
+        more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+        return [f"These are not committed, and go too: {', '.join(names[:_MOST_LISTED])}{more}."] if names else []
