@@ -24,10 +24,10 @@ jobs:
       run:
         shell: cmd
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: python -m pip install .
@@ -51,7 +51,7 @@ jobs:
       - name: The fix builds, and passes its CPU tests
         if: ${{ !cancelled() }}
         run: lab run zfp-cuda-win:fixed %ACCEPT%
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: runs

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.recipe import Table
 from labs.model.recipe_file import parse_toml, read_text
-from labs.model.units import parse_size
+from labs.model.units import parse_duration, parse_size
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -49,8 +49,11 @@ class Limits(Table, frozen=True, kw_only=True):
     log: str = "1G"
     work_trees: Annotated[int, msgspec.Meta(ge=0)] = 10
     """How many failed runs keep their work tree for `lab shell`."""
+    install: str = "2h"
+    """How long one installer may run while a Windows image is built."""
 
     def __post_init__(self) -> None:
+        parse_duration(self.install)
         for size in (self.log, None if self.store == "none" else self.store):
             if size is not None:
                 parse_size(size)

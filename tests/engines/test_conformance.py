@@ -14,12 +14,17 @@ from support.server import serving
 
 pytestmark = pytest.mark.container
 
+CGROUP_V2 = "/sys/fs/cgroup/cgroup.controllers"
 HOG = "head -c 2G /dev/zero | tail | wc -c"
 
 
 @pytest.fixture
-def run(lab, engine):
+def run(lab, engine, request):
     def run(script, head="", status=0, **options):
+        if "[container]" in head and "rootless" in request.node.name and not os.path.exists(CGROUP_V2):
+            found = lab.json("run", lab.recipe(script, head), "--engine", engine, status=125)
+            assert "no cgroup with which to keep that limit" in found["reason"]
+            pytest.skip("a rootless engine has no limits under cgroup v1, and lab has said so")
         found = lab.json("run", lab.recipe(script, head), "--engine", engine, status=status, **options)
         assert found["engine"] == engine
         return found
@@ -110,6 +115,11 @@ def test_a_timeout_keeps_the_log_and_the_artifacts(run):
 
 def test_out_of_memory_is_told_from_failure(run):
     assert run(HOG, '[container]\nmemory = "100M"', status=1)["status"] == "out-of-memory"
+
+
+def test_a_kill_that_an_earlier_step_went_past_is_not_this_ones(run):
+    head = f'[container]\nmemory = "100M"\n[[step]]\nrun = "{HOG} || true"'
+    assert [step["status"] for step in run("false", head, status=1)["steps"]] == ["passed", "failed"]
 
 
 def test_peak_memory_and_the_cpu_limit(run):

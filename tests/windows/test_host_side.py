@@ -4,9 +4,16 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from labs.engines.windows import build
+from labs.model.errors import LabError
+from labs.model.settings import Limits, Settings
+from labs.store.context import Observer
 
 CLEANS_UP = """
 import time
@@ -28,3 +35,20 @@ def test_the_launcher_lets_lab_clean_up_after_ctrl_c():
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
         assert (process.stdout.read(), process.wait()) == (b"cleaned up\n", 130)
+
+
+def test_a_daemon_that_falls_silent_gets_a_heartbeat_and_a_deadline(ctx, monkeypatch):
+    monkeypatch.setattr(build, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(build, "_HEARTBEAT_SECONDS", 0.05)
+    notes, never, observer = [], threading.Event(), Observer()
+    observer.note = notes.append
+
+    def work():
+        yield "lab: Installing for 1 min."
+        never.wait(30)
+
+    ctx = replace(ctx, settings=Settings(limits=Limits(install="0.5s")), observer=observer)
+    with pytest.raises(LabError, match="Docker was still building"):
+        build._follow(ctx, "building", work)
+    never.set()
+    assert notes[:2] == ["  Installing for 1 min.", "  Still building, after 0 min"]

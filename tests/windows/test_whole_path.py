@@ -147,6 +147,24 @@ def test_files_that_windows_cannot_hold_are_refused_before_any_image_is_built(la
     assert len(site.daemon.builds) == before
 
 
+HANGS = """#!/bin/sh
+for word; do
+  case $word in -log:*) echo "Waiting for Visual Studio" > "${word#-log:}/LOG.setup.exe.log";; esac
+done
+exec sleep 600
+"""
+
+
+def test_a_hung_installer_ends_at_its_deadline_with_its_log(lab, site):
+    site.installer("cuda", "11.3").write_text(HANGS)
+    settings = lab.write("settings.toml", (site.home / "settings.toml").read_text() + "[limits]\ninstall = '2s'")
+    file = recipe(lab, one_step("exit 1", "[expect]\nstep = 'main'"), msvc="19.21", cuda="11.3")
+    run = lab.json("run", file, *ACCEPT, status=125, env={"LAB_SETTINGS": str(settings)})
+    assert (run["status"], run["verdict"]) == ("error", None)
+    assert "Waiting for Visual Studio" in run["reason"]
+    assert "stopped at its deadline of 2 seconds" in run["reason"]
+
+
 def test_links_and_long_paths_reach_the_container_and_come_back_without_the_host_making_them(lab, site):
     lab.write("project/" + "long/" * 30 + "a.txt", "deep")
     (lab.folder / "project/link").symlink_to("long/" * 30 + "a.txt")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import socket
 import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import docker
 import requests
@@ -35,6 +35,12 @@ class Client(docker.APIClient):
         self.ssh = ssh_adapter(address.url) if address.url and address.url.startswith("ssh://") else None
         url = "tcp://localhost:80" if self.ssh else address.url  # only a name for requests: ssh carries them
         super().__init__(url, tls=address.tls or False, timeout=_CONNECT_SECONDS)
+
+    def import_root(self, archive: IO[bytes], name: str, platform: str, changes: list[str]) -> str:
+        """The SDK's import takes no platform, and sends the tag apart from the name, where Podman 4 ignores it."""
+        query = {"fromSrc": "-", "repo": name, "platform": platform, "changes": changes}
+        url, headers = f"{self.base_url}/v{self.api_version}/images/create", {"Content-Type": "application/tar"}
+        return self.post(url, params=query, data=archive, headers=headers, timeout=None).text
 
     def _retrieve_server_version(self) -> str:
         """The SDK makes this first request from its constructor."""

@@ -17,6 +17,7 @@ from docker.errors import DockerException, NotFound
 
 from labs.engines.docker.address import address_of
 from labs.engines.docker.client import Client
+from labs.engines.docker.limits import is_rootless
 from labs.inputs.download import without_credentials
 from labs.model.errors import LabError, trouble_in
 from labs.model.settings import Host
@@ -91,11 +92,25 @@ class Daemon:
             self.api: Any = Client(address)
             self.info: dict[str, Any] = self.api.info()
         self.os: str = self.info.get("OSType", "linux")
-        is_socket = host is None and scheme == "unix"
-        self.shares_files = is_socket and platform.system() == "Linux" and self.info.get("Name") == platform.node()
-        """False for a daemon in a virtual machine or outside our container, though its socket is here."""
-        self.key = digest([self.info.get(name) for name in ("ID", "Name", "DockerRootDir")])[:16]
+        self.is_podman = "BuildahVersion" in self.info
+        self.shares_files = host is None and scheme == "unix" and self._can_bind()
+        # Podman makes up a new ID for every answer.
+        names = ("Name", "DockerRootDir") if self.is_podman else ("ID", "Name", "DockerRootDir")
+        self.key = digest([self.info.get(name) for name in names])[:16]
         """The same by whichever address it is reached."""
+
+    def _can_bind(self) -> bool:
+        """Whether containers can read our files, given that the daemon's socket is here.
+
+        They cannot if it is in a virtual machine, outside our container or another user's. Under SELinux the
+        store would have to be relabelled.
+        """
+        if sys.platform != "linux" or self.info.get("Name") != platform.node():
+            return False
+        if "name=selinux" in (self.info.get("SecurityOptions") or ()):
+            return False
+        socket = self.url and self.url.removeprefix("unix://")
+        return not (socket and is_rootless(self.info)) or os.stat(socket).st_uid == os.geteuid()
 
     def facts(self) -> dict[str, str]:
         names = {
@@ -106,7 +121,8 @@ class Daemon:
             "memory": "MemTotal",
         }
         found = {name: str(self.info[key]) for name, key in names.items() if key in self.info}
-        return {"engine": f"docker {self.info.get('ServerVersion', '')}".strip(), **found}
+        name = "podman" if self.is_podman else "docker"
+        return {"engine": f"{name} {self.info.get('ServerVersion', '')}".strip(), **found}
 
     def labels(self) -> dict[str, str]:
         """They mark a container as this process's, for `sweep`."""

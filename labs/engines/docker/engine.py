@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import random
-import re
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from docker.types import DeviceRequest, LogConfig, Mount
 
 from labs.engines import gpu
 from labs.engines.docker.daemon import Daemon, docker_errors
+from labs.engines.docker.limits import ASK_KILLS, NOTE_KILLS, killed_for_memory, limit_options
 from labs.engines.docker.output_pump import OutputPump
 from labs.engines.docker.transfer import KEPT_LABEL, copy_in, copy_out, layer_mount, root_image
 from labs.engines.engine import (
@@ -34,7 +33,6 @@ from labs.model.plan import (
     FILES_DIR,
     HOME_DIR,
     HOSTNAME,
-    MAX_PROCESSES,
     PREFIX_DIR,
     SOURCE_DIR,
     UID,
@@ -43,12 +41,16 @@ from labs.model.plan import (
     Plan,
     PlannedStep,
 )
+from labs.model.platform import LINUX
 
-# PID 1 lives while lab holds its standard input, so a killed lab takes the container along. On SIGUSR1 it
-# kills every other process, which needs no fork and so works on a step that has used them all up.
-_KEEPER = "trap 'kill -9 -1' USR1; while read -r || (( $? > 128 )); do :; done"
-_ENTER = f"{FIXED_LIMITS}; {RUN_STEP}; status=$?; kill -9 -1; exit $status"
+# PID 1 lives until its standard input gives a line or ends, so a killed lab takes the container along. On SIGUSR1
+# it kills every other process, which needs no fork and so works on a step that has used them all up.
+_KEEPER = "trap 'kill -9 -1' USR1; until read -r; do (( $? > 128 )) || break; done"
+_ENTER = f"{FIXED_LIMITS}; {NOTE_KILLS}; {RUN_STEP}; status=$?; kill -9 -1; exit $status"
 _ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETGID", "SETUID"]
+# Asking for a container's memory holds the daemon up for longer than an empty step takes.
+_FIRST_LOOK_SECONDS = 0.25
+_WENT_AWAY = "The container or its daemon went away during the step."
 
 
 class Docker:
@@ -64,7 +66,9 @@ class Docker:
     @contextlib.contextmanager
     def open(self, plan: Plan, work: Path) -> Iterator[DockerSession]:
         with contextlib.ExitStack() as cleanup:
-            yield DockerSession(self.daemon, plan, work, cleanup)
+            session = DockerSession(self.daemon, plan, work, cleanup)
+            yield session
+            session.is_idle = True
 
 
 class DockerSession:
@@ -74,9 +78,14 @@ class DockerSession:
         self.image = root_image(daemon, plan.root)
         self._gpu: tuple[str, dict[str, str]] | None = None
         self._facts: dict[str, str] = {}
+        self._inputs: dict[str, Any] = {}
+        self.is_idle = False
         # Volumes rather than binds, so that the user is the same on any daemon.
-        private = (SOURCE_DIR, "/tmp", HOME_DIR, plan.prefix, FILES_DIR)
+        private = (SOURCE_DIR, "/tmp", HOME_DIR, plan.prefix, *(() if daemon.shares_files else (FILES_DIR,)))
         mounts = [Mount(target, None, labels=daemon.labels()) for target in private]
+        write_files(plan, work / "files")
+        if daemon.shares_files:  # each copy costs the daemon a process of its own
+            mounts.append(Mount(FILES_DIR, str(work / "files"), type="bind", read_only=True))
         mounts += [layer_mount(daemon, layer, self.image) for layer in plan.layers]
         # The image has no folder under these, so they start as root's.
         foreign = [plan.prefix] if plan.prefix != PREFIX_DIR else []
@@ -87,22 +96,24 @@ class DockerSession:
             self.container = self._start(mounts=mounts)
             if foreign:
                 self._ask(self.container, ["/bin/chmod", "777", *foreign], user="0")
-        write_files(plan, work / "files")
-        copy_in(daemon, self.container, work / "files", FILES_DIR)
-        copy_in(daemon, self.container, work / "src", SOURCE_DIR, UID)
+        if not daemon.shares_files:
+            copy_in(daemon, self.container, work / "files", FILES_DIR)
+        if any((work / "src").iterdir()):
+            copy_in(daemon, self.container, work / "src", SOURCE_DIR, UID)
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         container, env = self._with_gpu() if step.gpu else (self.container, self.plan.env)
-        peak = 0
+        peak, started = 0, time.monotonic()
 
         def look() -> bool:
             nonlocal peak
+            if time.monotonic() - started < _FIRST_LOOK_SECONDS:
+                return False
             used = self.api.stats(container, stream=False, one_shot=True).get("memory_stats", {}).get("stats", {})
             peak = max(peak, used.get("anon") or used.get("total_rss") or 0)
             return False  # the kernel enforces the limit
 
         with docker_errors(f"run the step {step.name!r}"):
-            started = self._now()
             command = _clean_command(env, ["/bin/bash", "-c", _ENTER, "lab", *step.argv])
             execution = self.api.exec_create(container, command)["Id"]
             pump = OutputPump(self.api.exec_start(execution, stream=True), sink)
@@ -112,11 +123,11 @@ class DockerSession:
                     self._stop(container, pump.wait)
             finally:
                 pump.drop()
-            exit_code = None if stopped else self._exit_code(container, execution)
-            oom_killed = bool(exit_code) and self._oom_killed(container, started)
-        if oom_killed and not self.plan.memory:
+            exit_code = None if stopped else self._exit_code(execution)
+            ran_out = self._ran_out(container) if exit_code else None
+        if ran_out == "machine" or (ran_out and not self.plan.memory):
             raise machine_out_of_memory()
-        return outcome_of(stopped, exit_code, oom_killed, peak or None)
+        return outcome_of(stopped, exit_code, bool(ran_out), peak or None)
 
     def shell(self, command: str | None, gpu: bool) -> int:
         container, env = self._with_gpu() if gpu else (self.container, self.plan.env)
@@ -139,11 +150,9 @@ class DockerSession:
         return self._facts
 
     def _start(self, **options: Any) -> str:
-        plan, cpus = self.plan, int(self.daemon.info.get("NCPU", 1))
-        if plan.cpus and plan.cpus < cpus:
-            # A set rather than a quota, so that `nproc` and Ninja see the limit, as in the sandbox.
-            options["cpuset_cpus"] = ",".join(map(str, sorted(random.sample(range(cpus), plan.cpus))))
-        if "BuildahVersion" not in self.daemon.info:  # Podman copies nothing, and refuses these
+        plan = self.plan
+        options |= limit_options(plan, self.daemon.info)
+        if not self.daemon.is_podman:  # which copies nothing, and refuses these
             # Even with no network, Docker would copy the host's name servers and domains into resolv.conf.
             options |= {"dns": ["127.0.0.1"], "dns_search": ["."], "dns_opt": ["attempts:1"]}
         config = self.api.create_host_config(
@@ -153,9 +162,6 @@ class DockerSession:
             cap_drop=["ALL"],
             cap_add=_ROOT_CAPABILITIES if plan.as_root else None,
             security_opt=["no-new-privileges"],
-            pids_limit=MAX_PROCESSES,
-            mem_limit=plan.memory,
-            memswap_limit=plan.memory,
             shm_size=SHARED_MEMORY,
             log_config=LogConfig(type="none"),
             auto_remove=True,
@@ -169,15 +175,26 @@ class DockerSession:
                 user="0:0" if plan.as_root else f"{UID}:{UID}",
                 working_dir=SOURCE_DIR,
                 stdin_open=True,
+                stop_signal="SIGKILL",  # Podman would give PID 1 ten seconds to answer a SIGTERM
+                platform=LINUX.oci,
                 labels=self.daemon.labels(),
                 host_config=config,
                 use_config_proxy=False,
             )["Id"]
         )
-        self.cleanup.callback(self.daemon.remove, container)
-        self.cleanup.callback(self.api.attach_socket(container, params={"stdin": 1, "stream": 1}).close)
+        self.cleanup.callback(self._remove, container)
+        self._inputs[container] = self.api.attach_socket(container, params={"stdin": 1, "stream": 1})
         self.api.start(container)
         return container
+
+    def _remove(self, container: str) -> None:
+        """Docker on this machine is not waited for: an idle container is told to end, and then removes itself."""
+        if stdin := self._inputs.pop(container, None):
+            with contextlib.closing(stdin), contextlib.suppress(OSError):
+                if self.is_idle and self.daemon.shares_files and not self.daemon.is_podman:
+                    os.write(stdin.fileno(), b"\n")
+                    return
+        self.daemon.remove(container)
 
     def _with_gpu(self) -> tuple[str, dict[str, str]]:
         """A second container on the same volumes, so that the other steps see no GPU."""
@@ -195,16 +212,18 @@ class DockerSession:
         return self._gpu
 
     def _requested_gpu(self) -> str:
+        """By CDI where the daemon lists NVIDIA's devices and its hooks work, else by a device request."""
         chosen = list(self.plan.gpus)
-        if any(
-            device.get("ID", "").startswith("nvidia.com/")
-            for device in self.daemon.info.get("DiscoveredDevices") or ()
-        ):
-            request = DeviceRequest(
-                driver="cdi", device_ids=[f"nvidia.com/gpu={name}" for name in chosen or ["all"]]
-            )
-        else:
-            request = DeviceRequest(count=0 if chosen else -1, device_ids=chosen, capabilities=[["gpu"]])
+        listed = self.daemon.info.get("DiscoveredDevices") or ()
+        if self.daemon.is_podman or any(device.get("ID", "").startswith("nvidia.com/") for device in listed):
+            names = [f"nvidia.com/gpu={name}" for name in chosen or ["all"]]
+            with contextlib.suppress(APIError):
+                return self._start_with(DeviceRequest(driver="cdi", device_ids=names))
+        return self._start_with(
+            DeviceRequest(count=0 if chosen else -1, device_ids=chosen, capabilities=[["gpu"]])
+        )
+
+    def _start_with(self, request: DeviceRequest) -> str:
         container = self._start(volumes_from=[self.container], device_requests=[request])
         rows = gpu.parse_query(self._ask(container, ["/usr/bin/env", "nvidia-smi", *gpu.QUERY]))
         if not rows:  # Podman, for one, passes over a request that it does not know
@@ -228,32 +247,20 @@ class DockerSession:
                     return
         raise LabError("Docker did not stop the step within 30 seconds.")
 
-    def _exit_code(self, container: str, execution: str) -> int:
-        for _ in range(50):
+    def _exit_code(self, execution: str) -> int:
+        for _ in range(250):
             state = self.api.exec_inspect(execution)
             if not state["Running"] and state["ExitCode"] is not None:
-                # A container that is stopped from outside also ends its step with a status.
-                if state["ExitCode"] and self._ask(container, ["/bin/bash", "-c", "echo alive"]) != "alive\n":
-                    break
                 return int(state["ExitCode"])
-            time.sleep(0.1)
-        raise LabError("The container or its daemon went away during the step.")
+            time.sleep(0.02)
+        raise LabError(_WENT_AWAY)
 
-    def _now(self) -> str:
-        """By the daemon's clock, which its events go by."""
-        return str(self.api.info()["SystemTime"])
-
-    def _oom_killed(self, container: str, since: str) -> bool:
-        """OOMKilled stays false when it is an exec that was killed; the events are exact."""
-        window = {"since": _unix_time(since), "until": _unix_time(self._now())}
-        return bool(list(self.api.events(filters={"container": container, "event": "oom"}, decode=True, **window)))
-
-
-def _unix_time(stamp: str) -> str:
-    match = re.fullmatch(r"(.{19})(\.\d+)?(.*)", stamp)
-    assert match
-    whole = datetime.fromisoformat(match[1] + match[3].replace("Z", "+00:00"))
-    return f"{int(whole.timestamp())}{(match[2] or '.').ljust(10, '0')}"
+    def _ran_out(self, container: str) -> str | None:
+        """After a step that failed. A container that is stopped from outside also ends its step with a status."""
+        greeting, _, answer = self._ask(container, ["/bin/bash", "-c", f"echo alive; {ASK_KILLS}"]).partition("\n")
+        if greeting != "alive":
+            raise LabError(_WENT_AWAY)
+        return killed_for_memory(answer)
 
 
 def _clean_command(env: dict[str, str], argv: Sequence[str]) -> list[str]:

@@ -18,9 +18,10 @@ from docker.types import DriverConfig, Mount
 from labs.engines.docker.daemon import KEPT_LABEL as KEPT_LABEL
 from labs.engines.docker.daemon import STORE_LABEL, Daemon, docker_errors
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, UID, Layer
+from labs.model.platform import LINUX
 from labs.store.context import Context
-from labs.store.gc import live_pins
 from labs.store.home import remove_tree
+from labs.store.inventory import live_pins
 from labs.store.unpack import unpack_tar
 
 _LAYER_LABEL, _WHOLE = "lab.layer", "-whole"
@@ -98,8 +99,8 @@ def root_image(daemon: Daemon, root: Layer) -> str:
     with daemon.ctx.store.lock(f"upload-{daemon.key}-{root.key}"), docker_errors("import the root"):
         if not daemon.has_image(name):
             with tar_of(daemon, root.path, lambda path: UID if path in _USERS_OWN else 0) as archive:
-                changes = [f"LABEL {KEPT_LABEL}=root {_LAYER_LABEL}={root.key}"]
-                said = daemon.api.import_image_from_data(archive, "lab-root", root.key, changes=changes)
+                changes = [f"LABEL {KEPT_LABEL}=root", f"LABEL {_LAYER_LABEL}={root.key}"]
+                said = daemon.api.import_root(archive, name, LINUX.oci, changes)
             if not daemon.has_image(name):  # the status is sent before the work is done
                 raise DockerException(said.strip())
     return name

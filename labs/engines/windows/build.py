@@ -16,7 +16,6 @@ from labs.model.errors import LabError
 from labs.model.units import parse_duration
 from labs.store.context import Context
 
-_INSTALL = "2h"
 _GRACE_SECONDS = 3600
 """Beyond the installer's own deadline: copying it in and committing a layer of many gigabytes are slow."""
 _HEARTBEAT_SECONDS = 90
@@ -45,7 +44,7 @@ def build_image(
     daemon: Daemon, what: str, context: Path, tag: str, arguments: Mapping[str, str], isolation: str
 ) -> None:
     """Through the API: python-on-whales' builder takes no memory limit, and cannot be followed or stopped."""
-    deadline = math.ceil(parse_duration(_INSTALL))
+    deadline = math.ceil(parse_duration(daemon.ctx.settings.limits.install))
     last: collections.deque[str] = collections.deque(maxlen=70)
 
     def build() -> Iterator[str]:
@@ -77,7 +76,7 @@ def _follow(
 ) -> None:
     """Do `work` on a thread, so that Ctrl-C and the deadline hold however silent the daemon is."""
     began = heard = time.monotonic()
-    limit = parse_duration(_INSTALL) + _GRACE_SECONDS
+    limit = parse_duration(ctx.settings.limits.install) + _GRACE_SECONDS
     abandoned = threading.Event()
     failures: list[BaseException] = []
 

@@ -1,0 +1,63 @@
+"""A recipe's limits as a Linux daemon can keep them, and how a container shows that it ran out of memory."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from labs.model.errors import LabError
+from labs.model.plan import MAX_PROCESSES, Plan
+
+_EVENTS = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"  # cgroup v2, then v1
+_BEFORE = "/dev/shm/.lab-memory-events"
+_PRINT_EVENTS = f'for f in {_EVENTS}; do [[ -r $f ]] && echo "$(<$f)"; done'
+
+# The counts run on from step to step. They are read in the container because Podman sends no `oom` event, and
+# Docker's OOMKilled stays false when it is an exec that was killed.
+NOTE_KILLS = f'(e=$({_PRINT_EVENTS}); [[ $e =~ oom_kill.[1-9] ]] && echo "$e" >{_BEFORE}) 2>/dev/null'
+ASK_KILLS = f'{_PRINT_EVENTS}; echo before; [[ -r {_BEFORE} ]] && echo "$(<{_BEFORE})"'
+
+
+def killed_for_memory(answer: str) -> Literal["limit", "machine"] | None:
+    """From the answer to ASK_KILLS: whether a process was killed since NOTE_KILLS, and what had run out."""
+    now, _, before = answer.partition("before\n")
+    new, old = (
+        {line.split()[0]: line.split()[-1] for line in text.splitlines() if line} for text in (now, before)
+    )
+    if new.get("oom_kill", "0") == old.get("oom_kill", "0"):
+        return None
+    return "machine" if new.get("oom") == old.get("oom", "0") else "limit"
+
+
+def is_rootless(info: Mapping[str, Any]) -> bool:
+    return "name=rootless" in (info.get("SecurityOptions") or ())
+
+
+def limit_options(plan: Plan, info: Mapping[str, Any]) -> dict[str, Any]:
+    """For `create_host_config`. A limit that the daemon would pass over is refused, since it can decide a run."""
+    # Podman says that it has every controller. Without root, cgroup v1 gives it none, and systemd no cpuset.
+    has_cgroups = not is_rootless(info) or info.get("CgroupVersion") == "2"
+    options: dict[str, Any] = {"pids_limit": MAX_PROCESSES} if has_cgroups else {}
+    if info.get("CgroupVersion") == "2":
+        options["cgroupns"] = "private"
+    if plan.memory:
+        if not (has_cgroups and info.get("MemoryLimit", True)):
+            raise _cannot_limit("memory")
+        options |= {"mem_limit": plan.memory, "memswap_limit": plan.memory}
+    if plan.cpus and plan.cpus < (cpus := int(info.get("NCPU", 1))):
+        if info.get("CPUSet", True) and not is_rootless(info):
+            # A set rather than a quota, so that any `nproc` sees the limit, as in the sandbox.
+            options["cpuset_cpus"] = ",".join(map(str, sorted(random.sample(range(cpus), plan.cpus))))
+        elif has_cgroups and info.get("CpuCfsQuota", True):
+            options |= {"cpu_period": 100_000, "cpu_quota": plan.cpus * 100_000}
+        else:
+            raise _cannot_limit("cpus")
+    return options
+
+
+def _cannot_limit(key: str) -> LabError:
+    return LabError(
+        f"The recipe sets `{key}`, and this daemon has no cgroup with which to keep that limit.",
+        "Use --engine sandbox, or another daemon. A rootless one needs cgroup v2.",
+    )
