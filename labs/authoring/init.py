@@ -1,179 +1,129 @@
-"""A first recipe for the CMake, Meson, Autotools or Make project in a folder."""
+"""`lab init`: write a recipe for the project in a folder, and complete it by building."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass
 from pathlib import Path
 
-import tomli_w
+from msgspec.structs import replace
 
-from labs.model.errors import UsageError
-from labs.model.versions import version_key
+from labs.authoring.adjustments import adjustments
+from labs.authoring.deps import Completed, reason_for_stopping, write_recipe
+from labs.authoring.editing import with_additions
+from labs.authoring.layout import recipe_text
+from labs.authoring.products import Products, read_products, with_products
+from labs.authoring.projects.project import Project
+from labs.authoring.projects.reader import read_projects
+from labs.authoring.search import Found, announce, search
+from labs.authoring.tries import Tries
+from labs.dependencies.remedies import Addition, Remedies, well_known_additions
+from labs.inputs.sources import work_tree_entries
+from labs.jobs.job import RunOptions
+from labs.model.errors import LabError, UsageError
+from labs.model.lock import EMPTY_LOCK
+from labs.store.context import Context
 
 RECIPE_NAME = "lab.toml"
 
-
-@dataclass
-class _Project:
-    system: str
-    tools: dict[str, str]
-    steps: dict[str, str]
-    junit: str | None = None
-    notes: dict[str, str] = field(default_factory=dict)  # why a tool is held at its version
+_ONLY_THE_SOURCE = 'source.path = "."\n[[step]]\nname = "build"\nrun = "true"\n'
 
 
 @dataclass(frozen=True)
-class Initialised:
-    path: Path
-    system: str
+class _Built:
+    project: Project
+    found: Found
+    products: Products
 
 
-def init_recipe(folder: Path, force: bool = False) -> Initialised:
-    """Writes `lab.toml` in `folder`."""
-    project = _detect(folder)
+def init_recipe(
+    ctx: Context, folder: Path, options: RunOptions, *, force: bool = False, run: bool = True, record: bool = False
+) -> tuple[Project, Completed]:
+    """Writes `lab.toml` in `folder`, whether or not the project builds."""
     path = folder / RECIPE_NAME
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    if os.path.lexists(path) and not force:
+        raise UsageError(f"{path} exists already.", f"Pass --force to replace it, or run `lab deps {path}`.")
+    tries = Tries(ctx, path, replace(options, until="build"), record=record)
+    sources = {entry.path for entry in work_tree_entries(ctx.store, tries.job(_ONLY_THE_SOURCE).stored)}
+    projects = read_projects(folder, sources)
+    known = tuple(well_known_additions(projects[0].needs))
+    write_recipe(path, with_additions(recipe_text(projects[0]), known))  # so that there is one, however it ends
+    if not run:
+        return projects[0], Completed(path, known)
     try:
-        with path.open("w" if force else "x", encoding="utf-8") as out:
-            out.write(_recipe(project, folder.resolve().name))
-    except FileExistsError as error:
-        raise UsageError(f"{path} exists already.", "Pass --force to replace it.") from error
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
-    return Initialised(path, project.system)
+        built = _Builder(tries).first_that_builds(projects)
+    except UsageError:
+        raise
+    except LabError as error:
+        return projects[0], Completed(path, known, reason=str(error))
+    found = built.found
+    project = with_products(built.project, built.products) if found.last.passed else built.project
+    write_recipe(path, with_additions(recipe_text(project), found.added))
+    if not found.last.is_trouble:
+        tries.save_lock(found.last)
+    return project, Completed(path, found.added, found.last.snapshot, reason_for_stopping(found))
 
 
-def _detect(folder: Path) -> _Project:
-    # In this order, because each may generate or be wrapped by the ones after it.
-    readers: dict[str, Callable[[Path, str], _Project]] = {
-        "CMakeLists.txt": _cmake,
-        "meson.build": _meson,
-        "configure.ac": _autotools,
-        "configure.in": _autotools,
-        "configure": _configure_script,
-        "GNUmakefile": _make,
-        "makefile": _make,
-        "Makefile": _make,
-    }
-    for name, reader in readers.items():
-        if (folder / name).is_file():
-            return reader(folder, _code(folder / name))
-    raise UsageError(
-        f"{folder.resolve()} has no CMakeLists.txt, meson.build, configure.ac, configure or Makefile.",
-        "Run `lab init` in the project's top folder.",
-    )
+class _Builder:
+    def __init__(self, tries: Tries) -> None:
+        self.tries, self.note = tries, tries.ctx.observer.note
+        self.products = Products()
+        tries.inspect = lambda tree: setattr(self, "products", read_products(tree))
+
+    def first_that_builds(self, projects: list[Project]) -> _Built:
+        """If none does, the one that got furthest."""
+        tried: list[_Built] = []
+        for project in projects:
+            if any(each.project.system == project.system and _code_is_refused(each) for each in tried):
+                continue
+            self.note(f"{'Trying again' if tried else f'Building {project.name}'} with {_way(project)}")
+            built = self._adjusted(self._search(project, self._required(project)))
+            last = built.found.last
+            # A Makefile's first target may only print help, and a second build system may be a stub.
+            is_empty = not built.products.binaries and (project.system == "Make" or bool(tried))
+            if last.is_trouble or (last.passed and not is_empty):
+                return built
+            tried.append(built)
+        if tried[0].found.last.passed:
+            return tried[0]
+        failed = [each for each in tried if not each.found.last.passed]
+        return max(failed, key=lambda each: any(step.name == "build" for step in each.found.last.snapshot.steps))
+
+    def _required(self, project: Project) -> list[Addition]:
+        recipe = self.tries.job(recipe_text(project)).recipe
+        additions = Remedies(self.tries.ctx, recipe, EMPTY_LOCK).for_needs(project.needs)
+        announce(self.tries, additions)
+        return additions
+
+    def _search(self, project: Project, known: list[Addition]) -> _Built:
+        found = search(self.tries, recipe_text(project), known)
+        return _Built(project, found, self.products)
+
+    def _adjusted(self, built: _Built) -> _Built:
+        """With other tools, for as long as one gets it further."""
+        tried: set[str] = set()
+        while built.found.last.snapshot.status == "failed":
+            before = built.found
+            change = next((each for each in adjustments(built.project, before.last) if each[0] not in tried), None)
+            if change is None:
+                break
+            tried.add(change[0])
+            self.note(f"Trying {change[0]}")
+            other = self._search(change[1], list(before.added))
+            after = other.found
+            if after.last.steps_passed > before.last.steps_passed or len(after.added) > len(before.added):
+                built = other
+            elif after.last.snapshot.status == "interrupted":
+                return _Built(built.project, Found(before.added, after.last), built.products)
+        return built
 
 
-def _code(path: Path) -> str:
-    """A build file without its comment lines; empty if there is no such file."""
-    text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-    return re.sub(r"(?m)^[ \t]*(?:#|dnl\b).*", "", text)
+def _code_is_refused(built: _Built) -> bool:
+    """Another way to start the same build system cannot help with that."""
+    return any(error.kind == "build" and error.line for error in built.found.last.snapshot.errors[:1])
 
 
-def _build_folder(folder: Path) -> str:
-    """One that the source does not hold: the user's own would bring its cache into the container."""
-    return "build-lab" if (folder / "build").exists() else "build"
-
-
-def _cmake(folder: Path, code: str) -> _Project:
-    build = _build_folder(folder)
-    project = _Project(
-        "CMake",
-        {"cmake": "*", "ninja": "*"},
-        {"configure": f"cmake -S . -B {build} -G Ninja", "build": f"cmake --build {build}"},
-    )
-    oldest = re.search(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+\"?(?:[\d.]+\.\.\.)?(\d+\.\d+)", code)
-    if oldest is None or version_key(oldest[1]) < version_key("3.5"):
-        project.tools["cmake"] = "3"
-        project.notes["cmake"] = "CMake 4 refuses a project that does not ask for 3.5 or later"
-    if re.search(r"(?im)^(?:project|enable_language)\s*\([^)]*(?-i:\bCUDA\b)", code):
-        project.tools["cuda"] = "12"
-    if re.search(r"(?i)find_package\s*\(\s*PkgConfig", code):
-        project.tools["pkg-config"] = "*"
-    if re.search(r"(?i)enable_testing\s*\(|include\s*\(\s*CTest", code):
-        project.steps["test"] = f"ctest --test-dir {build} --output-on-failure --output-junit junit.xml"
-        # An empty JUnit file fails the run, so it is collected only if a test is sure to be defined.
-        if re.search(r"(?im)^(?:add_test|gtest_discover_tests)\s*\(", code):
-            project.junit = f"{build}/junit.xml"
-    return project
-
-
-def _meson(folder: Path, code: str) -> _Project:
-    build = _build_folder(folder)
-    return _Project(
-        "Meson",
-        {"meson": "*", "ninja": "*", **({"pkg-config": "*"} if "dependency(" in code else {})},
-        {
-            "configure": f"meson setup {build}",
-            "build": f"meson compile -C {build}",
-            "test": f"meson test -C {build} --print-errorlogs",
-        },
-        junit=f"{build}/meson-logs/testlog.junit.xml" if re.search(r"(?m)^test\s*\(", code) else None,
-    )
-
-
-def _autotools(folder: Path, code: str) -> _Project:
-    project = _configure_script(folder, code)
-    # Generated files are made again, as they would call for the author's own version of Automake.
-    project.steps["configure"] = "autoreconf --force --install && ./configure"
-    project.tools |= {"autoconf": "*", "automake": "*"}
-    for macro, tool in (
-        ("LT_INIT|PROG_LIBTOOL", "libtool"),
-        (r"\bPKG_", "pkg-config"),
-        ("GNU_GETTEXT", "gettext"),
-    ):
-        if re.search(macro, code):
-            project.tools[tool] = "*"
-    return project
-
-
-def _configure_script(folder: Path, code: str) -> _Project:
-    # In a folder that has been built in, the host's objects would pass for up to date.
-    clean = "make clean && " if (folder / "config.status").exists() else ""
-    steps = {"configure": "./configure", "build": f'{clean}make -j"$(nproc)"'}
-    if (folder / "Makefile.am").is_file():
-        steps["test"] = "make check VERBOSE=1"
-    elif target := _test_target(_code(folder / "Makefile.in")):
-        steps["test"] = f"make {target}"
-    return _Project("Autotools", {}, steps)
-
-
-def _make(folder: Path, code: str) -> _Project:
-    # One job at a time: a handwritten Makefile need not state all its dependencies.
-    # Every target is remade, in case the source holds objects that the host built.
-    steps = {"build": "make --always-make"}
-    if target := _test_target(code):
-        steps["test"] = f"make {target}"
-    return _Project("Make", {"pkg-config": "*"} if "pkg-config" in code else {}, steps)
-
-
-def _test_target(makefile: str) -> str | None:
-    return next(
-        (name for name in ("check", "test") if re.search(rf"(?m)^(?:\w+ +)*{name}\b[\w ]*:(?!=)", makefile)), None
-    )
-
-
-def _recipe(project: _Project, name: str) -> str:
-    tools = {"gcc": "13", **project.tools}
-    notes = {"gcc": '"13" is the newest 13.x; `lab versions gcc` lists the others', **project.notes}
-    parts = [
-        _line("description", f"{name.encode(errors='replace').decode()} builds with {project.system}"),
-        "\n[source]",
-        _line("path", "."),
-        "\n[toolchain]  # add the project's libraries by their conda-forge names",
-        *(
-            _line(tool, version) + (f"  # {notes[tool]}" if tool in notes else "")
-            for tool, version in tools.items()
-        ),
-    ]
-    for step, command in project.steps.items():
-        parts += ["\n[[step]]", _line("name", step), _line("run", command)]
-    parts += ["\n[collect]", '# artifacts = ["**/*.so"]  # what `lab diff` and `lab verify` compare']
-    if project.junit:
-        parts.append(f'junit = ["{project.junit}"]')
-    return "\n".join(parts) + "\n"
-
-
-def _line(key: str, value: str) -> str:
-    return tomli_w.dumps({key: value}).rstrip()
+def _way(project: Project) -> str:
+    return f"{project.system}: {next(iter(project.steps.values()))}"

@@ -1,24 +1,26 @@
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from labs.cli import common
-from labs.cli.output import print_json, say
+from labs.cli.deps import Record, Verbose, show
+from labs.cli.progress import Reporter
 
 
+@common.shared_options(without=("gpus", "locked", "licences", "trust"))
 def command(
     folder: Annotated[Path, typer.Argument(help="The project's top folder.")] = Path(),
     force: Annotated[bool, typer.Option("--force", help="Replace the lab.toml that is there.")] = False,
+    no_run: Annotated[bool, typer.Option("--no-run", help="Only write the recipe, and build nothing.")] = False,
+    record: Record = False,
+    verbose: Verbose = False,
     as_json: common.Json = False,
+    **shared: Any,
 ) -> None:
-    """Write lab.toml for a CMake, Meson, Autotools or Make project."""
-    with common.open_lab() as lab:
-        done = lab.init(folder, force=force)
-    if as_json:
-        print_json(done)
-    else:
-        say(f"Wrote {done.path} for this {done.system} project.\nNext: lab run {shlex.quote(str(done.path))}")
+    """Write lab.toml for a project, then build it and add what is missing."""
+    with common.open_lab(Reporter(output=verbose), **shared) as lab:
+        done = lab.init(folder, force=force, run=not no_run, record=record)
+    show(done, as_json)

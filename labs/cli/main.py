@@ -33,6 +33,7 @@ COMMANDS = (
     "share",
     "draft",
     "init",
+    "deps",
     "export",
     "schema",
     "doctor",

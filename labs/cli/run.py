@@ -12,7 +12,7 @@ from labs.cli.progress import Reporter
 
 @common.shared_options()
 def command(
-    recipe: common.RecipeArgument,
+    recipe: common.RecipeArgument = "lab.toml",
     sets: common.Sets = None,
     source: common.SourceFolder = None,
     until: common.Until = None,

@@ -42,11 +42,16 @@ def load_job(reference: str, sets: Sequence[str] = (), source: Path | None = Non
 
 
 def read_job(path: Path, variant: str | None = None) -> Job:
-    text, folder = read_text(path), path.resolve().parent
+    return job_from_text(read_text(path), path, variant)
+
+
+def job_from_text(text: str, path: Path, variant: str | None = None) -> Job:
+    """The job that the file at `path` would give if it held this text."""
+    folder, recipe = path.resolve().parent, build_recipe(parse_toml(text, str(path)), str(path), variant)
     lock_path = folder / path.resolve().with_suffix(".lock").name
     return Job(
-        name=path.stem + (f":{variant}" if variant else ""),
-        recipe=build_recipe(parse_toml(text, str(path)), str(path), variant),
+        name=(recipe.name or path.stem) + (f":{variant}" if variant else ""),
+        recipe=recipe,
         text=text,
         folder=folder,
         lock=read_lock(lock_path),

@@ -29,6 +29,9 @@ AptRequest = Annotated[
 Variable = Annotated[
     str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$(?!\n)", description="a name of letters, digits and underscores")
 ]
+RecipeName = Annotated[
+    str, Meta(pattern=r"^\w[\w.+-]{0,99}$(?!\n)", description="a name of letters, digits and . _ + -")
+]
 Timestamp = Annotated[str, Meta(pattern=r"^\d{8}T\d{6}Z$(?!\n)", description="a time such as 20241114T000000Z")]
 Text = Annotated[str, Meta(pattern=r"^\s*[^\s\x00][^\x00]*$")]
 
@@ -186,6 +189,7 @@ class Recipe(Table, frozen=True, kw_only=True):
     """A toolchain, a source and the steps that build and test it."""
 
     format: int = RECIPE_FORMAT
+    name: RecipeName | None = None
     description: str = ""
     report: str | None = None
     source: Source | None = None

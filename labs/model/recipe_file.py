@@ -115,7 +115,9 @@ def recipe_meaning(recipe: Recipe) -> object:
         for step in recipe.steps
     ]
     container = replace(recipe.container, memory=None)
-    rest = replace(recipe, description="", report=None, source=None, inputs=(), toolchain={}, container=container)
+    rest = replace(
+        recipe, name=None, description="", report=None, source=None, inputs=(), toolchain={}, container=container
+    )
     data = {**without_defaults(rest), "step": steps, "toolchain": without_defaults(recipe.tools)}
     return data, recipe.compiler, recipe.container.memory_bytes
 

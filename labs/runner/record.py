@@ -43,10 +43,16 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         remove_tree(work)  # first, since it may be what has filled the disk
     snapshot = _snapshot(attempt, executed)
     if step := snapshot.failed_step:
+        from labs.dependencies.advice import missing_dependencies
         from labs.diagnostics.reader import read_log
 
         findings = read_log(logs / step.log)
-        hints = (*findings.hints, *(hint for source in snapshot.sources for hint in _submodule_hints(source)))
+        missing = missing_dependencies(ctx, snapshot, logs / step.log, work / "src")
+        hints = (
+            *missing,
+            *findings.hints,
+            *(hint for source in snapshot.sources for hint in _submodule_hints(source)),
+        )
         snapshot = replace(snapshot, errors=findings.errors, hints=hints)
     snapshot = replace(snapshot, verdict=judge(logs, snapshot, job.recipe.expect, job.expected_failure))
     runs.save_run(ctx.store, snapshot, logs, job.folder)

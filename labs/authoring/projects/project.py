@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from labs.dependencies.needs import Need
+from labs.model.distros import DEFAULT_DISTRO
 
 JOBS = '"$(nproc)"'
 
@@ -23,7 +24,7 @@ class Project:
     system: str
     steps: dict[str, str]
     """Scripts by name, in order: bootstrap, configure, build, test. Only `build` is always there."""
-    distro: str = "debian:12"
+    distro: str = DEFAULT_DISTRO
     tools: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For [toolchain]: each tool's version, and the reason for it."""
     fortran: bool = False

@@ -1,0 +1,85 @@
+"""Other tools for a project that no package helps. None of these switches off a feature or a warning."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Callable, Iterator
+
+from labs.authoring.projects.meson import use_newest_meson
+from labs.authoring.projects.project import JOBS, Project
+from labs.authoring.tries import Try
+
+_NEWER_DISTRO = "debian:13"
+
+_COMPILER_TOO_OLD = (
+    r"unrecognized command.line option|(?:c|gnu)\+\+2[3-9b-c]|(?:format|print|expected|generator|mdspan): No such"
+    r"|(?:GCC|gcc|[Cc]ompiler).{0,60}(?:too old|or (?:newer|later|higher)|at least)"
+    r"|'(?:nullptr|constexpr)' undeclared"
+)
+# What GCC 10 to 12 newly refuse: common symbols, headers that others no longer bring in, C++17 by default.
+_COMPILER_TOO_NEW = (
+    r"\[-Werror|multiple definition of|is not a member of 'std'|in namespace 'std' does not name|ISO C\+\+1[7z]"
+    r"|did you forget to '#include|reference to '\w+' is ambiguous|Type mismatch (?:in|between)|Rank mismatch"
+)
+_LIBRARY_TOO_OLD = (
+    r"but version of|has version '|[Ff]ound unsuitable version|Invalid version|compatible with requested version"
+    r"|Autoconf version \S+ or higher|require[sd]? Automake"
+)
+
+
+def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
+    """Each change that the failure speaks for, with words for the user."""
+    text = " ".join(failed.evidence.text.split())
+    is_unpackaged = any(forms[0].kind in ("pkg-config", "cmake") for forms in failed.evidence.lacks)
+    step = failed.snapshot.steps[-1].name if failed.snapshot.steps else ""
+    changes: list[tuple[object, str, Callable[[Project], None]]] = [
+        (
+            re.search(r"CMake 4\S* or higher is required", text),
+            "CMake 4",
+            _tool("cmake", "4", "the project asks for it"),
+        ),
+        (
+            "meson" in project.apt
+            and re.search(r"Meson version is|ERROR: .{0,80}[Uu]nknown (?:kw|keyword|method)", text),
+            "the newest Meson",
+            use_newest_meson,
+        ),
+        (
+            project.system == "CMake" and re.search(r"ninja: error|Ninja generator|build\.ninja", text),
+            "Makefiles in place of Ninja",
+            _use_makefiles,
+        ),
+        (re.search(_COMPILER_TOO_OLD, text), "GCC 14", _tool("gcc", "14", "GCC 12 is too old for the project")),
+        (re.search(_COMPILER_TOO_NEW, text), "GCC 9", _tool("gcc", "9", "GCC 12 refuses the project's code")),
+        (re.search(_LIBRARY_TOO_OLD, text) or is_unpackaged, _NEWER_DISTRO, _use_newer_distro),
+        (
+            step == "build" and re.search(r"No such file|No rule to make|cannot find|module file|truncated", text),
+            "one job at a time",
+            _use_one_job,
+        ),
+    ]
+    for applies, words, change in changes:
+        if applies:
+            changed = copy.deepcopy(project)
+            change(changed)
+            if changed != project:
+                yield words, changed
+
+
+def _tool(name: str, version: str, why: str) -> Callable[[Project], None]:
+    return lambda project: project.tools.update({name: (version, why)})
+
+
+def _use_makefiles(project: Project) -> None:
+    project.tools.pop("ninja", None)
+    project.steps["configure"] = project.steps["configure"].replace(" -G Ninja", "")
+
+
+def _use_newer_distro(project: Project) -> None:
+    project.distro = _NEWER_DISTRO
+
+
+def _use_one_job(project: Project) -> None:
+    if f" -j{JOBS}" in (script := project.steps["build"]):
+        project.steps["build"] = script.replace(f" -j{JOBS}", "") + "  # it fails with parallel jobs"

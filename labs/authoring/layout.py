@@ -1,0 +1,40 @@
+"""A project's recipe, table by table."""
+
+from __future__ import annotations
+
+from labs.authoring.projects.project import Project
+from labs.authoring.toml_writer import TomlWriter
+
+
+def recipe_text(project: Project) -> str:
+    toml = TomlWriter()
+    toml.value("name", project.name)
+    toml.value("description", f"{project.name} builds with {project.system}")
+    toml.table("source")
+    toml.value("path", ".")
+    apt = dict(project.apt)
+    if project.asks_git:
+        apt["git"] = "the build asks git for its version"
+    toml.table("container")
+    toml.value("distro", project.distro)
+    if apt:
+        toml.items("apt", apt)
+    toml.table("toolchain")
+    for tool, (version, why) in project.tools.items():
+        if tool == "gcc" and project.fortran:
+            toml.value(tool, {"version": version, "components": ["gfortran"]}, "the project has Fortran sources")
+        else:
+            toml.value(tool, version, why)
+    for name, script in project.steps.items():
+        toml.table("step", repeated=True)
+        toml.value("name", name)
+        toml.script("run", script)
+    toml.table("collect")
+    if len(", ".join(project.artifacts)) > 80:
+        toml.items("artifacts", dict.fromkeys(project.artifacts, ""))
+    else:
+        why = "" if project.artifacts else "what `lab diff` and `lab verify` compare"
+        toml.value("artifacts", project.artifacts or ["**/*.so"], why, disabled=not project.artifacts)
+    if project.junit:
+        toml.value("junit", project.junit)
+    return toml.text()

@@ -1,0 +1,95 @@
+"""Running one version of a recipe after another, on the same sources, and reading why each failed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.authoring.watching import Watch, looked_for
+from labs.dependencies.evidence import Evidence, read_evidence
+from labs.dependencies.remedies import Remedies
+from labs.jobs.job import Job, RunOptions
+from labs.jobs.loading import job_from_text
+from labs.model.snapshot import Snapshot
+from labs.runner.lock_file import add_to_lock
+from labs.runner.resolve import freeze_sources
+from labs.runner.run import run
+from labs.store import runs
+from labs.store.context import Context
+
+
+@dataclass(frozen=True)
+class Try:
+    snapshot: Snapshot
+    evidence: Evidence
+    remedies: Remedies
+
+    @property
+    def passed(self) -> bool:
+        return self.snapshot.status == "passed"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether there is nothing to add: it passed, or it failed as its [expect] says."""
+        return self.passed or self.snapshot.verdict == "reproduced"
+
+    @property
+    def is_trouble(self) -> bool:
+        """Whether it ended for a reason that is not the project's."""
+        return self.snapshot.status not in ("passed", "failed")
+
+    @property
+    def steps_passed(self) -> int:
+        return sum(step.status == "passed" for step in self.snapshot.steps)
+
+    def differs_from(self, other: Try) -> bool:
+        return self.is_settled or self._outcome != other._outcome
+
+    @property
+    def _outcome(self) -> object:
+        errors = {(error.file, error.message) for error in self.snapshot.errors}
+        return self.steps_passed, set(self.evidence.lacks), self.evidence.stop or errors
+
+
+class Tries:
+    def __init__(
+        self, ctx: Context, path: Path, options: RunOptions, *, variant: str | None = None, record: bool = False
+    ) -> None:
+        """`path` is where the recipe is kept. With `record`, the steps' downloads are let through and locked."""
+        self.ctx, self.path, self.options, self.variant, self.record = ctx, path, options, variant, record
+        self.inspect: Callable[[Path], None] = lambda tree: None
+        """Is given each try's work tree."""
+        self._frozen: Job | None = None
+
+    def job(self, text: str) -> Job:
+        """The sources are read once, and each tool is resolved once."""
+        job = replace(job_from_text(text, self.path, self.variant), lock_path=None)
+        job = job.holding(self._frozen) if self._frozen else job
+        self._frozen = freeze_sources(self.ctx, job, self.options)
+        return self._frozen
+
+    def run(self, text: str) -> Try:
+        job, paths = self.job(text), list[str]()
+
+        def inspect(tree: Path) -> None:
+            paths.extend(looked_for(tree))
+            self.inspect(tree)
+
+        options = replace(self.options, extensions=(Watch(inspect=inspect),))
+        snapshot = run(self.ctx, job, options)
+        self._frozen = replace(job, lock=job.lock.adding(snapshot.lock.entries))
+        store = self.ctx.store
+        logs = (
+            []
+            if snapshot.status == "passed"
+            else [runs.log_path(store, snapshot, step) for step in snapshot.steps]
+        )
+        evidence = read_evidence(logs, runs.work_tree(store, snapshot), paths)
+        return Try(snapshot, evidence, Remedies(self.ctx, job.recipe, snapshot.lock))
+
+    def save_lock(self, last: Try) -> None:
+        if last.snapshot.inputs:
+            add_to_lock(self.ctx, self.path.resolve().with_suffix(".lock"), last.snapshot.lock)

@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import typer
+
+from labs.api.projects import DepsResult
+from labs.cli import common
+from labs.cli.output import print_json, say
+from labs.cli.progress import Reporter
+
+Record = Annotated[bool, typer.Option("--record", help="Let the steps' downloads through, and lock each one.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the steps' output.")]
+
+
+@common.shared_options(without=("locked", "trust"))
+def command(
+    recipe: common.RecipeArgument = "lab.toml",
+    record: Record = False,
+    verbose: Verbose = False,
+    as_json: common.Json = False,
+    **shared: Any,
+) -> None:
+    """Run a recipe, and add to it the packages and tools that its steps lack."""
+    with common.open_lab(Reporter(output=verbose), **shared) as lab:
+        done = lab.deps(recipe, record=record)
+    show(done, as_json)
+
+
+def show(done: DepsResult, as_json: bool) -> None:
+    if as_json:
+        print_json(done)
+    say(done.text(), error=as_json)
+    raise typer.Exit(done.exit_status)

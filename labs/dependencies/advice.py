@@ -1,0 +1,64 @@
+"""For a failed run, the lines that its recipe lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from labs.dependencies.evidence import read_evidence
+from labs.dependencies.remedies import Addition, Remedies, well_known_additions
+from labs.model.distros import DEFAULT_DISTRO
+from labs.model.errors import INTERRUPTS, LabError
+from labs.model.findings import Hint
+from labs.model.recipe import Recipe
+from labs.model.snapshot import Snapshot
+from labs.store.context import Context
+
+
+def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Hint]:
+    """`log` is the failed step's, and `tree` the work tree that it left."""
+    recipe = snapshot.recipe
+    if recipe.platform.is_windows:
+        return []
+    evidence = read_evidence([log], tree)
+    if not evidence.lacks and not evidence.stop:
+        return []
+    try:
+        remedies = Remedies(ctx, recipe, snapshot.lock)
+        additions = remedies.certain(evidence) or remedies.for_needs(evidence.named if evidence.stop else ())[:1]
+    except INTERRUPTS:
+        ctx.cancel.set()
+        return []
+    except (LabError, OSError):  # the index cannot be had, which must not cost the run its record
+        additions = well_known_additions([*(forms[0] for forms in evidence.lacks), *evidence.named[:1]])
+        additions = [each for each in additions if each.package not in (*recipe.container.apt, *recipe.tools)]
+    packages = [each for each in additions if each.table == "apt"]
+    hints = [
+        Hint(advice=_tool_line(recipe, each), evidence=_missing([each]))
+        for each in additions
+        if each not in packages
+    ]
+    return [Hint(advice=_apt_line(recipe, packages), evidence=_missing(packages)), *hints] if packages else hints
+
+
+def _missing(additions: Sequence[Addition]) -> str:
+    return "not found: " + ", ".join(str(each.need) for each in additions)
+
+
+def _apt_line(recipe: Recipe, additions: Sequence[Addition]) -> str:
+    container = recipe.container
+    names = ", ".join(f'"{each.package}"' for each in additions)
+    if container.apt:
+        line = f"{names} to `apt`"
+    elif container.distro or container.image or container.rootfs:
+        line = f"apt = [{names}]"
+    else:
+        line = f'distro = "{DEFAULT_DISTRO}" and apt = [{names}]'
+    return f"Add {line} under [container]. `lab deps RECIPE` does that, and finds what else is missing."
+
+
+def _tool_line(recipe: Recipe, addition: Addition) -> str:
+    if addition.package != "gfortran":
+        return f'Add {addition.package} = "{addition.version}" under [toolchain].'
+    version = recipe.tools["gcc"].version if "gcc" in recipe.tools else addition.version
+    return f'Write gcc = {{ version = "{version}", components = ["gfortran"] }} under [toolchain].'

@@ -1,0 +1,153 @@
+"""What a failed step lacked, from its log, the configure logs beside it, and the files that it looked for."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labs.dependencies.logs import complaints, failed_checks, needs_in_log, plain, stopping_message
+from labs.dependencies.needs import Kind, Need
+from labs.store import trees
+
+_MOST_READ = 2**22
+_MOST_NEEDS = 200
+_LAST_FEW = 12
+_CONFIGURE_LOGS = ("config.log", "meson-log.txt", "CMakeConfigureLog.yaml", "CMakeError.log")
+_FINDS: dict[str, Kind] = {"path": "header", "file": "header", "library": "library", "program": "program"}
+_COMPLAINT = re.compile(
+    r"(?i)(?:\berror: |undefined reference|\*\*\* (?!\[)|^(?=.{0,200}(?:not found|install\b))).{0,300}", re.M
+)
+_ORDINARY = frozenset(
+    """
+    a an and are at be build but by call can cannot check cmake cmakelists compile compiler config configure
+    could dependency details dev devel development dir directory disable enable encountered error failed file
+    files find first for found from has have header headers help here if in include included incomplete install
+    installed is it least lib libraries library libs link list locate log make message meson missing module
+    modules more most must need needed needs new newer no not of old on one only option or package packages path
+    please prefix problem program recent require required requires run script see set share src stack suitable
+    support system test that the this to too tool try txt unable use using usr version was were which with
+    without working yes you your
+    """.split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    text: str = ""
+    """The end of the failed step's log."""
+    stop: str = ""
+    """The message with which a configure step gave up."""
+    lacks: tuple[tuple[Need, ...], ...] = ()
+    """Each thing that the failure names, in the forms by which it may be found."""
+    named: tuple[Need, ...] = ()
+    """What was not found on the way, and shares a word with the error. The likeliest comes first."""
+    others: tuple[Need, ...] = ()
+    """The last other things that were not found, and the words of the error."""
+
+
+def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = ()) -> Evidence:
+    """`logs` are the steps', the failed one last. `tree` is the work tree that it left, and `looked_for` the
+    paths that it did not find, in order.
+    """
+    if not logs:
+        return Evidence()
+    text = plain(_end_of(logs[-1]))
+    stop = stopping_message(text)
+    lacks: list[tuple[Need, ...]] = [(need,) for need in needs_in_log(text)]
+    checks = [need for log in logs[:-1] for need in failed_checks(plain(_end_of(log)))] + failed_checks(text)
+    if stop and tree.is_dir():
+        files = list(trees.walk(tree))
+        lacks = [*_cmake_variables(stop, tree, files), *lacks]
+        checks += _in_configure_logs(tree, files)
+    complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10])
+    words = _words(complaint or "\n".join(text.rstrip().splitlines()[-4:]))
+    recent, paths = _latest(checks), _latest(Need("file", path) for path in looked_for)
+    named = [need for need in (*recent, *paths) if _shares_word(need, words)][:_MOST_NEEDS]
+    if stop or not re.search(r"error: (?!#error)|undefined reference", complaint):
+        loose = [Need("header" if word.endswith(".h") else "name", word) for word in words]
+        # A word such as "libpng" is a name beyond doubt. Any other may be plain English.
+        named += [need for need in loose if need.kind == "header" or need.name.lower().startswith("lib")]
+        # A rule whose program configure did not find runs "no", "false" or nothing in its place.
+        recent = recent if stop else [need for need in recent if need.kind in ("program", "name")]
+        others = [*recent[:2], *loose, *paths[:_MOST_NEEDS], *recent[:_LAST_FEW]] if stop else [*recent, *loose]
+    else:
+        others = [
+            need for need in recent if need.kind in ("library", "pkg-config") and "undefined ref" in complaint
+        ]
+    return Evidence(
+        text, stop, tuple(lacks[:_MOST_NEEDS]), tuple(dict.fromkeys(named)), tuple(dict.fromkeys(others))
+    )
+
+
+def _end_of(path: Path) -> str:
+    if path.is_symlink() or not path.is_file():  # the step made it, and may point it at the host's files
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - _MOST_READ))
+        return file.read().decode(errors="replace")
+
+
+def _latest(needs: Iterable[Need]) -> list[Need]:
+    return list(dict.fromkeys(reversed(list(needs))))
+
+
+def _words(message: str) -> list[str]:
+    """Those that may name a dependency. The places that a message cites do not."""
+    message = re.sub(
+        r"(?m)^CMake Error at .*|^Call Stack.*|\S+:\d+(?::\d+)?:?(?: \(\w+\))?|\S*://\S+|--\w+-", " ", message
+    )
+    found = re.findall(r"[\w/+-]+\.h\b|[A-Za-z][A-Za-z0-9+]*(?:[-_.][A-Za-z0-9+]+)*", message[:2000])
+    bare = [
+        re.sub(r"(?i)[-_](?:dev|devel|librar\w+|libs?|include\w*|executable|found|dir)$", "", word)
+        for word in found
+    ]
+    return list(dict.fromkeys(word for word in bare if len(word) > 1 and word.lower() not in _ORDINARY))[:40]
+
+
+def _stems(name: str) -> set[str]:
+    parts = (re.sub(r"^lib|\d+$", "", part) for part in re.split(r"[^a-z0-9]+", name.lower()))
+    return {part for part in parts if len(part) > 1 and part not in _ORDINARY}
+
+
+def _shares_word(need: Need, words: Sequence[str]) -> bool:
+    name = re.sub(r"^.*/(?:include|s?bin|pkgconfig|lib)/(?:\w+-linux-gnu/)?(?:pkgconfig/)?|\.\w+$", "", need.name)
+    wanted = {stem for word in words for stem in _stems(word)}
+    return any(
+        ours == theirs or (min(len(ours), len(theirs)) > 3 and (ours in theirs or theirs in ours))
+        for ours in _stems(name)
+        for theirs in wanted
+    )
+
+
+def _in_configure_logs(tree: Path, files: Sequence[str]) -> list[Need]:
+    """From the log that was written last, since one configure script may run another."""
+    logs = [tree / path for path in files if path.rpartition("/")[2] in _CONFIGURE_LOGS]
+    if not logs:
+        return []
+    text = plain(_end_of(max(logs, key=lambda path: path.lstat().st_mtime)))
+    return complaints(text.partition("## Cache variables. ##")[0])
+
+
+def _cmake_variables(stop: str, tree: Path, files: Sequence[str]) -> Iterator[tuple[Need, ...]]:
+    """What the project's find_path and find_library calls sought, for each variable that the error names."""
+    caches = "".join(_end_of(tree / path) for path in files if path.endswith("CMakeCache.txt"))
+    unset = set(re.findall(r"(?m)^(\w+):\w+=\1-NOTFOUND$", caches))
+    words = set(re.findall(r"\w+", stop))
+    packages = tuple(f"{name.upper()}_" for name in re.findall(r"Could NOT find (\w+)", stop))
+    wanted = {name for name in unset if name in words or name.upper().startswith(packages)}
+    sought: dict[str, list[Need]] = {name: [] for name in sorted(wanted)}
+    for path in files if wanted else ():
+        if path.endswith((".cmake", "CMakeLists.txt")):
+            code = re.sub(r'#.*|"', "", _end_of(tree / path))
+            for what, name, rest in re.findall(
+                r"(?i)\bfind_(path|file|library|program)\s*\(\s*(\w+)([^()]*)", code
+            ):
+                names = re.split(r"\b(?:HINTS|PATHS|PATH_SUFFIXES|DOC|REQUIRED|NO_\w+)\b", rest)[0].split()
+                usable = [each for each in names if re.fullmatch(r"(?!NAMES)\w[\w./+-]*", each)]
+                sought.get(name, []).extend(Need(_FINDS[what.lower()], each) for each in usable)
+    for name, needs in sought.items():
+        if needs and not name.endswith("_DEBUG"):
+            yield tuple(needs)

@@ -1,0 +1,131 @@
+"""From something that a build asks for to the distribution's package that has it."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import posixpath
+import re
+from collections.abc import Iterator
+
+from labs.dependencies import well_known
+from labs.dependencies.file_index import FileIndex, Provider
+from labs.dependencies.needs import Need
+from labs.model.distros import DEFAULT_DISTRO, distro_named
+from labs.model.platform import Cpu
+from labs.store.context import Context
+
+_ARCH = r"(?:[\w]+-linux-gnu\w*/)?"
+_LIB = rf"(?:usr/)?lib/{_ARCH}"
+# These come with the root or the compiler, or are for another system than the root's.
+_NEVER = re.compile(
+    r"libc6|libc-dev|linux-(?:libc|headers)|lib(?:stdc\+\+|gcc|c\+\+\w*)-|lib(?:32|64|x32)|(?:gcc|g\+\+|cpp)(?:-|$)"
+    r"|musl|dietlibc|libklibc|libnewlib|libwine|mingw|android-|.*-(?:cross|dbg|doc|mingw-w64\S*)$"
+)
+
+
+class PackageFinder:
+    """The index is fetched when it is first needed."""
+
+    def __init__(
+        self, ctx: Context, distro: str = DEFAULT_DISTRO, cpu: Cpu = Cpu.AMD64, components: tuple[str, ...] = ()
+    ) -> None:
+        from labs.inputs.distro_archive import DistroArchive
+
+        self._ctx = ctx
+        self.archive = DistroArchive(ctx, distro_named(distro), cpu=cpu, components=components)
+
+    @functools.cached_property
+    def index(self) -> FileIndex:
+        return FileIndex(self._ctx, self.archive.contents())
+
+    def package_for(self, need: Need) -> str | None:
+        return next(iter(self.packages_for(need)), None)
+
+    def packages_for(self, need: Need) -> list[str]:
+        """The packages that have it, the likeliest first. None if it belongs to the C library or the compiler."""
+        if well_known.comes_with_compiler(need):
+            return []
+        if known := well_known.known_package(need):
+            return [known]
+        if need.kind in ("cmake", "name"):
+            return next(filter(None, map(self.packages_for, _guesses(need))), [])
+        for path in _paths(need):
+            found = self._matching(need, *path)
+            if any(re.match(r"libc6(?:-dev)?$|linux-libc-dev", each.package) for each in found):
+                return []
+            if found := [each for each in found if not _NEVER.match(each.package)]:
+                ranked = sorted(found, key=lambda each: _rank(need, each))
+                return list(dict.fromkeys(well_known.unversioned(each.package) for each in ranked))
+        return []
+
+    def _matching(self, need: Need, folder: str, ending: str) -> list[Provider]:
+        is_whole = re.compile(folder + re.escape(ending), re.IGNORECASE if need.kind in ("file", "m4") else 0)
+        found = [each for each in self.index.named(posixpath.basename(ending)) if is_whole.fullmatch(each.path)]
+        if need.kind == "header" and "/" not in ending and folder.endswith("[^/]+/"):
+            # Many packages have a util.h in a folder of their own, which is not what the build means.
+            stem = re.split(r"[._-]", ending.lower())[0]
+            return [each for each in found if len(stem) > 2 and stem in each.package]
+        return found
+
+
+def _paths(need: Need) -> Iterator[tuple[str, str]]:
+    """Where it would be, best first: the pattern of a folder, and the rest of the path."""
+    name = need.name
+    if need.kind == "header":
+        yield f"usr/include/{_ARCH}", name
+        yield f"usr/include/{_ARCH}[^/]+/", name
+    elif need.kind == "library":
+        for folder in (_LIB, f"{_LIB}(?:[^/]+/){{1,2}}") if len(name) > 2 else (_LIB,):
+            yield from ((folder, f"lib{name}.{suffix}") for suffix in ("so", "a"))
+    elif need.kind == "pkg-config":
+        yield rf"(?:{_LIB}|usr/share/)pkgconfig/", f"{name}.pc"
+    elif need.kind == "program":
+        yield "(?:usr/)?s?bin/", name
+    elif need.kind == "python":
+        module = name.replace(".", "/")
+        yield from (("usr/lib/python3/dist-packages/", module + end) for end in ("/__init__.py", ".py"))
+    elif need.kind == "perl":
+        yield r"usr/.*/perl5?/(?:[\d.]+/)?", name
+    elif need.kind == "fortran":
+        yield "usr/.*/", f"{name}.mod"
+    elif need.kind == "m4":
+        # A macro's file is named after it, or after its library: AM_PATH_ALSA is in alsa.m4.
+        words = [word for word in name.lower().split("_") if word not in ("ac", "am", "path", "prog", "check")]
+        parts = [words[:end] for end in range(len(words), 0, -1)] + [[word] for word in words[1:]]
+        yield from (("usr/share/aclocal/", f"{join.join(part)}.m4") for part in parts for join in "_-")
+    elif name.startswith("/"):
+        yield "(?:usr/)?", posixpath.normpath(name).lstrip("/").removeprefix("usr/")
+    else:
+        yield f"(?:{_LIB}|.*/cmake/(?:[^/]+/)?|(?:{_LIB}|usr/share/)[^/]+/(?:cmake/)?)", name
+
+
+def _guesses(need: Need) -> Iterator[Need]:
+    """A name's likely files. A Find module and a message both name a library loosely."""
+    name = need.name.lower()
+    bare = name.removeprefix("lib") or name
+    if need.kind == "cmake":
+        yield from (Need("file", f"{name}{end}.cmake") for end in ("config", "-config"))
+    spellings = list(dict.fromkeys((need.name, name, bare, bare.replace("_", "-"), f"lib{bare}")))
+    yield from (Need("pkg-config", each) for each in spellings)
+    if versioned := re.fullmatch(r"(.*?[a-z])[_-]?(\d)", bare):  # as GLIB2 and GTK3
+        stem, major = versioned.groups()
+        yield from (Need("pkg-config", each) for each in (f"{stem}-{major}.0", f"{stem}+-{major}.0"))
+        yield Need("pkg-config", f"lib{stem}-{major}.0")
+    yield from (Need("library", each) for each in spellings if not each.startswith("lib"))
+    yield from (Need("header", each) for each in (f"{bare}.h", f"{bare}/{bare}.h"))
+    if len(name) > 2:
+        yield Need("program", name)
+
+
+def _rank(need: Need, provider: Provider) -> tuple[object, ...]:
+    package = provider.package
+    wanted = re.split(r"[/.]", need.name.lower().removeprefix("/usr/include/").strip("/"))[0].removeprefix("lib")
+    bare = package.removeprefix("lib").removesuffix("-dev")
+    return (
+        package not in well_known.USUAL,
+        need.kind != "program" and ".so." not in need.name and not package.endswith("-dev"),
+        -round(difflib.SequenceMatcher(None, wanted, bare).ratio(), 2),
+        len(package),
+        package,
+    )

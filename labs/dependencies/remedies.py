@@ -1,0 +1,121 @@
+"""What to add to a recipe for something that its build lacks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from labs.dependencies import well_known
+from labs.dependencies.evidence import Evidence
+from labs.dependencies.finder import PackageFinder
+from labs.dependencies.logs import failed_checks, plain
+from labs.dependencies.needs import Need
+from labs.model.distros import DEFAULT_DISTRO, DISTROS
+from labs.model.errors import LabError
+from labs.model.lock import Lock
+from labs.model.recipe import Recipe
+from labs.store.context import Context
+
+
+@dataclass(frozen=True)
+class Addition:
+    package: str
+    why: str = field(compare=False)
+    table: Literal["apt", "toolchain"] = "apt"
+    version: str = "*"
+    """In [toolchain]. The package "gfortran" stands for that component of `gcc`."""
+    need: Need | None = field(default=None, compare=False)
+
+    @classmethod
+    def meeting(cls, need: Need, package: str, version: str | None = None) -> Addition:
+        """With a version it is a tool, and without one the distribution's package."""
+        return cls(package, f"for {need}", "toolchain" if version else "apt", version or "*", need)
+
+
+class Remedies:
+    def __init__(self, ctx: Context, recipe: Recipe, lock: Lock) -> None:
+        """`lock` says which packages the root has already."""
+        self.ctx, self.recipe = ctx, recipe
+        container = recipe.container
+        self.finder = PackageFinder(ctx, _distro_of(recipe), recipe.platform.cpu, container.apt_components)
+        self.present = {request.partition("=")[0] for request in container.apt} | {
+            file.name for entry in lock.entries.values() for file in entry.files if file.file.endswith(".deb")
+        }
+        self._expected = _expected_needs(recipe)
+
+    def certain(self, evidence: Evidence) -> list[Addition]:
+        """One addition for each thing that the failure names."""
+        firsts = (next(filter(None, map(self.for_need, forms)), None) for forms in evidence.lacks)
+        return distinct(filter(None, firsts))
+
+    def for_needs(self, needs: Iterable[Need]) -> list[Addition]:
+        return distinct(filter(None, map(self.for_need, needs)))
+
+    def for_need(self, need: Need) -> Addition | None:
+        """None if no package has it, or the recipe has that package and the trouble is something else."""
+        tools = self.recipe.tools
+        if need in self._expected:
+            return None
+        if tool := well_known.known_tool(need):
+            name, version = tool
+            has_it = name in tools or (name == "gfortran" and name in getattr(tools.get("gcc"), "components", ()))
+            return None if has_it else Addition.meeting(need, name, version)
+        if need.kind == "python" and ("python" in tools or "meson" in tools):
+            return self._python_package(need)  # the distribution's modules are for its own Python
+        packages = self.finder.packages_for(need)
+        reserved = {package for each in self._expected for package in self.finder.packages_for(each)}
+        if not packages or self.present.intersection(packages) or packages[0] in reserved:
+            return None
+        return Addition.meeting(need, packages[0])
+
+    def has_conflict(self) -> bool:
+        """Whether the distribution has no set of packages that meets the recipe's `apt`."""
+        try:
+            index = self.finder.archive.index()
+        except LabError:
+            return False
+        try:
+            index.solve(self.recipe.container.apt)
+        except LabError:
+            return True
+        return False
+
+    def _python_package(self, need: Need) -> Addition | None:
+        from labs.inputs import conda
+
+        name = well_known.conda_name(need.name.partition(".")[0])
+        # A module that the distribution lacks too is most likely the project's own.
+        if name in self.recipe.tools or not (self.finder.package_for(need) and conda.available(self.ctx, name)):
+            return None
+        return Addition.meeting(need, name, "*")
+
+
+def well_known_additions(needs: Iterable[Need]) -> list[Addition]:
+    """Those that take no index of files."""
+    found = ((need, well_known.known_tool(need) or (well_known.known_package(need), None)) for need in needs)
+    return distinct(Addition.meeting(need, package, version) for need, (package, version) in found if package)
+
+
+def distinct(additions: Iterable[Addition]) -> list[Addition]:
+    """The first for each package."""
+    return list(dict.fromkeys(additions))
+
+
+def _expected_needs(recipe: Recipe) -> list[Need]:
+    """What the recipe is meant to lack. Its [expect] may quote only a part of the message."""
+    error = recipe.expect.error if recipe.expect and recipe.expect.error else ""
+    headers = [
+        Need("header", name) for name in re.findall(r"[\w/+-]+\.h(?:pp|h|xx)?(?=: No such|' file not)", error)
+    ]
+    return [*failed_checks(plain(f"{error}\n-- {error}")), *headers] if error else []
+
+
+def _distro_of(recipe: Recipe) -> str:
+    """For an image, the release that its name shows. Package names seldom differ between releases."""
+    words = re.split(r"[:/@-]", recipe.container.image or "")
+    shown = (
+        name for name, each in DISTROS.items() if each.codename in words or {each.family, each.version} <= {*words}
+    )
+    return recipe.container.distro or next(shown, DEFAULT_DISTRO)

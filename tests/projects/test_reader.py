@@ -1,0 +1,119 @@
+"""Reading a project's build files."""
+
+import os
+
+import pytest
+
+from labs.authoring.layout import recipe_text
+from labs.authoring.products import read_products, with_products
+from labs.authoring.projects.reader import read_projects
+from labs.model.plan import SOURCE_DATE_EPOCH
+from labs.model.recipe_file import build_recipe, parse_toml
+from support.projects import RINGS, write_files
+
+
+def read(folder, files):
+    write_files(folder, files)
+    return read_projects(folder)
+
+
+def recipe_of(project):
+    return build_recipe(parse_toml(recipe_text(project), "init"), "init")
+
+
+@pytest.mark.parametrize("system", RINGS)
+def test_each_build_system_comes_before_a_makefile_that_wraps_it(tmp_path, system):
+    recipe = recipe_of(read(tmp_path / "ring-1.2", {"Makefile": "all:\n", **RINGS[system]})[0])
+    assert (recipe.name, recipe.description) == ("ring", f"ring builds with {system}")
+    assert recipe.steps[-1].name == "test"
+
+
+@pytest.mark.parametrize(("asked", "version"), [("2.8", "3"), ("3.0...4.1", "3"), ("4.0", "4")])
+def test_cmake_is_one_that_accepts_the_project(tmp_path, asked, version):
+    (project,) = read(tmp_path, {"CMakeLists.txt": f"\ufeffcmake_minimum_required(VERSION {asked})\r\n"})
+    assert recipe_of(project).toolchain["cmake"] == version
+
+
+def test_languages_bring_their_compilers(tmp_path):
+    (project,) = read(tmp_path, {"CMakeLists.txt": "project(ring LANGUAGES Fortran CUDA)\n# enable_testing()\n"})
+    recipe = recipe_of(project)
+    assert "cuda" in recipe.toolchain
+    assert recipe.tools["gcc"].components == ("gfortran",)
+    assert [step.name for step in recipe.steps] == ["configure", "build"]
+
+
+@pytest.mark.parametrize(
+    ("files", "needs"),
+    [
+        (
+            {
+                "CMakeLists.txt": "find_package(ZLIB REQUIRED)\nfind_package(PNG)\nif(WIN32)\n"
+                "find_package(WTL REQUIRED)\nendif()\n"
+                "#[[\nfind_package(Old REQUIRED)\n]]\nadd_subdirectory(src)\n",
+                "src/CMakeLists.txt": "pkg_check_modules(X REQUIRED IMPORTED_TARGET\n  x11>=1.2 # why\n xcb)\n",
+            },
+            ["find_package(ZLIB)", "the program pkg-config", "x11.pc", "xcb.pc"],
+        ),
+        (
+            {
+                "meson.build": "project('a')\nd = [dependency('zlib', version: '>=1'), "
+                "dependency('png', required: false)]\n"
+                "if get_option('gui')\n  dependency('gtk4')\nendif\ncc.find_library('acl')\n"
+            },
+            ["zlib.pc", "-lacl"],
+        ),
+        (
+            {
+                "configure.ac": "PKG_CHECK_MODULES([A], [ogg >= 1.3 opus])\n"
+                "PKG_CHECK_MODULES(B, flac, [], [no=1])\n"
+                "AS_IF([test x], [PKG_CHECK_MODULES(C, gtk4)])\nif test y; then\nPKG_CHECK_MODULES(D, x11)\nfi\n"
+                "AC_CHECK_LIB(z, deflate,, AC_MSG_ERROR([no zlib, if (you) please]))\nAC_CHECK_LIB(bz2, f)\n"
+            },
+            ["ogg.pc", "opus.pc", "-lz"],
+        ),
+    ],
+    ids=["cmake", "meson", "autoconf"],
+)
+def test_only_what_is_always_required_is_read_as_a_need(tmp_path, files, needs):
+    assert list(map(str, read(tmp_path, files)[0].needs)) == needs
+
+
+def test_a_configure_script_that_git_ignores_is_made_again(tmp_path):
+    write_files(tmp_path, {**RINGS["Autotools"], "configure": "#!/bin/sh\n"})
+    assert "bootstrap" not in read_projects(tmp_path)[0].steps
+    assert "bootstrap" in read_projects(tmp_path, RINGS["Autotools"])[0].steps
+
+
+def test_a_python_package_comes_before_the_cmake_files_that_it_drives(tmp_path):
+    pyproject = """
+        [build-system]
+        requires = ["scikit-build-core>=0.5", "Cython>=3,<4", "pywin32; sys_platform == 'win32'"]
+        build-backend = "scikit_build_core.build"
+        """
+    first = read(tmp_path, {**RINGS["CMake"], "pyproject.toml": pyproject})[0]
+    tools = recipe_of(first).toolchain
+    assert first.system == "Python"
+    assert (tools["scikit-build-core"], tools["cython"], tools["cmake"]) == ("*", "3", "3")
+    assert "pywin32" not in tools
+
+
+def test_build_files_are_found_in_a_usual_folder(tmp_path):
+    (project,) = read(tmp_path, {"README": "", "src/Makefile": "ring: main.o\n"})
+    assert project.steps["build"].startswith("cd src && make")
+
+
+def test_git_is_there_only_for_a_repository_whose_build_asks_it(tmp_path):
+    write_files(tmp_path, {"Makefile": "V := $(shell git describe)\n"})
+    (tmp_path / ".git").mkdir()
+    recipe = recipe_of(read_projects(tmp_path)[0])
+    assert "git" in recipe.container.apt
+
+
+def test_artifacts_and_tests_are_those_that_the_build_made(tmp_path):
+    (project,) = read(tmp_path, {"CMakeLists.txt": "project(ring)\n", "firmware": "\x7fELF"})
+    os.utime(tmp_path / "firmware", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
+    made = ("libring.so.1.2", "ring", "tests/unit", "ring_test", "CMakeFiles/a.out", "main.o")
+    write_files(tmp_path / "build", {**dict.fromkeys(made, "\x7fELF"), "t/CTestTestfile.cmake": "add_test(a b)\n"})
+    recipe = recipe_of(with_products(project, read_products(tmp_path)))
+    assert recipe.collect.artifacts == ("build/libring.so*", "build/ring")
+    assert recipe.collect.junit == ("build/t/junit.xml",)
