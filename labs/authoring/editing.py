@@ -71,5 +71,5 @@ def _add_fortran(tools: Any, addition: Addition) -> None:
         gcc["components"] = list(dict.fromkeys([*gcc.get("components", ()), "gfortran"]))
         return
     spec = tomlkit.inline_table()
-    spec.update(version=gcc if isinstance(gcc, str) else gcc.as_string(), components=["gfortran"])
+    spec.update(version=str(gcc) if isinstance(gcc, str) else gcc.as_string(), components=["gfortran"])
     _set(tools, "gcc", spec, addition.why)

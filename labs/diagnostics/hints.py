@@ -43,6 +43,10 @@ _KNOWN = (
         r"version '(?:GLIBC|GLIBCXX|CXXABI)_[\d.]+' not found",
         "The program was built against a newer C or C++ library than the one it runs with.",
     ),
+    (
+        r"^[\w+-]+: (?:[Cc]ommand )?not found$",
+        "A program is missing. In a lab container, its package goes in `apt` or in [toolchain].",
+    ),
 )
 
 
