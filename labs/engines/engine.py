@@ -40,10 +40,10 @@ class Session(Protocol):
         """Run a shell on this process's terminal or standard streams, and give its exit status."""
 
     def export(self, *folders: str) -> None:
-        """Bring "src", "prefix" or "root" in the work folder up to date. No step may follow."""
+        """Bring "src", "prefix", "root" or the evidence in the work folder up to date."""
 
     def free_bytes(self) -> int | None:
-        """The room left on the work tree's disk, if it can be known."""
+        """The room left on the work tree's disk, if it can be known: 0 with no inodes. Called from a thread."""
 
     def facts(self) -> dict[str, str]:
         """What the session has learned of its machine, such as the GPU."""

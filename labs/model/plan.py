@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from labs.model.evidence import ProgramUse
 from labs.model.snapshot import Status
 
 TOOLS_DIR = "/opt/lab"
@@ -13,6 +14,8 @@ FILES_DIR = "/opt/lab/run"
 SOURCE_DIR = "/src"
 PREFIX_DIR = "/opt/lab/prefix"
 HOME_DIR = "/home/lab"
+EVIDENCE_DIR, EVIDENCE_FOLDER = f"{HOME_DIR}/.lab", "home/.lab"
+"""Where steps and shims note what happens, once there is something to note; and its name in the work folder."""
 CACHE_DIR = "/opt/lab/cache"
 DRIVER_DIR = "/opt/lab/driver"
 USER, UID, HOSTNAME = "lab", 1000, "lab"
@@ -56,6 +59,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     """A folder in the store that is writable at CACHE_DIR, and lasts from run to run."""
     as_root: bool = False
     """Steps run as the root user of a writable copy of the root, which ends up in the work folder's `root`."""
+    watched: dict[str, ProgramUse] | None = None
+    """The programs whose calls are noted, by their names on PATH. None if the steps note nothing."""
     isolation: str | None = None
     source: str | None = None
     """On Windows, the stored tree that the engine copies in if the work folder has no `src`."""

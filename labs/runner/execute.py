@@ -7,6 +7,7 @@ import dataclasses
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from labs.engines.engine import Session
@@ -14,7 +15,9 @@ from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.model.plan import Plan
 from labs.model.snapshot import FAILURES, Status, StoredFile
 from labs.runner.collect import find
+from labs.runner.evidence.gather import with_evidence
 from labs.runner.junit import read_results
+from labs.runner.no_tests import found_no_test
 from labs.runner.provision import write_work_tree
 from labs.runner.stages import Executed, Provisioned, Resolved
 from labs.runner.steps import StepLog
@@ -45,7 +48,7 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
     try:
         with open_session(ctx, provisioned, work) as session:
             try:
-                status = _run_steps(ctx, session, provisioned.plan, log)
+                status, reason = _run_steps(ctx, session, provisioned.plan, log)
             except LabError:
                 if len(log.results) > 1:  # keep what the earlier steps made, as when only a GPU is missing
                     done = _salvage(ctx, resolved, session, work / "src")
@@ -55,6 +58,9 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
             done = Executed(status=status)
             if status != "interrupted":
                 done = _collect(ctx, resolved, session, work / "src", status)
+                done = dataclasses.replace(done, reason=reason or done.reason)
+                afresh = partial(_fresh_session, ctx, provisioned)
+                done = with_evidence(ctx, provisioned, session, work, log, done, afresh)
         if done.status in FAILURES or time.monotonic() - log.began > _WORTH_CHECKING_SECONDS:
             layers.require_intact(ctx.store, provisioned.plan)
     except (LabError, OSError, *INTERRUPTS) as error:
@@ -65,12 +71,22 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
     return dataclasses.replace(done, steps=tuple(log.results), host=host)
 
 
-def _run_steps(ctx: Context, session: Session, plan: Plan, log: StepLog) -> Status:
+@contextlib.contextmanager
+def _fresh_session(ctx: Context, provisioned: Provisioned) -> Iterator[Session]:
+    with ctx.store.scratch() as work, open_session(ctx, provisioned, work) as session:
+        yield session
+
+
+def _run_steps(ctx: Context, session: Session, plan: Plan, log: StepLog) -> tuple[Status, str]:
+    """The status, and the reason for it where no exit status gives it."""
     for step in plan.steps:
         ctx.check_cancel()
-        if (status := log.run(session, step).status) != "passed":
-            return status
-    return "passed"
+        result = log.run(session, step)
+        if result.status != "passed":
+            return result.status, ""
+        if words := found_no_test(log.folder / result.log):
+            return "failed", f"The step {step.name!r} ran no test: {words}"
+    return "passed", ""
 
 
 def _salvage(ctx: Context, resolved: Resolved, session: Session, tree: Path) -> Executed:

@@ -67,6 +67,9 @@ def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
     locked = (
         {name: version or "unknown" for name, version in resolved.backend.versions.items()} if resolved else {}
     )
+    host = {**attempt.host, **executed.host}
+    if provisioned and host.get("cpus", "").isdecimal():
+        host["processors"] = str(min(int(host["cpus"]), provisioned.plan.cpus or int(host["cpus"])))
     return Snapshot(
         id=os.urandom(6).hex(),
         created=attempt.created.isoformat(timespec="microseconds"),
@@ -86,10 +89,14 @@ def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
         tools=provisioned.tools if provisioned else locked,
         reported=provisioned.reported if provisioned else {},
         env=provisioned.plan.env if provisioned else {},
-        host={"lab": __version__, "client": sys.platform, **attempt.host, **executed.host},
+        host={"lab": __version__, "client": sys.platform, **host},
         steps=executed.steps,
         tests=executed.tests,
         artifacts=executed.artifacts,
+        programs=executed.programs,
+        failed_commands=executed.failed_commands,
+        crashes=executed.crashes,
+        crash_files=executed.crash_files,
         notes=(*(extension.note for extension in options.extensions if extension.note), *executed.notes),
     )
 

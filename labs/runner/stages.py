@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.model.errors import LabError, Trouble, trouble_of
+from labs.model.evidence import Crash, FailedCommand, ProgramUse
 from labs.model.plan import Plan
 from labs.model.snapshot import Status, StepResult, StoredFile, TestCase
 from labs.platforms.backend import Backend
@@ -45,6 +46,10 @@ class Executed:
     steps: tuple[StepResult, ...] = ()
     tests: tuple[TestCase, ...] = ()
     artifacts: tuple[StoredFile, ...] = ()
+    programs: tuple[ProgramUse, ...] | None = None
+    failed_commands: tuple[FailedCommand, ...] = ()
+    crashes: tuple[Crash, ...] = ()
+    crash_files: tuple[StoredFile, ...] = ()
     notes: tuple[str, ...] = ()
     host: dict[str, str] = field(default_factory=dict)
 

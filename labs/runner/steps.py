@@ -12,9 +12,8 @@ from labs.model.errors import INTERRUPTS, LabError
 from labs.model.plan import Outcome, PlannedStep
 from labs.model.snapshot import FAILURES, StepResult
 from labs.model.units import parse_size
+from labs.runner.disk import disk_full, watching_room
 from labs.store.context import Context
-
-_NO_ROOM = re.compile(rb"No space left on device|Disk quota exceeded|not enough space on the disk")
 
 
 class StepLog:
@@ -45,9 +44,14 @@ class StepLog:
         ctx.observer.step_started(step.name)
         with open(self.folder / name, "wb") as log:
             try:
-                ended = session.execute(step, sink)
+                with watching_room(session.free_bytes) as disk:
+                    ended = session.execute(step, sink)
                 if ended.status in FAILURES:
-                    _require_room(session, self.folder / name)
+                    disk.note(session.free_bytes())
+                if ended.status != "interrupted" and disk.ran_out(
+                    log_end(self.folder / name) if ended.status in FAILURES else None
+                ):
+                    raise disk_full()
                 outcome = ended
             except INTERRUPTS:
                 outcome = Outcome(status="interrupted")
@@ -66,15 +70,8 @@ class StepLog:
         return result
 
 
-def _require_room(session: Session, log: Path) -> None:
-    """A full disk fails any build. Tools delete what they could not finish, so there may be room again by now."""
+def log_end(log: Path) -> bytes:
+    """Its last megabyte."""
     with open(log, "rb") as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - 2**20))
-        complained = bool(_NO_ROOM.search(file.read()))
-    free = session.free_bytes()
-    if (free is None and complained) or (free is not None and free < (4 * 2**30 if complained else 2**20)):
-        raise LabError(
-            "The disk filled up during the step.",
-            "Free some: `lab gc --all` removes what can be fetched again.",
-            "disk-full",
-        )
+        return file.read()

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from labs.model.plan import TOOLS_DIR
 from labs.model.snapshot import Snapshot
 
 
 def why_unused(snapshot: Snapshot, tool: str) -> str | None:
     """A sentence that says that the tool never ran. None if it did, or if it is a library, which never does."""
-    own = [program for program in snapshot.programs or () if program.tool == tool]
-    if not own or any(program.runs > program.checks for program in own):
+    programs = snapshot.programs or ()
+    own = [program for program in programs if program.tool == tool]
+    if not own or any(program.runs > program.checks for program in own) or _is_called_by_path(snapshot, tool):
         return None
-    instead = {
-        program.tool or program.path
-        for program in snapshot.programs or ()
-        if program.is_compiler and program.runs > program.checks
-    }
-    if instead and any(program.is_compiler for program in own):
+    instead = {one.tool or one.path for one in programs if one.is_compiler and one.runs > one.checks}
+    if instead and own[0].is_compiler:
         return f"{tool} was not used: the steps compiled with {' and '.join(sorted(instead))}."
-    return None if any(program.runs for program in own) else f"{tool} was not used: no step ran it."
+    # A program in /usr/bin may have been called by that path, from a file of the project's.
+    if any(program.runs or not program.path.startswith(f"{TOOLS_DIR}/") for program in own):
+        return None
+    return f"{tool} was not used: no step ran it."
+
+
+def _is_called_by_path(snapshot: Snapshot, tool: str) -> bool:
+    """Only calls through PATH are seen. nvcc, for one, is given its host compiler's path."""
+    values = [value for name, value in snapshot.env.items() if not name.endswith("PATH")]
+    texts = [*values, *snapshot.recipe.env.values(), *(step.run for step in snapshot.recipe.steps)]
+    return any(f"{TOOLS_DIR}/{tool}/bin" in text for text in texts)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 
 from labs.engines import gpu
@@ -27,9 +27,12 @@ from labs.engines.engine import (
     supervise,
 )
 from labs.engines.files import write_files
+from labs.engines.machine import own_processor, processor_facts, room, room_at
 from labs.model.errors import LabError
 from labs.model.plan import (
     CACHE_DIR,
+    EVIDENCE_DIR,
+    EVIDENCE_FOLDER,
     FILES_DIR,
     HOME_DIR,
     HOSTNAME,
@@ -61,7 +64,7 @@ class Docker:
         daemon.sweep()
 
     def facts(self) -> dict[str, str]:
-        return self.daemon.facts()
+        return {**self.daemon.facts(), **(own_processor() if self.daemon.shares_files else {})}
 
     @contextlib.contextmanager
     def open(self, plan: Plan, work: Path) -> Iterator[DockerSession]:
@@ -137,16 +140,29 @@ class DockerSession:
         )
 
     def export(self, *folders: str) -> None:
-        places = {"src": SOURCE_DIR, "prefix": self.plan.prefix, "root": "/"}
+        places = {"src": SOURCE_DIR, "prefix": self.plan.prefix, "root": "/", EVIDENCE_FOLDER: EVIDENCE_DIR}
         for name in folders:
-            copy_out(self.daemon, self.container, places[name], self.work / name)
+            (self.work / name).parent.mkdir(exist_ok=True)
+            try:
+                copy_out(self.daemon, self.container, places[name], self.work / name)
+            except LabError as error:
+                if name != EVIDENCE_FOLDER or not isinstance(error.__cause__, NotFound):
+                    raise
 
     def free_bytes(self) -> int | None:
+        if self.daemon.shares_files:
+            with contextlib.suppress(OSError):
+                return room_at(self.daemon.info["DockerRootDir"])
         with docker_errors("measure its disk"):
-            words = self._ask(self.container, ["/usr/bin/env", "stat", "-f", "-c", "%a %S", SOURCE_DIR]).split()
-        return int(words[0]) * int(words[1]) if len(words) == 2 and all(map(str.isdigit, words)) else None
+            said = self._ask(self.container, ["/usr/bin/env", "stat", "-f", "-c", "%a %S %c %d", SOURCE_DIR])
+        numbers = [int(word) for word in said.split() if word.isdecimal()]
+        return room(numbers[0] * numbers[1], *numbers[2:]) if len(numbers) == len(said.split()) == 4 else None
 
     def facts(self) -> dict[str, str]:
+        if not self.daemon.shares_files:
+            with contextlib.suppress(LabError), docker_errors("name its processor"):
+                cpuinfo = self._ask(self.container, ["/usr/bin/env", "head", "-c", "8192", "/proc/cpuinfo"])
+                return {**processor_facts(cpuinfo), **self._facts}
         return self._facts
 
     def _start(self, **options: Any) -> str:

@@ -32,6 +32,7 @@ from labs.engines.engine import (
     supervise,
 )
 from labs.engines.files import write_files
+from labs.engines.machine import own_processor, room_at
 from labs.engines.sandbox.bubblewrap import NOBODY, Argument, Bind, Bubblewrap, find_bubblewrap, is_real_root
 from labs.engines.sandbox.memory import Watchdog, kills_for_memory, memory_cgroup
 from labs.engines.sandbox.seccomp import filter_program
@@ -77,6 +78,7 @@ class Sandbox:
             "os": "linux",
             "kernel": platform.release(),
             "arch": platform.machine(),
+            **own_processor(),
             "cpus": str(len(os.sched_getaffinity(0))),
             "memory": str(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")),
         }
@@ -183,7 +185,7 @@ class SandboxSession:
             make_readable(self.work / name)
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self.work).free
+        return room_at(self.work)
 
     def facts(self) -> dict[str, str]:
         return self._gpus.facts if self._gpus else {}

@@ -16,7 +16,7 @@ from labs.model.plan import Plan
 from labs.platforms.backend import Sections, listed, step_title
 from labs.platforms.linux.builder import BuildRecipe, ContainerBuilder
 from labs.platforms.linux.checks import check_tool
-from labs.platforms.linux.plan import linux_plan
+from labs.platforms.linux.plan import recipe_plan
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.toolchain import Toolchain
@@ -72,15 +72,9 @@ class LinuxBackend:
         return {name: said for answer in (*answers, built) for name, said in answer.items()}
 
     def _plan(self) -> Plan:
-        recipe, chain, steps = self.job.recipe, self.chain, self.steps
-        # /proc/meminfo shows the whole machine's, so a build could not otherwise fit its jobs to the limit.
-        limit = {"LAB_MEMORY": str(recipe.container.memory_bytes)} if recipe.container.memory else {}
-        plan = linux_plan(
-            [*chain.root_layers, *chain.layers()], chain.environment(), steps, {**limit, **recipe.env}
-        )
-        return replace(
-            plan, memory=recipe.container.memory_bytes, cpus=recipe.container.cpus, gpus=self.options.gpus
-        )
+        chain = self.chain
+        plan = recipe_plan([*chain.root_layers, *chain.layers()], chain.environment(), self.job.recipe, self.steps)
+        return replace(plan, gpus=self.options.gpus)
 
     def describe(self, locker: Locker) -> Sections:
         try:

@@ -5,8 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, USER, Layer, Plan, PlannedStep
-from labs.model.recipe import Step
+from labs.model.recipe import Recipe, Step
+from labs.platforms.linux.container_files import ContainerFiles
+from labs.platforms.linux.shims import SHIM_DIR, with_shims
+from labs.platforms.linux.step_script import PRELUDE, PRELUDE_FILE, step_script
 from labs.tools.environment import ToolEnvironment
 
 FIXED_ENV = {
@@ -54,4 +59,29 @@ def linux_plan(
             )
             for name, step in scripts.items()
         ),
+    )
+
+
+def recipe_plan(
+    layers: Iterable[Layer | None], environment: ToolEnvironment, recipe: Recipe, steps: Sequence[Step]
+) -> Plan:
+    """For a recipe's steps, as against lab's own scripts: they have its limits, and note what happens."""
+    container, path = recipe.container, environment.search["PATH"]
+    plan = with_shims(linux_plan(layers, environment, steps), path, recipe.tools)
+    env = {"CTEST_OUTPUT_ON_FAILURE": "1", **environment.env}  # or the log would not say how a test failed
+    if container.memory:
+        # /proc/meminfo shows the whole machine's, so a build could not otherwise fit its jobs to the limit.
+        env["LAB_MEMORY"] = str(container.memory_bytes)
+    if "bash" in recipe.tools:
+        files, places = ContainerFiles(plan), (f"{folder}/bash" for folder in path)
+        env["SHELL"] = next(filter(files.program, places), FIXED_ENV["SHELL"])
+    search = {**environment.search, "PATH": (SHIM_DIR, *path) if plan.watched else path}
+    scripts = {f"steps/{number}.sh": step_script(step.run) for number, step in enumerate(steps, 1)}
+    return replace(
+        plan,
+        files={**plan.files, **scripts, PRELUDE_FILE: PRELUDE},
+        env=variables(replace(environment, search=search, env=env), recipe.env),
+        steps=tuple(replace(step, argv=(env.get("SHELL", step.argv[0]), *step.argv[1:])) for step in plan.steps),
+        memory=container.memory_bytes,
+        cpus=container.cpus,
     )

@@ -1,0 +1,83 @@
+"""Noticing that the disk was full at some moment of a step, though the step has tidied up since."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from labs.model.errors import LabError
+
+_FASTEST_WRITE = 4 * 2**30
+"""Bytes a second. The disk is looked at often enough that it cannot fill and empty between two looks."""
+_FULL, _NEARLY_FULL, _LOW, _AMPLE = 2**17, 2**24, 2**30, 2**32
+
+_NO_ROOM = rb"(?:No space left on device|Disk quota exceeded|not enough space on the disk)"
+# These reserve a whole file at once, and so fail while there is still room. None of them tests its own errors.
+_TOOL_HAS_NO_ROOM = rb"(?m)^(?!.*/dev/full).*(?:\b(?:ld|lld|gold|mold|fallocate|objcopy|strip):|fatal error).*"
+
+
+@dataclass
+class Room:
+    """In bytes. None if the engine cannot measure it."""
+
+    first: int | None = None
+    least: int | None = None
+
+    def note(self, free: int | None) -> None:
+        if free is not None:
+            self.first = free if self.first is None else self.first
+            self.least = free if self.least is None else min(self.least, free)
+
+    def ran_out(self, failed_log: bytes | None) -> bool:
+        """`failed_log` is the end of the step's log, if it failed. A test may print the error on purpose."""
+        complained = failed_log is not None and bool(re.search(_NO_ROOM, failed_log))
+        if self.first is None or self.least is None:
+            return complained
+        if failed_log is None:
+            return self.least < _FULL
+        was_filling = self.least < self.first / 2
+        if self.least < 8 * _FULL or (was_filling and self.least < (_LOW if complained else _NEARLY_FULL)):
+            return True
+        lines = re.findall(rb"(?m)^.{0,1000}?" + _NO_ROOM, failed_log) if complained else ()
+        return any(
+            re.match(_TOOL_HAS_NO_ROOM, line) and (self.least < _AMPLE or b"quota" in line) for line in lines
+        )
+
+
+@contextlib.contextmanager
+def watching_room(free_bytes: Callable[[], int | None]) -> Iterator[Room]:
+    room, ended = Room(), threading.Event()
+
+    def watch() -> None:
+        pause = 0.0
+        while not ended.wait(pause):
+            began = time.monotonic()
+            try:
+                free = free_bytes()
+            except (LabError, OSError):  # the step itself will tell what became of its container
+                return
+            room.note(free)
+            cost = time.monotonic() - began
+            # A remote daemon takes long to ask. A look that the scheduler held up must not lengthen the pause.
+            least_pause = 10 * cost if cost > 0.03 else 0.0005
+            pause = max(least_pause, min(0.25, (_AMPLE if free is None else free) / _FASTEST_WRITE / 2))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield room
+    finally:
+        ended.set()
+        watcher.join()
+
+
+def disk_full() -> LabError:
+    return LabError(
+        "The disk ran out of space or of inodes during the step.",
+        "Free some: `lab gc --all` removes what can be fetched again.",
+        "disk-full",
+    )

@@ -1,0 +1,1 @@
+"""Finding out what happened in a run: which programs ran, and how the failed step failed."""

@@ -1,0 +1,49 @@
+"""The files that GCC and Clang write for their bug trackers when they crash."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from labs.engines.engine import Session
+from labs.model.errors import Cancelled
+from labs.model.evidence import FailedCommand
+from labs.model.plan import PlannedStep
+from labs.model.snapshot import StoredFile
+from labs.runner.evidence.commands import rerun
+from labs.store import objects
+from labs.store.home import Store
+
+_NAMED = re.compile(rb"(?m)Preprocessed source stored into (/.+) file, please|: note: diagnostic msg: (/.+?)\r?$")
+_MOST_FILES, _LARGEST = 4, 2**28
+_PATIENCE = 600
+
+
+def crash_files(
+    store: Store, session: Session, log: bytes, commands: Sequence[FailedCommand]
+) -> tuple[StoredFile, ...]:
+    """Clang writes them unasked. Most builds of GCC do so only with -freport-bug."""
+    paths = _paths(log)
+    if not paths and b"internal compiler error" in log:
+        for command in commands[::-1][:_MOST_FILES]:
+            asking = replace(command, argv=(*command.argv, "-freport-bug"))
+            if paths := _paths(rerun(session, asking, _PATIENCE)[1]):
+                break
+    files = []
+    for path in paths[:_MOST_FILES]:
+        content = bytearray()
+        reading = PlannedStep(name="read", argv=("/usr/bin/env", "head", "-c", str(_LARGEST), path), timeout=120)
+        status = session.execute(reading, content.extend).status
+        if status == "interrupted":
+            raise Cancelled
+        if status == "passed":
+            sha256 = objects.add_bytes(store, bytes(content))
+            files.append(StoredFile(path=posixpath.basename(path), sha256=sha256, size=len(content)))
+    return tuple(files)
+
+
+def _paths(output: bytes) -> list[str]:
+    return [(gcc or clang).decode(errors="replace") for gcc, clang in _NAMED.findall(output)]

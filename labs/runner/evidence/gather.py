@@ -1,0 +1,63 @@
+"""Adding the evidence to the result of a run's steps, while its container is still there."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.engines.engine import Session
+from labs.model.errors import LabError
+from labs.model.snapshot import FAILURES
+from labs.runner.evidence.journal import read_journal
+from labs.runner.stages import Executed, Provisioned
+from labs.runner.steps import StepLog, log_end
+from labs.store.context import Context
+
+# As shells, make, CTest, Meson and Python word it. Automake gives only the exit status.
+_DEATH = (
+    rb"Segmentation fault|SEGFAULT|Illegal instruction|ILLEGAL|Bus error|Floating[ -]point exception|NUMERICAL"
+    rb"|Aborted|Subprocess aborted|Trace/breakpoint trap|SIG(?:SEGV|ABRT|ILL|BUS|FPE|TRAP)\b"
+    rb"|(?:Error|status:?|code|with) (?:13[2-69]|-11|-6)\b"
+)
+
+
+def with_evidence(
+    ctx: Context,
+    provisioned: Provisioned,
+    session: Session,
+    work: Path,
+    log: StepLog,
+    done: Executed,
+    afresh: Callable[[], AbstractContextManager[Session]] | None,
+) -> Executed:
+    """`afresh` opens another container on the source as it was before any step."""
+    plan, has_failed = provisioned.plan, bool(log.results) and log.results[-1].status in FAILURES
+    journal = read_journal(session, plan, work, has_failed)
+    done = dataclasses.replace(done, programs=journal.programs, failed_commands=tuple(journal.failed_commands))
+    if not has_failed or plan.watched is None:
+        return done
+    step = log.results[-1]
+    script = next(own.run for own in provisioned.resolved.job.recipe.steps if own.name == step.name).split("\n")
+    if journal.line and journal.line <= len(script):
+        log.results[-1] = replace(step, line=journal.line, command=script[journal.line - 1].strip())
+    if step.status != "failed" or not any(program.is_compiler for program in plan.watched.values()):
+        return done
+    from labs.runner.evidence.compiler_crash import crash_files
+    from labs.runner.evidence.crashes import SIGNALS, find_crashes
+
+    said = log_end(log.folder / step.log)
+    try:
+        if files := crash_files(ctx.store, session, said, journal.failed_commands):
+            return dataclasses.replace(done, crash_files=files)
+        has_died = (step.exit_code or 0) - 128 in SIGNALS or re.search(_DEATH, said)
+        if has_died and not re.search(rb"internal compiler error|ERROR: \w+Sanitizer", said):
+            ctx.observer.note("Running the failed command again, for a backtrace")
+            return dataclasses.replace(done, crashes=find_crashes(session, plan, step, afresh))
+    except LabError as error:  # the step's own result stands
+        return dataclasses.replace(done, notes=(*done.notes, f"The crash could not be traced: {error.cause}"))
+    return done

@@ -1,0 +1,127 @@
+"""What a run records besides its logs."""
+
+import pytest
+
+from labs.runner.no_tests import found_no_test
+from labs.runner.reopen import rerun
+from labs.runner.tool_use import why_unused
+from labs.store import objects, runs
+from labs.store.home import Store
+
+HEAD = "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\n"
+CRASHING = """
+    #include <stdlib.h>
+    void parse(void) { *(volatile int *)0 = 1; }
+    int deep(int n) { volatile char b[999]; b[0] = n; return deep(n + 1) + b[0]; }
+    void jump(void) { void (*volatile to)(void) = 0; to(); }
+    void give_up(void) { abort(); }
+    int main(int count, char **words) {
+      switch (words[1][0]) { case 'p': parse(); case 'd': deep(0); case 'j': jump(); case 'g': give_up(); }
+    }
+"""
+
+
+def snapshot_of(lab, script, *options, head=HEAD, status=1):
+    lab.write("p/.keep", "")
+    found = lab.json("run", lab.recipe(script, head), *options, status=status)
+    return runs.find_run(Store(lab.home), found["id"])
+
+
+@pytest.mark.container
+def test_the_failed_line_and_commands_are_recorded(lab, engine):
+    lab.write("p/sub dir/a b.c", "int a = oops;")
+    script = "echo '#error' >conftest.c; cc -c conftest.c || true\ncd s*\nCPATH=/x gcc -DA='\"' -c a*.c && :\n:"
+    earlier = "[[step]]\nname = 'a'\nrun = 'g++ none.cpp || true'"
+    run = snapshot_of(lab, script, "--engine", engine, head=HEAD + earlier)
+    assert (run.failed_step.line, run.failed_step.command) == (3, script.splitlines()[2])
+    [command] = run.failed_commands
+    assert (command.argv, command.folder) == (("gcc", '-DA="', "-c", "a b.c"), "/src/sub dir")
+    assert (command.tool, command.env, command.exit_code) == ("gcc", {"CPATH": "/x"}, 1)
+    assert sorted((one.runs, one.checks) for one in run.programs if one.runs) == [(1, 0), (2, 1)]
+    assert "sse2" in run.host["cpu_flags"].split() and run.host["cpu"] and int(run.host["processors"])
+
+
+@pytest.mark.container
+def test_a_failed_command_can_be_run_again_in_the_tree_that_was_left(lab):
+    from labs.jobs.job import RunOptions
+    from labs.jobs.loading import job_from_snapshot
+    from labs.runner.reopen import copy_left_tree, reopen
+    from labs.store.context import Context
+
+    run = snapshot_of(lab, "mkdir b; cd b; echo 'int a = oops;' >made.c; cc -c made.c")
+    ctx = Context(store=Store(lab.home))
+    with ctx.store.scratch() as work:
+        assert copy_left_tree(ctx, run, work)
+        with reopen(ctx, job_from_snapshot(ctx.store, run), RunOptions(), work) as session:
+            outcome, output = rerun(session, run.failed_commands[0])
+    ctx.store.close()
+    assert outcome.exit_code == 1 and b"oops" in output
+
+
+@pytest.mark.container
+def test_asking_a_compiler_its_version_is_no_use_of_it(lab):
+    assert "no step ran it" in why_unused(snapshot_of(lab, "gcc --version; cc -v", status=0), "gcc")
+    for script in ("touch a.c; make a.o", "touch a.c; /opt/lab/gcc/bin/gcc -c a.c"):
+        assert why_unused(snapshot_of(lab, script, status=0), "gcc") is None
+
+
+@pytest.mark.container
+@pytest.mark.parametrize(
+    ("script", "signal", "function", "line"),
+    [
+        ("mkdir b && cd b && gcc -g ../a.c && ./a.out p", "SIGSEGV", "parse", 2),
+        ("gcc a.c\n./a.out d", "SIGSEGV", "deep", None),
+        ("mkdir b; gcc -g a.c; ./a.out j | cat", "SIGSEGV", "jump", 4),
+        ("gcc -g a.c; echo 'all: ; ./a.out g' >Makefile; make", "SIGABRT", "give_up", 5),
+    ],
+)
+def test_a_crash_has_its_site_and_backtrace(lab, script, signal, function, line):
+    lab.write("p/a.c", CRASHING)
+    [crash] = snapshot_of(lab, script).crashes
+    assert (crash.signal, crash.site.function, crash.site.line) == (signal, function, line)
+    assert crash.is_stack_overflow == (function == "deep")
+    assert crash.is_stack_overflow or "main" in [frame.function for frame in crash.frames]
+
+
+@pytest.mark.container
+def test_what_gcc_writes_when_it_crashes_is_kept(lab):
+    lab.write("p/a.c", "#define LARGE (1 << 30)\nint kept = LARGE;")
+    plugin = """
+        void register_callback(const char *, int, void (*)(void), void *);
+        int plugin_is_GPL_compatible;
+        static void crash(void) { *(volatile int *)0 = 1; }
+        int plugin_init(void) { register_callback("plug", 5 /* at the file's end */, crash, 0); return 0; }
+    """
+    lab.write("p/plug.c", plugin)
+    run = snapshot_of(lab, "gcc -shared -fPIC plug.c -o plug.so; gcc -fplugin=./plug.so -c a.c")
+    [file] = run.crash_files
+    assert b"kept = (1 << 30)" in objects.read_object(Store(lab.home), file.sha256)
+
+
+@pytest.mark.container
+def test_a_step_that_ran_no_test_has_not_passed(lab):
+    run = snapshot_of(lab, "mkdir test; echo 'test: ; false' >Makefile; make test")
+    assert (run.status, run.failed_step.name) == ("failed", "main") and "ran no test" in run.reason
+
+
+@pytest.mark.parametrize(
+    ("log", "is_empty"),
+    [
+        ("Test project /src/b\nNo tests were found!!!\n", True),
+        ("No tests defined.\r\n", True),
+        ("# TOTAL: 0\n# PASS:  0\n", True),
+        ("\x1b[0;32m[==========] 0 tests from 0 test suites ran. (0 ms total)\n[  PASSED  ] 0 tests.\n", True),
+        ("\nRan 0 tests in 0.000s\n\nOK\n", True),
+        ("===== no tests ran in 0.01s =====\n", True),
+        ("make: Nothing to be done for ‘check’.\n", True),
+        ("make[1]: Nothing to be done for 'check'.\n", False),
+        ("make: Nothing to be done for 'test-programs'.\n", False),
+        ("# TOTAL: 0\n# TOTAL: 12\n", False),
+        ("test result: ok. 3 passed; 0 failed\ntest result: ok. 0 passed; 0 failed\n", False),
+        ("+ grep -v 'No tests were found!!!' log\n", False),
+        ("", False),
+    ],
+)
+def test_the_words_of_a_runner_that_found_no_test(tmp_path, log, is_empty):
+    (tmp_path / "log").write_text(log, encoding="utf-8")
+    assert bool(found_no_test(tmp_path / "log")) == is_empty
