@@ -5,22 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from labs.api.call import Commands, Options
+from labs.api.call import Call, Commands, Options, Sets, assignments
 from labs.api.results.base import Result
-from labs.model.errors import LabError
+from labs.model.errors import LabError, UsageError
 from labs.model.units import parse_duration, parse_size
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from labs.doctor.checks import Check
+    from labs.doctor.trial import Stage
 
 
 @dataclass(frozen=True)
 class DoctorResult(Result):
     ok: bool
-    """Whether any engine works, and no damage was found."""
+    """Whether any engine works, no damage was found, and no stage failed."""
     checks: list[Check]
+    stages: list[Stage]
+    report: str | None
 
     @property
     def exit_status(self) -> int:
@@ -35,12 +38,33 @@ class GcResult(Result):
     runs_removed: int
 
 
+def _tried(call: Call, ok: bool, checks: list[Check], sets: list[str]) -> DoctorResult:
+    from labs.doctor.checks import configured_hosts
+    from labs.doctor.trial import try_everything
+    from labs.report.doctor import trial_markdown
+
+    options = call.run_options()
+    stages = try_everything(call.ctx, options, sets)
+    urls = [host.url for host in configured_hosts(call.ctx, options.host).values()]
+    statuses = {stage.status for stage in stages}
+    ok = ok and "passed" in statuses and "failed" not in statuses
+    return DoctorResult(ok, checks, stages, trial_markdown(checks, stages, urls))
+
+
 class Upkeep(Commands):
-    def doctor(self, *, store: bool = False, **options: Unpack[Options]) -> DoctorResult:
-        """Check what this machine can run. `store` also checks all that is stored, and drops what is damaged."""
+    def doctor(
+        self, *, store: bool = False, try_: bool = False, set: Sets = (), **options: Unpack[Options]
+    ) -> DoctorResult:
+        """Check what this machine can run.
+
+        `store` also checks all that is stored, and drops what is damaged. `try_` builds and runs a tiny program on
+        each engine, host and GPU; `set` changes its recipes.
+        """
         from labs.doctor.checks import Check, check_machine
         from labs.store.audit import audit
 
+        if set and not try_:
+            raise UsageError("--set changes the recipes of --try.", "Add --try, or leave --set out.")
         with self._call(options) as call:
             checks = check_machine(call.ctx, call.options.get("host"))
             damage = (
@@ -50,7 +74,8 @@ class Upkeep(Commands):
             )
             if store:
                 checks += damage or [Check(name="stored files", ok=True, detail="none is damaged")]
-        return DoctorResult(not damage and any(check.ok and check.is_engine for check in checks), checks)
+            ok = not damage and any(check.ok and check.is_engine for check in checks)
+            return _tried(call, ok, checks, assignments(set)) if try_ else DoctorResult(ok, checks, [], None)
 
     def gc(
         self,

@@ -29,8 +29,14 @@ class Check(Struct, frozen=True, kw_only=True):
     is_engine: bool = False
 
 
+def configured_hosts(ctx: Context, host: str | None) -> dict[str, Host]:
+    """Those of the settings, and the one that `--host` names."""
+    named = choice.named_host(ctx, host)
+    return {**ctx.settings.hosts, **({host: named} if host and named else {})}
+
+
 def check_machine(ctx: Context, host: str | None) -> list[Check]:
-    hosts = {**ctx.settings.hosts, **({host: choice.named_host(ctx, host)} if host else {})}
+    hosts = configured_hosts(ctx, host)
     engines: dict[str, Callable[[], str]] = {
         "sandbox": lambda: choice.sandbox_engine(ctx).facts()["engine"],
         "docker": partial(_daemon, ctx, None),

@@ -43,7 +43,7 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
     hosts = hosts_for(ctx, "linux", needs_gpu).items()
     here: list[tuple[str, Host | None]] = [(kind, None) for kind in ENGINES[1:] if name in ("auto", kind)]
     candidates = [*here, *hosts]
-    if needs_gpu and hosts and not _has_gpu():
+    if needs_gpu and hosts and not has_gpu():
         candidates = [*hosts, *here]
     problems: list[LabError] = []
     for label, remote in candidates:
@@ -60,7 +60,7 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
     raise LabError("\n".join(error.cause for error in problems), problems[0].fix)
 
 
-def _has_gpu() -> bool:
+def has_gpu() -> bool:
     from labs.engines.gpu import find_gpus
 
     try:

@@ -44,4 +44,4 @@ def test_doctor_says_what_works_and_how_to_mend_the_rest(lab):
     checks = lab.json("doctor", env={"DOCKER_HOST": f"unix://{lab.folder}/no.sock"})["checks"]
     by_name = {check["name"]: check for check in checks}
     assert by_name["sandbox"]["ok"] and by_name["conda-forge"]["ok"]
-    assert not by_name["docker"]["ok"] and "Start the daemon" in by_name["docker"]["fix"]
+    assert not by_name["docker"]["ok"] and "Start Docker" in by_name["docker"]["fix"]

@@ -1,0 +1,3 @@
+cmake_minimum_required(VERSION 3.18)
+project(hello C CUDA)
+add_executable(kernel kernel.cu)
