@@ -21,7 +21,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def _own_settings(monkeypatch, tmp_path_factory):
     """No test may touch the store, or depend on the git identity, of whoever runs it."""
     monkeypatch.setenv("LAB_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
-    monkeypatch.delenv("LAB_ENGINE", raising=False)
+    for name in ("LAB_ENGINE", "GITHUB_ACTIONS"):
+        monkeypatch.delenv(name, raising=False)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")

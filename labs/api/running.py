@@ -13,6 +13,7 @@ from labs.api.results.base import Result
 from labs.api.results.run import RunResult
 from labs.jobs.loading import follows_checkout
 from labs.model.errors import UsageError
+from labs.report.places import Places, here
 from labs.store import runs
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Running(Commands):
             if git_bisect:  # a changed lock in the user's tree would stop git from checking out the next commit
                 job = replace(job, lock_path=None)
             sent = call.references.run(named(recipe)) if is_bundle(named(recipe)) else None
+            call.ctx.observer.placing(Places(job.recipe, job.folder, here()).in_output)
             snapshot = run(call.ctx, job, call.run_options(until or (sent.until if sent else None)))
             if sent and snapshot.steps:
                 from labs.api.results.diff import ReplayResult

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from labs.api.results.sharing import ExportResult, ShareResult
+    from labs.jobs.job import Job
+    from labs.sharing.export.github import Cell
 
 EXPORTS = ("github", "dockerfile")
 
@@ -85,7 +87,7 @@ class Sharing(Commands):
         """Export a recipe as a GitHub workflow ("github"), or as a folder for `docker build` ("dockerfile")."""
         from labs.api.results.sharing import ExportResult
         from labs.sharing.export.dockerfile import export_dockerfile
-        from labs.sharing.export.github import github_workflow
+        from labs.sharing.export.github import Cell, Request, github_workflow
 
         if kind not in EXPORTS:
             raise UsageError(f"lab cannot export {kind!r}.", did_you_mean(kind, EXPORTS))
@@ -99,23 +101,29 @@ class Sharing(Commands):
                 exported = export_dockerfile(ctx, job, call.run_options(until), folder, allow, allow_all=allow_all)
                 command = shlex.join(["docker", "build", *exported.options, str(folder)])
                 return ExportResult(exported.warnings, folder=folder, command=command)
-            if job.recipe.platform.is_windows and not ctx.accepted_licences:
-                ctx.observer.warn(
-                    "The workflow accepts no vendor's licence unless you give --accept-licence NAME here."
-                )
             if source or ctx.allowed_paths or (job.allowed and not is_bundle(named(recipe))):
                 raise UsageError(
                     "A workflow cannot use this machine's paths.", "Name them in the recipe, and commit them."
                 )
-            arguments = [
-                *(f"--set={text}" for text in assignments(set)),
-                *([f"--until={until}"] if until else []),
-                *(f"--accept-licence={name}" for name in ctx.accepted_licences),
-                *(["--trust"] if call.references.trust else []),
-            ]
-            workflow = github_workflow(
-                job, _committed(call, named(recipe)), arguments, requirement=lab_from, runner=runs_on
+            reference, variant = _committed(call, named(recipe))
+            request = Request(
+                reference=reference,
+                sets=assignments(set),
+                until=until,
+                options=[
+                    *(f"--accept-licence={name}" for name in ctx.accepted_licences),
+                    *(["--trust"] if call.references.trust else []),
+                ],
+                requirement=lab_from,
+                runner=runs_on,
+                allow=["*"] if allow_all else allow,
             )
+            cells = _cells(call, call.job(recipe), variant, request.sets) or [Cell("", job, variant)]
+            if any(cell.job.recipe.platform.is_windows for cell in cells) and not ctx.accepted_licences:
+                ctx.observer.warn(
+                    "The workflow accepts no vendor's licence unless you give --accept-licence NAME here."
+                )
+            workflow = github_workflow(ctx, job, cells, request)
         if output:
             check_replaceable(Path(output), workflow.text, force)
             with contextlib.suppress(OSError):  # the write says what is wrong
@@ -124,14 +132,35 @@ class Sharing(Commands):
         return ExportResult(workflow.warnings, workflow=workflow.text)
 
 
-def _committed(call: Call, reference: str) -> str:
-    """The same recipe or bundle, as a checkout names it."""
+def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[Cell]:
+    """One for each combination of the axes of [matrix] that --set leaves free."""
+    from labs.experiments.matrix.axes import axis_key
+    from labs.experiments.matrix.cells import own_axes, plan_matrix
+    from labs.sharing.export.github import Cell
+
+    fixed = {axis_key(text.partition("=")[0].strip()) for text in sets}
+    if all(axis.full_key in fixed for axis in own_axes(job)[0]):
+        return []
+    matrix, cells = plan_matrix(call.ctx, job, sets=sets), []
+    stem = job.name.removesuffix(f":{variant}")
+    for cell in matrix.cells:
+        if cell.job is None:
+            raise UsageError(
+                f"{matrix.label(cell)} cannot run: {cell.problem}", "Add it to the matrix's `exclude`."
+            )
+        settings = [text for text in cell.job.sets if text not in sets]
+        cells.append(Cell(matrix.label(cell), cell.job, cell.job.name[len(stem) + 1 :], settings))
+    return cells
+
+
+def _committed(call: Call, reference: str) -> tuple[str, str]:
+    """The same recipe or bundle as a checkout names it, and its variant."""
     from labs.sharing.export.github import path_in_repository
 
     if is_bundle(reference):
-        return path_in_repository(Path(reference))
+        return path_in_repository(Path(reference)), ""
     if call.references.run_if_any(reference):
         raise UsageError("A run is only on this machine.", "Export its recipe, or a bundle that you commit.")
     path, variant = locate(reference)
     is_named = not os.path.isfile(reference) and bundled_recipes().get(path.stem) == path
-    return (path.stem if is_named else path_in_repository(path)) + (f":{variant}" if variant else "")
+    return (path.stem if is_named else path_in_repository(path)), variant or ""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from labs.api.comparing import MatrixPlan
-from labs.cli import common
+from labs.cli import ci, common
 from labs.cli.destinations import check_views, write_page
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
@@ -31,12 +31,14 @@ def command(
     until: common.Until = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the combinations, and run nothing.")] = False,
     html: common.Html = None,
+    junit: ci.Junit = None,
     markdown: common.Markdown = False,
     as_json: common.Json = False,
     **shared: Any,
 ) -> None:
     """Run a recipe under each combination of the axes, and group the failures."""
     check_views(as_json, markdown, html)
+    ci.check_junit(junit)
     with common.open_lab(Reporter(steps=False), **shared) as lab:
         if dry_run:
             _print_cells(
@@ -57,6 +59,7 @@ def command(
         )
     say(found.markdown() if markdown else found.text(), error=as_json)
     write_page(html, found.html)
+    ci.report(found, junit, as_json=as_json or markdown)
     if as_json:
         print_json(found)
     raise typer.Exit(found.exit_status)

@@ -6,6 +6,7 @@ import codecs
 import os
 import sys
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from labs.cli.output import say
@@ -34,6 +35,7 @@ class Reporter(Observer):
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._partial = ""
         self._shown = 0
+        self._place: Callable[[str], str] = str
 
     def note(self, message: str) -> None:
         with self._guard:
@@ -67,6 +69,9 @@ class Reporter(Observer):
                 self._bars.stop()
                 self._bars = None
 
+    def placing(self, place: Callable[[str], str]) -> None:
+        self._place = place
+
     def step_started(self, name: str) -> None:
         self._shown = 0
         if self.shows_steps:
@@ -77,7 +82,7 @@ class Reporter(Observer):
             # Whole lines, so that an escape sequence cannot slip through in two halves.
             lines, newline, self._partial = (self._partial + self._decoder.decode(chunk)).rpartition("\n")
             if newline:
-                self.note(lines)
+                self.note(self._place(lines))
             if len(self._partial) > _LONGEST_LINE:
                 self._flush()
             self._shown += len(chunk)
@@ -86,7 +91,7 @@ class Reporter(Observer):
 
     def _flush(self) -> None:
         if self._partial:
-            self.note(self._partial)
+            self.note(self._place(self._partial))
             self._partial = ""
 
     def step_finished(self, result: StepResult) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from labs.api.running import PlanResult
-from labs.cli import common
+from labs.cli import ci, common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 
@@ -19,10 +19,12 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and run nothing.")] = False,
     git_bisect: Annotated[bool, typer.Option("--git-bisect", help="Exit as `git bisect run` expects.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Keep the steps' output in their logs.")] = False,
+    junit: ci.Junit = None,
     as_json: common.Json = False,
     **shared: Any,
 ) -> None:
     """Run a recipe in a container, or replay a bundle, and keep a snapshot."""
+    ci.check_junit(junit)
     with common.open_lab(Reporter(output=not quiet), **shared) as lab:
         if dry_run:
             _print_plan(lab.plan(recipe, set=sets or (), source=source, until=until), as_json)
@@ -33,6 +35,7 @@ def command(
     if as_json:
         print_json(run)
     say(run.text(), error=as_json)
+    ci.report(run, junit, as_json=as_json)
     raise typer.Exit(run.exit_status)
 
 

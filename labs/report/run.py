@@ -11,6 +11,7 @@ import msgspec
 from labs.model.findings import Findings
 from labs.model.snapshot import Snapshot, StepResult
 from labs.model.units import format_duration, format_size
+from labs.report.places import RunPlaces, here
 from labs.store.home import Store
 from labs.store.runs import log_path
 
@@ -38,7 +39,7 @@ def step_line(step: StepResult) -> str:
     return f"{step.name}: {step.status} ({', '.join(details)})"
 
 
-def findings_of(store: Store, snapshot: Snapshot) -> Findings | None:
+def findings_of(store: Store, snapshot: Snapshot, base: Path | None = None) -> Findings | None:
     """What the failed step's log says, with the hints that came from the run itself. None if no step failed."""
     step = snapshot.failed_step
     if step is None:
@@ -46,14 +47,21 @@ def findings_of(store: Store, snapshot: Snapshot) -> Findings | None:
     from labs.diagnostics.reader import read_log
 
     findings = read_log(log_path(store, snapshot, step))
-    return msgspec.structs.replace(findings, hints=tuple(dict.fromkeys((*findings.hints, *snapshot.hints))))
+    places = RunPlaces(store, snapshot, base)
+    return msgspec.structs.replace(
+        findings,
+        errors=places.errors(findings.errors),
+        warnings=places.errors(findings.warnings),
+        hints=tuple(dict.fromkeys((*findings.hints, *snapshot.hints))),
+    )
 
 
 class RunView:
     """What the terminal, Markdown and the page all show of a run."""
 
-    def __init__(self, store: Store, run: Snapshot) -> None:
-        self.store, self.run, self.title = store, run, title(run)
+    def __init__(self, store: Store, run: Snapshot, base: Path | None = None) -> None:
+        """Errors name the user's files from `base`, or else from the top of their repository."""
+        self.store, self.run, self.title, self.base = store, run, title(run), base
 
     def ending(self, quoted: Callable[[str], str] = repr) -> str:
         """As in "reproduced (failed in step 'build')"."""
@@ -67,7 +75,7 @@ class RunView:
     @functools.cached_property
     def findings(self) -> Findings | None:
         """None also where only the JUnit results failed, and the log has nothing to add."""
-        findings, step = findings_of(self.store, self.run), self.run.failed_step
+        findings, step = findings_of(self.store, self.run, self.base), self.run.failed_step
         return (
             findings
             if findings and step and (step.status != "passed" or findings.errors or findings.hints)
@@ -122,7 +130,7 @@ class RunView:
 
 def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
     """It ends with the outcome and, after a failure, the next useful command. `full` adds the inputs and logs."""
-    view = RunView(store, run)
+    view = RunView(store, run, here())
     rows = [("tools", ", ".join(f"{name} {version}" for name, version in run.tools.items()))]
     if full:
         rows = [("created", f"{run.created[:19].replace('T', ' ')} UTC"), *rows]

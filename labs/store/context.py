@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +24,9 @@ class Observer:
 
     def download(self, name: str, done: int, total: int | None) -> None:
         """Called as bytes arrive, and last with `done == total`."""
+
+    def placing(self, place: Callable[[str], str]) -> None:
+        """Called before a run. `place` turns /src/FILE:LINE in the steps' output into the user's own path."""
 
     def step_started(self, name: str) -> None:
         pass

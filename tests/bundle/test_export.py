@@ -1,8 +1,10 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,7 @@ from support.git import Repo
 from support.needs import need, need_docker
 
 WINDOWS = '[container]\nos = "windows"\n'
+MATRIX = '[variant.b]\n[matrix]\nvariant = ["base", "b"]\nenv.A = ["1", "$(x) y"]\n'
 GPU = "[[step]]\nname = 'build'\nrun = 'true'\n[[step]]\nname = 'test'\nrun = 'true'\ngpu = true\n"
 
 
@@ -23,7 +26,7 @@ def run_script(workflow):
 
 
 def run_line(workflow):
-    return run_script(workflow).rpartition(" --json")[0]
+    return run_script(workflow).rpartition(" --junit")[0]
 
 
 def test_a_workflow_passes_odd_text_on_as_text(cold_lab):
@@ -39,10 +42,40 @@ def test_a_workflow_passes_odd_text_on_as_text(cold_lab):
 
 def test_the_runner_follows_the_recipe(cold_lab):
     workflow = cold_lab("export", "github", cold_lab.recipe("dir", WINDOWS)).stdout
-    assert '"windows-2022"' in workflow and "accept" not in workflow
+    assert '"windows-2022"' in workflow and "accept" not in workflow and "Start-Service docker" in workflow
     recipe = cold_lab.write("gpu.toml", GPU)
     assert run_line(cold_lab("export", "github", recipe).stdout) == "lab run gpu.toml --until=build"
     assert run_line(cold_lab("export", "github", recipe, "--runs-on", "gpu").stdout) == "lab run gpu.toml"
+
+
+def test_each_cell_of_the_matrix_is_a_job(cold_lab):
+    Repo(cold_lab.folder)
+    recipe = cold_lab.recipe("true", MATRIX + 'exclude = [{ variant = "b", env.A = "1" }]', name="ci/a.toml")
+    workflow = cold_lab("export", "github", recipe, "--set", "env.B=2").stdout
+    assert [shlex.split(json.loads(words)) for words in re.findall("  arguments: (.*)", workflow)] == [
+        ["ci/a.toml", "--set=env.B=2", "--set=env.A=1"],
+        ["ci/a.toml", "--set=env.B=2", "--set=env.A=$(x) y"],
+        ["ci/a.toml:b", "--set=env.B=2", "--set=env.A=$(x) y"],
+    ]
+    assert "hashFiles('ci/a.toml', 'ci/a.lock')" in workflow and "Start-Service" not in workflow
+
+
+def test_it_runs_locked_only_where_a_checkout_has_a_whole_lock(cold_lab):
+    Repo(cold_lab.folder)
+    for suffix in (".toml", ".lock"):
+        cold_lab.write(f"a{suffix}", (Path(__file__).parents[2] / f"recipes/zfp{suffix}").read_text())
+    done = cold_lab("export", "github", "a.toml")
+    assert run_line(done.stdout) == "lab run a.toml --locked" and "Commit a.lock" in done.stderr
+    assert "--locked" not in cold_lab("export", "github", "a.toml", "--set", "gcc=9.3").stdout
+    cold_lab.write(".gitignore", "*.lock")
+    assert "--locked" not in cold_lab("export", "github", "a.toml").stdout
+
+
+def test_a_secret_is_not_written_into_a_workflow(cold_lab):
+    words = ("export", "github", cold_lab.recipe("true"), "--set", "env.ARGS=--password planted1")
+    done = cold_lab(*words, status=2)
+    assert "planted1" not in done.stdout + done.stderr
+    assert "planted1" in cold_lab(*words, "--allow", "env.ARGS").stdout
 
 
 def test_a_workflow_names_nothing_of_this_machine(cold_lab, record):
@@ -50,7 +83,7 @@ def test_a_workflow_names_nothing_of_this_machine(cold_lab, record):
     cold_lab("export", "github", record(recipe), status=2)
     cold_lab("export", "github", recipe, "--source", ".", status=2)
     cold_lab("export", "github", recipe, "--lab-from", "git+https://me:pass@code.example/lab", status=2)
-    assert run_line(cold_lab("export", "github", "zfp").stdout) == "lab run zfp"
+    assert run_line(cold_lab("export", "github", "zfp").stdout) == "lab run zfp --locked"
 
 
 @pytest.mark.parametrize(
@@ -79,6 +112,7 @@ def test_workflows_are_clean_under_actionlint(lab, frozen):
     (lab.folder / "bug.lab").write_bytes(frozen.read_bytes())
     cases = [
         ["zfp", "--set", "gcc=13"],
+        [lab.recipe("true", MATRIX, name="it's [a].toml")],
         ["bug.lab", "--lab-from", "git+https://code.example/lab@abc"],
         [lab.recipe("dir", WINDOWS, name="a b: c.toml"), "--accept-licence", "microsoft"],
     ]
@@ -92,8 +126,9 @@ def test_workflows_are_clean_under_actionlint(lab, frozen):
 @pytest.mark.container
 def test_the_workflows_scripts_leave_a_bundle_of_a_failure(lab):
     workflow = lab("export", "github", lab.recipe("make thing")).stdout
-    share = re.search(r"run: \|\n((?: {10}.*\n)+)", workflow)[1]
+    share = re.findall(r"run: \|\n((?: {10}.*\n)+)", workflow)[-1]
     env = {"LAB_HOME": str(lab.home), "RUNNER_TEMP": str(lab.folder), "GITHUB_STEP_SUMMARY": "summary.md"}
+    env["GITHUB_ACTIONS"] = "true"
     env = {**os.environ, **env, "PATH": os.pathsep.join((os.path.dirname(sys.executable), os.environ["PATH"]))}
     for script, status in ((run_script(workflow), 1), (share, 0)):
         assert subprocess.run(["bash", "-ec", script], cwd=lab.folder, env=env, check=False).returncode == status

@@ -87,6 +87,17 @@ class MatrixResult(Result):
     def markdown(self) -> str:
         return matrix_markdown(self._sweep)
 
+    def junit(self) -> str:
+        from labs.report import ci
+
+        return ci.junit(self._store, ci.matrix_entries(self._sweep))
+
+    def annotations(self) -> list[str]:
+        """The errors as GitHub Actions' workflow commands."""
+        from labs.report import ci
+
+        return ci.error_annotations(self._store, ci.matrix_entries(self._sweep))
+
     def html(self) -> str:
         from labs.report.html import matrix_page
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from labs.api.results.base import Result
 from labs.model.errors import Cancelled, LabError
 from labs.model.snapshot import Snapshot, StepResult, StoredFile
+from labs.report.places import RunPlaces, here
 from labs.report.run import run_text
 from labs.store.home import Store
 from labs.store.objects import object_path
@@ -37,7 +38,8 @@ class RunResult(Result):
         self.format, self.sets, self.until, self.engine = run.format, run.sets, run.until, run.engine
         self.recipe, self.sources, self.inputs, self.bundle = run.recipe, run.sources, run.inputs, run.bundle
         self.tools, self.reported, self.env, self.host = run.tools, run.reported, run.env, run.host
-        self.errors, self.hints, self.notes = run.errors, run.hints, run.notes
+        self.errors = RunPlaces(store, run, here()).errors(run.errors) if run.errors else ()
+        self.hints, self.notes = run.hints, run.notes
         self.steps: list[StepResult] = [replace(step, log=str(log_path(store, run, step))) for step in run.steps]
         self.tests, self.failed_tests = TestCounts(**run.test_counts), run.failed_tests
         self.artifacts = [
@@ -65,6 +67,17 @@ class RunResult(Result):
         from labs.report.run_markdown import run_markdown
 
         return run_markdown(self._store, self._run)
+
+    def junit(self) -> str:
+        from labs.report import ci
+
+        return ci.junit(self._store, ci.run_entries(self._run))
+
+    def annotations(self) -> list[str]:
+        """The errors as GitHub Actions' workflow commands."""
+        from labs.report import ci
+
+        return ci.error_annotations(self._store, ci.run_entries(self._run))
 
     def html(self) -> str:
         from labs.report.html import run_page

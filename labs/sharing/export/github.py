@@ -1,76 +1,36 @@
-"""A GitHub Actions workflow that runs a recipe and uploads the run as a bundle."""
+"""A GitHub Actions workflow that runs a recipe, or each cell of its matrix, and uploads the run as a bundle."""
 
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import metadata
+from importlib import metadata, resources
 from pathlib import Path
 
-from labs.inputs.access import repository_around
+import jinja2
+
+from labs.inputs.access import local_path, repository_around
 from labs.inputs.download import without_credentials
-from labs.jobs.job import Job
-from labs.model.errors import UsageError
+from labs.inputs.git import GitError, git
+from labs.jobs.job import Job, RunOptions
+from labs.model.errors import LabError, MayBePrivate, UsageError
+from labs.model.keys import full_key
+from labs.model.recipe import Source
+from labs.privacy import secrets
+from labs.privacy.personal import personal_rules
+from labs.privacy.scrub import first_match
+from labs.runner.dry_run import describe
+from labs.sharing.review import Patterns
+from labs.store.context import Context
+from labs.store.home import digest
 
 _RUNNERS = {"linux": "ubuntu-24.04", "windows": "windows-2022"}
-_VARIABLE = "LAB_REQUIREMENT"
-
-_WORKFLOW = """\
-# Exported by lab. It runs the recipe, and keeps the run as a bundle that `lab run bug.lab` replays.
-name: {name}
-
-on:
-  workflow_dispatch:
-  push:
-  pull_request:
-
-permissions:
-  contents: read
-
-defaults:
-  run:
-    shell: bash
-
-jobs:
-  lab:
-    runs-on: {runner}
-    env:
-      MSYS_NO_PATHCONV: "1"
-    steps:
-      - name: Keep line endings as they were committed
-        run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
-        with:
-          submodules: recursive
-          persist-credentials: false
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.12"
-      - name: Install lab
-        env:
-          {variable}: {requirement}
-        run: python -m pip install -- "${{{variable}:?set this repository variable to where pip gets lab}}"
-      - name: Run
-        id: run
-        run: {run}
-      - name: Make the bundle
-        id: share
-        if: ${{{{ !cancelled() && steps.run.outcome != 'skipped' }}}}
-        # By its id: on a runner that is used again, the last run may be another project's.
-        run: |
-          id=$(python -c 'import json, sys; print(json.load(sys.stdin)["id"])' < "$RUNNER_TEMP/run.json")
-          lab share "$id" -o "$RUNNER_TEMP/bug.lab" >> "$GITHUB_STEP_SUMMARY"
-      - name: Upload the bundle
-        if: ${{{{ !cancelled() && steps.share.outcome == 'success' }}}}
-        uses: actions/upload-artifact@v4
-        with:
-          name: bug-lab
-          path: ${{{{ runner.temp }}}}/bug.lab
-          if-no-files-found: error
-"""
+_MOST_JOBS = 256
+_PATH_KEYS = ("source.path", "source.git", "source.url", "source.patches", "container.rootfs")
 
 
 @dataclass(frozen=True)
@@ -79,43 +39,189 @@ class Workflow:
     warnings: list[str]
 
 
-def github_workflow(
-    job: Job, reference: str, arguments: Sequence[str], *, requirement: str | None, runner: str | None
-) -> Workflow:
-    """`reference` is the recipe as the workflow names it, and `arguments` are further ones for `lab run`."""
-    warnings, arguments = [], list(arguments)
-    steps = job.recipe.steps
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user asked of every job."""
+
+    reference: str
+    """The recipe or bundle as a checkout names it, without a variant."""
+    sets: Sequence[str] = ()
+    until: str | None = None
+    options: Sequence[str] = ()
+    """Further ones for `lab run`."""
+    requirement: str | None = None
+    runner: str | None = None
+    allow: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One job of the workflow."""
+
+    label: str
+    job: Job
+    variant: str = ""
+    settings: Sequence[str] = ()
+    """Its values of the axes of [matrix]."""
+
+
+def github_workflow(ctx: Context, job: Job, cells: Sequence[Cell], request: Request) -> Workflow:
+    """`cells` are those of the recipe's [matrix], or one with no label."""
+    if len(cells) > _MOST_JOBS:
+        raise UsageError(f"The matrix has {len(cells)} combinations, and GitHub runs at most {_MOST_JOBS} jobs.")
+    _require_public(request)
+    warnings: list[str] = []
+    requirement = request.requirement or installed_from()
+    if not requirement:
+        warnings.append(
+            "lab is on no package index. Give --lab-from, or set the repository variable LAB_REQUIREMENT, "
+            "to what pip should install: git+URL@COMMIT, or a wheel's URL or path."
+        )
+    lock = posixpath.splitext(request.reference)[0] + ".lock" if job.folder else ""
+    is_bundled = "." not in request.reference and "/" not in request.reference
+    has_lock = _is_committed(ctx, job.folder, lock, warnings) if job.folder and not is_bundled else True
+    jobs = [
+        {
+            "name": _scalar(cell.label),
+            "runner": _scalar(request.runner or _RUNNERS[cell.job.recipe.container.os]),
+            "words": (words := shlex.join(_arguments(ctx, cell, request, has_lock, warnings))),
+            "arguments": _scalar(words),
+        }
+        for cell in cells
+    ]
+    is_matrix, recipes = bool(cells[0].label), [cell.job.recipe for cell in cells]
+    sources = [source for recipe in recipes for source in recipe.sources.values()]
+    hashed = ", ".join(map(_literal_pattern, filter(None, [request.reference, lock])))
+    key = "lab-${{ runner.os }}-" + digest([each["words"] for each in jobs], job.lock if is_bundled else "")[:8]
+    key += "" if is_bundled else f"-${{{{ hashFiles({hashed}) }}}}"
+    run = "lab run " + ("${{ matrix.arguments }}" if is_matrix else jobs[0]["words"])
+    text = _template().render(
+        name=_scalar(f"lab {job.name}"),
+        cells=jobs if is_matrix else [],
+        runner="${{ matrix.runner }}" if is_matrix else jobs[0]["runner"],
+        requirement=_scalar(requirement) if requirement else "${{ vars.LAB_REQUIREMENT }}",
+        history=any(_reads_history(source) for source in sources),
+        lfs=_uses_lfs(job.folder) and not is_bundled,
+        windows=any(recipe.platform.is_windows for recipe in recipes),
+        key=_quoted(key + ("-${{ strategy.job-index }}" if is_matrix else "")),
+        # Layers are quicker to unpack again than to restore, unless a recipe built one.
+        cached=["downloads", *(["layers"] if any(s.recipe for r in recipes for s in r.tools.values()) else [])],
+        run=_quoted(run + ' --junit "$RUNNER_TEMP/junit.xml" --json > "$RUNNER_TEMP/run.json"'),
+    )
+    return Workflow(text, list(dict.fromkeys(warnings)))
+
+
+def _template() -> jinja2.Template:
+    """With delimiters of its own, since a workflow is full of double braces."""
+    text = (resources.files(__package__) / "github.yml").read_text(encoding="utf-8")
+    return jinja2.Environment("<%", "%>", "<<", ">>", trim_blocks=True, keep_trailing_newline=True).from_string(
+        text
+    )
+
+
+def _arguments(ctx: Context, cell: Cell, request: Request, has_lock: bool, warnings: list[str]) -> list[str]:
+    until, steps = request.until, cell.job.recipe.steps
     first_gpu = next((at for at, step in enumerate(steps) if step.gpu), None)
-    if first_gpu is not None and runner is None and not any(word.startswith("--until=") for word in arguments):
+    if first_gpu is not None and request.runner is None and until is None:
         if first_gpu == 0:
             raise UsageError("The first step needs a GPU.", "Name a runner that has one with --runs-on LABEL.")
-        arguments.append(f"--until={steps[first_gpu - 1].name}")
+        until = steps[first_gpu - 1].name
         warnings.append(
             f"The usual runners have no GPU, so it stops before {steps[first_gpu].name!r}. See --runs-on."
         )
-    requirement = requirement or installed_from()
-    if requirement and "://" in requirement and without_credentials(requirement) != requirement:
-        raise UsageError("--lab-from holds credentials or a query, and a workflow is committed.")
-    if not requirement:
+    is_locked = has_lock and _is_whole(ctx, cell.job, until)
+    if not is_locked:
         warnings.append(
-            f"lab is on no package index. Give --lab-from, or set the repository variable {_VARIABLE}, "
-            "to what pip should install: git+URL@COMMIT, or a wheel's URL or path."
+            "The lock does not cover all that the workflow runs, so tools may change from one run to the next. "
+            "Run `lab lock`, commit the lock, and export again."
         )
-    text = _WORKFLOW.format(
-        name=_scalar(f"lab {job.name}"),
-        runner=_scalar(runner or _RUNNERS[job.recipe.container.os]),
-        variable=_VARIABLE,
-        requirement=_scalar(requirement) if requirement else f"${{{{ vars.{_VARIABLE} }}}}",
-        run=_scalar(shlex.join(["lab", "run", reference, *arguments]) + ' --json > "$RUNNER_TEMP/run.json"'),
+    settings = [_from_the_top(setting, posixpath.dirname(request.reference)) for setting in cell.settings]
+    return [
+        request.reference + (f":{cell.variant}" if cell.variant else ""),
+        *(f"--set={text}" for text in (*request.sets, *settings)),
+        *([f"--until={until}"] if until else []),
+        *request.options,
+        *(["--locked"] if is_locked else []),
+    ]
+
+
+def _from_the_top(setting: str, folder: str) -> str:
+    """A path in [matrix] starts at the recipe's folder, and one in --set where the command runs."""
+    key, _, value = setting.partition("=")
+    if folder and value and full_key(key) in _PATH_KEYS and local_path(value) == value:
+        paths = json.loads(value) if value.startswith("[") else value.split(",")
+        return f"{key}={','.join(posixpath.normpath(posixpath.join(folder, path)) for path in paths)}"
+    return setting
+
+
+def _is_whole(ctx: Context, job: Job, until: str | None) -> bool:
+    try:
+        describe(ctx, job, RunOptions(locked=True, until=until))
+    except LabError:
+        return False
+    return True
+
+
+def _is_committed(ctx: Context, folder: Path, lock: str, warnings: list[str]) -> bool:
+    """Whether a checkout can be expected to have the lock."""
+    name = posixpath.basename(lock)
+    if not (folder / name).exists() or not repository_around(folder):
+        return True  # a missing lock is simply not whole
+    try:
+        if git(ctx, folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--", f":(literal){name}"):
+            warnings.append(f"git ignores {lock}, so the workflow cannot use it.")
+            return False
+        if git(ctx, folder, "status", "--porcelain", "--", f":(literal){name}"):
+            warnings.append(f"Commit {lock} with the workflow.")
+    except GitError:
+        pass
+    return True
+
+
+def _require_public(request: Request) -> None:
+    """A workflow is committed. What the recipe holds is there already, but not what the command line adds."""
+    requirement, allow = request.requirement or "", Patterns("--allow", request.allow)
+    if secrets.secrets_in(requirement) or (
+        "://" in requirement and without_credentials(requirement) != requirement
+    ):
+        raise UsageError("--lab-from holds credentials or a query, and a workflow is committed.")
+    for key, _, value in (text.partition("=") for text in request.sets):
+        rule = first_match(personal_rules(), value.encode(errors="replace"))
+        what = "a secret" if secrets.holds_secret(key.removeprefix("env."), value) else rule and rule.what
+        if what and not allow.match(key):
+            raise MayBePrivate(
+                f"Nothing was exported, because --set {key} holds {what}, and a workflow is committed.",
+                f"Leave it out, or add --allow {shlex.quote(key)} to write it as it is.",
+            )
+
+
+def _reads_history(source: Source) -> bool:
+    is_local = source.path is not None or (source.git is not None and local_path(source.git) is not None)
+    return is_local and bool(source.rev)
+
+
+def _uses_lfs(folder: Path | None) -> bool:
+    top = folder and repository_around(folder)
+    return bool(
+        top and (top / ".gitattributes").is_file() and b"filter=lfs" in (top / ".gitattributes").read_bytes()
     )
-    return Workflow(text, warnings)
+
+
+def _literal_pattern(path: str) -> str:
+    """A file's name as an argument of hashFiles."""
+    _scalar(path)
+    return "'" + re.sub(r"[\[*?]", r"[\g<0>]", path).replace("'", "''") + "'"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def _scalar(text: str) -> str:
     """Actions evaluates an expression wherever it stands, whatever the quotes."""
     if "${{" in text:
         raise UsageError(f"{text!r} holds '${{{{', which GitHub would take for an expression.")
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    return _quoted(text)
 
 
 def installed_from() -> str | None:
