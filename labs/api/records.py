@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -66,15 +67,18 @@ class Records(Commands):
     def explain(self, log: Reference | BinaryIO = "last") -> ExplainResult:
         """Find the distinct root errors of a run, or of a log in a file or a stream."""
         from labs.api.results.explain import ExplainResult
+        from labs.diagnostics.log_file import plain_log
         from labs.diagnostics.reader import read_log
 
         if not (isinstance(log, str | os.PathLike) or hasattr(log, "id")):
-            return ExplainResult(read_log(log))
+            with plain_log(log) as plain:
+                return ExplainResult(read_log(plain))
         name = named(log)
         if not _names_a_run(name):
             if not os.path.exists(name):
                 raise UsageError(f"There is no file or run {name!r}.", "`lab runs` lists the runs.")
-            return ExplainResult(read_log(Path(name)))
+            with plain_log(Path(name)) as plain:
+                return ExplainResult(read_log(plain))
         with self._call() as call:
             run = call.references.run(name)
             findings = findings_of(call.store, run)
@@ -97,5 +101,11 @@ def _names_a_run(reference: str) -> bool:
     if path.is_file():
         import zipfile
 
-        return zipfile.is_zipfile(path)
+        from labs.sharing.bundle.layout import MANIFEST
+
+        if not zipfile.is_zipfile(path):
+            return False
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:  # a CI system's logs are zipped too
+            return path.suffix == ".lab" or MANIFEST in archive.namelist()
+        return True
     return re.fullmatch(r"last|[0-9a-f]+", reference) is not None

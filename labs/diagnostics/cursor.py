@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 LONGEST_LINE = 2000  # parsers see no more of a line, which bounds the cost of their patterns
+_UNFINISHED_CHECK = re.compile(r"^checking .*?\.\.\. (?=\S+: )")
 
 
 class Cursor:
@@ -17,6 +19,8 @@ class Cursor:
         self.line = text[start : min(end, start + LONGEST_LINE)].strip()
         if self.line[:1] == "`":  # pasted as Markdown's inline code
             self.line = self.line.strip("`")
+        elif self.line.startswith("checking "):  # configure had not ended its line when it failed
+            self.line = _UNFINISHED_CHECK.sub("", self.line)
         # The span that was looked at. The reader reuses a result where the same text comes again.
         self.earliest = start
         self.latest = end

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from labs.diagnostics.text import normalised
+from labs.diagnostics.text import normalised, without_measurements
 from labs.model.findings import Diagnostic
 
 _Q = r"['\"`]"
@@ -77,6 +77,7 @@ _BY_CHANCE = re.compile(r"\(core dumped\)|(?i:(?<=seed)(?:ed)?(?: to| is| of)?[ 
 _SYNTAX = re.compile(
     r"expected |syntax error ?: (?:missing|')|missing type specifier|template argument \d+ is invalid|parse error"
 )
+_FROM_LINKER = re.compile(r"relocation |file not recognized|error adding symbols|version script|linker script")
 _ARGUMENTS = re.compile(r"\w\(([^()]*)\)(?: const)?$")
 _DECORATION = r"\[abi:\w+\]|__cxx11::|__1::|__declspec\(\w+\)|\(anonymous namespace\)::|\{anonymous\}::"
 _VERSION = re.compile(r"\b\d+(?:\.\d+)+\b")
@@ -117,6 +118,11 @@ def comparable(text: str) -> str:
     return " ".join(re.sub(r"['\"`‘’“”]", "'", text).split())
 
 
+def steady(text: str) -> str:
+    """`text` as `comparable` gives it, and without measurements."""
+    return comparable(without_measurements(normalised(text)))
+
+
 def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
     """Compares by code and identifiers, not by path, position or exact wording."""
     if "test" in (a.kind, b.kind):
@@ -132,11 +138,44 @@ def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
         return _same_wording(a, b, one, other) and _same_surroundings(a, b)
     if a.kind == b.kind == "script" and not a.code:  # configure scripts report the versions that they found
         return _VERSION.sub("", comparable(a.message)) == _VERSION.sub("", comparable(b.message))
-    return _run_time_text(a) == _run_time_text(b) and _same_surroundings(a, b)
+    in_one_file = not (a.file and b.file) or _file_name(a.file) == _file_name(b.file) or a.code is not None
+    is_elsewhere = a.kind == "crash" and not in_one_file and a.scope in (None, "main")
+    return _run_time_text(a) == _run_time_text(b) and _same_surroundings(a, b) and not is_elsewhere
+
+
+def same_place(a: Diagnostic, b: Diagnostic, same_source: bool) -> bool:
+    """Whether two compilers' errors are at one place in the project, and could be two wordings of one fault."""
+    if not (a.kind == b.kind == "build") or _is_internal(a) or _is_internal(b):
+        return False
+    if is_linker_error(a) or is_linker_error(b) or _place(a) is None or _place(a) != _place(b):
+        return False
+    one, other = _identity(a.message), _identity(b.message)
+    shares_a_name = bool(set(one.names) & set(other.names))
+    if one.names and other.names and not shares_a_name:
+        is_one_sentence = one.words == other.words if not (one.family or other.family) else False
+        return same_source and not is_one_sentence and not (one.family and other.family)
+    if one.family and one.family == other.family and one.names and other.names:
+        return same_source and one.names == other.names
+    return same_source or shares_a_name or bool(a.excerpt and a.excerpt == b.excerpt)
+
+
+def is_linker_error(diagnostic: Diagnostic) -> bool:
+    family = _identity(diagnostic.message).family
+    if family in ("undefined symbol", "duplicate symbol", "missing library"):
+        return True
+    return (diagnostic.code or "").startswith("LNK") or bool(_FROM_LINKER.search(diagnostic.message))
+
+
+def _place(diagnostic: Diagnostic) -> str | None:
+    """For an error inside a library's template, the project's line that asked for it."""
+    if diagnostic.origin:
+        return _file_name(diagnostic.origin)
+    return f"{_file_name(diagnostic.file)}:{diagnostic.line}" if diagnostic.file and diagnostic.line else None
 
 
 def _run_time_text(diagnostic: Diagnostic) -> str:
-    text = comparable(diagnostic.message)
+    is_source = diagnostic.message.startswith("Assertion")
+    text = comparable(diagnostic.message) if is_source else steady(diagnostic.message)
     return re.sub(r"-?\d+", "N", text) if diagnostic.code == "UndefinedBehaviorSanitizer" else text
 
 

@@ -4,40 +4,85 @@ from __future__ import annotations
 
 import re
 from itertools import pairwise
-from pathlib import Path
 
+from labs.diagnostics.ending import PASSED
 from labs.diagnostics.formats.common import CARET, EXCERPT
-from labs.diagnostics.stream import clean_blocks, plain_blocks, without_prefixes
+from labs.diagnostics.reader import read_log
+from labs.diagnostics.sections import without_passing_tests
+from labs.diagnostics.stream import Log, without_prefixes
 from labs.diagnostics.text import printable
+from labs.model.findings import Findings
 
 _QUOTES = "'\"`‘’“”"
 _GAP = rf"[\s{_QUOTES}]"
 _OVERLAP = 1 << 16
 # A shell's trace, or a command that make printed before running it.
 _COMMAND = re.compile(r"""\++ |.*(?:^|[;&|({]\s*|\b(?:then|else)\s+)(?:echo|printf|grep)\s[^;&|]*$""")
+_PROGRESS = re.compile(
+    r"\[ *\d+(?:%|/\d+)\] (?:Building|Built|Linking|Generating|Compiling) | *Start +\d+: |\[ RUN +\]"
+    r"|.*(?:\*\*\*Skipped|\((?:Disabled|Skipped)\))|\S*(?:cc|[gc]\+\+|clang)(?:-\d+)? +-"
+)
+_TOOL_WARNING = re.compile(r"(?:\d\)?|ld|cc1\w*) ?: warning\b(?!.*: error: )|^CMake (?:\w+ )?Warning")
+_ANY_WARNING = re.compile(rf"{_TOOL_WARNING.pattern}|^(?:\S+: )?\W?(?i:warning)\b")
+_NOTE = re.compile(r": +note: ")
+_CONTINUES = re.compile(r"\s|$|.*: +note: |In file included")
 
 
-def log_contains(log: Path, text: str) -> bool:
-    """Whether something in the log said `text`, whatever its quotes, colour and line wraps.
+def log_contains(log: Log, text: str) -> bool:
+    """Whether the failure in the log said `text`, whatever its quotes, colour and line wraps.
 
-    Source lines that a compiler quotes and commands that a shell echoes do not count: they hold the
-    words of an error that has not happened.
+    Some lines hold the words of an error that has not happened, and do not count: quoted source, echoed
+    commands, warnings, errors that the build went past, and what passing tests printed.
     """
     pattern = _pattern(printable(text))
     if pattern is None:
         return False
-    wants_quotation = bool(EXCERPT.match(text) or _COMMAND.match(text))
+    findings = read_log(log)
+    if any(pattern.search(error.message) for error in findings.errors if error.kind in ("build", "crash")):
+        return True
+    aside = _Aside(text, findings)
     window, start = "", 0
     # Text such as "12: wrong sum" starts with what would be taken for a line's prefix.
-    for block in clean_blocks(log) if without_prefixes(text) == text else plain_blocks(log):
+    for block in without_passing_tests(log, keep_prefixes=without_prefixes(text) != text):
         window += block
         # A match near the end waits for the next block, whose first line may be a caret under it.
         stop = max(start, len(window) - _OVERLAP)
-        if _said(pattern, window, start, stop, wants_quotation):
+        if _said(pattern, window, start, stop, aside):
             return True
         keep = max(stop - _OVERLAP, 0)
         window, start = window[keep:], stop - keep
-    return _said(pattern, window, start, len(window), wants_quotation)
+    return _said(pattern, window, start, len(window), aside)
+
+
+class _Aside:
+    """The lines that are not the failure. A kind of line counts after all if the text itself is of that kind."""
+
+    def __init__(self, text: str, findings: Findings) -> None:
+        self._wants_quotation = bool(EXCERPT.match(text) or _COMMAND.match(text))
+        self._wants_warning = "warning" in text.lower()
+        self._harmless = [kind for kind in (PASSED, _PROGRESS) if not kind.match(text)]
+        # A program may fail with a warning of its own as its last word.
+        has_cause = any(error.kind in ("build", "script", "crash") for error in findings.errors)
+        self._warning = _ANY_WARNING if has_cause else _TOOL_WARNING
+        errors = {error.message for error in findings.errors}
+        self._passed = [each for each in findings.warnings if each.message not in errors]
+
+    def holds(self, window: str, position: int) -> bool:
+        *above, before = window[max(position - 4000, 0) : position].split("\n")
+        rest, below, *_ = (window[position : position + 4000] + "\n").split("\n", 2)
+        if not self._wants_quotation and (EXCERPT.match(before) or _COMMAND.match(before) or CARET.match(below)):
+            return True
+        line = before + rest
+        if any(kind.match(line) for kind in self._harmless):
+            return True
+        if self._wants_warning:
+            return False
+        # Notes and indented lines belong to the message above them.
+        heading = next((each for each in (line, *reversed(above)) if not _CONTINUES.match(each)), line)
+        if not (_NOTE.search(line) or heading.startswith("CMake ")):
+            heading = line
+        is_passed = any(each.message in heading and (each.file or "") in heading for each in self._passed)
+        return is_passed or bool(self._warning.search(heading))
 
 
 def _pattern(text: str) -> re.Pattern[str] | None:
@@ -56,16 +101,10 @@ def _pattern(text: str) -> re.Pattern[str] | None:
     )
 
 
-def _said(pattern: re.Pattern[str], window: str, start: int, stop: int, wants_quotation: bool) -> bool:
+def _said(pattern: re.Pattern[str], window: str, start: int, stop: int, aside: _Aside) -> bool:
     for found in pattern.finditer(window, start):
         if found.start() >= stop:
             break
-        if wants_quotation or not _is_quotation(window, found.start()):
+        if not aside.holds(window, found.start()):
             return True
     return False
-
-
-def _is_quotation(window: str, position: int) -> bool:
-    before = window[max(position - 1000, 0) : position].rpartition("\n")[2]
-    below = window[position : position + 4000].split("\n", 2)[1:2]
-    return bool(EXCERPT.match(before) or _COMMAND.match(before) or (below and CARET.match(below[0])))

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import BinaryIO
+
+from msgspec.structs import replace
 
 from labs.diagnostics.cursor import LONGEST_LINE, Cursor
 from labs.diagnostics.formats import FORMATS
 from labs.diagnostics.formats.common import EXCERPT
 from labs.diagnostics.pasting import rewrapped, unjoined
-from labs.diagnostics.stream import clean_blocks
+from labs.diagnostics.sections import without_passing_tests
+from labs.diagnostics.stops import Stops
+from labs.diagnostics.stream import Log, clean_blocks
 from labs.diagnostics.tally import MOST_KEPT, Entry, Tally
 from labs.diagnostics.text import printable
 from labs.model.findings import Diagnostic, Findings
@@ -23,6 +25,7 @@ _LARGEST_PASTE = 1 << 18
 _MEMORY = 1 << 22  # characters of lines whose outcome is remembered
 _MAYBE_JOINED = 100
 _SAMPLED_LINES = 50
+_TESTS_RAN = re.compile(r"% tests passed|\[ +(?:OK|PASSED) +\]")
 _AFTER_PLACE = re.compile(r": (?<=[\d)]: )(?=error|warning|fatal error|undefined reference)")
 
 
@@ -41,17 +44,25 @@ _PASSES = _passes()
 _PARSERS = tuple(module.parse for module in FORMATS)
 
 
-def read_log(source: Path | BinaryIO) -> Findings:
+def read_log(source: Log) -> Findings:
     """The log's distinct root errors, first cause first, with its warnings, failed tests, hints and tail."""
+    findings = _read(clean_blocks(source))
+    has_tests = findings.failed_tests or any(_TESTS_RAN.search(line) for line in findings.tail)
+    if has_tests and any(error.kind != "test" for error in findings.errors):
+        return replace(_read(without_passing_tests(source)), tail=findings.tail)
+    return findings
+
+
+def _read(blocks: Iterable[str]) -> Findings:
     scanner = _Scanner()
     text = ""
-    for text, start, stop, whole in _windows(clean_blocks(source)):
+    for text, start, stop, whole in _windows(blocks):
         if whole:
             scanner.scan_paste(text)
         else:
             scanner.scan(text, start, stop, last=stop == len(text) - 1)
     lines = (printable(line[:LONGEST_LINE]).rstrip() for line in text.rstrip().rsplit("\n", 200)[-200:])
-    return scanner.tally.findings(tuple(line for line in lines if line)[-TAIL_LINES:])
+    return scanner.tally.findings(tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.standings())
 
 
 def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int, bool]]:
@@ -74,6 +85,7 @@ def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int, bool]]:
 class _Scanner:
     def __init__(self) -> None:
         self.tally = Tally()
+        self.stops: Stops[Entry] = Stops()
         self._lines_passed = 0
         self._characters_passed = 0
         self._numbers: Sequence[int] = range(1 << 62)
@@ -95,7 +107,8 @@ class _Scanner:
         # Once a log has shown more distinct errors than are kept, its middle is only sampled.
         flooded = not last and bool(full - {"warning"})
         allowance = _SAMPLED_LINES if flooded else len(ends)
-        origin = self._characters_passed - start
+        origin, first = self._characters_passed - start, start
+        stops = None if joined or flooded or self.stops.is_full else self.stops
         for end in sorted(ends):
             begin = text.rfind("\n", 0, end) + 1
             line = text[begin:end]
@@ -118,7 +131,10 @@ class _Scanner:
                 entry.last_seen = origin + end
                 if entry.dropped:
                     self.tally.restore(entry)
+                if stops and entry.can_be_passed:
+                    stops.error(entry, entry.first, text, end, origin)
         if not joined:
+            self.stops.read(text, first, stop, origin, last)
             self._lines_passed += text.count("\n", start, stop)
             self._characters_passed = origin + stop
 

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 
-from labs.diagnostics.formats.common import CARET, EXCERPT
-from labs.diagnostics.identity import comparable, is_vague, same_diagnostic
-from labs.model.findings import Diagnostic, Findings, Signature
+from msgspec.structs import replace
+
+from labs.diagnostics.ending import ending_of, last_lines
+from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic, same_place, steady
+from labs.diagnostics.reader import read_log
+from labs.diagnostics.sections import failed_outputs, without_passing_tests
+from labs.diagnostics.stream import Log
+from labs.model.findings import Diagnostic, Findings, Signature, TestFailure
 
 __all__ = [
     "CANNOT_TELL",
     "cannot_tell",
     "headline",
+    "is_build_error",
+    "is_link_error",
     "is_silent",
+    "may_hide",
+    "output_shows",
     "same_diagnostic",
     "same_failure",
     "signature_of",
@@ -24,57 +33,82 @@ CANNOT_TELL = (
     "failure. Make the step print why it fails, or give the recipe an [expect]."
 )
 
-_LAST_LINES = 3
 _CAUSES = ("build", "script", "crash")
-# What a build prints whatever went wrong, and what changes with the compiler though nothing did.
-_NOISE = re.compile(
-    r"\[ *\d+(?:%|/\d+)\] |\S*make(?:\[\d+\])?: (?:Entering|Leaving|\*\*\* Waiting|Target .* not remade)"
-    r"|ninja: (?:build stopped|Entering)|-- |In file included from|\s+from \S+:\d|\S+: (?:In|At) [a-z]"
-    r"|\S+:\d+: +(?:recursively )?(?:required|in '?constexpr'? expansion)|\s+inlined from "
-    r"|In (?:[a-z]+ ){0,2}(?:function|constructor|destructor) '"
-    r"|.*: (?:warning|note)\b|\d+ warnings? generated|compilation terminated|[\W_]*$"
-)
-_MAKE_GAVE_UP = re.compile(r"\S*make(?:\[\d+\])?: \*\*\* \[(?:\S+:\d+: )?(.*)")
-_UNINFORMATIVE = re.compile(
-    r"(?i)\b(?:errors?|fatal|fail(?:ed|ures?)?|tests?|checks?|build|run|some|exit(?:ed)?|with|code|status)\b|[\W\d]"
-)
 _CHILD_FAILED = re.compile(
     r"(?i)error (?:building|compiling)|failed to (?:build|compile)|(?:build|compilation|command|make|ninja) failed"
     r"|exit(?:ed with)? (?:status|code)"
 )
+_STARVED = re.compile(r"Killed|signal 9|out of memory|memory exhausted|out of heap|No space left")
+_CLANG_SPEAKS = re.compile(r"\d+ errors? generated\.|\S*clang\S*: error")
+_STOPPED_EARLY = re.compile(r"make\S*: \*\*\* \[|^ninja: build stopped")
+# Commands that fail for one reason only, which their text gives.
+_CHECK = re.compile(r"(?:^|[;&|!]\s*)(?:[ef]?grep|test|\[\[?|cmp|diff) ")
+_QUIET_CHECK = re.compile(r"(?:! +)?(?:[ef]?grep|test|\[\[?|cmp) [^;&|`(]*$")
 # Shells and most programs use these for any failure at all.
 _ORDINARY_STATUSES = (None, 0, 1, 2, 126, 127, 255)
 _SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
+# Runners, and one runner's progress and summary, have their own words for how a test ended.
+_TEST_ENDINGS = {
+    "not run": "Not Run|BAD_COMMAND|Unable to find executable|Required Files Missing|Failed to change working",
+    "timeout": "Timeout",
+    "SIGSEGV": "SegFault|SIGSEGV",
+    "SIGABRT": "aborted|SIGABRT",
+    "SIGILL": "Illegal|SIGILL",
+    "SIGFPE": "Numerical|SIGFPE",
+    "SIGBUS": "Bus error|SIGBUS",
+    "SIGKILL": "killed|SIGKILL",
+}
 
 
 def signature_of(
-    step: str, status: str, exit_code: int | None, findings: Findings, failed_tests: Iterable[str] = ()
+    step: str, status: str, exit_code: int | None, log: Log, junit: Mapping[str, str] | None = None
 ) -> Signature:
-    """`failed_tests` come from JUnit files, and replace the log's, which may spell the names otherwise."""
-    return Signature(
+    """`junit` has each failed test's message. Its names replace the log's, which may be spelled otherwise."""
+    findings = read_log(log)
+    signature = Signature(
         step=step,
         status=status,
         exit_code=exit_code,
         errors=findings.errors,
-        failed_tests=tuple(sorted(set(failed_tests) or set(findings.failed_tests))),
-        tail=_last_words(findings),
+        doubtful=findings.doubtful,
+        failed_tests=tuple(sorted(set(junit or findings.failed_tests))),
+        stopped_early=any(_STOPPED_EARLY.search(line) for line in findings.tail),
+        compilers=("clang",) if any(_CLANG_SPEAKS.match(line) for line in findings.tail) else (),
     )
+    if signature.failed_tests:
+        return replace(signature, tests=_how_tests_failed(log, findings, junit or {}))
+    if _causes(signature, certain=True):
+        return signature
+    return replace(signature, tail=ending_of(last_lines(without_passing_tests(log))))
 
 
 def same_failure(a: Signature, b: Signature) -> bool:
-    """False where there is no evidence, so a silent `exit 1` is not even the same as itself."""
+    """False where there is no evidence, so a program's silent `exit 1` is not even the same as itself."""
     if (a.step, a.status) != (b.step, b.status):
         return False
+    certain, theirs = _causes(a, certain=True), _causes(b, certain=True)
+    if certain or theirs:
+        pairs = [(x, y) for x in certain for y in _causes(b)] + [(x, y) for x in _causes(a) for y in theirs]
+        return any(_same_error(a, x, b, y) for x, y in pairs) or _is_order_alone(a, b)
+    # The build may have gone past these errors, so it must also have ended alike.
     causes, others = _causes(a), _causes(b)
-    if causes and others:
-        return any(same_diagnostic(one, other) for one in causes for other in others)
-    if a.failed_tests or b.failed_tests:
-        return a.failed_tests == b.failed_tests and _unfinished(a) == _unfinished(b)
-    if causes or others or a.tail != b.tail:
+    if (causes or others) and not any(_same_error(a, x, b, y) for x in causes for y in others):
         return False
-    if a.status in ("timeout", "out-of-memory"):  # the exit status says only how it was stopped
+    both_crashed = bool(a.crashes and b.crashes)
+    if both_crashed and not any(_same_crash(a, x, b, y) for x in a.crashes for y in b.crashes):
+        return False
+    if a.failed_tests or b.failed_tests:
+        return a.failed_tests == b.failed_tests and _tests_fail_alike(a, b)
+    if both_crashed:
         return True
-    return a.exit_code == b.exit_code and (bool(a.tail) or a.exit_code not in _ORDINARY_STATUSES)
+    if a.status in ("timeout", "out-of-memory"):  # the exit status says only how it was stopped
+        return a.tail == b.tail
+    if a.exit_code != b.exit_code or _other_commands(a, b):
+        return False
+    if a.command and b.command and _QUIET_CHECK.match(a.command):  # whatever was printed, it did not print it
+        return True
+    is_check = bool(a.command and b.command and _CHECK.search(a.command))
+    return a.tail == b.tail and (bool(a.tail or causes) or is_check or a.exit_code not in _ORDINARY_STATUSES)
 
 
 def is_silent(sig: Signature) -> bool:
@@ -83,16 +117,55 @@ def is_silent(sig: Signature) -> bool:
 
 
 def cannot_tell(a: Signature, b: Signature) -> bool:
-    """Two silent failures that end alike are not known to be the same, nor to be different."""
-    return (a.step, a.status, a.exit_code) == (b.step, b.status, b.exit_code) and is_silent(a) and is_silent(b)
+    """Two silent failures of one command are not known to be the same, nor to be different."""
+    if (a.step, a.status, a.exit_code) != (b.step, b.status, b.exit_code) or _other_commands(a, b):
+        return False
+    return not same_failure(a, b) and all(is_silent(replace(each, command=None)) for each in (a, b))
+
+
+def is_build_error(sig: Signature) -> bool:
+    """Whether a compiler or linker stopped the build, as it will each time that it is given the same input."""
+    causes = _causes(sig, certain=True)
+    if sig.status != "failed" or sig.failed_tests or not causes:
+        return False
+    return causes[0].kind == "build" and not any(_STARVED.search(cause.message) for cause in causes)
+
+
+def is_link_error(sig: Signature) -> bool:
+    errors = [cause for cause in _causes(sig, certain=True) if cause.kind == "build"]
+    return is_build_error(sig) and all(map(is_linker_error, errors))
+
+
+def may_hide(found: Signature, wanted: Signature) -> bool:
+    """Whether the build stopped at another error, and so may not have reached the one that is `wanted`."""
+    if found.step != wanted.step or not (found.stopped_early and is_build_error(found) and is_build_error(wanted)):
+        return False
+    files, others = ({cause.file for cause in _causes(sig, certain=True)} for sig in (found, wanted))
+    return not (files & others) - {None}
+
+
+def output_shows(sig: Signature, output: Log, exit_code: int | None) -> bool:
+    """Whether one command, run again by itself, failed as the step of `sig` did."""
+    if exit_code == 0:
+        return False
+    found = signature_of(sig.step, sig.status, exit_code, output)
+    if not _causes(found):  # the step's status may be that of a make which ran the command
+        own = tuple(line for line in sig.tail if not line.startswith("make: ["))
+        if own and found.tail == own:
+            return True
+    found = replace(found, command=sig.command, compilers=sig.compilers)
+    return same_failure(found, sig)
 
 
 def headline(sig: Signature) -> str:
     """The failure in one line."""
     if sig.status in ("timeout", "out-of-memory"):
         return f"{sig.step} {'timed out' if sig.status == 'timeout' else 'ran out of memory'}"
-    if sig.errors:
-        text = sig.errors[0].message
+    causes = _causes(sig, certain=True) or _causes(sig)
+    if sig.crashes and not causes and not sig.failed_tests:
+        text = sig.crashes[0].message
+    elif causes or sig.errors:
+        text = (causes or sig.errors)[0].message
     elif sig.failed_tests:
         text = f"failed tests: {', '.join(sig.failed_tests)}"
     elif sig.exit_code in (None, 0):
@@ -100,39 +173,83 @@ def headline(sig: Signature) -> str:
     else:
         signal = _SIGNALS.get((sig.exit_code or 0) - 128)
         ending = f"exit status {sig.exit_code}" + (f" ({signal})" if signal else "")
-        text = f"{ending}: {sig.tail[-1]}" if sig.tail else f"{ending} with no output"
+        silence = (
+            f"{ending} from `{sig.command}`" if _CHECK.search(sig.command or "") else f"{ending} with no output"
+        )
+        is_quiet = not sig.tail or _QUIET_CHECK.match(sig.command or "")
+        text = silence if is_quiet else f"{ending}: {sig.tail[-1]}"
     return text if len(text) <= 160 else text[:157] + "..."
 
 
-def _causes(sig: Signature) -> list[Diagnostic]:
+def _causes(sig: Signature, certain: bool = False) -> list[Diagnostic]:
     """Without those that only follow from an earlier one, for unrelated failures have them in common."""
     causes: list[Diagnostic] = []
     files: set[str | None] = set()
+    left_out = set(sig.doubtful) if certain else set()
     for error in sig.errors:
         is_echo = bool(causes) and error.kind == "script" and _CHILD_FAILED.search(error.message)
-        if error.kind in _CAUSES and not is_echo and not (error.file in files and is_vague(error)):
+        follows = is_echo or (error.file in files and is_vague(error))
+        if error.kind in _CAUSES and not follows and error not in left_out:
             causes.append(error)
             files.add(error.file)
     return causes
 
 
-def _unfinished(sig: Signature) -> set[str]:
-    """A test that hung, or whose program was never built, has not failed as it does when it runs to its end."""
-    return {e.message for e in sig.errors if e.kind == "test" and e.message.endswith(("(Not Run)", "(Timeout)"))}
+def _same_error(a: Signature, one: Diagnostic, b: Signature, other: Diagnostic) -> bool:
+    same_source = a.source is not None and a.source == b.source
+    if same_diagnostic(one, other):
+        # In one source, two assertions with the same text on two lines are two assertions.
+        is_assertion = one.kind == "crash" and one.code is None and one.line and other.line
+        return not (same_source and is_assertion and one.line != other.line)
+    return a.compilers != b.compilers and same_place(one, other, same_source)
 
 
-def _last_words(findings: Findings) -> tuple[str, ...]:
-    """The last lines that say something, and the first target that make gave up on."""
-    said: list[str] = []
-    target: list[str] = []
-    for line, after in zip(findings.tail, (*findings.tail[1:], ""), strict=False):
-        if gave_up := _MAKE_GAVE_UP.match(line):
-            target = target or [f"make: [{comparable(gave_up[1])}"]
-        elif not (_NOISE.match(line) or EXCERPT.match(line) or CARET.match(after)):
-            said.append(line.strip())
-    messages = [error.message for error in findings.errors if error.kind == "message"]
-    if (
-        said and said[-1] in messages and _UNINFORMATIVE.sub("", said[-1])
-    ):  # the program said why it stopped, so what came before is beside the point
-        return tuple(sorted({comparable(message) for message in messages}))
-    return (*target, *(comparable(line) for line in said[-_LAST_LINES:]))
+def _is_order_alone(a: Signature, b: Signature) -> bool:
+    """With the same inputs, a compile error in either build is in both: each stopped at the first it reached."""
+    return a.inputs is not None and a.inputs == b.inputs and may_hide(a, b) and b.stopped_early
+
+
+def _same_crash(a: Signature, one: Diagnostic, b: Signature, other: Diagnostic) -> bool:
+    # An optimiser moves lines about, so they count only in one source under one compiler.
+    has_lines = (a.source, a.compilers) == (b.source, b.compilers) and one.line and other.line
+    return (one.code, one.scope) == (other.code, other.scope) and (not has_lines or one.line == other.line)
+
+
+def _other_commands(a: Signature, b: Signature) -> bool:
+    return bool(a.command and b.command and a.command != b.command)
+
+
+def _how_tests_failed(log: Log, findings: Findings, junit: Mapping[str, str]) -> tuple[TestFailure, ...]:
+    outputs = failed_outputs(log)
+    tests = {}
+    for name, message in junit.items():
+        ending = _test_ending(message) if len(message) < 40 else "failed"
+        tests[name] = TestFailure(name=name, ending=ending, said=(steady(message),) if message else ())
+    for error in findings.errors:
+        if error.kind == "test" and error.scope:
+            how = error.message.removeprefix(f"test {error.scope} failed")
+            if how == error.message or ".py::" in error.scope:  # a check, with the values that it saw
+                check = steady(re.split(r" (?:with expansion|values):(?! \w+\()", how)[0])
+                tests[error.scope] = TestFailure(name=error.scope, said=(check,), line=error.line)
+            else:
+                said = ending_of(outputs.get(error.scope, ()))
+                tests[error.scope] = TestFailure(name=error.scope, ending=_test_ending(how), said=said)
+    return tuple(tests.values())
+
+
+def _test_ending(how: str) -> str:
+    return next((name for name, words in _TEST_ENDINGS.items() if re.search(words, how, re.I)), "failed")
+
+
+def _tests_fail_alike(a: Signature, b: Signature) -> bool:
+    theirs = {test.name: test for test in b.tests}
+    for one in a.tests:
+        other = theirs.get(one.name, one)
+        if one.ending != other.ending:
+            return False
+        # What a test had printed when it crashed or was stopped depends on buffers and on time.
+        if one.ending == "failed" and one.said and other.said and one.said != other.said:
+            return False
+        if a.source is not None and a.source == b.source and one.line != other.line:
+            return False
+    return True

@@ -2,42 +2,54 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
-from functools import partial
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
-
-import webencodings
+from typing import IO
 
 from labs.diagnostics.text import ESCAPES
 from labs.model.errors import UsageError
+
+Log = Path | bytes
 
 BLOCK_BYTES = 1 << 19
 _LONGEST_LINE = 1 << 19
 
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _PREFIX = re.compile(
-    r"\n(?=[\d\[#>]| +\d+(?::\d+)?>)(?:"
+    r"\n(?=[\d\[#>]| +\d+(?::\d+)?>|  [ >]{2} \d+   |npm |DEBUG util| *cargo:w)(?:"
     rf"{_STAMP}Z? ?(?:\d\d[OE][ +])?"  # GitHub, Azure, GitLab
     rf"|\[(?:{_STAMP}Z?|\d\d:\d\d:\d\d(?:\.\d+)?)\]:? ?|\d\d:\d\d:\d\d(?:\.\d+)? "  # Jenkins, TeamCity
     r"|#\d+ \d+\.\d+ |\[(?:build|cmake|ctest)\] |> "  # BuildKit, VS Code, a quotation
+    r"|  [ >]{2} \d{1,7} {3,8}|npm (?:ERR!|error) "  # Spack, npm
+    r"|DEBUG util\.py:\d+:  | *cargo:warning="  # mock, cargo
     r")?(?:##\[(?:error|warning)\])?"
     r"(?: *\d{1,4}(?::\d+)?>|\d{1,4}: )?"  # MSBuild's project number, ctest's test number
 )
 # `gh run view --log` puts the job and the step before the time.
 _JOB_AND_STEP = re.compile(rf"\n[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t\ufeff?(?={_STAMP})")
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
-_PLAIN = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\xa0", " "))
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_PLAIN = (
+    *(("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("„", '"'), ("\xa0", " "), ("：", ": ")),
+    *(("«", "'"), ("»", "'")),
+)
+# French sets its guillemets off with spaces.
+_FRENCH_QUOTES = re.compile("«[ \xa0]([^«»\n]{0,500}?)[ \xa0]»")
+# What is left of a terminal's link once a web form has dropped the escape characters.
+_LINK_REMNANT = re.compile(r"\]?8;;(?:https?://[^\s#]{1,200}#index-[\w+-]{1,80}?(?=\\?-[Wf][a-z]))?\\?")
 
 
-def clean_blocks(source: Path | BinaryIO) -> Iterator[str]:
+def clean_blocks(source: Log) -> Iterator[str]:
     """The same as `plain_blocks`, without the lines' timestamps and other prefixes."""
     return map(without_prefixes, plain_blocks(source))
 
 
-def plain_blocks(source: Path | BinaryIO) -> Iterator[str]:
+def plain_blocks(source: Log) -> Iterator[str]:
     """Each block ends in a newline. A line too long to hold is broken into several."""
     pending = ""
     for text in _decoded(source):
@@ -55,13 +67,39 @@ def plain_blocks(source: Path | BinaryIO) -> Iterator[str]:
         yield _plain(pending + "\n")
 
 
-def _decoded(source: Path | BinaryIO) -> Iterator[str]:
+def _decoded(source: Log) -> Iterator[str]:
     try:
-        with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
-            yield from webencodings.iter_decode(iter(partial(stream.read, BLOCK_BYTES), b""), "utf-8")[0]
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as stream:
+            yield from decoded(stream)
     except OSError as error:
-        name = source if isinstance(source, Path) else "the log"
-        raise UsageError(f"Cannot read {name}: {error.strerror}.") from error
+        raise UsageError(f"Cannot read {source!s}: {error.strerror}.") from error
+
+
+def decoded(stream: IO[bytes]) -> Iterator[str]:
+    """UTF-16 or UTF-8. Bytes that are not UTF-8 become surrogates, to be read line by line in a code page."""
+    head = stream.read(4096)
+    wide = _encoding_of(head) if b"\0" in head or head[:2] in (b"\xff\xfe", b"\xfe\xff") else ""
+    encoding, errors = (
+        (wide, "replace") if wide.startswith(("utf-16", "utf-32")) else ("utf-8-sig", "surrogateescape")
+    )
+    yield from codecs.iterdecode(chain([head], iter(partial(stream.read, BLOCK_BYTES), b"")), encoding, errors)
+
+
+@lru_cache(maxsize=4)
+def _encoding_of(sample: bytes) -> str:
+    import chardet
+
+    return (chardet.detect(sample)["encoding"] or "utf-8").lower()
+
+
+def _in_code_page(block: str) -> str:
+    """One log may mix UTF-8 with a code page, for each tool in a build has its own idea."""
+    lines = block.split("\n")
+    foreign = {n: line.encode(errors="surrogateescape") for n, line in enumerate(lines) if _NOT_UTF8.search(line)}
+    encoding = _encoding_of(b"\n".join(foreign.values())[:4096])
+    for number, data in foreign.items():
+        lines[number] = data.decode("utf-8" if encoding.startswith("utf") else encoding, "replace")
+    return "\n".join(lines)
 
 
 def _plain(block: str) -> str:
@@ -69,7 +107,11 @@ def _plain(block: str) -> str:
         block = _LINE_END.sub("\n", block)
     if "\x1b" in block:
         block = ESCAPES.sub("", block)
+    if "8;;" in block:
+        block = _LINK_REMNANT.sub("", block)
     if not block.isascii():
+        block = _in_code_page(block) if _NOT_UTF8.search(block) else block
+        block = _FRENCH_QUOTES.sub(r"'\1'", block) if "«" in block else block
         for fancy, plain in _PLAIN:
             block = block.replace(fancy, plain)
     return block

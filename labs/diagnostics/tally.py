@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from labs.diagnostics.hints import hints_for
+from labs.diagnostics.stops import Standing, can_be_passed
 from labs.diagnostics.text import printable
 from labs.model.findings import Diagnostic, Findings, Kind
 
@@ -15,13 +18,14 @@ _NEAR_CHARACTERS = 8000
 
 
 class Entry:
-    __slots__ = ("count", "dropped", "first", "last_seen")
+    __slots__ = ("can_be_passed", "count", "dropped", "first", "last_seen")
 
     def __init__(self, first: Diagnostic) -> None:
         self.first = first
         self.count = 0
         self.last_seen = 0  # characters into the log
         self.dropped = False
+        self.can_be_passed = can_be_passed(first)
 
     def diagnostic(self) -> Diagnostic:
         first = self.first
@@ -67,8 +71,11 @@ class Tally:
         entry.dropped = False
         entries[_key(entry.first)] = entry
 
-    def findings(self, tail: tuple[str, ...]) -> Findings:
-        causes = self._in_order("build", "script", "crash")
+    def findings(self, tail: tuple[str, ...], standings: Mapping[Entry, Standing]) -> Findings:
+        """An error that the build went past is listed among the warnings."""
+        passed = {entry.diagnostic() for entry, standing in standings.items() if standing == "passed"}
+        doubtful = {entry.diagnostic() for entry, standing in standings.items() if standing == "doubtful"}
+        causes = [cause for cause in self._in_order("build", "script", "crash") if cause not in passed]
         tests = [replace(test, count=1) for test in self._in_order("test")]  # a runner names each several times
         signals = self._in_order("signal")
         if causes:
@@ -81,11 +88,15 @@ class Tally:
         warnings = self._in_order("warning")
         return Findings(
             errors=tuple(errors),
-            warnings=tuple(warnings),
+            warnings=tuple(
+                sorted([*warnings, *(replace(each, kind="warning") for each in passed)], key=_position)
+            ),
             failed_tests=tuple(test.scope for test in tests if test.scope),
             hints=hints_for(errors + warnings),
             tail=tail,
             truncated=bool(self.overflowed - {"warning"}),
+            # Where tests failed, a traceback is how one of them did.
+            doubtful=tuple(each for each in causes if each in doubtful and not (tests and each.kind == "script")),
         )
 
     def _in_order(self, *kinds: Kind) -> list[Diagnostic]:

@@ -27,6 +27,17 @@ _VOLATILE = (
     (r"(?<=\d:) +\d+ (?=[A-Z][a-z]+(?:/| [a-z]|  |$))", " <pid> "),
     (r"\b((?i:pid|process)[ =:]+)\d+", r"\1<pid>"),
 )
+_NUMBER = r"[-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?"
+_MEASURED = re.compile(
+    r"(?<![\w.])(?:[-+]?\d+\.\d+(?:[eE][-+]?\d+)?(?![.\w])|\d+[eE][-+]?\d+\b"
+    rf"|{_NUMBER} ?(?=%|[kKMGT]i?[Bb]\b|\w+/s|x\b|[kMG]?(?:Hz|(?i:flops))"
+    r"|(?i:ops|fps|cycles|ticks|iterations|threads?|cores?|cpus?|processors?|workers?|jobs?|tries|attempts)\b))"
+    r"|(?P<label>(?i:\b(?:got|actual(?:ly)?|measured|took|elapsed|time|rate|speed|throughput|latency|score|port"
+    r"|tid|thread|worker|threads|cpus|cores|jobs|rss|memory|seed|was)|Which is|-j|localhost|127\.0\.0\.1)[ =:]*)"
+    rf"(?:0x[0-9a-fA-F]+|{_NUMBER})\b"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![\w.])\d{9,}\b"
+)
+_TEMPORARY = re.compile(r"(?<=/tmp/)[^\s/'\"]*?[._-]?[A-Za-z0-9]{6,10}(?=\.\w+\b|[\s/'\":]|$)")
 
 
 def printable(text: str, keep_colour: bool = False) -> str:
@@ -39,3 +50,8 @@ def normalised(line: str) -> str:
     for pattern, placeholder in _VOLATILE:
         line = re.sub(pattern, placeholder, line)
     return line.rstrip()
+
+
+def without_measurements(line: str) -> str:
+    """`line` with a placeholder for each rate, size, reading and temporary name. Numbers that name things stay."""
+    return _MEASURED.sub(lambda found: f"{found['label'] or ''}N", _TEMPORARY.sub("<temp>", line))

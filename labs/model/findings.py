@@ -27,6 +27,7 @@ class Diagnostic(Struct, frozen=True, kw_only=True):
     scope: str | None = None  # the function, test or command that it happened in
     excerpt: str | None = None  # the source line quoted under a message that names nothing
     log_line: int | None = None  # where the log first shows it, from 1
+    origin: str | None = None  # for an error in a system header, the project's FILE:LINE that led there
 
 
 class Hint(Struct, frozen=True, kw_only=True):
@@ -45,6 +46,18 @@ class Findings(Struct, frozen=True, kw_only=True):
     hints: tuple[Hint, ...] = ()
     tail: tuple[str, ...] = ()
     truncated: bool = False  # the log has more distinct errors or failed tests than are kept
+    doubtful: tuple[Diagnostic, ...] = ()  # the errors that the build may have gone past
+
+
+class TestFailure(Struct, frozen=True, kw_only=True):
+    """How a test failed."""
+
+    __test__ = False
+
+    name: str
+    ending: str = "failed"  # or "timeout", "not run" or a signal's name
+    said: tuple[str, ...] = ()
+    line: int | None = None  # of the check that failed
 
 
 class Signature(Struct, frozen=True, kw_only=True):
@@ -54,5 +67,13 @@ class Signature(Struct, frozen=True, kw_only=True):
     status: str
     exit_code: int | None
     errors: tuple[Diagnostic, ...] = ()
+    doubtful: tuple[Diagnostic, ...] = ()
     failed_tests: tuple[str, ...] = ()
+    tests: tuple[TestFailure, ...] = ()
     tail: tuple[str, ...] = ()
+    command: str | None = None  # the step's line that failed
+    crashes: tuple[Diagnostic, ...] = ()  # each with the signal in `code`, and the function in `scope`
+    stopped_early: bool = False  # make or Ninja gave up, and may have left files uncompiled
+    compilers: tuple[str, ...] = ()  # where these differ, so may the wording of one error
+    source: str | None = None  # a digest: where it is the same, line numbers can be compared
+    inputs: str | None = None  # a digest of the source, the tools and the commands

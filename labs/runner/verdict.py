@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from pathlib import Path
 
-from labs.model.findings import Findings, Signature
+from msgspec.structs import replace
+
+from labs.model.evidence import Crash
+from labs.model.findings import Diagnostic, Signature
 from labs.model.recipe import Expect
-from labs.model.snapshot import FAILURES, Snapshot, Verdict
-from labs.store.home import Store
+from labs.model.snapshot import FAILURES, Snapshot, StepResult, Verdict
+from labs.store.home import Store, digest
 from labs.store.runs import run_folder
+
+_COMPILERS = ("gcc", "clang", "llvm", "cuda", "msvc")
 
 
 def signature(store: Store, snapshot: Snapshot) -> Signature | None:
@@ -18,17 +25,51 @@ def signature(store: Store, snapshot: Snapshot) -> Signature | None:
 
 def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
     """The same, for a run whose logs are in `folder`."""
-    from labs.diagnostics.reader import read_log
     from labs.diagnostics.signature import signature_of
 
-    step = snapshot.failed_step
+    step, recipe = snapshot.failed_step, snapshot.recipe
     if step is None:
         return None
-    if step.status == "passed":  # only its JUnit results failed, and they alone say how
-        findings = Findings(tail=() if snapshot.failed_tests else (snapshot.reason,))
-    else:
-        findings = read_log(folder / step.log)
-    return signature_of(step.name, snapshot.status, step.exit_code, findings, snapshot.failed_tests)
+    junit = {test.name: test.message for test in snapshot.tests if test.status == "failed"}
+    # Where only its JUnit results failed, they alone say how.
+    log = folder / step.log if step.status != "passed" else b"" if junit else snapshot.reason.encode()
+    found = signature_of(step.name, snapshot.status, step.exit_code, log, junit)
+    source = digest([(record.dest, record.tree) for record in snapshot.sources]) if snapshot.sources else None
+    compilers = [f"{name} {version}" for name, version in snapshot.tools.items() if name in _COMPILERS]
+    chosen = digest(recipe.container, recipe.env.get("CC"), recipe.env.get("CXX"))
+    return replace(
+        found,
+        command=_failed_line(snapshot, step),
+        crashes=tuple(filter(None, map(_crash_site, snapshot.crashes))),
+        compilers=(*found.compilers, *compilers, chosen),
+        source=source,
+        inputs=source and digest(source, snapshot.tools, recipe.env, recipe.steps, chosen),
+    )
+
+
+def _failed_line(snapshot: Snapshot, step: StepResult) -> str | None:
+    """Its text, for numbers move when a script is edited. Lines with one text are counted."""
+    if not (step.line and step.command):
+        return None
+    script = next((each.run for each in snapshot.recipe.steps if each.name == step.name), "")
+    text = step.command.strip()
+    earlier = [line.strip() for line in script.split("\n")[: step.line - 1]].count(text)
+    return f"{text} #{earlier + 1}" if earlier else text
+
+
+def _crash_site(crash: Crash) -> Diagnostic | None:
+    site = crash.site
+    if site is None or not site.function:
+        return None
+    if crash.is_stack_overflow:  # any function of the cycle may be the one that found no room
+        calls = Counter(frame.function for frame in crash.frames if frame.function and frame.is_the_projects)
+        cycle = ", ".join(sorted(name for name, times in calls.items() if times > 1)) or site.function
+        return Diagnostic(message=f"stack overflow in {cycle}", code="stack overflow", scope=cycle, kind="signal")
+    function = re.sub(r"(?: \[clone .*|\.(?:isra|part|constprop|cold|lto_priv)\b.*)", "", site.function)
+    message = f"{crash.signal} in {function}"
+    return Diagnostic(
+        message=message, file=site.file, line=site.line, code=crash.signal, scope=function, kind="signal"
+    )
 
 
 def judge(
@@ -56,7 +97,6 @@ def judge(
 
 def _meets(folder: Path, snapshot: Snapshot, expect: Expect) -> bool:
     from labs.diagnostics.matching import log_contains
-    from labs.diagnostics.reader import read_log
 
     step = snapshot.failed_step
     if step is None or snapshot.status != expect.status or expect.step not in (None, step.name):
@@ -66,5 +106,9 @@ def _meets(folder: Path, snapshot: Snapshot, expect: Expect) -> bool:
     if expect.test:
         failed = [test for test in snapshot.tests if test.status == "failed"]
         names = {name for test in failed for name in (test.name, f"{test.suite}.{test.name}")}
-        return expect.test in names or expect.test in read_log(folder / step.log).failed_tests
+        found = signature_in(folder, snapshot)
+        endings = {test.name: test.ending for test in found.tests} if found else {}
+        # A test whose program was never built has not shown anything, unless that is what is expected of it.
+        never_ran = endings.get(expect.test) == "not run"
+        return (expect.test in names or expect.test in endings) and (not never_ran or bool(expect.error))
     return True

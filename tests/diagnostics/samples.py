@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-
 from labs.diagnostics.reader import read_log
 from labs.model.findings import Findings
 
@@ -12,7 +10,7 @@ RULE = "-" * 79
 
 
 def read(log: str | bytes) -> Findings:
-    return read_log(io.BytesIO(log.encode() if isinstance(log, str) else log))
+    return read_log(log.encode() if isinstance(log, str) else log)
 
 
 def errors_in(log: str | bytes) -> list[Expected]:

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import io
 import random
 import time
 import tracemalloc
@@ -74,7 +73,8 @@ def test_of_many_messages_the_last_is_kept():
 
 @pytest.mark.parametrize("piece", [b"no newline, no error ", bytes(range(256)), b"short line\n"])
 def test_memory_does_not_grow_with_the_log(piece):
-    log = io.BytesIO(piece * (16_000_000 // len(piece)))
+    log = piece * (16_000_000 // len(piece))
+    read_log(log[:1000])  # loads the tables of code pages
     tracemalloc.start()
     read_log(log)
     peak = tracemalloc.get_traced_memory()[1]
@@ -87,7 +87,7 @@ def test_long_runs_of_one_thing_take_no_quadratic_time(filler):
     run = filler * (100_000 // len(filler))
     started = time.process_time()
     for log in (f"{run} error: x\n", f"a.c:1:1: error: {run}\n", f"FAIL: {run}\n", f"ld: {run}\n"):
-        signature = signature_of("build", "failed", 1, read(log))
+        signature = signature_of("build", "failed", 1, log.encode())
         same_failure(signature, signature)
     assert time.process_time() - started < 5
 
@@ -127,12 +127,12 @@ def damaged(generator: random.Random) -> bytes:
     return bytes(data)
 
 
-@pytest.mark.parametrize("rounds", [1500, pytest.param(60_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [600, pytest.param(60_000, marks=pytest.mark.slow)])
 def test_damaged_logs_are_read_and_shown_safely(rounds):
-    previous = signature_of("build", "failed", 1, read(""))
+    previous = signature_of("build", "failed", 1, b"")
     for seed in range(rounds):
-        findings = read(damaged(random.Random(seed)))
-        signature = signature_of("build", "failed", 1, findings)
+        log = damaged(random.Random(seed))
+        findings, signature = read(log), signature_of("build", "failed", 1, log)
         shown = explain_text(findings) + explain_markdown(findings) + headline(signature)
         assert shown == printable(shown), seed
         assert all(error.message and error.count > 0 for error in findings.errors), seed

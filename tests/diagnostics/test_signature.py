@@ -3,7 +3,7 @@ from __future__ import annotations
 from itertools import combinations
 
 import pytest
-from diagnostics.samples import SAMPLES, read
+from diagnostics.samples import SAMPLES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +11,7 @@ from labs.diagnostics.signature import cannot_tell, headline, same_failure, sign
 
 
 def signature(log, exit_code=1, step="build", status="failed", tests=()):
-    return signature_of(step, status, exit_code, read(log), tests)
+    return signature_of(step, status, exit_code, log.encode(), dict.fromkeys(tests, ""))
 
 
 def error(message, source=None):

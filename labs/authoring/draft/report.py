@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from labs.diagnostics.log_file import plain_log
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.stream import clean_blocks
 from labs.diagnostics.text import printable
@@ -71,12 +71,13 @@ class Report:
 
 def read_report(source: Path | BinaryIO) -> Report:
     text = ""
-    for block in clean_blocks(source):
-        text += printable(block)
-        if len(text) > _LARGEST:
-            raise UsageError(
-                "The report is longer than the limit of 32 MiB.", "Keep its start and its first errors."
-            )
+    with plain_log(source) as log:
+        for block in clean_blocks(log):
+            text += printable(block)
+            if len(text) > _LARGEST:
+                raise UsageError(
+                    "The report is longer than the limit of 32 MiB.", "Keep its start and its first errors."
+                )
     if not text.strip():
         raise UsageError("The report is empty.", "Give a file, or pipe the text to `lab draft -`.")
-    return Report(text, read_log(io.BytesIO(text.encode())))
+    return Report(text, read_log(text.encode()))

@@ -23,11 +23,13 @@ from labs.diagnostics.formats import (
     messages,
     msvc,
     nvcc,
+    packaging,
     python,
     rust,
     sanitizers,
     shell,
     tests,
+    utilities,
 )
 from labs.model.findings import Diagnostic
 
@@ -50,8 +52,10 @@ FORMATS: tuple[Format, ...] = (
     crashes,
     python,
     rust,
+    packaging,
     build_tools,
     shell,
+    utilities,
     git,
     messages,
 )

@@ -36,6 +36,8 @@ def parse(at: Cursor) -> Diagnostic | None:
     if heading is None:
         return _wrapped_heading(at) if line.startswith("CMake Error at") else None
     found = _diagnostic(heading, line[heading.end() :], _following(at))
+    if "vcpkg_" in (found.file or "") and found.message.startswith("Command failed"):  # its log has the cause
+        return FOLLOW_UP
     if found.message == "A required package was not found":  # pkg-config has just said which
         said = (earlier.removeprefix("--").strip() for earlier in at.preceding(8))
         return replace(found, message=next(filter(_NO_PACKAGE.match, said), found.message))

@@ -20,6 +20,14 @@ NEW_RECORD = re.compile(
     r"|\S+ : |.*\(\d+(?:,\d+)?\) ?: "
     r"|FAILED|compilation terminated|\d+ (?:error|warning)s? )"
 )
+_AFTERWORD = re.compile(
+    r"operable program|Try '|make \(e=|BEGIN failed|Compilation failed in"
+    r"|tar: (?:Exiting|Error is)|```|\S*make\S*: Leaving"
+)
+_NEXT_GAVE_UP = re.compile(r": \*\*\* |^error: Bad exit status|^FAILED: |exit(?:ed with)? (?:code|status):? [1-9]")
+_GAVE_UP = re.compile(
+    r"\*\*\* \[.*\] \S+ 12[67]$|exit code 12[67]|with code 9009|No rule to make target|ninja: build stopped"
+)
 _UNFINISHED = re.compile(r" (?:an?|the|of|to|for|from|in|with|and|or|is|was|not|no|this|did|you|mean)$")
 _APOSTROPHE = re.compile(r"\w'[a-z]{1,2}\b(?!')")
 
@@ -56,3 +64,9 @@ def source_excerpt(at: Cursor) -> str | None:
             return " ".join(previous.split())[:200]
         previous = line
     return None
+
+
+def stops_here(at: Cursor) -> bool:
+    """Whether the log ends after this line, or the build gives up. Scripts also try things and go on."""
+    later = [line for line in at.following(4) if line and not _AFTERWORD.match(line)]
+    return not later or _NEXT_GAVE_UP.search(later[0]) is not None or any(map(_GAVE_UP.search, later))

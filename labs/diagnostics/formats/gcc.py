@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 
+from msgspec.structs import replace
+
 from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.formats import languages
 from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, source_excerpt, unwrapped
 from labs.diagnostics.identity import names_something
 from labs.model.findings import Diagnostic
 
 CUES = (
     ERROR_CUE,
+    languages.CUE,
     r": (?:[Ww]arning|sorry, unimplemented):",
     r"\n(?:cc1\w*: out of memory|virtual memory exhausted|LLVM ERROR)",
 )
@@ -38,12 +42,14 @@ _FOLLOW_UPS = (
 _SCOPE = re.compile(r"(?:^|: )In [a-z ]{1,30} '(.*)")
 _CLANG_SCOPE = re.compile(r"\d+\.\s.*(?:function|declaration|body|definition) '@?([^']*)'")
 _CLANG_FRAME = re.compile(r" *#\d+ 0x\w+ (?:\(anonymous namespace\)::)?(?!llvm::(?:sys|CrashRec))(\w+::[\w:~]+)")
+_SYSTEM_HEADER = re.compile(r"/include/c\+\+/|^/(?:usr|opt)/(?:.*/)?include/")
+_INSTANTIATION = re.compile(r"(\S+?:\d+):\d+: +(?:required from |note: in .*(?:requested|required) here)")
 _FORTRAN_PLACE = re.compile(r"(\S+):(\d+):\d+(?:-\d+)?:$")
 
 
 def parse(at: Cursor) -> Diagnostic | None:
     line = at.line
-    found = _SEVERITY.search(line)
+    found = _SEVERITY.search(line) or _SEVERITY.search(line := languages.in_english(line))
     if found is None:
         return _without_place(at)
     start = 0
@@ -65,11 +71,22 @@ def parse(at: Cursor) -> Diagnostic | None:
         return Diagnostic(message=message, file=file, line=number, code=code, kind="warning")
     if severity[0] not in "eE":
         message = f"{severity}: {message}"
-    elif names_something(message):
-        return Diagnostic(message=message, file=file, line=number, code=code)
-    return Diagnostic(
-        message=message, file=file, line=number, code=code, scope=_scope(at), excerpt=source_excerpt(at)
-    )
+    origin = _origin(at) if file and _SYSTEM_HEADER.search(file) else None
+    error = Diagnostic(message=message, file=file, line=number, code=code, origin=origin)
+    if severity[0] in "eE" and names_something(message):
+        return error
+    return replace(error, scope=_scope(at), excerpt=source_excerpt(at))
+
+
+def _origin(at: Cursor) -> str | None:
+    """GCC lists the way into a template above the error, and Clang below it."""
+    for lines in (at.preceding(40), at.following(80)):
+        for line in lines:
+            if ": error: " in line:
+                break
+            if (found := _INSTANTIATION.match(line)) and not _SYSTEM_HEADER.search(found[1]):
+                return found[1]
+    return None
 
 
 def _place(text: str) -> tuple[str | None, int | None]:

@@ -10,7 +10,8 @@ from labs.model.findings import Diagnostic
 
 CUES = (
     ERROR_CUE,
-    r": (?:undefined |multiple def|relocation |version [`'])",
+    r": (?:undefined |multiple def|relocation |version [`']|file not recog|could not read symbols)",
+    r"\ncollect2",
     r":(?<=[de]:)(?:(?<=ld:)|(?<=ld\.exe:)|(?<=ld\.bfd:))",
     r'\n"[^\n]{1,1000}", referenced from:',
     r"\nduplicate symbol ",
@@ -21,6 +22,10 @@ _LINKER = re.compile(
     r"(?:^|[-/\\ ])(?:ld(?:64)?(?:\.(?:bfd|gold|lld|mold))?|lld(?:-link)?|mold|collect2|lto-wrapper)"
     r"(?:-\d+)?(?:\.exe)? ?: +"
 )
+_GAVE_UP = re.compile(r"collect2(?:\.exe)? ?: (?:[^:]+: )?[^:]*\bld\b.*\d")
+# Older linkers leave their own name out.
+_BARE = re.compile(r"\S+ ?: (?:file not recognized|error adding symbols|could not read symbols|relocation R_)")
+_IN_OBJECT = re.compile(r"(?:\S*:\(\.\S+\)|\S+\.\w+:\d+|\S+\.(?:o|a|so[.\d]*)) ?: (.+)")
 _SEVERITY = re.compile(r"(?:fatal )?(error|warning|fatal) ?: *")
 _FOLLOW_UP = re.compile(
     r"(?:in|In) function|returned \d+ exit status|more undefined references|final link failed: (?:bad|[Nn]onrep)"
@@ -46,13 +51,25 @@ def parse(at: Cursor) -> Diagnostic | None:
         return Diagnostic(message=found[1].replace("`", "'"))
     if found := _APPLE.match(line):
         return Diagnostic(message=f"undefined symbol: {found[1]}" if found[1] else f"duplicate symbol: {found[2]}")
+    if _GAVE_UP.match(line) and "signal" not in line.lower():
+        return _translated(next(at.preceding(1), ""))
     if found := _LINKER.search(line):
         return _from_linker(line[found.end() :], at)
-    return None
+    return _from_linker(line, at) if _BARE.match(line) else None
+
+
+def _translated(line: str) -> Diagnostic:
+    """The linker's last message, where it is in another language and does not bear the linker's name."""
+    found = _IN_OBJECT.match(line)
+    if found is None or any(known.search(line) for known in (_SYMBOL, _LINKER, _BARE, _FOLLOW_UP, _HARMLESS)):
+        return FOLLOW_UP
+    return _placed(found[1].replace("`", "'"), line[: found.start(1)]) if found[1][-1] != ":" else FOLLOW_UP
 
 
 def _from_linker(text: str, at: Cursor) -> Diagnostic:
-    if not text or _FOLLOW_UP.search(text):
+    if (
+        not text or _FOLLOW_UP.search(text) or re.search(r"' ?\w{0,2} ?: ?$", text)
+    ):  # "in function" in any language
         return FOLLOW_UP
     severity = _SEVERITY.match(text)
     message = unwrapped(text[severity.end() :] if severity else text, at).replace("`", "'")

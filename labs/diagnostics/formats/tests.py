@@ -32,7 +32,8 @@ _RESULTS = (
     re.compile(r"(?:FAIL|ERROR): (\w+) \([\w.]+\)$"),  # unittest
     re.compile(r"test (\S+) \.\.\. FAILED"),  # cargo
 )
-_AUTOMAKE = re.compile(r"FAIL: ([\w./+-]+)$")
+_MESON_ENDING = re.compile(r"\bTIMEOUT(?= +\d)|(?<=\d )SIG[A-Z]+")
+_AUTOMAKE = re.compile(r"(?:FAIL|ERROR): ([\w./+-]+)(?: \d+ - .*| - .*)?$")
 _CHECK = re.compile(
     r"(?:(\S+?)[:(](\d{1,9})\)?|unknown file): (Failure|FAILED:|(?:FATAL )?ERROR: (?=CHECK|REQUIRE)"
     r'|error: (?=Expected|Value of:)|error: in "([^"]+)": )'
@@ -41,6 +42,7 @@ _GTEST_RUN = re.compile(r"\[ RUN +\] (\S+)")
 _NOTHING_RAN = ("No tests were found", "Test not available without configuration")
 _FOLLOW_UP = re.compile(
     r"\[  FAILED  \] \d|\d+ FAILED TESTS?|The following tests FAILED|Errors while running CTest"
+    r"|(?:FAIL|ERROR) \S+ \(exit status: \d+\)$"
 )
 
 
@@ -54,8 +56,11 @@ def parse(at: Cursor) -> Diagnostic | None:
         return _check(found, at)
     for pattern in _RESULTS:
         if found := pattern.match(line):
-            return _failed(found[1], line.partition(" - ")[2] if ".py::" in line else "")
-    if (found := _AUTOMAKE.match(line)) and any(later.startswith("# FAIL:") for later in at.following(500)):
+            how = _MESON_ENDING.search(line)
+            return _failed(found[1], line.partition(" - ")[2] if ".py::" in line else how[0] if how else "")
+    if (found := _AUTOMAKE.match(line)) and (
+        at.next_line() == "=" * len(line) or any(later.startswith("# FAIL:") for later in at.following(500))
+    ):
         return _failed(found[1], "")
     return FOLLOW_UP if _FOLLOW_UP.match(line) else None
 

@@ -1,0 +1,147 @@
+"""Which errors stopped the build, and which it went past, as a feature probe's."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar
+
+from labs.model.findings import Diagnostic
+
+T = TypeVar("T")
+Standing = Literal["stopped", "doubtful", "passed"]
+
+_MOST_BURSTS = 2000
+_LOOK_BACK = 1 << 14
+_MAKE = r"\S*make(?:\.exe)?(?:\[\d+\])?: "
+# The first line that is not more of the same compiler's, linker's or interpreter's output.
+_OTHER_LINE = re.compile(
+    rf"\n(?![ \t\n]|{_MAKE}(?!\*\*\*|\[)\S+ directory|.*\n[ \t~]*\^[ ~^]*\n|In |>>> |compilation terminated"
+    r"|(?i:[ck]omp[ií]l|oversæt|käännös|derleme|コンパイル|компи|компі|编译|編譯).{0,30}[.。]\n"
+    r"|\d+ (?:\w+ and \d+ )?(?:error|warning)s? (?:generated|detected)|[\w.-]+\.(?:c|cc|cpp|cxx|cu)\n"
+    r"|(?:[A-Za-z]:)?[^\s:]+(?::\d+)+[:,]|(?:[A-Za-z]:)?[^\s:]+:\(|(?:[A-Za-z]:)?[^:\n]+\(\d+(?:,\d+)?\) ?: "
+    r"|\S+\.\w+ ?: |\S*(?:ld|cc1\w*|lto1|lto-wrapper|collect2|cc|[gc]\+\+|clang\S*)(?:-\d+)?: |Please |See <"
+    r"|Traceback \(|During handling|The above exception|[\w.]*(?:Error|Exception|Exit)\b(?::|\n)|SUMMARY: )(.+)"
+)
+_GAVE_UP = re.compile(r"\*\*\* \[(?:\S+:\d+ ?: )?([^\]\n]+)\] (?:\S+ (\d+)\b)?(?!.*\(ign)")
+_IGNORED = re.compile(rf"{_MAKE}\[.*\(\w+\)$")
+_BUILD_FAILED = re.compile(
+    r"(?i)\b(?:build|building|compil\w+|link\w*|command|cmake|configur\w+|target \S+)\b.{0,200}"
+    r"(?:\b(?:failed|failure|stopped|incomplete|broke|exited with)\b)"
+    r"|\b(?:failed to|error|could not|cannot) (?:while )?(?:build|compil|link)|fatal error U1077|end of output"
+)
+WENT_ON = re.compile(
+    r"(?i)\b(?:(?:go(?:ing)?|carry(?:ing)?|mov(?:e|ing)) on|continu(?:e|ing)|ignor(?:ed|ing)|skipp(?:ed|ing)"
+    r"|disabl(?:ed|ing)|without|fall(?:ing)? ?back|optional|instead|as expected|harmless)\b|(?:^|\.\.\. ?|: )no$"
+)
+_OBJECT = re.compile(r"\.(?:o|obj|lo|os|a|la|so[.\d]*|dll|exe|gch|pch)$")
+_NINJA_FAILED = re.compile(r"\nFAILED: [^\n]*\n(?:(?!\[\d+/\d+\] )[^\n]*\n)*[^\n]*\Z")
+
+
+@dataclass
+class _Burst(Generic[T]):
+    """Errors with nothing between them but their own notes and quoted source."""
+
+    reach: int
+    standing: Standing
+    is_build: bool
+    is_set_apart: bool = False  # by a blank line, as prose in a report is
+    items: set[T] = field(default_factory=set)
+    stems: set[str] = field(default_factory=set)
+
+
+class Stops(Generic[T]):
+    """Follows a log's errors. Positions count characters from the start of the log."""
+
+    def __init__(self) -> None:
+        self._bursts: list[_Burst[T]] = []
+        self._gave_up: list[tuple[int, str]] = []
+        self._last_build_failed: int | None = None
+        self.is_full = False
+
+    def error(self, item: T, found: Diagnostic, text: str, end: int, origin: int) -> None:
+        """Notes an error on the line that ends at `end` in `text`, which starts at `origin`."""
+        if not self._bursts or origin + end > self._bursts[-1].reach:
+            self._bursts.append(_burst(found, text, end, origin))
+            self.is_full = len(self._bursts) >= _MOST_BURSTS
+        burst = self._bursts[-1]
+        if item not in burst.items:
+            burst.items.add(item)
+            burst.stems.add(_stem(found.file or ""))
+
+    def read(self, text: str, start: int, stop: int, origin: int, is_last: bool) -> None:
+        """Notes where build tools gave up, once the errors in this stretch of `text` have been noted."""
+        if not self._bursts or self.is_full:
+            return
+        for found in _GAVE_UP.finditer(text, start, stop):
+            # Status 2 is a parent make's, which passes on the news.
+            if (found[2] != "2" or _OBJECT.search(found[1])) and len(self._gave_up) < _MOST_BURSTS:
+                self._gave_up.append((origin + text.rfind("\n", 0, found.start()), found[1]))
+        if is_last:
+            for found in _BUILD_FAILED.finditer(text, max(len(text) - _LOOK_BACK, 0)):
+                self._last_build_failed = origin + found.start()
+
+    def standings(self) -> dict[T, Standing]:
+        """An error that is not listed was not followed, and stands."""
+        if self.is_full:
+            return {}
+        self._match_make()
+        unsettled = [burst for burst in self._bursts if burst.standing != "passed"]
+        said_so = self._last_build_failed
+        if unsettled and unsettled[-1].is_build and said_so is not None and unsettled[-1].reach < said_so:
+            unsettled[-1].standing = "stopped"
+        found: dict[T, Standing] = {}
+        for standing in ("passed", "doubtful", "stopped"):
+            found.update((item, b.standing) for b in self._bursts if b.standing == standing for item in b.items)
+        return found
+
+    def _match_make(self) -> None:
+        """make names each recipe that failed, though in a parallel build other jobs' output comes first."""
+        for position, target in self._gave_up:
+            earlier = [burst for burst in self._bursts if burst.reach <= position]
+            if earlier and earlier[-1].standing == "stopped" and position == earlier[-1].reach:
+                continue
+            waiting = [burst for burst in earlier if burst.standing == "doubtful" and burst.is_build]
+            named = [burst for burst in waiting if _stem(target) in burst.stems]
+            is_explained = any(_stem(target) in burst.stems for burst in earlier if burst.standing == "stopped")
+            for burst in named or (waiting[-1:] if _OBJECT.search(target) and not is_explained else []):
+                burst.standing = "stopped"
+        last = self._gave_up[-1][0] if self._gave_up else -1
+        for burst in self._bursts:
+            if burst.standing == "doubtful" and burst.is_build and burst.reach < last and not burst.is_set_apart:
+                burst.standing = "passed"
+
+
+def _burst(found: Diagnostic, text: str, end: int, origin: int) -> _Burst[T]:
+    other = _OTHER_LINE.search(text, end)
+    is_build = found.kind == "build"
+    if other is None:
+        return _Burst(origin + len(text), "stopped", is_build)
+    line = other[1][:500].rstrip()
+    is_set_apart = text[other.start() - 1] == "\n" or line.startswith("```")
+    if _IGNORED.match(line) or (WENT_ON.search(line) and not is_set_apart and not _is_command(line)):
+        return _Burst(origin + other.start(), "passed", is_build)
+    if (
+        _GAVE_UP.search(line)
+        or _BUILD_FAILED.search(line)
+        or line.startswith(("```", "ninja: "))
+        or text.endswith("proj]", 0, end)  # MSBuild goes on with other projects, and fails in the end
+        or _NINJA_FAILED.search(text, max(end - _LOOK_BACK, 0), end)
+    ):
+        return _Burst(origin + other.start(), "stopped", is_build)
+    return _Burst(origin + other.start(), "doubtful", is_build, is_set_apart)
+
+
+def _is_command(line: str) -> bool:
+    """Another job's progress, whose paths and flags may hold any word."""
+    return bool(re.match(r"\[ *\d+[%/]", line) or re.search(r" -[A-Za-z]|\.(?:c|cc|cpp|o)\b", line))
+
+
+def _stem(path: str) -> str:
+    return re.split(r"[\\/]", path)[-1].partition(".")[0]
+
+
+def can_be_passed(found: Diagnostic) -> bool:
+    """A crash ends its program, and CMake's errors fail it in the end. These others need not."""
+    is_from_program = found.kind == "script" and found.code is not None  # Python or pkg-config
+    return found.kind == "build" or is_from_program or found.code == "UndefinedBehaviorSanitizer"
