@@ -80,7 +80,7 @@ def test_only_the_work_tree_can_be_written_and_there_are_no_privileges(run, lab)
         for place in /x /usr/bin/x /opt/lab/x /opt/lab/base/x /opt/lab/run/x; do
             ! touch $place 2>/dev/null || echo $place
         done
-        chmod 666 /dev/null 2>/dev/null && echo owns /dev/null
+        ! chmod 666 /dev/null 2>/dev/null || echo owns /dev/null
         grep -E 'CapEff|NoNewPrivs' /proc/self/status
     """
     assert log_of(run(script, '[source]\npath = "project"')).split() == ["CapEff:", "0" * 16, "NoNewPrivs:", "1"]
