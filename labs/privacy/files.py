@@ -98,7 +98,7 @@ def _is_what_its_name_says(path: bytes, content: Path, is_upstream: bool) -> boo
 def _is_convincing(text: bytes) -> bool:
     """Whether a value is neither an identifier, an expression nor what a manual writes in a password's place."""
     value = text.removesuffix(b"@").rpartition(b":")[2]
-    if re.fullmatch(rb"0x\w{1,18}", value) or not any(map(looks_random, re.split(rb"[][_.(),-]", value))):
+    if re.fullmatch(rb"0x\w{1,18}|[A-Z]+_[A-Z0-9_]+", value) or not any(map(looks_random, re.split(rb"[][_.(),-]", value))):
         return False
     is_long = len(value) >= 20 and not re.search(rb"(?i)example|your|xxx|[$%{<]", value)
     return is_long or not _PLACEHOLDER.search(value)
