@@ -16,6 +16,7 @@ from labs.api.results.run import RunResult
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration
+from labs.report.places import here
 from labs.report.run import findings_of, outcome, title
 from labs.store import runs
 
@@ -81,7 +82,7 @@ class Records(Commands):
                 return ExplainResult(read_log(plain))
         with self._call() as call:
             run = call.references.run(name)
-            findings = findings_of(call.store, run)
+            findings = findings_of(call.store, run, here())
         unfailed = f"No step of run {run.id} failed. Its status is {run.status}.\n" if findings is None else ""
         return ExplainResult(findings, f"{unfailed}{run.reason}".strip(), [run.recipe])
 

@@ -33,9 +33,9 @@ _PUBLIC = re.compile(
     re.DOTALL,
 )
 _SAMPLE = re.compile(
-    rb"""(?ix) (?:^|[/_.-]) (?: (?:unit|self)?test(?:s|ing|data|suite|cases?)? | t(?=/) | regress(?:ion)?
-    | fixtures? | examples? | samples? | demos? | docs? | documentation | man | tutorials? | fuzz\w* | corpus
-    | specs? | bench(?:marks?)? | dummy | snakeoil ) (?:$|[/_.\d-])"""
+    rb"""(?ix) (?:^|[/_.-]) (?: (?:unit|self)?test(?:s|ing|data|suite|cases?|[a-z]*(?=/))? | t(?=/) | specs?
+    | regress(?:ion)? | fixtures? | examples? | samples? | demos? | docs? | documentation | man | tutorials?
+    | fuzz\w* | corpus | bench(?:marks?)? | dummy | snakeoil ) (?:$|[/_.\d-])"""
 )
 _CODE_OR_PROSE = re.compile(
     rb"""(?ix) (?: \.(?: [ch](?:c|h|pp|xx)? | cuh? | in[cl] | f\d* | rs | go | py | p[lm] | rb | lua | tcl | [jt]s
@@ -98,7 +98,8 @@ def _is_what_its_name_says(path: bytes, content: Path, is_upstream: bool) -> boo
 def _is_convincing(text: bytes) -> bool:
     """Whether a value is neither an identifier, an expression nor what a manual writes in a password's place."""
     value = text.removesuffix(b"@").rpartition(b":")[2]
-    if re.fullmatch(rb"0x\w{1,18}|[A-Z]+_[A-Z0-9_]+", value) or not any(map(looks_random, re.split(rb"[][_.(),-]", value))):
+    is_constant = re.fullmatch(rb"0x\w{1,18}|[A-Z]+_[A-Z0-9_]+", value)
+    if is_constant or not any(map(looks_random, re.split(rb"[][_.(),-]", value))):
         return False
     is_long = len(value) >= 20 and not re.search(rb"(?i)example|your|xxx|[$%{<]", value)
     return is_long or not _PLACEHOLDER.search(value)
