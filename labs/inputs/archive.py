@@ -8,10 +8,11 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, urlsplit
 
 from labs.inputs.access import Access, local_path
-from labs.inputs.download import download_path, fetch, transfer
+from labs.inputs.download import download_path, fetch
+from labs.inputs.python_index import listed_files
 from labs.model.errors import LabError, UsageError
 from labs.model.recipe import Source
 from labs.store import cache, trees
@@ -104,24 +105,10 @@ def debian_urls(ctx: Context, written: str) -> Iterator[str]:
             yield f"{mirror}/pool/{area}/{quote(letter)}/{quote(package, safe='+')}/{quote(file, safe='+')}"
 
 
-def _pip_index() -> str:
-    """The index that pip would use on this machine. Only pip's own option parser knows all the places to look."""
-    from pip._internal.commands import create_command
-
-    return str(create_command("download").parse_args([])[0].index_url)
-
-
 def _pypi_urls(ctx: Context, requirement: str, sha256: str | None) -> Iterator[str]:
-    from mousebender import simple
-
     name, _, version = requirement.partition("==")
     if not version or not re.fullmatch(r"[\w.-]+", name):
         raise UsageError(f'pypi = "{requirement}" is not NAME==VERSION.')
-    page = simple.create_project_url(ctx.settings.mirrors.pypi or _pip_index(), name)
-    with ctx.store.scratch() as scratch:
-        transfer(ctx, page, scratch / "page", f"the index of {name}")
-        html = (scratch / "page").read_text(encoding="utf-8", errors="replace")
-    for file in simple.from_project_details_html(html, name)["files"]:
-        listed = file["hashes"].get("sha256")
-        if listed == sha256 or (listed is None and f"-{version}" in file["filename"]):
-            yield urljoin(page, file["url"])
+    for file in listed_files(ctx, name):
+        if file.sha256 == sha256 or (file.sha256 is None and f"-{version}" in file.name):
+            yield file.url

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import re
-import threading
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from labs.model.errors import LabError, UsageError
-from labs.model.settings import Network
 from labs.store.context import Context
 from labs.store.objects import hash_file
 
 if TYPE_CHECKING:
-    import httpx
+    from labs.inputs.http_client import Guard
 
 _WORTH_RETRYING = {408, 425, 429, 500, 502, 503, 504}
 _LONGEST_WAIT = 60
-_making_client = threading.Lock()  # or each of the first downloads would load the CA certificates for itself
 
 
 class Absent(LabError):
@@ -87,23 +84,28 @@ def _transfer_verified(ctx: Context, url: str, partial: Path, name: str, sha256:
     raise LabError(f"{without_credentials(url)} has sha256 {found}, not {sha256}")
 
 
-def transfer(ctx: Context, url: str, target: Path, name: str) -> str:
-    """Complete `target` from `url`, and give the type of its content."""
+def transfer(ctx: Context, url: str, target: Path, name: str, guard: Guard | None = None) -> str:
+    """Complete `target` from `url`, and give the type of its content.
+
+    Bytes that `target` already holds are kept unseen, so its caller must then check the hash.
+    """
     import httpx
 
     url = ctx.settings.mirrored(url)
     if urlsplit(url).scheme not in ("http", "https"):
         raise UsageError(f"{without_credentials(url)} is not an http or https URL")
-    failures, furthest = 0, 0
+    failures, furthest, download = 0, 0, _Download(ctx, url, target, name, guard)
     while True:
         wait = 0.25 * 2**failures
         try:
-            return _attempt(ctx, url, target, name)
+            return download.attempt()
         except httpx.HTTPStatusError as error:
             status = error.response.status_code
             problem = f"{without_credentials(url)} answers {status} {error.response.reason_phrase}"
             if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
                 target.unlink(missing_ok=True)
+            elif status == httpx.codes.UNAUTHORIZED:
+                raise LabError(f"{problem}. Its password can go in ~/.netrc") from error
             elif status not in _WORTH_RETRYING:
                 raise (Absent if status in (403, 404, 410) else LabError)(problem) from error
             with contextlib.suppress(KeyError, ValueError):
@@ -121,45 +123,42 @@ def transfer(ctx: Context, url: str, target: Path, name: str) -> str:
         ctx.check_cancel()
 
 
-def _attempt(ctx: Context, url: str, target: Path, name: str) -> str:
-    done = target.stat().st_size if target.exists() else 0
-    headers = {"Range": f"bytes={done}-"} if done else {}
-    with _making_client:
-        client = _client(ctx.settings.network, urlsplit(url).hostname or "")
-    with client.stream("GET", url, headers=headers) as reply:
-        reply.raise_for_status()
-        if reply.status_code != 206:
-            done = 0
-        length = reply.headers.get("Content-Length", "")
-        total = done + int(length) if length.isdigit() else None
-        with open(target, "ab" if done else "wb") as file:
-            # Raw: some servers label a .tar.gz as gzip-encoded, and its hash is of the compressed bytes.
-            for chunk in reply.iter_raw():
-                ctx.check_cancel()
-                done += file.write(chunk)
-                if done != total:
-                    ctx.observer.download(name, done, total)
-        ctx.observer.download(name, done, done)
-        return str(reply.headers.get("Content-Type", "").partition(";")[0])
+@dataclass
+class _Download:
+    ctx: Context
+    url: str
+    target: Path
+    name: str
+    guard: Guard | None
+    validator: str | None = None
+    """The ETag or date of the file being received. Empty if its server gave neither; None before any reply."""
 
+    def attempt(self) -> str:
+        from labs.inputs.http_client import client
 
-@functools.cache
-def _client(network: Network, host: str) -> httpx.Client:
-    import ssl
-    import urllib.request
-
-    import httpx
-
-    try:
-        verify = ssl.create_default_context(cafile=network.ca_file) if network.ca_file else True
-    except OSError as error:
-        raise UsageError(f"Cannot use the CA file {network.ca_file}: {error}") from error
-    direct = urllib.request.proxy_bypass_environment(host, {"no": network.no_proxy or ""})  # type: ignore[attr-defined]
-    return httpx.Client(
-        verify=verify,
-        proxy=None if direct else network.proxy,
-        trust_env=not direct,
-        timeout=network.timeout,
-        follow_redirects=True,
-        headers={"Accept-Encoding": "identity"},
-    )
+        ctx, target = self.ctx, self.target
+        # With nothing to tell that the file is still the same, its second half may be another file's.
+        done = target.stat().st_size if target.exists() and self.validator != "" else 0
+        headers = {"Range": f"bytes={done}-", "If-Range": self.validator} if done else {}
+        given = {name: value for name, value in headers.items() if value}
+        with client(ctx.settings.network, self.guard).stream("GET", self.url, headers=given) as reply:
+            reply.raise_for_status()
+            tag = reply.headers.get("ETag", "W/")
+            before = self.validator
+            self.validator = reply.headers.get("Last-Modified", "") if tag.startswith("W/") else tag
+            if reply.status_code != 206:
+                done = 0
+            elif before and self.validator not in ("", before):  # a server that passes over If-Range
+                target.unlink()
+                return self.attempt()
+            length = reply.headers.get("Content-Length", "")
+            total = done + int(length) if length.isdigit() else None
+            with open(target, "ab" if done else "wb") as file:
+                # Raw: some servers label a .tar.gz as gzip-encoded, and its hash is of the compressed bytes.
+                for chunk in reply.iter_raw():
+                    ctx.check_cancel()
+                    done += file.write(chunk)
+                    if done != total:
+                        ctx.observer.download(self.name, done, total)
+            ctx.observer.download(self.name, done, done)
+            return str(reply.headers.get("Content-Type", "").partition(";")[0])

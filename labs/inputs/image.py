@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import os
 import shutil
@@ -20,7 +19,8 @@ from labs.model.lock import Entry, LockedFile
 from labs.model.platform import LINUX
 from labs.store.context import Context
 from labs.store.home import remove_tree
-from labs.store.unpack import unpack_tar
+from labs.store.links import locate
+from labs.store.unpack import LayerNotes, decompressed, unpack_tar
 
 T = TypeVar("T")
 Digest = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}$(?!\n)")]
@@ -38,7 +38,6 @@ class _Platform(Struct):
 class _Descriptor(Struct):
     digest: Digest
     platform: _Platform | None = None
-    media_type: str = field(default="", name="mediaType")
 
 
 class _Manifest(Struct):
@@ -101,11 +100,6 @@ def registry_entry(digest: str, fetch: Fetch) -> Entry:
         manifest = _read(fetch(head[1]), _Manifest)
     if manifest.config is None:
         raise LabError("The image's manifest is in a format older than Docker 1.10's.", "Push it again.")
-    if any(layer.media_type.endswith("zstd") for layer in manifest.layers):
-        raise LabError(
-            "The image's layers are compressed with zstd, which lab does not read.",
-            "After a `docker pull`, lab takes the daemon's copy.",
-        )
     head.append(_file("config", manifest.config.digest))
     _config(fetch, head[-1])
     return _entry("registry", digest, head, [layer.digest for layer in manifest.layers])
@@ -122,11 +116,9 @@ def import_saved(ctx: Context, saved: Path) -> str:
 
     def keep(content: IO[bytes] | None) -> str:
         assert content
-        is_compressed = content.read(2) == b"\x1f\x8b"  # by a daemon that keeps its images in containerd
-        content.seek(0)
         with ctx.store.scratch() as scratch:
             with open(scratch / "part", "wb") as part:
-                shutil.copyfileobj(gzip.GzipFile(fileobj=content) if is_compressed else content, part)
+                shutil.copyfileobj(decompressed(content), part)  # containerd keeps layers as they were pulled
             return import_file(ctx, scratch / "part", None)[1]
 
     with tarfile.open(saved) as archive:
@@ -149,28 +141,49 @@ def flatten(ctx: Context, layers: Sequence[Path], tree: Path) -> None:
     for layer in layers:
         ctx.check_cancel()
         with ctx.store.scratch() as scratch, open(layer, "rb") as file:
-            unpack_tar(file, scratch)
-            _lay_over(scratch, tree)
+            notes = LayerNotes()
+            unpack_tar(file, scratch, notes)
+            for name, original in notes.hard_links.items():
+                found = locate(tree, original)
+                if found is None or not found.is_file():
+                    raise LabError(f"The image links {name!r} to {original!r}, which no layer holds.")
+                (scratch / name).unlink()
+                os.link(found, scratch / name)
+            pending = [(scratch, "")]
+            while pending:
+                upper, path = pending.pop()
+                # Looked up only now, since this layer may have put another link in the way.
+                lower = locate(tree, path)
+                if lower is None or not lower.is_dir():
+                    raise LabError(f"A layer of the image both fills and removes the folder {path!r}.")
+                pending += _lay_over(upper, lower, tree, notes.folders)
 
 
-def _lay_over(upper: Path, lower: Path) -> None:
-    names, below = set(os.listdir(upper)), os.listdir(lower)
-    for name in below:
-        is_replaced = name in names and not (_is_folder(upper / name) and _is_folder(lower / name))
-        if is_replaced or _OPAQUE in names or _WHITEOUT + name in names:
+def _lay_over(upper: Path, lower: Path, tree: Path, listed: set[Path]) -> list[tuple[Path, str]]:
+    """Move one folder's files into place, and return the folders in it, each with its path in the tree."""
+    names, here = set(os.listdir(upper)), lower.relative_to(tree).as_posix()
+
+    def is_merged(name: str) -> bool:
+        """`bin/x` with no `bin/` goes where the image's link leads, as to usr/bin."""
+        found = lower / name if upper / name in listed else locate(tree, f"{here}/{name}")
+        return _is_folder(upper / name) and found is not None and _is_folder(found)
+
+    for name in os.listdir(lower):
+        if _OPAQUE in names or _WHITEOUT + name in names or (name in names and not is_merged(name)):
             if _is_folder(lower / name):
                 remove_tree(lower / name)
             else:
                 (lower / name).unlink()
-    for name in names:
-        if name.startswith(_WHITEOUT):
-            continue
-        if _is_folder(upper / name):
-            (lower / name).mkdir(exist_ok=True)
-            (lower / name).chmod(0o755)
-            _lay_over(upper / name, lower / name)
-        else:
+    folders = []
+    for name in sorted(name for name in names if not name.startswith(_WHITEOUT)):
+        if not _is_folder(upper / name):
             (upper / name).rename(lower / name)
+            continue
+        if not os.path.lexists(lower / name):
+            (lower / name).mkdir()
+            (lower / name).chmod(0o755)
+        folders.append((upper / name, f"{here}/{name}"))
+    return folders
 
 
 def _is_folder(path: Path) -> bool:

@@ -2,20 +2,39 @@
 
 from __future__ import annotations
 
+import bz2
 import contextlib
+import gzip
 import lzma
 import os
 import shutil
 import stat
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from labs.model.errors import LabError, UsageError
 from labs.store.home import can_hold, make_link
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+@dataclass
+class LayerNotes:
+    """What an image's layer says beyond its own files."""
+
+    folders: set[Path] = field(default_factory=set)
+    """Those that it lists. Any other only leads to a file, and may be a link in a lower layer."""
+    hard_links: dict[str, str] = field(default_factory=dict)
+    """For each name that is linked to a lower layer's file, that file."""
 
 
 class _Writer:
@@ -75,29 +94,66 @@ def _writing(root: Path) -> Iterator[_Writer]:
         writer.finish()
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         raise UsageError("The archive holds a path inside a link or a file.") from error
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+        gzip.BadGzipFile,
+    ) as error:
         raise LabError(f"The archive cannot be read: {error}.") from error
 
 
-def unpack_tar(stream: IO[bytes], root: Path) -> None:
-    """Unpack a tar stream, compressed or not, into an empty folder. Devices and pipes are left out."""
-    with _writing(root) as writer, tarfile.open(fileobj=stream, mode="r|*", bufsize=2**16) as archive:
+def decompressed(file: IO[bytes]) -> IO[bytes]:
+    """A seekable file's content, whether it is plain or compressed with gzip, bzip2, xz or zstd."""
+    start = file.tell()
+    magic = file.read(10)
+    file.seek(start)
+    if magic.startswith(b"\x1f\x8b"):
+        return cast("IO[bytes]", gzip.GzipFile(fileobj=file, mode="rb"))
+    if magic.startswith(b"BZh") and magic.endswith(b"1AY&SY"):
+        return bz2.BZ2File(file)
+    if magic.startswith((b"\xfd7zXZ\0", b"\x5d\0\0\x80")):
+        return lzma.LZMAFile(file)
+    if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":  # or a frame to be skipped
+        return cast("IO[bytes]", zstd.ZstdFile(file))
+    return file
+
+
+def unpack_tar(stream: IO[bytes], root: Path, layer: LayerNotes | None = None) -> None:
+    """Unpack a tar file, compressed or not, into an empty folder. Devices and pipes are left out.
+
+    In a `layer`, an absolute name starts at the image's root, and the notes are filled in.
+    """
+    with _writing(root) as writer, tarfile.open(fileobj=decompressed(stream), mode="r|", bufsize=2**16) as archive:
         left_out = set()
         for member in archive:
-            if member.isdev() or (member.islnk() and member.linkname in left_out):
-                left_out.add(member.name)
+            name = member.name.lstrip("/") if layer or member.isdir() else member.name
+            linked = member.linkname.lstrip("/") if layer else member.linkname
+            if member.isdev() or (member.islnk() and linked in left_out):
+                left_out.add(name)
             elif member.isdir():
-                writer.folder(writer.place(member.name.lstrip("/")))
+                writer.folder(writer.place(name))
+                if layer:
+                    layer.folders.add(writer.place(name))
             elif member.issym():
-                writer.links[writer.vacate(member.name)] = member.linkname
+                writer.links[writer.vacate(name)] = member.linkname
             elif member.islnk():
-                original = writer.place(member.linkname)
+                original = writer.place(linked)
                 if original in writer.links:
-                    writer.links[writer.vacate(member.name)] = writer.links[original]
+                    writer.links[writer.vacate(name)] = writer.links[original]
+                elif str(original) in writer.files:
+                    if original != writer.place(name):
+                        os.link(original, writer.vacate(name))
+                elif layer:
+                    writer.vacate(name).touch()  # which holds its place
+                    layer.hard_links[name] = linked
                 else:
-                    os.link(original, writer.vacate(member.name))
+                    raise LabError(f"The archive links {name!r} to {linked!r}, which it does not hold.")
             elif member.isfile() and (content := archive.extractfile(member)):
-                writer.file(member.name, content, member.mode, member.mtime)
+                writer.file(name, content, member.mode, member.mtime)
 
 
 def unpack_zip(path: Path, root: Path) -> None:
@@ -111,6 +167,19 @@ def unpack_zip(path: Path, root: Path) -> None:
             else:
                 with archive.open(member) as content:
                     writer.file(member.filename, content, mode)
+
+
+def is_archive(path: Path) -> bool:
+    """Whether it starts as something that `unpack` reads."""
+    with open(path, "rb") as file:
+        if file.read(21).startswith((b"PK\3\4", b"PK\5\6", b"!<arch>\ndebian-binary")):
+            return True
+        file.seek(0)
+        try:
+            tarfile.TarInfo.frombuf(decompressed(file).read(tarfile.BLOCKSIZE), "utf-8", "replace")
+        except (tarfile.TarError, OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError):
+            return False
+    return True
 
 
 def unpack(path: Path, root: Path) -> None:

@@ -7,10 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from labs.model.errors import LabError
-from labs.model.recipe import is_inside
 from labs.store.home import remove_tree
-
-_MOST_LINKS = 40
+from labs.store.links import locate as locate
 
 
 def inside(tree: Path, relative: str) -> Path:
@@ -82,25 +80,3 @@ def hide_dependencies(tree: Path) -> None:
     for name in names(tree, "lib"):
         if name.endswith(".a") or (name.endswith(".so") and (tree / "lib" / name).is_symlink()):
             remove(tree, f"lib/{name}")
-
-
-def locate(tree: Path, path: str) -> Path | None:
-    """What `path` is in a container whose root is `tree`, with no link left in it. None if it is not there."""
-    found: list[str] = []
-    pending, links = path.split("/"), 0
-    while pending:
-        name = pending.pop(0)
-        if name == "..":
-            del found[-1:]
-        elif not is_inside(name) or links > _MOST_LINKS:
-            return None
-        elif name not in ("", "."):
-            here = tree.joinpath(*found, name)
-            if here.is_symlink():
-                target, links = os.readlink(here), links + 1
-                found, pending = [] if target.startswith("/") else found, [*target.split("/"), *pending]
-            elif here.exists():
-                found.append(name)
-            else:
-                return None
-    return tree.joinpath(*found)

@@ -1,15 +1,18 @@
 import dataclasses
 import hashlib
 import random
-import ssl
+import re
+import shutil
 import subprocess
 import threading
 
 import pytest
 
-from labs.inputs.download import fetch
-from labs.model.errors import LabError
+from labs.inputs import python_index
+from labs.inputs.download import fetch, fetch_unhashed
+from labs.model.errors import LabError, UsageError
 from labs.model.settings import Mirrors, Network, Settings
+from support.company import private_ca, socks_proxy, with_password
 from support.needs import need
 from support.server import QuietHandler, serving
 
@@ -35,6 +38,7 @@ def scripted(*acts):
             body = (BODY[::-1] if act == "wrong" else BODY)[start:]
             self.send_response(206 if start else 200)
             self.send_header("Content-Length", str(len(body)))
+            self.send_header("ETag", '"1"')
             self.end_headers()
             self.wfile.write(body[:100_000] if act in ("cut", "stall") else body)
             if act == "stall":
@@ -93,24 +97,81 @@ def test_a_mirror_and_a_proxy_from_the_settings_are_used(ctx, tmp_path):
     assert handler.requests == [("http://127.0.0.1:2/b/f", 0)]
 
 
-def test_a_private_ca_needs_its_file(ctx, tmp_path):
-    cert, key = tmp_path / "cert", tmp_path / "key"
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    subprocess.run([need("openssl"), *request, "-keyout", key, "-out", cert], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(cert, key)
-    with serving(tmp_path, scripted("ok"), tls) as url:
-        with pytest.raises(LabError, match="CERTIFICATE"):
-            fetch(ctx, SHA256, "f", lambda: [url])
-        trusting = with_settings(ctx, network=Network(ca_file=str(cert)))
-        assert fetch(trusting, SHA256, "f", lambda: [url]).read_bytes() == BODY
+@pytest.mark.parametrize("server", ["obeys If-Range", "ignores If-Range", "has no validator"])
+def test_a_file_that_changes_during_a_download_is_not_spliced(ctx, tmp_path, server):
+    class Changing(QuietHandler):
+        asked = []
+
+        def do_GET(self):
+            tag, body = ('"2"', BODY) if self.asked else ('"1"', BODY[::-1])
+            self.asked.append(self.headers.get("If-Range"))
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            if server == "obeys If-Range" and self.headers.get("If-Range", tag) != tag:
+                start = 0
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", str(len(body) - start))
+            if server != "has no validator":
+                self.send_header("ETag", tag)
+            self.end_headers()
+            self.wfile.write(body[start:] if tag == '"2"' else body[:100_000])
+
+    with serving(tmp_path, Changing) as url:
+        assert fetch_unhashed(ctx, url, "f")[1] == SHA256
+    assert Changing.asked[1] == (None if server == "has no validator" else '"1"')
+
+
+def test_a_private_ca_is_trusted_from_the_settings_or_the_systems_store(ctx, tmp_path, monkeypatch):
+    (tls, ca_file), (other_tls, other_file) = private_ca(tmp_path / "a.pem"), private_ca(tmp_path / "b.pem")
+    with serving(tmp_path, scripted("ok"), tls) as url, serving(tmp_path, scripted("ok"), other_tls) as other:
+        for refused in (url, other):
+            with pytest.raises(LabError, match="CERTIFICATE"):
+                fetch_unhashed(ctx, refused, "f")
+        assert fetch_unhashed(with_settings(ctx, network=Network(ca_file=ca_file)), url, "f")[1] == SHA256
+        # OpenSSL's own folder of certificates, which is where update-ca-certificates puts a company's.
+        (tmp_path / "certs").mkdir()
+        shutil.move(other_file, tmp_path / "certs")
+        subprocess.run([need("openssl"), "rehash", tmp_path / "certs"], check=True)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "certs"))
+        assert fetch_unhashed(ctx, other, "f")[1] == SHA256
+
+
+@pytest.mark.parametrize("named_in", ["settings", "ALL_PROXY"])
+def test_a_socks_proxy_is_used(ctx, tmp_path, monkeypatch, named_in):
+    for name in ("http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with serving(tmp_path, scripted("ok")) as url, socks_proxy() as (proxy, asked):
+        if named_in == "settings":
+            ctx = with_settings(ctx, network=Network(proxy=proxy))
+        else:
+            monkeypatch.setenv("ALL_PROXY", proxy)
+        assert fetch_unhashed(ctx, url, "f")[1] == SHA256
+    assert asked == [url.removeprefix("http://")]
+
+
+def test_a_proxy_of_an_unknown_kind_is_named_as_the_cause(ctx):
+    with pytest.raises(UsageError, match="socks5"):
+        fetch_unhashed(
+            with_settings(ctx, network=Network(proxy="socks4://127.0.0.1:1")), "http://127.0.0.1:1", "f"
+        )
+
+
+def test_netrc_gives_a_password_to_its_own_host_alone(ctx, tmp_path, monkeypatch):
+    (tmp_path / "f").write_bytes(BODY)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with serving(tmp_path, with_password("me", "hunter2")) as url:
+        (tmp_path / "netrc").write_text(
+            "machine other.invalid login me password hunter2\ndefault login me password hunter2\n"
+        )
+        with pytest.raises(LabError, match=r"401.*netrc"):
+            fetch_unhashed(ctx, f"{url}/f", "f")
+        (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password hunter2\n")
+        assert fetch_unhashed(ctx, f"{url}/f", "f")[1] == SHA256
+
+
+def test_pips_index_is_found_through_its_command_line(ctx, tmp_path, monkeypatch):
+    (tmp_path / "pip.conf").write_text("[global]\nindex-url = https://me:pw@index.invalid/simple/\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.delenv("PIP_INDEX_URL", raising=False)
+    monkeypatch.setattr(python_index, "_configured_index", python_index._configured_index.__wrapped__)
+    assert python_index.index_url(ctx) == "https://me:pw@index.invalid/simple"
+    assert re.fullmatch(r"https://[\w.]+\.org/simple", python_index.default_index())
