@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from labs.api.call import Commands, Options, StrPath, named
 from labs.api.references import is_bundle
 from labs.api.results.base import Result
@@ -33,12 +35,20 @@ class LockResult(Result):
 
 class Locking(Commands):
     def lock(
-        self, recipe: StrPath, *, update: bool | Sequence[str] = False, **options: Unpack[Options]
+        self,
+        recipe: StrPath,
+        *,
+        update: bool | Sequence[str] = False,
+        record: bool = False,
+        **options: Unpack[Options],
     ) -> LockResult:
-        """Resolve a recipe, its variants and its matrix into NAME.lock. `update` is True, or the tools to move."""
+        """Resolve a recipe, its variants and its matrix into NAME.lock. `update` is True, or the tools to move.
+
+        `record` runs the recipe and each variant once with their downloads let through, and locks those too.
+        """
         from labs.experiments.matrix.cells import own_axes, plan_matrix
         from labs.runner.lock_file import write_lock
-        from labs.runner.locking import lock_jobs
+        from labs.runner.locking import Locked, lock_jobs, record_jobs
 
         recipe = named(recipe)
         if is_bundle(recipe):
@@ -49,9 +59,18 @@ class Locking(Commands):
         base = read_job(path)
         jobs = [base, *(read_job(path, variant) for variant in variants_of(parse_toml(base.text, recipe), recipe))]
         with self._call(options) as call:
+            variants = [job for job in jobs if not job.recipe.platform.is_windows] or jobs[:1]
             matrices = [plan_matrix(call.ctx, job) for job in jobs if own_axes(job)[0]]
             jobs += [cell.job for matrix in matrices for cell in matrix.cells if cell.job]
             locked = lock_jobs(call.ctx, jobs, [] if update is True else update or None)
+            if record:
+                pinned = [replace(job, lock=locked.lock) for job in variants]
+                recorded = record_jobs(call.ctx, pinned, call.run_options(), afresh=update is True)
+                others = {
+                    key: entry for key, entry in locked.lock.entries.items() if key not in base.lock.recorded
+                }
+                lock = replace(locked.lock, entries={**others, **recorded.lock.entries})
+                locked = Locked(lock, {**locked.unresolved, **recorded.unresolved})
         lock_path = path.resolve().with_suffix(".lock")
         if locked.lock != base.lock:
             write_lock(lock_path, locked.lock)
@@ -72,4 +91,6 @@ def _changes(old: Lock, new: Lock) -> list[str]:
 
 
 def _parts(entry: Entry) -> set[str]:
-    return {*(f"{file.name} {file.version}" for file in entry.files), entry.commit or entry.digest or ""}
+    files = (f"{file.name} {file.version}" for file in entry.files)
+    refs = (f"{name} {commit[:12]}" for name, commit in entry.refs.items())
+    return {*files, *refs, entry.commit or entry.digest or entry.sha256 or ""}

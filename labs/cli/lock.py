@@ -13,15 +13,19 @@ def command(
     recipe: common.RecipeArgument,
     tools: Annotated[list[str] | None, typer.Argument(metavar="[TOOL]...", help="What --update moves.")] = None,
     update: Annotated[bool, typer.Option("--update", help="Resolve afresh: each TOOL, or everything.")] = False,
+    record: Annotated[
+        bool, typer.Option("--record", help="Run the steps once, and lock what they download.")
+    ] = False,
+    engine: common.EngineName = None,
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
     as_json: common.Json = False,
 ) -> None:
-    """Resolve a recipe, its variants and its matrix into NAME.lock, without running it."""
+    """Resolve a recipe, its variants and its matrix into NAME.lock."""
     if tools and not update:
         raise UsageError(f"Naming {tools[0]} needs --update.")
-    with common.open_lab(offline=offline, allow_paths=allow_paths) as lab:
-        locked = lab.lock(recipe, update=tools or update)
+    with common.open_lab(engine=engine, offline=offline, allow_paths=allow_paths) as lab:
+        locked = lab.lock(recipe, update=tools or update, record=record)
     for name, reason in locked.unresolved.items():
         say(f"Left out of the lock, for {name}: {reason}", error=True)
     if as_json:

@@ -49,6 +49,20 @@ class Session(Protocol):
         """What the session has learned of its machine, such as the GPU."""
 
 
+class SessionWrapper:
+    """A session that passes every call on to another. A subclass changes some."""
+
+    def __init__(self, inner: Session) -> None:
+        self.inner = inner
+        self.export, self.free_bytes, self.facts = inner.export, inner.free_bytes, inner.facts
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        return self.inner.execute(step, sink)
+
+    def shell(self, command: str | None, gpu: bool) -> int:
+        return self.inner.shell(command, gpu)
+
+
 class Engine(Protocol):
     name: str
 

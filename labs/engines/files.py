@@ -18,3 +18,12 @@ def write_files(plan: Plan, root: Path) -> None:
         (root / name).chmod(0o755)
     for name, target in plan.links.items():
         (root / name).symlink_to(target)
+
+
+def move_into(tree: Path, folder: Path) -> None:
+    """Add what is in `tree` to a folder that a step is reading. Each thing appears whole, in order of name."""
+    for path in sorted(tree.iterdir()):
+        if (folder / path.name).is_dir():
+            move_into(path, folder / path.name)
+        else:
+            path.replace(folder / path.name)

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from labs.inputs.access import Access, local_path
 from labs.inputs.download import download_path, fetch
@@ -21,12 +21,16 @@ from labs.store.home import digest
 from labs.store.objects import hash_file
 
 
+def unpacked_tree(ctx: Context, source: Source) -> str | None:
+    """What `archive_tree` gave before, if the store still has it."""
+    ctx.store.lease()
+    tree = cache.get(ctx.store, "archives", digest(source.sha256, source.subdir), str)
+    return tree if tree and trees.is_whole(ctx.store, tree) else None
+
+
 def archive_tree(ctx: Context, source: Source, access: Access) -> str:
     """The archive's files, without the one top folder that they may all be in."""
-    key = digest(source.sha256, source.subdir)
-    ctx.store.lease()
-    tree = cache.get(ctx.store, "archives", key, str)
-    if tree and trees.is_whole(ctx.store, tree):
+    if tree := unpacked_tree(ctx, source):
         return tree
     from labs.store.unpack import unpack
 
@@ -36,17 +40,21 @@ def archive_tree(ctx: Context, source: Source, access: Access) -> str:
         root = tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else scratch
         entries = trees.below(source.subdir, trees.ingest(ctx.store, root, trees.walk(root)))
     tree = trees.save_tree(ctx.store, entries)
-    cache.put(ctx.store, "archives", key, tree)
+    cache.put(ctx.store, "archives", digest(source.sha256, source.subdir), tree)
     return tree
+
+
+def file_name(source: Source) -> str:
+    written = source.debian or source.pypi or unquote(urlsplit(source.url or "").path)
+    return re.split(r"[/\\]", written)[-1].rstrip(".") or "download"
 
 
 def fetch_archive(ctx: Context, source: Source, access: Access) -> Path:
     assert source.sha256
-    name = (source.debian or source.pypi or urlsplit(source.url or "").path).rpartition("/")[2]
     written = local_path(source.url) if source.url else None
     if written is not None and not download_path(ctx, source.sha256).exists():
         return import_file(ctx, access.path(written), source.sha256)[0]
-    return fetch(ctx, source.sha256, name, lambda: _urls(ctx, source))
+    return fetch(ctx, source.sha256, file_name(source), lambda: _urls(ctx, source))
 
 
 def import_file(ctx: Context, path: Path, expected: str | None) -> tuple[Path, str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from labs.inputs.access import Access, local_path, repository_around
 from labs.inputs.download import without_credentials
 from labs.inputs.git import GitError, Repository, start_git
+from labs.inputs.lfs import with_large_files
 from labs.inputs.locker import Locker, incomplete
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import Entry, LockKey
@@ -23,6 +24,7 @@ from labs.store.home import digest
 from labs.store.trees import TreeEntry
 
 _GITLINK = "160000"
+_SKIP = "skip"
 _KINDS: dict[str, trees.Kind] = {"120000": "link", "100755": "program"}
 
 
@@ -39,6 +41,7 @@ class Checkout:
     recorded: dict[str, str] = field(default_factory=dict)
     repositories: dict[str, Repository] = field(default_factory=dict)
     """By path; the source's own is at ""."""
+    skipped: set[str] = field(default_factory=set)
 
     def read(self) -> list[TreeEntry]:
         source, subdir = self.source, self.source.subdir
@@ -52,9 +55,11 @@ class Checkout:
             if not folder.is_dir():
                 raise UsageError(f"The source {folder} is not a folder.", "An archive takes `url` and `sha256`.")
             entries, subdir = self._path(folder)
-        if unknown := source.submodules.keys() - self.submodules.keys():
+        if unknown := source.submodules.keys() - self.submodules.keys() - self.skipped:
             path = min(unknown)
             raise UsageError(f"The source has no submodule {path!r}.", did_you_mean(path, self.submodules))
+        if source.lfs and self.repositories:
+            entries = with_large_files(self.ctx, self.access, entries, self.repositories, subdir)
         return trees.below(subdir, entries)
 
     def _path(self, folder: Path) -> tuple[list[TreeEntry], str]:
@@ -100,6 +105,9 @@ class Checkout:
         for path, recorded in nested.items():
             if _via_link(folder, path):
                 continue
+            if self._skips(at + path):
+                entries = [*trees.overlaid(entries, path, []), trees.folder_entry(self.ctx.store, path)]
+                continue
             inner = Repository(self.ctx, folder / path)
             is_there = (inner.folder / ".git").exists()
             if at + path in self.source.submodules:
@@ -129,7 +137,7 @@ class Checkout:
     def _locked(self, repository: Repository, location: str, rev: str, name: str) -> str:
         key = str(LockKey.of_git(without_credentials(location), rev))
         given = None if repository.url else str(repository.folder)
-        entry = self.locker.entry(key, lambda: Entry(commit=repository.resolve(rev)), names=[name], given=given)
+        entry = self.locker.entry(key, lambda: Entry(commit=repository.tip(rev)), names=[name], given=given)
         if not entry.commit:
             raise incomplete(key)
         return entry.commit
@@ -137,18 +145,34 @@ class Checkout:
     def _commit(self, repository: Repository, commit: str, at: str) -> list[TreeEntry]:
         entries, links = _read_commit(self.ctx, repository, commit)
         for path, (url, recorded) in links.items():
+            if self._skips(at + path):
+                continue
             rev = self.source.submodules.get(at + path)
             inner = self._submodule(repository, path, url, rev or recorded)
             if inner is None:
                 continue
-            chosen = recorded
-            if rev and self.source.git:
-                chosen = self._locked(inner, inner.url or at + path, rev, at + path)
-            elif rev:
-                chosen = inner.resolve(rev)
-            self._record(at + path, inner, chosen, recorded)
-            entries = trees.overlaid(entries, path, self._commit(inner, chosen, f"{at}{path}/"))
+            try:
+                chosen = recorded
+                if rev and self.source.git:
+                    chosen = self._locked(inner, inner.url or at + path, rev, at + path)
+                elif rev:
+                    chosen = inner.tip(rev)
+                self._record(at + path, inner, chosen, recorded)
+                entries = trees.overlaid(entries, path, self._commit(inner, chosen, f"{at}{path}/"))
+            except LabError as error:
+                if error.fix:
+                    raise
+                kind = UsageError if isinstance(error, UsageError) else LabError
+                raise kind(
+                    f"Cannot get the submodule {at + path}: {error.cause}",
+                    f'If no step needs it, give the source: submodules = {{ "{at + path}" = "{_SKIP}" }}',
+                ) from error
         return entries
+
+    def _skips(self, path: str) -> bool:
+        if self.source.submodules.get(path) == _SKIP:
+            self.skipped.add(path)
+        return path in self.skipped
 
     def _submodule(self, parent: Repository, path: str, url: str, rev: str) -> Repository | None:
         if not parent.url and (parent.folder / path / ".git").exists():
@@ -207,7 +231,7 @@ def _read_commit(ctx: Context, repository: Repository, commit: str) -> tuple[lis
     known = cache.get(ctx.store, "commits", key, tuple[str, _Links])
     if known and trees.is_whole(ctx.store, known[0]):
         return trees.load_tree(ctx.store, known[0]), known[1]
-    repository.resolve(commit)
+    repository.tip(commit)
     listed = [line.split("\t", 1) for line in repository.git("ls-tree", "-r", "-z", commit).split("\0") if line]
     urls = _submodule_urls(repository, commit)
     entries, links = [], {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -84,7 +84,14 @@ def _transfer_verified(ctx: Context, url: str, partial: Path, name: str, sha256:
     raise LabError(f"{without_credentials(url)} has sha256 {found}, not {sha256}")
 
 
-def transfer(ctx: Context, url: str, target: Path, name: str, guard: Guard | None = None) -> str:
+def transfer(
+    ctx: Context,
+    url: str,
+    target: Path,
+    name: str,
+    guard: Guard | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> str:
     """Complete `target` from `url`, and give the type of its content.
 
     Bytes that `target` already holds are kept unseen, so its caller must then check the hash.
@@ -94,7 +101,7 @@ def transfer(ctx: Context, url: str, target: Path, name: str, guard: Guard | Non
     url = ctx.settings.mirrored(url)
     if urlsplit(url).scheme not in ("http", "https"):
         raise UsageError(f"{without_credentials(url)} is not an http or https URL")
-    failures, furthest, download = 0, 0, _Download(ctx, url, target, name, guard)
+    failures, furthest, download = 0, 0, _Download(ctx, url, target, name, guard, headers or {})
     while True:
         wait = 0.25 * 2**failures
         try:
@@ -130,6 +137,7 @@ class _Download:
     target: Path
     name: str
     guard: Guard | None
+    headers: Mapping[str, str]
     validator: str | None = None
     """The ETag or date of the file being received. Empty if its server gave neither; None before any reply."""
 
@@ -140,7 +148,7 @@ class _Download:
         # With nothing to tell that the file is still the same, its second half may be another file's.
         done = target.stat().st_size if target.exists() and self.validator != "" else 0
         headers = {"Range": f"bytes={done}-", "If-Range": self.validator} if done else {}
-        given = {name: value for name, value in headers.items() if value}
+        given = {name: value for name, value in {**self.headers, **headers}.items() if value}
         with client(ctx.settings.network, self.guard).stream("GET", self.url, headers=given) as reply:
             reply.raise_for_status()
             tag = reply.headers.get("ETag", "W/")

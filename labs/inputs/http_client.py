@@ -67,7 +67,7 @@ class _Router(httpx.BaseTransport):
 
         def send(to: httpx.URL) -> httpx.Response:
             return transport.handle_request(
-                httpx.Request(request.method, to, headers=headers, extensions=extensions)
+                httpx.Request(request.method, to, headers=headers, stream=request.stream, extensions=extensions)
             )
 
         for other in others:

@@ -20,6 +20,9 @@ class IndexFile(NamedTuple):
     name: str
     url: str
     sha256: str | None
+    python: str | None = None
+    """The versions of Python that it is for."""
+    is_yanked: bool = False
 
 
 def index_url(ctx: Context) -> str:
@@ -35,7 +38,13 @@ def listed_files(ctx: Context, project: str) -> list[IndexFile]:
         transfer(ctx, page, scratch / "page", f"the index of {project}")
         html = (scratch / "page").read_text(encoding="utf-8", errors="replace")
     return [
-        IndexFile(file["filename"], urljoin(page, file["url"]), file["hashes"].get("sha256"))
+        IndexFile(
+            file["filename"],
+            urljoin(page, file["url"]),
+            file["hashes"].get("sha256"),
+            file.get("requires-python"),
+            bool(file.get("yanked")),
+        )
         for file in simple.from_project_details_html(html, project)["files"]
     ]
 

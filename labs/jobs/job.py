@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from labs.engines.engine import Session
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.findings import Signature
-from labs.model.lock import EMPTY_LOCK, Lock
+from labs.model.lock import EMPTY_LOCK, Entry, Lock
 from labs.model.plan import Plan
 from labs.model.recipe import Recipe
 from labs.model.snapshot import SourceRecord
@@ -63,6 +64,8 @@ class RunExtension(Struct, frozen=True, kw_only=True):
     note: str = ""
     """For the snapshot. A run with a note also has other inputs than a plain one, and is never taken for one."""
 
+    serves_downloads: ClassVar[bool] = False
+
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> RunExtension:
         """Lock what it needs, and return a copy that holds the result."""
         return self
@@ -76,6 +79,10 @@ class RunExtension(Struct, frozen=True, kw_only=True):
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> AbstractContextManager[Session]:
         """The session in which the steps run. `tools` are their versions, and `work` holds the work tree."""
         return nullcontext(session)
+
+    def locked(self) -> Mapping[str, Entry]:
+        """Entries that it has found while the steps ran, for the snapshot's lock."""
+        return {}
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):

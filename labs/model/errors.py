@@ -36,6 +36,14 @@ class MayBePrivate(UsageError):
     """A share or an export stopped at what may be private. `allow_all` lets it through."""
 
 
+class MissingDownload(LabError):
+    """A step failed for want of a download, which says nothing about the project."""
+
+    def __init__(self, cause: str, fix: str, urls: Iterable[str]) -> None:
+        super().__init__(cause, fix)
+        self.urls = tuple(urls)
+
+
 class Cancelled(BaseException):
     """The work was stopped by Ctrl-C or `Lab.cancel`. Like KeyboardInterrupt, `except Exception` lets it pass."""
 

@@ -18,6 +18,8 @@ LOCK_FORMAT = 1
 
 Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 Word = Annotated[str, Meta(pattern=r"^[\w][\w.+!~:-]*$(?!\n)")]
+REF_NAME = r"^refs/(?!.*(\.\.|/[./]|@\{|\.lock(/|$)))[^\x00-\x20\x7f~^:?*\[\\]+(?<![./])$(?!\n)"
+RefName = Annotated[str, Meta(pattern=REF_NAME)]
 
 
 class LockedFile(Table, frozen=True, kw_only=True):
@@ -34,12 +36,20 @@ class LockedFile(Table, frozen=True, kw_only=True):
 
 
 class Entry(Table, frozen=True, kw_only=True):
-    """What one request resolved to: files, a commit, or an image's digest."""
+    """What one request resolved to: files, a commit, an image's digest, or a repository's refs."""
 
     channel: Word | None = None
     commit: Commit | None = None
     digest: Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}$(?!\n)")] | None = None
     files: tuple[LockedFile, ...] = ()
+    sha256: Sha256 | None = None
+    """Of the file at the key's URL. A recorded download with none is one that its server did not have."""
+    type: Annotated[str, Meta(pattern=r"^[\w.+-]+/[\w.+-]+$(?!\n)")] | None = None
+    """A recorded download's media type."""
+    head: RefName | None = None
+    """A recorded repository's default branch."""
+    refs: dict[RefName, Commit] = {}
+    """A recorded repository's branches and tags."""
 
     def version_of(self, name: str) -> str | None:
         return next((file.version for file in self.files if file.name == name), None)
@@ -64,9 +74,23 @@ class LockKey(NamedTuple):
     def of_git(cls, location: str, rev: str) -> LockKey:
         return cls("", f"git {location} {rev}")
 
+    @classmethod
+    def of_file(cls, url: str) -> LockKey:
+        return cls("", f"file {url}")
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether it is for what a step fetches: "download URL" or "clone URL"."""
+        return not self.platform and self.kind in ("download", "clone")
+
+    @property
+    def url(self) -> str:
+        """In the key of a file, a download or a clone."""
+        return self.request.partition(" ")[2]
+
     @property
     def kind(self) -> str:
-        """A tool's name, or "base", "packages", "image", "rootfs", "apt" or "git"."""
+        """A tool's name, or "base", "packages", "image", "rootfs", "apt", "git", "file", "download" or "clone"."""
         return self.request.partition(" ")[0].partition("=")[0]
 
     @property
@@ -81,6 +105,11 @@ class Lock(Table, frozen=True, kw_only=True):
 
     format: int
     entries: dict[str, Entry] = {}
+
+    @property
+    def recorded(self) -> dict[str, Entry]:
+        """The entries for what the steps fetch."""
+        return {key: entry for key, entry in self.entries.items() if LockKey.parse(key).is_recorded}
 
     def adding(self, entries: Mapping[str, Entry]) -> Lock:
         return Lock(format=self.format, entries={**self.entries, **entries})
@@ -111,7 +140,7 @@ def lock_text(lock: Lock) -> str:
     lines = ["# Written by lab. Commit it; change it with `lab lock --update`.", f"format = {lock.format}"]
     for key, entry in sorted(lock.entries.items()):
         fields = msgspec.to_builtins(entry)
-        files = fields.pop("files", ())
+        files, refs = fields.pop("files", ()), fields.pop("refs", {})
         lines += [
             "",
             f"[entries.{quoted(key)}]",
@@ -120,4 +149,5 @@ def lock_text(lock: Lock) -> str:
         if files:
             rows = (", ".join(f"{name} = {quoted(value)}" for name, value in file.items()) for file in files)
             lines += ["files = [", *(f"  {{ {row} }}," for row in rows), "]"]
+        lines += [f"refs.{quoted(name)} = {quoted(commit)}" for name, commit in sorted(refs.items())]
     return "\n".join(lines) + "\n"

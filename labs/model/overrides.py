@@ -57,9 +57,13 @@ def _is_table_list(value: object) -> bool:
 
 def _drop_other_kinds(source: Data, over: Data) -> None:
     """A source that becomes another kind, or another archive, forgets where the old one came from."""
-    for kind in _SOURCE_KINDS.keys() & over.keys():
-        if kind not in source or kind == "sha256":
-            for old in _SOURCE_KINDS.keys() & source.keys():
+    olds = {"sha256" if key == "url" else key for key in source} & _SOURCE_KINDS.keys()
+    # A `url` alone is another origin of an archive, or else an archive whose hash the lock will hold.
+    for kind in {
+        "sha256" if key == "url" and "sha256" not in olds else key for key in over
+    } & _SOURCE_KINDS.keys():
+        if kind not in olds or (kind == "sha256" and kind in source):
+            for old in olds:
                 for key in _SOURCE_KINDS[old]:
                     source.pop(key, None)
 

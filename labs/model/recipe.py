@@ -52,7 +52,7 @@ def _require_inside(key: str, path: str) -> None:
 
 
 class Source(Table, frozen=True, kw_only=True):
-    """A folder, a git revision, or an archive by sha256 with the origins to try."""
+    """A folder, a git revision, or an archive or plain file by sha256 with the origins to try."""
 
     path: str | None = None
     git: str | None = None
@@ -65,18 +65,28 @@ class Source(Table, frozen=True, kw_only=True):
     origins: tuple[Literal["url", "debian", "pypi"], ...] = ()
     subdir: str = ""
     patches: tuple[str, ...] = ()
+    unpack: bool = True
+    git_metadata: bool = False
+    lfs: bool = True
+
+    @property
+    def is_archive(self) -> bool:
+        """Or a plain file, which is fetched in the same way."""
+        return bool(self.sha256 or self.url)
 
     def __post_init__(self) -> None:
         has_origin = bool(self.url or self.debian or self.pypi)
-        if has_origin and not self.sha256:
-            raise ValueError("an archive needs its `sha256`")
-        if sum(kind is not None for kind in (self.path, self.git, self.sha256)) != 1:
-            raise ValueError("give exactly one of `path`, `git` (with `rev`) or `sha256` (with its origins)")
+        if (self.debian or self.pypi) and not self.sha256:
+            raise ValueError("an archive from `debian` or `pypi` needs its `sha256`")
+        if (self.path is not None) + (self.git is not None) + self.is_archive != 1:
+            raise ValueError(
+                "give exactly one of `path`, `git` (with `rev`), `url` or `sha256` (with its origins)"
+            )
         if self.sha256 and not has_origin:
             raise ValueError("an archive needs an origin: `url`, `debian` or `pypi`")
         if self.git is not None and not self.rev:
             raise ValueError("`git` needs a `rev`: a branch, tag, commit or refs/pull/N/head")
-        if self.sha256 and (self.rev or self.submodules):
+        if self.is_archive and (self.rev or self.submodules):
             raise ValueError("an archive has no `rev` or `submodules`")
         for word in (self.git, self.rev, *self.submodules.values()):
             if word and word.startswith("-"):

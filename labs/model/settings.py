@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from labs.model.recipe_file import parse_toml, read_text
 from labs.model.units import parse_duration, parse_size
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
 class Mirrors(Table, frozen=True, kw_only=True):
@@ -38,6 +40,8 @@ class Network(Table, frozen=True, kw_only=True):
     proxy: str | None = None
     no_proxy: str | None = None
     ca_file: str | None = None
+    private_hosts: tuple[str, ...] = ()
+    """Each HOST or HOST:PORT at a loopback or private address from which steps' downloads may be recorded."""
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 30
     """Seconds of silence after which a transfer is tried again."""
     attempts: Count = 5
@@ -109,6 +113,21 @@ class Settings(Table, frozen=True, kw_only=True):
         start = max((start for start in self.mirrors.urls if url.startswith(start)), key=len, default=None)
         return url if start is None else self.mirrors.urls[start] + url[len(start) :]
 
+    def names(self, url: str) -> bool:
+        """Whether the user has named the URL's server. A mirror's URL names one port of its host, not all."""
+        host, port = _server(url)
+        return bool({(host, port), (host, None)} & self._named_servers())
+
+    @property
+    def names_loopback(self) -> bool:
+        return any(_LOOPBACK.fullmatch(host) for host, _ in self._named_servers())
+
+    def _named_servers(self) -> set[tuple[str, int | None]]:
+        mirrors = self.mirrors
+        urls = (mirrors.conda, mirrors.pypi, mirrors.debian, mirrors.ubuntu, *mirrors.urls.values())
+        hosts = (host if "://" in host else f"//{host}" for host in self.network.private_hosts)
+        return {server for url in (*urls, *hosts) if url and (server := _server(url))[0]}
+
     def network_env(self) -> dict[str, str]:
         """The variables through which the programs that lab starts learn of the proxy and the CA file."""
         values = {
@@ -117,6 +136,19 @@ class Settings(Table, frozen=True, kw_only=True):
             ("SSL_CERT_FILE", "GIT_SSL_CAINFO"): self.network.ca_file,
         }
         return {name: value for names, value in values.items() if value for name in names}
+
+
+def _server(url: str) -> tuple[str, int | None]:
+    try:
+        parts = urlsplit(url)
+        return parts.hostname or "", parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return "", None
+
+
+def is_loopback(url: str) -> bool:
+    """By its spelling alone."""
+    return bool(_LOOPBACK.fullmatch(_server(url)[0]))
 
 
 def settings_path(home: Path | None = None) -> Path:

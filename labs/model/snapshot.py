@@ -35,6 +35,24 @@ class StoredFile(Record, frozen=True, kw_only=True):
     size: int
 
 
+class GitTag(Record, frozen=True, kw_only=True):
+    name: str
+    distance: Annotated[int, Meta(ge=0, le=2_000_000)]
+    """In commits, as `git describe` counts them."""
+    is_annotated: bool
+
+
+class GitFacts(Record, frozen=True, kw_only=True):
+    """What a build may ask git about its source's commit. It is all that is kept of the history."""
+
+    date: Annotated[str, Meta(pattern=r"^\d{1,12} [+-]\d{4}$(?!\n)")]
+    count: Annotated[int, Meta(ge=1)]
+    abbrev: Annotated[int, Meta(ge=4, le=64)]
+    tags: Annotated[tuple[GitTag, ...], Meta(max_length=100)] = ()
+    branch: str = ""
+    is_dirty: bool = False
+
+
 class SourceRecord(Record, frozen=True, kw_only=True):
     """The exact files placed at `dest` under the work tree: `base` with `patches` applied gives `tree`."""
 
@@ -46,6 +64,9 @@ class SourceRecord(Record, frozen=True, kw_only=True):
     submodules: dict[str, Commit] = {}
     recorded_submodules: dict[str, Commit] = {}
     """For each submodule that is not at the commit which its parent records, the recorded one."""
+    is_file: bool | msgspec.UnsetType = msgspec.UNSET
+    """Whether the tree is one file, which goes into the folder that `dest` is in."""
+    git: GitFacts | msgspec.UnsetType = msgspec.UNSET
 
 
 class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -115,6 +136,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     """What a compiler that crashed wrote for its bug tracker."""
     incremental: bool = False
     """It began in an earlier run's work tree, so it is no evidence of what a clean build does."""
+    unrecorded: tuple[str, ...] = ()
+    """The URLs that a step asked for, and the lock does not hold."""
     notes: tuple[str, ...] = ()
     bundle: Sha256 | None = None
     """Set for a run that was read from a bundle: a stranger's word, which is never evidence."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from labs.inputs.access import local_path
 from labs.inputs.download import without_credentials
 from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
@@ -36,6 +37,11 @@ def _source(locker: Locker, source: Source) -> str:
         is_full = len(source.rev or "") == 40
         commit = entry.commit if entry else source.rev if is_full else "UNRESOLVED"
         lines = [f"git: {source.git}", f"rev: {source.rev}", f"commit: {commit}"]
+    elif source.url and not source.sha256:
+        key = str(LockKey.of_file(without_credentials(source.url)))
+        must_be_locked = locker.frozen and local_path(source.url) is None
+        entry = locker.entry(key, Entry) if must_be_locked else locker.known.get(key)
+        lines = [f"url: {source.url}", f"sha256: {entry.sha256 if entry else 'UNRESOLVED'}"]
     elif source.sha256:
         lines = [
             f"sha256: {source.sha256}",

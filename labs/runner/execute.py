@@ -16,6 +16,7 @@ from labs.model.plan import Plan
 from labs.model.snapshot import FAILURES, Status, StoredFile
 from labs.runner.collect import find
 from labs.runner.evidence.gather import with_evidence
+from labs.runner.extensions.downloads.watch import watching
 from labs.runner.junit import read_results
 from labs.runner.no_tests import found_no_test
 from labs.runner.provision import write_work_tree
@@ -48,7 +49,8 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
     try:
         with open_session(ctx, provisioned, work) as session:
             try:
-                status, reason = _run_steps(ctx, session, provisioned.plan, log)
+                watched = watching(ctx, provisioned, session, partial(_fresh_session, ctx))
+                status, reason = _run_steps(ctx, watched, provisioned.plan, log)
             except LabError:
                 if len(log.results) > 1:  # keep what the earlier steps made, as when only a GPU is missing
                     done = _salvage(ctx, resolved, session, work / "src")
@@ -67,7 +69,9 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
         if isinstance(error, UsageError) and not log.results:
             raise
         ending = Executed.ended_by(error)
-        done = dataclasses.replace(done, status=ending.status, reason=ending.reason, trouble=ending.trouble)
+        done = dataclasses.replace(
+            done, status=ending.status, reason=ending.reason, trouble=ending.trouble, unrecorded=ending.unrecorded
+        )
     return dataclasses.replace(done, steps=tuple(log.results), host=host)
 
 

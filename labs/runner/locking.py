@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from labs.inputs.checkout import Checkout
 from labs.inputs.locker import Locker
+from labs.inputs.sources import with_sha256
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import LOCK_FORMAT, Entry, Lock
@@ -25,7 +28,7 @@ class Locked:
 def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None) -> Locked:
     """Resolve what the jobs' lock lacks, and what `update` names. Entries that none of them needs are dropped."""
     jobs = list(jobs)
-    names = {"base", "binutils", "libstdcxx", "source", "image", "apt", "ccache"}
+    names = {"base", "binutils", "libstdcxx", "source", "image", "apt", "ccache", "download-proxy"}
     for job in jobs:
         names |= {*job.recipe.tools, *(path for s in job.recipe.sources.values() for path in s.submodules)}
     for name in update or ():
@@ -36,7 +39,7 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
     for job in jobs:
         locker, options = Locker(ctx, job.lock.adding(used), update=update), RunOptions()
         tools = partial(resolve_tools, ctx, job, options, backend_for(ctx, job, options))
-        for part in (tools, partial(_commits, ctx, job)):
+        for part in (tools, partial(_sources, ctx, job)):
             try:
                 part(locker)
             except UsageError:
@@ -49,7 +52,36 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
     return Locked(Lock(format=LOCK_FORMAT, entries={**kept, **used}), unresolved)
 
 
-def _commits(ctx: Context, job: Job, locker: Locker) -> None:
+def _sources(ctx: Context, job: Job, locker: Locker) -> None:
     for source in job.recipe.sources.values():
         if source.git is not None:
-            Checkout(ctx, locker, job.access(ctx), source).read()
+            Checkout(ctx, locker, job.access(ctx), replace(source, lfs=False)).read()
+        with_sha256(ctx, locker, job.access(ctx), source)
+
+
+def record_jobs(ctx: Context, jobs: Sequence[Job], options: RunOptions, *, afresh: bool) -> Locked:
+    """Run each job with its downloads let through, and give the entries for those.
+
+    `afresh` takes archives as they are today, and not as the lock has them.
+    """
+    from labs.runner.recording import run_recording
+
+    found: dict[str, Entry] = {}
+    unresolved = {}
+    for job in jobs:
+        entries = {
+            key: entry for key, entry in job.lock.entries.items() if not (afresh and key in job.lock.recorded)
+        }
+        run = run_recording(ctx, replace(job, lock=replace(job.lock, entries=entries), lock_path=None), options)
+        ctx.check_cancel()
+        found |= {
+            key: entry for key, entry in run.lock.entries.items() if key not in entries or key in run.lock.recorded
+        }
+        # Tests that fail are often what the recipe is for, and no download comes after them.
+        is_through = run.failed_step and len(run.steps) == len(job.recipe.steps) > 1
+        if run.status == "error":
+            unresolved[job.name] = run.reason
+        elif run.failed_step and not (run.as_expected or is_through):
+            unresolved[job.name] = f"The step {run.failed_step.name!r} failed, so it may have more to download."
+    kept = jobs[0].lock.recorded if unresolved else {}
+    return Locked(Lock(format=LOCK_FORMAT, entries={**kept, **found}), unresolved)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.engines.windows.names import require_windows_names
-from labs.inputs.sources import work_tree_entries
+from labs.inputs.sources import add_git_metadata, work_tree_entries
 from labs.runner.stages import Provisioned, Resolved
 from labs.store import trees
 from labs.store.context import Context
@@ -40,3 +40,4 @@ def _windows_source(ctx: Context, resolved: Resolved) -> str:
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:
     root.mkdir()
     trees.materialise(ctx.store, work_tree_entries(ctx.store, resolved.job.stored), root)
+    add_git_metadata(ctx, resolved.job.stored, root)

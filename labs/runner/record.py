@@ -70,6 +70,9 @@ def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
     host = {**attempt.host, **executed.host}
     if provisioned and host.get("cpus", "").isdecimal():
         host["processors"] = str(min(int(host["cpus"]), provisioned.plan.cpus or int(host["cpus"])))
+    found = {
+        key: entry for added in (resolved.extensions if resolved else ()) for key, entry in added.locked().items()
+    }
     return Snapshot(
         id=os.urandom(6).hex(),
         created=attempt.created.isoformat(timespec="microseconds"),
@@ -83,7 +86,7 @@ def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
         engine=attempt.engine or options.engine or "auto",
         recipe=job.recipe,
         recipe_text=job.text,
-        lock=job.lock,
+        lock=job.lock.adding(found),
         sources=job.stored,
         inputs=resolved.inputs if resolved else None,
         tools=provisioned.tools if provisioned else locked,
@@ -97,6 +100,7 @@ def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
         failed_commands=executed.failed_commands,
         crashes=executed.crashes,
         crash_files=executed.crash_files,
+        unrecorded=executed.unrecorded,
         notes=(*(extension.note for extension in options.extensions if extension.note), *executed.notes),
     )
 

@@ -47,7 +47,7 @@ def resolve(
         __version__,
         recipe_meaning(job.recipe),
         locker.lock,
-        [(record.dest, record.tree) for record in sources],
+        [(record.dest, record.tree, *((record.commit, record.git) if record.git else ())) for record in sources],
         backend.identity,
         options.until,
         job.expected_failure,
@@ -78,6 +78,7 @@ def _read_sources(ctx: Context, job: Job, locker: Locker) -> tuple[SourceRecord,
     read = {record.dest: record for record in job.stored if record.dest in sources}
     if read:
         locker.carry("git ")
+        locker.carry("file ")
     for is_folder in (False, True):
         if is_folder and job.lock_path:  # first, since the lock may itself be in a folder that is the source
             add_to_lock(ctx, job.lock_path, locker.lock)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from labs.jobs.job import Job, RunExtension, RunOptions
-from labs.model.errors import LabError, Trouble, trouble_of
+from labs.model.errors import LabError, MissingDownload, Trouble, trouble_of
 from labs.model.evidence import Crash, FailedCommand, ProgramUse
 from labs.model.plan import Plan
 from labs.model.snapshot import Status, StepResult, StoredFile, TestCase
@@ -50,12 +50,15 @@ class Executed:
     failed_commands: tuple[FailedCommand, ...] = ()
     crashes: tuple[Crash, ...] = ()
     crash_files: tuple[StoredFile, ...] = ()
+    unrecorded: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     host: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def ended_by(cls, error: BaseException) -> Executed:
         """For a run that the lab's own trouble, or an interrupt, cut short."""
+        if isinstance(error, MissingDownload):
+            return cls(status="error", reason=str(error), unrecorded=error.urls)
         if isinstance(error, LabError | OSError):
             return cls(status="error", reason=str(error), trouble=trouble_of(error))
         return cls(status="interrupted")

@@ -119,7 +119,7 @@ def test_bare_numbers_mean_what_was_written():
         (STEP + STEP, "two steps are named 'build'"),
         (f'{STEP}[expect]\nstep = "biuld"', "Did you mean 'build'?"),
         (f'{STEP}[expect]\nerror = " "', "not empty"),
-        (f'[source]\nurl = "u"\n{STEP}', "needs its `sha256`"),
+        (f'[source]\npypi = "u==1"\n{STEP}', "needs its `sha256`"),
         (f'[source]\ngit = "u"\n{STEP}', "needs a `rev`"),
         (f'[source]\ngit = "--upload-pack=x"\nrev = "a"\n{STEP}', "must not start with '-'"),
         (f'[[input]]\npath = "a"\ndest = "../b"\n{STEP}', "without '..'"),

@@ -26,7 +26,7 @@ from labs.engines.engine import (
     outcome_of,
     supervise,
 )
-from labs.engines.files import write_files
+from labs.engines.files import move_into, write_files
 from labs.engines.machine import own_processor, processor_facts, room, room_at
 from labs.model.errors import LabError
 from labs.model.plan import (
@@ -138,6 +138,12 @@ class DockerSession:
         return self.daemon.attach_terminal(
             container, _clean_command(env, argv + (["-c", command] if command else []))
         )
+
+    def add_files(self, tree: Path) -> None:
+        if self.daemon.shares_files:
+            move_into(tree, self.work / "files")
+        else:
+            copy_in(self.daemon, self.container, tree, FILES_DIR)
 
     def export(self, *folders: str) -> None:
         places = {"src": SOURCE_DIR, "prefix": self.plan.prefix, "root": "/", EVIDENCE_FOLDER: EVIDENCE_DIR}

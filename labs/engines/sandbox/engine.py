@@ -31,7 +31,7 @@ from labs.engines.engine import (
     outcome_of,
     supervise,
 )
-from labs.engines.files import write_files
+from labs.engines.files import move_into, write_files
 from labs.engines.machine import own_processor, room_at
 from labs.engines.sandbox.bubblewrap import NOBODY, Argument, Bind, Bubblewrap, find_bubblewrap, is_real_root
 from labs.engines.sandbox.memory import Watchdog, kills_for_memory, memory_cgroup
@@ -179,6 +179,9 @@ class SandboxSession:
         from labs.engines.sandbox.terminal import run_on_terminal
 
         return run_on_terminal(lambda **streams: self._start(argv, [], gpu, **streams))
+
+    def add_files(self, tree: Path) -> None:
+        move_into(tree, self.work / "files")
 
     def export(self, *folders: str) -> None:
         for name in folders:

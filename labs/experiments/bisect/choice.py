@@ -71,5 +71,5 @@ def _repository(ctx: Context, job: Job, dest: str) -> Repository:
         return Repository.at(ctx, source.git, job.access(ctx))
     if source.path is not None and (top := repository_around(job.access(ctx).path(source.path))):
         return Repository(ctx, top)
-    kind = "an archive" if source.sha256 else "a folder outside git"
+    kind = "an archive" if source.is_archive else "a folder outside git"
     raise UsageError(f"{what} is {kind}, which has no commits.", fix)

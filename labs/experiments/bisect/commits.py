@@ -26,7 +26,7 @@ from labs.trials.search import History
 def repositories(ctx: Context, job: Job) -> dict[str, Repository]:
     """The source's, at "", and each submodule's, by its path."""
     source = job.recipe.source
-    if source is None or source.sha256:
+    if source is None or source.is_archive:
         return {}
     checkout = Checkout(ctx, Locker(ctx, job.lock), job.access(ctx), source)
     checkout.read()

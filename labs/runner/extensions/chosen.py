@@ -8,7 +8,13 @@ from labs.jobs.job import Job, RunExtension, RunOptions
 
 
 def extensions_of(job: Job, options: RunOptions) -> Iterator[RunExtension]:
-    """Those that the recipe calls for, then the caller's."""
+    """Those that the recipe calls for, then the caller's. One that serves downloads needs the bare session."""
+    if recorders := [extension for extension in options.extensions if extension.serves_downloads]:
+        yield from recorders
+    elif job.lock.recorded and not job.recipe.platform.is_windows:
+        from labs.runner.extensions.downloads.extension import Downloads
+
+        yield Downloads()
     if job.recipe.container.ccache:
         from labs.runner.extensions.ccache import CompilerCache
 
@@ -17,4 +23,4 @@ def extensions_of(job: Job, options: RunOptions) -> Iterator[RunExtension]:
         from labs.runner.extensions.gpu_guard import GpuGuard
 
         yield GpuGuard()
-    yield from options.extensions
+    yield from (extension for extension in options.extensions if not extension.serves_downloads)

@@ -14,7 +14,7 @@ _VENDORS_OWN = re.compile(r"(?i)\.(run|exe|msi|vsix|cab)$")
 
 def is_local(source: Source) -> bool:
     """Whether only the sender's own disk has it."""
-    if source.sha256:
+    if source.is_archive:
         return bool(source.url) and local_path(source.url or "") is not None
     return source.git is None or local_path(source.git) is not None
 

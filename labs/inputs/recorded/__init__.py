@@ -1,0 +1,1 @@
+"""What steps download: recording it, and fetching it again by the lock."""

@@ -1,0 +1,119 @@
+"""Noticing that a step with no recorded downloads wants one, without changing what the step sees.
+
+The kernel counts the name look-ups that find no server. If a step makes one and then fails, or keeps trying,
+the steps are repeated in a second container, behind the proxy, only to learn the URL.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from msgspec.structs import replace
+
+from labs.engines.engine import Session, SessionWrapper, Sink
+from labs.inputs.locker import Locker
+from labs.model.errors import Cancelled, LabError, MissingDownload
+from labs.model.lock import EMPTY_LOCK
+from labs.model.plan import Outcome, PlannedStep
+from labs.model.snapshot import FAILURES
+from labs.runner.extensions.downloads import blame
+from labs.runner.stages import Provisioned
+from labs.store.context import Context
+
+FreshSession = Callable[[Provisioned], AbstractContextManager[Session]]
+
+_TRIED, _RETRYING = b"\x1elab tried\x1e", b"\x1elab retrying\x1e"
+# $0 says whether refused connections to loopback count too. Nothing counts once the step has served anything.
+_WATCH = r"""
+names='^Udp: 0 ([0-9]+)' loopback='^Tcp: [0-9]+ [0-9]+ [0-9]+ -1 [0-9]+ 0 ([0-9]+)'
+count() {
+  local rows row; tries=0; mapfile rows </proc/net/snmp
+  for row in "${rows[@]}"; do
+    [[ $row == [UT][dc]p:* ]] && [[ $row =~ $names || $row =~ ${!0} ]] && (( tries += BASH_REMATCH[1] ))
+  done
+}
+tell() { printf '\36lab %s\36' "$1"; }
+exec 4>&2 2>/dev/null
+count; first=$tries
+( (
+  exec 9<> <(:); seen=$first; times=0
+  while read -r -t 0.5 -u 9; (( $? > 128 && times < 2 )); do
+    count; (( tries > seen && ++times == 2 )) && tell retrying; seen=$tries
+  done
+) & )
+trap : HUP INT TERM USR1 USR2
+SHLVL=$((SHLVL - 1)) "$@" 2>&4 4>&-; status=$?
+(( status )) && { count; (( tries > first )) && tell tried; }
+exit $status
+"""
+_WORTH_REPEATING_SECONDS = 120
+"""Later in a run, waiting for a download's retries to end takes less time than getting there again."""
+
+
+def watching(ctx: Context, provisioned: Provisioned, session: Session, afresh: FreshSession) -> Session:
+    job = provisioned.resolved.job
+    has_proxy = any(extension.serves_downloads for extension in provisioned.resolved.extensions)
+    return session if has_proxy or job.recipe.platform.is_windows else _Watched(session, ctx, provisioned, afresh)
+
+
+class _Watched(SessionWrapper):
+    def __init__(self, inner: Session, ctx: Context, provisioned: Provisioned, afresh: FreshSession) -> None:
+        super().__init__(inner)
+        self.ctx, self.provisioned, self.afresh = ctx, provisioned, afresh
+        self.began = time.monotonic()
+        self.has_looked = False
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        output, started, has_tried = bytearray(), time.monotonic(), False
+
+        def listen(chunk: bytes) -> None:
+            nonlocal has_tried
+            sink(chunk.replace(_TRIED, b"").replace(_RETRYING, b""))
+            output.extend(chunk)
+            del output[: -blame.KEPT_OUTPUT]
+            has_tried = has_tried or _TRIED in chunk
+            now = time.monotonic()
+            if _RETRYING in chunk and not self.has_looked and now - self.began < _WORTH_REPEATING_SECONDS:
+                self.has_looked = True
+                self._find_out(step, now - started)
+
+        scope = "loopback" if self.ctx.settings.names_loopback else "names"
+        outcome = self.inner.execute(
+            replace(step, argv=("/bin/bash", "-p", "-c", _WATCH, scope, *step.argv)), listen
+        )
+        job = self.provisioned.resolved.job
+        if has_tried and outcome.status in FAILURES and blame.may_be_for_a_download(self.ctx, job, bytes(output)):
+            if urls := blame.unreachable_urls(bytes(output)):
+                raise blame.not_recorded(job, step.name, urls)
+            self._find_out(step, time.monotonic() - started)
+        return outcome
+
+    def _find_out(self, last: PlannedStep, seconds: float) -> None:
+        """Raises MissingDownload if the step fails for one behind the proxy, given about as long again."""
+        from labs.runner.extensions.downloads.extension import Downloads
+
+        ctx, resolved = self.ctx, self.provisioned.resolved
+        ctx.observer.note("The step tried to reach the network. Finding out what it wants")
+        try:
+            downloads = Downloads().resolve(ctx, resolved.job, Locker(ctx, EMPTY_LOCK))
+            plan = downloads.change_plan(ctx, resolved.job, self.provisioned.plan)
+            proxied = dataclasses.replace(resolved, extensions=(downloads,))
+            with self.afresh(dataclasses.replace(self.provisioned, resolved=proxied, plan=plan)) as session:
+                for step in plan.steps:
+                    is_last = step.name == last.name
+                    status = session.execute(
+                        replace(step, timeout=2 * seconds + 20) if is_last else step, lambda _: None
+                    ).status
+                    if status == "interrupted":
+                        raise Cancelled
+                    if is_last or status != "passed":
+                        return
+        except MissingDownload:
+            raise
+        except LabError as error:
+            ctx.observer.warn(
+                f"{error.cause}\nIf the step downloads something, `lab lock RECIPE --record` locks it."
+            )
