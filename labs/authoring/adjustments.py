@@ -50,6 +50,11 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
             "Makefiles in place of Ninja",
             _use_makefiles,
         ),
+        (
+            re.search(r"\[-Werror|(?i:build.type)", failed.evidence.stop or text),
+            "the project's own build type",
+            _use_own_build_type,
+        ),
         (re.search(_COMPILER_TOO_OLD, text), "GCC 14", _tool("gcc", "14", "GCC 12 is too old for the project")),
         (re.search(_COMPILER_TOO_NEW, text), "GCC 9", _tool("gcc", "9", "GCC 12 refuses the project's code")),
         (re.search(_LIBRARY_TOO_OLD, text) or is_unpackaged, _NEWER_DISTRO, _use_newer_distro),
@@ -74,6 +79,12 @@ def _tool(name: str, version: str, why: str) -> Callable[[Project], None]:
 def _use_makefiles(project: Project) -> None:
     project.tools.pop("ninja", None)
     project.steps["configure"] = project.steps["configure"].replace(" -G Ninja", "")
+
+
+def _use_own_build_type(project: Project) -> None:
+    """Some warnings come only with optimisation, or where assertions are compiled out."""
+    for name, script in project.steps.items():
+        project.steps[name] = re.sub(r" (?:-DCMAKE_BUILD_TYPE=Release|--buildtype=release)", "", script)
 
 
 def _use_newer_distro(project: Project) -> None:

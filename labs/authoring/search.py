@@ -51,7 +51,7 @@ def search(tries: Tries, text: str, known: Sequence[Addition] = ()) -> Found:
             tries.ctx.observer.note("That did not help, and is left out.")
             # One message may stand for two checks, of which the second is reached only now.
             second = [each for each in after.remedies.for_needs(after.evidence.named) if each not in seen][:1]
-            if second and len(batch) == 1:
+            if second and len(batch) <= 2:
                 seen.update(second)
                 waiting.insert(0, [*batch, *second])
         else:
@@ -71,10 +71,10 @@ def _candidates(failed: Try, useless: set[Addition]) -> Iterator[list[Addition]]
     yield certain
     named = [each for each in remedies.for_needs(evidence.named) if each not in {*useless, *certain}][:_MOST_NAMED]
     others = [each for each in remedies.for_needs(evidence.others) if each not in {*useless, *certain, *named}]
-    yield from ([*certain, each] if failed.evidence.stop else [each] for each in named)
+    yield from ([*certain, each] for each in named)
     if len(named) > 1:
         yield distinct([*certain, *named])
-    yield from ([each] for each in others[:_MOST_OTHERS])
+    yield from ([*certain, each] for each in others[:_MOST_OTHERS])
 
 
 def _is_still_lacked(addition: Addition, after: Try) -> bool:

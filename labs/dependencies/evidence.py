@@ -20,9 +20,15 @@ _FINDS: dict[str, Kind] = {"path": "header", "file": "header", "library": "libra
 _COMPLAINT = re.compile(
     r"(?i)(?:\berror: |undefined reference|\*\*\* (?!\[)|^(?=.{0,200}(?:not found|install\b))).{0,300}", re.M
 )
+_ABOUT_A_LACK = re.compile(
+    r"(?i)\(message\)|Problem encountered|Assert failed|not.?found|(?:not|n't) find|install|#error"
+    r"|download|could not get|subproject"
+)
+_SOUGHT_BY_THE_COMPILER = ("/tbb/tbb.h",)  # libstdc++ asks for it in every C++ file
 _ORDINARY = frozenset(
     """
-    a an and are at be build but by call can cannot check cmake cmakelists compile compiler config configure
+    a an and are at be build but by call can cannot check checking
+    cmake cmakelists compile compiler config configure
     could dependency details dev devel development dir directory disable enable encountered error failed file
     files find first for found from has have header headers help here if in include included incomplete install
     installed is it least lib libraries library libs link list locate log make message meson missing module
@@ -62,24 +68,33 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
         files = list(trees.walk(tree))
         lacks = [*_cmake_variables(stop, tree, files), *lacks]
         checks += _in_configure_logs(tree, files)
-    complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10])
-    words = _words(complaint or "\n".join(text.rstrip().splitlines()[-4:]))
-    recent, paths = _latest(checks), _latest(Need("file", path) for path in looked_for)
-    named = [need for need in (*recent, *paths) if _shares_word(need, words)][:_MOST_NEEDS]
-    if stop or not re.search(r"error: (?!#error)|undefined reference", complaint):
-        loose = [Need("header" if word.endswith(".h") else "name", word) for word in words]
-        # A word such as "libpng" is a name beyond doubt. Any other may be plain English.
-        named += [need for need in loose if need.kind == "header" or need.name.lower().startswith("lib")]
-        # A rule whose program configure did not find runs "no", "false" or nothing in its place.
-        recent = recent if stop else [need for need in recent if need.kind in ("program", "name")]
-        others = [*recent[:2], *loose, *paths[:_MOST_NEEDS], *recent[:_LAST_FEW]] if stop else [*recent, *loose]
-    else:
-        others = [
-            need for need in recent if need.kind in ("library", "pkg-config") and "undefined ref" in complaint
-        ]
+    complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10]) or "\n".join(text.rstrip().splitlines()[-4:])
+    paths = [Need("file", path) for path in looked_for if not path.endswith(_SOUGHT_BY_THE_COMPILER)]
+    named, others = _suspects(complaint, bool(stop), _latest(checks), _latest(paths))
     return Evidence(
         text, stop, tuple(lacks[:_MOST_NEEDS]), tuple(dict.fromkeys(named)), tuple(dict.fromkeys(others))
     )
+
+
+def _suspects(
+    complaint: str, is_stop: bool, checks: list[Need], paths: list[Need]
+) -> tuple[list[Need], list[Need]]:
+    """Those that the complaint names, and the others. Each costs a try, so a plain mistake gets no others."""
+    words = _words(complaint)
+    named = [need for need in (*checks, *paths) if _shares_word(need, words)][:_MOST_NEEDS]
+    if "undefined reference" in complaint and not is_stop:
+        return named, [need for need in checks if need.kind in ("library", "pkg-config")]
+    is_mistake = re.search(r"^CMake Error|: ERROR: " if is_stop else r"error: (?!#error)", complaint)
+    if is_mistake and not _ABOUT_A_LACK.search(complaint):
+        return named, []
+    loose = [Need("header" if word.endswith(".h") else "name", word) for word in words]
+    # A word such as "libpng" is a name beyond doubt. Any other may be plain English.
+    named += [need for need in loose if need.kind == "header" or need.name.lower().startswith("lib")]
+    if is_stop:
+        return named, [*checks[:2], *loose, *paths[:_MOST_NEEDS], *checks[:_LAST_FEW]]
+    # A rule whose program configure did not find runs "no", "false" or nothing in its place.
+    programs = [need for need in checks if need.kind in ("program", "name")]
+    return named, [*programs, *(loose if _ABOUT_A_LACK.search(complaint) else ())]
 
 
 def _end_of(path: Path) -> str:
@@ -97,7 +112,9 @@ def _latest(needs: Iterable[Need]) -> list[Need]:
 def _words(message: str) -> list[str]:
     """Those that may name a dependency. The places that a message cites do not."""
     message = re.sub(
-        r"(?m)^CMake Error at .*|^Call Stack.*|\S+:\d+(?::\d+)?:?(?: \(\w+\))?|\S*://\S+|--\w+-", " ", message
+        r"(?m)^CMake Error at .*|^Call Stack.*|\S+:\d+(?::\d+)?:?(?: \(\w+\))?|\S*://\S+|(?<!\S)\.?/\S+|--\w+-",
+        " ",
+        message,
     )
     found = re.findall(r"[\w/+-]+\.h\b|[A-Za-z][A-Za-z0-9+]*(?:[-_.][A-Za-z0-9+]+)*", message[:2000])
     bare = [

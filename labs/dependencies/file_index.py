@@ -26,10 +26,10 @@ _KEPT = {
     b"usr/bin/": rb"[^/\s]+",
     b"usr/sbin/": rb"[^/\s]+",
     b"usr/include/": rb"(?:[^/\s]+/){0,4}[^/\s]+",
-    b"usr/lib/": rb"(?:[^/\s]+/){0,3}lib[^/\s]+\.(?:a|so[.\d]*)|\S+(?:\.pc|[cC]onfig\.cmake|\.pm|\.mod|Config\.sh)"
-    rb"|python3/dist-packages/(?:\w+/){0,2}(?:__init__\.py|\w+\.cpython\S+)|python3/dist-packages/\w+\.py",
-    b"usr/share/": rb"(?:aclocal|pkgconfig|perl5?|wayland[\w-]*|xcb|gir-1\.0|vala|sgml|xml|dict|unicode)/\S+"
-    rb"|(?:[^/\s]+/){1,3}[^/\s]+\.cmake",
+    b"usr/lib/": rb"(?:[^/\s]+/){0,3}lib[^/\s]+\.(?:a|so[.\d]*)|(?!modules/)\S*\.(?:pc|cmake|pm|mod)"
+    rb"|python3/dist-packages/(?:\w+/){0,2}__init__\.py|python3/dist-packages/\w+\.py",
+    b"usr/share/": rb"(?:aclocal|pkgconfig|perl5?|wayland[\w-]*|xcb|gir-1\.0|vala|sgml|xml|dict|cmake)/\S+"
+    rb"|[^/\s]+/(?:cmake/)?[^/\s]+\.cmake",
 }
 _PATTERNS = {top: re.compile(rb"\n(%s(?:%s))[ \t]+(\S+)(?=\n)" % (top, rest)) for top, rest in _KEPT.items()}
 # Most of the index is in these, and a chunk that lies wholly in one is not searched.
@@ -88,12 +88,14 @@ def _build(ctx: Context, contents: Sequence[Path], target: Path) -> None:
 
 
 def _kept_lines(ctx: Context, file: Path) -> Iterator[tuple[bytes, bytes]]:
+    """The lines are sorted, so a chunk's first and last say which folders it holds."""
     with gzip.open(file) as lines:
         while chunk := lines.read(_CHUNK) + lines.readline():
             ctx.check_cancel()
             last = chunk[chunk.rfind(b"\n", 0, -1) + 1 :]
-            if (large := _LARGE.match(chunk)) and last.startswith(large[0]):  # the lines are sorted
+            if (large := _LARGE.match(chunk)) and last.startswith(large[0]):
                 continue
             chunk = b"\n" + chunk
-            for pattern in _PATTERNS.values():
-                yield from pattern.findall(chunk)
+            for top, pattern in _PATTERNS.items():
+                if chunk[1 : len(top) + 1] <= top <= last[: len(top)]:
+                    yield from pattern.findall(chunk)

@@ -113,7 +113,7 @@ def _guesses(need: Need) -> Iterator[Need]:
         yield from (Need("pkg-config", each) for each in (f"{stem}-{major}.0", f"{stem}+-{major}.0"))
         yield Need("pkg-config", f"lib{stem}-{major}.0")
     yield from (Need("library", each) for each in spellings if not each.startswith("lib"))
-    yield from (Need("header", each) for each in (f"{bare}.h", f"{bare}/{bare}.h"))
+    yield from (Need("file", f"/usr/include/{each}.h") for each in (bare, f"{bare}/{bare}"))
     if len(name) > 2:
         yield Need("program", name)
 

@@ -73,6 +73,9 @@ _CHECKS: tuple[tuple[Kind, str], ...] = (
 )
 
 _STOPS = re.compile(r"^configure: error:|^\S*: ERROR:|^ERROR:", re.MULTILINE)
+_BUILDING = re.compile(
+    r"^(?:\S*make(?:\[\d+\])?: \*\*\*|FAILED: |ninja: build stopped|\S+:\d+:\d+: (?:fatal )?error: )", re.M
+)
 _CMAKE_ERROR = re.compile(
     r"^CMake Error.*\n(?:(?:[ \t].*|[A-Z_a-z0-9]+(?: \(ADVANCED\))?|Please set .*)?\n)*", re.M
 )
@@ -104,8 +107,13 @@ def stopping_message(text: str) -> str:
         if re.search(r"A required package was not found|None of the required", blocks):
             blocks += text[: text.find("CMake Error")].rpartition("-- Checking for ")[2]
         return blocks
-    first = _STOPS.search(text)
-    return blocks + (text[first.start() :] if first and not re.search(r"\berror: .*\n.*\|", text) else "")
+    if _BUILDING.search(text[-20_000:]) and not re.search(r"(?m)^configure: error:", text):
+        return blocks
+    if first := _STOPS.search(text):
+        return blocks + text[first.start() :]
+    # A script may give up in words of its own, after its last check.
+    checks = list(re.finditer(r"(?mi)^ *(?:checking|testing|looking for) ", text))
+    return blocks + (text[checks[-1].start() :][:2000] if checks else "")
 
 
 def complaints(text: str) -> list[Need]:

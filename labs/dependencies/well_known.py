@@ -116,6 +116,7 @@ def comes_with_compiler(need: Need) -> bool:
 def unversioned(package: str) -> str:
     """The name that means the same in every release of the distribution."""
     package = re.sub(r"^(libboost.*?)\d\.\d+-dev$", r"\1-dev", package)
+    package = re.sub(r"^(?:perl-modules-|libperl)5\.\d+$", "perl", package)
     return re.sub(r"^(?:lib)?python3\.\d+-dev$", "python3-dev", package)
 
 

@@ -52,7 +52,7 @@ def test_languages_bring_their_compilers(tmp_path):
                 "#[[\nfind_package(Old REQUIRED)\n]]\nadd_subdirectory(src)\n",
                 "src/CMakeLists.txt": "pkg_check_modules(X REQUIRED IMPORTED_TARGET\n  x11>=1.2 # why\n xcb)\n",
             },
-            ["find_package(ZLIB)", "the program pkg-config", "x11.pc", "xcb.pc"],
+            ["find_package(ZLIB)", "x11.pc", "xcb.pc"],
         ),
         (
             {

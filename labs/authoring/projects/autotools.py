@@ -51,7 +51,8 @@ def read_autotools(files: Files, folder: str) -> Iterator[Project]:
 
     if path("configure") in files:
         # Without pkg-config, a configure script passes over libraries that are there.
-        apt = {"pkgconf": "configure finds libraries with it"} if "PKG_" in code else {}
+        uses_it = "pkg-config" in files.code(path("configure"))
+        apt = {"pkgconf": "configure finds libraries with it"} if uses_it else {}
         yield replace(project(configure=files.command(path("configure"))), apt=apt)
     if code:
         apt = {"autoconf": "makes the configure script", "automake": "makes the configure script"}

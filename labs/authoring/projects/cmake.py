@@ -43,6 +43,10 @@ def read_cmake(files: Files, folder: str) -> Iterator[Project]:
             use_ctest(project, build)
         elif "REQUIRED" in words:
             project.needs += _required(files, command, words)
+    # Without it, a Find module passes over libraries that are there.
+    lists = files.matching(r"CMakeLists\.txt$|\.cmake$")
+    if any(re.search(r"(?i)pkg_(?:check_modules|search_module)", files.code(path)) for path in lists):
+        project.apt["pkgconf"] = "the CMake files find libraries with it"
     if "test" not in project.steps and re.search(r"(?i)enable_testing\s*\(|include\s*\(\s*CTest", files.code(top)):
         use_ctest(project, build)
         project.junit = ()  # an empty JUnit file fails the run, and only a build can show that there are tests
@@ -57,10 +61,11 @@ def use_ctest(project: Project, folder: str) -> None:
 def _required(files: Files, command: str, words: list[str]) -> list[Need]:
     rest = [word for word in words[1:] if word not in _OPTIONS]
     if command == "pkg_check_modules":
-        return [Need("program", "pkg-config"), *pkg_config_needs(" ".join(rest))]
+        return pkg_config_needs(" ".join(rest))
     # The project's own module may find a copy that the project holds.
     if command == "find_package" and "$" not in words[0] and not files.has(rf"Find{re.escape(words[0])}\.cmake$"):
-        return [Need("cmake", words[0])]
+        parts = [word for word in rest if words[0] == "Boost" and re.fullmatch(r"[a-z_]+", word)]
+        return [Need("cmake", words[0]), *(Need("library", f"boost_{part}") for part in parts)]
     return []
 
 
