@@ -27,6 +27,8 @@ class Products:
     binaries: tuple[str, ...] = ()
     ctest_folder: str | None = None
     has_meson_tests: bool = False
+    has_automake_tests: bool = False
+    has_automake_results: bool = False
 
 
 def read_products(tree: Path) -> Products:
@@ -34,7 +36,12 @@ def read_products(tree: Path) -> Products:
     made = Files(tree, frozenset(paths))
     lists = list(made.matching(r"(?:^|/)CTestTestfile\.cmake$"))
     has_ctests = any(re.search(r"(?m)^\s*(?:add_test|include)\(", made.text(path)) for path in lists)
+    makefiles = [
+        text for path in made.matching(r"(?:^|/)Makefile$") if _has_automake_tests(text := made.text(path))
+    ]
     return Products(
+        has_automake_tests=bool(makefiles),
+        has_automake_results=any("TEST_SUITE_LOG" in text and ".trs" in text for text in makefiles),
         binaries=tuple(
             path for path in sorted(paths) if not _INTERMEDIATE.search(path) and _is_binary(tree / path)
         ),
@@ -55,7 +62,20 @@ def with_products(project: Project, products: Products) -> Project:
             use_ctest(project, products.ctest_folder)
         elif products.has_meson_tests:
             use_meson_test(project)
+    elif "make check VERBOSE=1" in project.steps.get("test", ""):
+        project.junit = ("**/*.trs",) if products.has_automake_results else ()
+        if not products.has_automake_tests:
+            del project.steps["test"]
     return project
+
+
+def _has_automake_tests(makefile: str) -> bool:
+    """Tests that the configuration leaves out become comments, or variables that are set only in comments."""
+    variables = dict(re.findall(r"(?m)^(\w+) = ?(.*)", makefile.replace("\\\n", " ")))
+    tests = variables.get("TESTS", "")
+    for _ in range(4):
+        tests = re.sub(r"\$\((\w+)\)", lambda found: variables.get(found[1], ""), tests)[:10_000]
+    return bool(tests.strip() or re.search(r"(?m)^check-local:", makefile))
 
 
 def _was_made(path: Path) -> bool:

@@ -14,6 +14,7 @@ from labs.dependencies.remedies import Remedies
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import job_from_text
 from labs.model.snapshot import Snapshot
+from labs.runner.keep_going import keep_going
 from labs.runner.lock_file import add_to_lock
 from labs.runner.resolve import freeze_sources
 from labs.runner.run import run
@@ -79,7 +80,9 @@ class Tries:
             self.inspect(tree)
 
         options = replace(self.options, extensions=(Watch(inspect=inspect),))
-        snapshot = run(self.ctx, job, options)
+        # Its packages tell a try from the others in `lab runs`.
+        labelled = replace(keep_going(job), sets=(f"apt={','.join(job.recipe.container.apt)}",))
+        snapshot = run(self.ctx, labelled, options)
         self._frozen = replace(job, lock=job.lock.adding(snapshot.lock.entries))
         store = self.ctx.store
         logs = (

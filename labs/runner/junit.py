@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,7 @@ from labs.model.snapshot import TestCase
 from labs.runner.collect import find
 
 MAX_JUNIT_BYTES = 256 * 2**20
+_AUTOMAKE: dict[str, Literal["passed", "skipped"]] = {"PASS": "passed", "XFAIL": "passed", "SKIP": "skipped"}
 _COULD_NOT_START = {"Unable to find executable", "Required Files Missing", "Failed to change working directory"}
 
 
@@ -30,7 +32,7 @@ def read_results(
             if path not in seen:
                 seen.add(path)
                 try:
-                    found = _cases(path)
+                    found = _automake_cases(name, path) if name.endswith(".trs") else _cases(path)
                 except ValueError as error:
                     problems.append(f"the JUnit file {name} cannot be read ({error})")
                     continue
@@ -38,6 +40,17 @@ def read_results(
                 if not found:
                     problems.append(f"the JUnit file {name} holds no test")
     return tests, problems
+
+
+def _automake_cases(name: str, path: Path) -> list[TestCase]:
+    """Automake writes no JUnit, but a NAME.trs for each test, with a line for each of its results."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        results = re.findall(r"(?m)^[ \t]*:test-result:[ \t]*(\w+)(.*)", file.read(MAX_JUNIT_BYTES))
+    test = name.removesuffix(".trs")
+    return [
+        TestCase(name=f"{test} {rest.strip()}".strip(), status=_AUTOMAKE.get(result, "failed"))
+        for result, rest in results
+    ]
 
 
 def _cases(path: Path) -> list[TestCase]:

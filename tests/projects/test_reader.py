@@ -9,6 +9,7 @@ from labs.authoring.products import read_products, with_products
 from labs.authoring.projects.reader import read_projects
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe_file import build_recipe, parse_toml
+from labs.runner.junit import read_results
 from support.projects import RINGS, write_files
 
 
@@ -117,3 +118,21 @@ def test_artifacts_and_tests_are_those_that_the_build_made(tmp_path):
     recipe = recipe_of(with_products(project, read_products(tmp_path)))
     assert recipe.collect.artifacts == ("build/libring.so*", "build/ring")
     assert recipe.collect.junit == ("build/t/junit.xml",)
+
+
+@pytest.mark.parametrize(("mark", "junit"), [("", ("**/*.trs",)), ("#", ())])
+def test_automake_tests_count_only_if_the_configuration_has_them(tmp_path, mark, junit):
+    (project,) = read(tmp_path, RINGS["Autotools"])
+    makefile = f"TESTS = $(am__EXEEXT_1)\n{mark}am__EXEEXT_1 = ring$(EXEEXT)\nTEST_SUITE_LOG = a.log\n.log.trs:\n"
+    write_files(tmp_path, {"Makefile": makefile})
+    recipe = recipe_of(with_products(project, read_products(tmp_path)))
+    assert (recipe.collect.junit, recipe.steps[-1].name) == (junit, "test" if junit else "build")
+
+
+def test_automake_results_are_read_as_tests(tmp_path):
+    write_files(
+        tmp_path, {"t/a.trs": ":test-result: XFAIL\n", "b.trs": ":test-result: SKIP 1\n:test-result: XPASS 2\n"}
+    )
+    tests, problems = read_results(tmp_path, ["**/*.trs"])
+    assert {test.name: test.status for test in tests} == {"t/a": "passed", "b 1": "skipped", "b 2": "failed"}
+    assert not problems
