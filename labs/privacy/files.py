@@ -10,9 +10,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from labs.privacy.packed import packed_files
 from labs.privacy.personal import USER_NAME
 from labs.privacy.rule import Rule
-from labs.privacy.scrub import matches
+from labs.privacy.scrub import Content, matches
 from labs.privacy.secrets import ACCESS_TOKEN, PRIVATE_KEY, RULES, is_secret_variable, looks_random, secrets_in
 
 _SMALL = 2**16
@@ -51,11 +52,9 @@ def is_secret_file(path: bytes) -> bool:
     return bool(_SECRET_FILE.search(path))
 
 
-def secrets_in_file(path: bytes, content: Path) -> set[str]:
+def secrets_in_file(path: bytes, content: Content) -> set[str]:
     """What a step may have printed of a file's secrets, without plain settings such as MODE=release."""
-    if content.stat().st_size > _SMALL:
-        return set()
-    text = content.read_bytes().replace(b"\0", b"").decode(errors="replace")
+    text = _start(content).replace(b"\0", b"").decode(errors="replace")
     found = secrets_in(text)
     if is_secret_file(path):
         for name, value in re.findall(r"""\b([\w.-]{1,100})["']?[ \t]*[=:][ \t]*["']?([^\s"'$]+)""", text):
@@ -66,7 +65,7 @@ def secrets_in_file(path: bytes, content: Path) -> set[str]:
 
 
 def concern(
-    path: bytes, content: Path, rules: Sequence[Rule], *, is_upstream: bool, patched: Sequence[bytes] = ()
+    path: bytes, content: Content, rules: Sequence[Rule], *, is_upstream: bool, patched: Sequence[bytes] = ()
 ) -> str | None:
     """Why a file should not leave unasked, as the end of a sentence about it. `patched` is for a patch."""
     is_sample = is_upstream and bool(_SAMPLE.search(path))
@@ -84,13 +83,21 @@ def concern(
         is_guess = rule in RULES and rule not in (PRIVATE_KEY, ACCESS_TOKEN)
         if not (is_guess and is_lenient) or _is_convincing(text):
             return f"holds {rule.what}"
+    for name, data in packed_files(path, content) if isinstance(content, Path) and not is_upstream else ():
+        if problem := concern(name, data, rules, is_upstream=bool(_SAMPLE.search(name))):
+            return f"is an archive with a file that {problem}"
     return None
 
 
-def _is_what_its_name_says(path: bytes, content: Path, is_upstream: bool) -> bool:
+def _start(content: Content) -> bytes:
+    if isinstance(content, bytes):
+        return content[:_SMALL]
     with open(content, "rb") as file:
-        start = file.read(_SMALL)
-    if _PUBLIC.search(start):  # a private key beside a certificate is found by its own shape
+        return file.read(_SMALL)
+
+
+def _is_what_its_name_says(path: bytes, content: Content, is_upstream: bool) -> bool:
+    if _PUBLIC.search(_start(content)):  # a private key beside a certificate is found by its own shape
         return False
     return not (is_upstream and _SETTINGS.search(path)) or bool(secrets_in_file(path, content))
 
@@ -98,7 +105,7 @@ def _is_what_its_name_says(path: bytes, content: Path, is_upstream: bool) -> boo
 def _is_convincing(text: bytes) -> bool:
     """Whether a value is neither an identifier, an expression nor what a manual writes in a password's place."""
     value = text.removesuffix(b"@").rpartition(b":")[2]
-    is_constant = re.fullmatch(rb"0x\w{1,18}|[A-Z]+_[A-Z0-9_]+", value)
+    is_constant = re.fullmatch(rb"0x\w{1,18}|//.*|[A-Z]+_[A-Z0-9_]+", value)
     if is_constant or not any(map(looks_random, re.split(rb"[][_.(),-]", value))):
         return False
     is_long = len(value) >= 20 and not re.search(rb"(?i)example|your|xxx|[$%{<]", value)

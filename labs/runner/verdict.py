@@ -92,7 +92,26 @@ def judge(
         if found and expected and cannot_tell(found, expected):
             return None
         same = found is not None and expected is not None and same_failure(found, expected)
+        if not same and expected is not None:
+            found = _as_shared(folder, snapshot)
+            same = found is not None and same_failure(found, expected)
     return "reproduced" if same else "different-failure"
+
+
+def _as_shared(folder: Path, snapshot: Snapshot) -> Signature | None:
+    """The signature once secrets are replaced, as they were in a bundle's logs before it was sent."""
+    import tempfile
+
+    from labs.privacy.scrub import Scrubber
+    from labs.privacy.secrets import RULES
+
+    scrubber = Scrubber(RULES, (), ())
+    tests = tuple(replace(test, message=scrubber.text(test.message)) for test in snapshot.tests)
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "logs").mkdir()
+        for step in snapshot.steps[-1:]:
+            scrubber.file(folder / step.log, Path(scratch, step.log))
+        return signature_in(Path(scratch), replace(snapshot, tests=tests)) if scrubber.replaced else None
 
 
 def _meets(folder: Path, snapshot: Snapshot, expect: Expect) -> bool:

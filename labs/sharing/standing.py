@@ -25,7 +25,7 @@ _HOUR = 3600
 _AUTOTOOLS = re.compile(
     rb"""(?x) (?:^|/) (?: configure | [^/]+\.(?:in|m4) | config\.(?:guess|sub|rpath) | compile | depcomp
     | missing | install-sh | ltmain\.sh | test-driver | ar-lib | ylwrap | py-compile | mdate-sh
-    | mkinstalldirs | texinfo\.tex | INSTALL | ChangeLog | ABOUT-NLS ) $"""
+    | mkinstalldirs | texinfo\.tex | \.gitignore | INSTALL | ChangeLog | ABOUT-NLS ) $"""
 )
 
 
@@ -37,10 +37,12 @@ class Standing:
     ) -> None:
         self.ctx, self.record, self.entries = ctx, record, entries
         self.is_folder = source.path is not None and not source.rev
-        self.folder: Path | None = None
+        self._top: Path | None = None
+        self._subdir = Path(source.subdir)
         if self.is_folder:
             with contextlib.suppress(LabError):
-                self.folder = access.path(source.path or ".") / source.subdir
+                self._top = access.path(source.path or ".")
+        self.folder = self._top and self._top / self._subdir
 
     def is_upstream(self, entry: TreeEntry) -> bool:
         """Whether it is as it was committed, or as it came out of an archive."""
@@ -68,9 +70,20 @@ class Standing:
             return "can be read only by you"
         if facts is None and self.is_untracked(entry):
             return "is untracked, and has been deleted since the run"
-        if entry.name in self._ignored and not _AUTOTOOLS.search(entry.name):
+        if entry.name in self._ignored and not self._is_released(entry):
             return "is named by a .gitignore"
         return None
+
+    def _is_released(self, entry: TreeEntry) -> bool:
+        """Whether an ignored file came with a release. `git archive` gives all that is tracked one time."""
+        if _AUTOTOOLS.search(entry.name):
+            return True
+        return self.is_upstream(entry) and self._on_disk[entry.name].st_mtime_ns == self._archived_at
+
+    @functools.cached_property
+    def _archived_at(self) -> int | None:
+        times = {facts.st_mtime_ns for name, facts in self._on_disk.items() if name.endswith(b".gitignore")}
+        return times.pop() if len(times) == 1 else None
 
     def _is_committed(self, entry: TreeEntry) -> bool:
         return bool(self.record.commit) and self.is_upstream(entry)
@@ -78,13 +91,16 @@ class Standing:
     @functools.cached_property
     def _committed(self) -> dict[bytes, str]:
         """Each file's blob, in the commits that the run recorded."""
-        blobs = {}
-        for path, commit in {"": self.record.commit or "", **self.record.submodules}.items():
+        blobs: dict[bytes, str] = {}
+        for path, commit in sorted({"": self.record.commit or "", **self.record.submodules}.items()):
+            if self._top is None or (path and os.fsencode(path) not in blobs):
+                continue  # a clone that is no submodule is as untracked as any other folder
             with contextlib.suppress(LabError, OSError):
-                listed = git(self.ctx, self.folder / path, "ls-tree", "-r", "-z", commit) if self.folder else ""
+                listed = git(self.ctx, self._top / path, "ls-tree", "-r", "-z", commit)
                 for facts, _, name in (line.partition("\t") for line in listed.split("\0") if line):
                     blobs[os.fsencode(f"{path}/{name}".lstrip("/"))] = facts.split()[2]
-        return blobs
+        prefix = os.fsencode(f"{self._subdir.as_posix()}/") if self._subdir.parts else b""
+        return {name[len(prefix) :]: blob for name, blob in blobs.items() if name.startswith(prefix)}
 
     @functools.cached_property
     def _on_disk(self) -> dict[bytes, os.stat_result]:

@@ -151,3 +151,11 @@ def test_a_silent_failure_replays_with_no_verdict(lab):
     again = lab.json("run", "bug.lab", status=1)
     assert (again["status"], again["verdict"], again["diff"]["undecided"]) == ("failed", None, True)
     assert lab.json("run", "bug.lab", "--set", "env.CODE=2", status=1)["verdict"] == "different-failure"
+
+
+@pytest.mark.container
+@pytest.mark.parametrize("head", ["", '[expect]\nerror = "no such PASSWORD=wrong"'])
+def test_a_failure_whose_message_was_redacted_is_still_reproduced(lab, head):
+    recipe = lab.recipe("printf 'a.c:1:1: error: no such PASS%s=wrong\\n' WORD; false", head)
+    assert "wrong`" not in lab("share", lab.json("run", recipe, status=None)["id"]).stdout
+    assert lab.json("run", "bug.lab")["verdict"] == "reproduced"

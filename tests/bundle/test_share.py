@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import tomli
 
+from labs.model.evidence import Crash, Frame
 from labs.privacy.personal import personal_rules
 from labs.privacy.scrub import Scrubber
 from labs.privacy.secrets import RULES
@@ -290,3 +291,11 @@ def test_an_allowed_variable_or_step_is_sent_unchanged(sender, record, shared):
     run = record(sender.recipe("login --password planted1", f'[env]\nAPI_TOKEN = "{TOKEN}"'))
     recipe = shared(run, "--allow", "env.API_TOKEN", "--allow", "step.main")[0]["recipe.toml"].decode()
     assert TOKEN in recipe and "--password planted1" in recipe
+
+
+def test_evidence_travels_and_an_incremental_run_does_not(sender, record):
+    crash = Crash(signal="SIGSEGV", program="/src/a", frames=(Frame(module="/home/quillon/a", function="f"),))
+    sender("share", record(sender.recipe("true"), crashes=(crash,)))
+    [frame] = read_bundle(sender.folder / "bug.lab").run.crashes[0].frames
+    assert (frame.module, frame.function) == ("/home/user/a", "f")
+    assert "afresh" in sender("share", record(sender.recipe("true"), incremental=True), status=2).stderr

@@ -1,6 +1,8 @@
 """Which files of a source stop a share."""
 
+import gzip
 import os
+import shutil
 
 import pytest
 
@@ -109,3 +111,25 @@ def test_one_key_is_not_lost_among_many_ignored_files(review, tmp_path):
     write(tmp_path, {".gitignore": "*.o", "z.pem": KEY, **{f"{number}.o": "" for number in range(30)}})
     with pytest.raises(MayBePrivate, match=r"(?s)private:\n  z\.pem holds a private key.*10 more.*--allow-all"):
         review(tmp_path).require_clean("Nothing was shared", "")
+
+
+def test_an_archive_of_the_users_is_looked_into(review, tmp_path):
+    write(tmp_path / "packed", {"home/.ssh/id_rsa": KEY, "clean/a.c": "", "clean/tests/a.pem": KEY})
+    write(tmp_path / "code", {"log.gz": gzip.compress(TOKEN.encode()), "cut.zip": b"PK\x03\x04", "a.xz": "text"})
+    for kind in ("zip", "gztar", "xztar"):
+        for name in ("home", "clean"):
+            shutil.make_archive(tmp_path / "code" / name, kind, tmp_path / "packed" / name)
+    assert review(tmp_path / "code").findings.keys() == {"log.gz", "home.zip", "home.tar.gz", "home.tar.xz"}
+
+
+def test_a_clone_that_is_no_submodule_is_untracked(review, tmp_path):
+    Repo(tmp_path).commit({"a.c": ""})
+    Repo(tmp_path / "other").commit({"tests/a.pem": KEY, "b.c": ""})
+    found = review(tmp_path)
+    assert (list(found.findings), found.untracked) == (["other/tests/a.pem"], ["other/b.c", "other/tests/a.pem"])
+
+
+def test_an_ignored_file_passes_if_it_came_out_of_git_archive(review, tmp_path):
+    write(tmp_path, {".gitignore": "*.local", "tracked.local": "", "mine.local": ""}, old=True)
+    os.utime(tmp_path / "mine.local", (10**9 + 60,) * 2)
+    assert list(review(tmp_path).findings) == ["mine.local"]

@@ -37,6 +37,8 @@ RUN_FIELDS = (
     *("tools", "reported", "env", "host", "steps", "tests", "artifacts"),
 )
 """What travels of a snapshot. Its errors and verdict are worked out again from the logs."""
+EVIDENCE_FIELDS = ("programs", "failed_commands", "crashes")
+"""These travel where the run has them."""
 
 
 class Member(Struct, frozen=True, omit_defaults=True):

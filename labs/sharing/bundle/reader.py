@@ -106,7 +106,8 @@ def _run(archive: Archive, manifest: Manifest, digest: str) -> Snapshot:
     label = f"The lock in {archive.label}"
     lock = parse_toml(lock_text, label)
     check_format(lock, LOCK_FORMAT, label)
-    told = {name: value for name, value in manifest.run.items() if name in layout.RUN_FIELDS}
+    fields = (*layout.RUN_FIELDS, *layout.EVIDENCE_FIELDS)
+    told = {name: value for name, value in manifest.run.items() if name in fields}
     # The id is not the sender's to choose, or a bundle could pass for one of this machine's runs.
     ours = {"id": digest[:12], "recipe": recipe, "lock": msgspec.convert(lock, Lock), "recipe_text": recipe_text}
     return replace(msgspec.convert({**told, **ours}, Snapshot), bundle=digest)

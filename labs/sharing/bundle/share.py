@@ -74,6 +74,11 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
             f"Run {snapshot.id} has status {snapshot.status}, which says nothing about the project.",
             "Share a run that passed or failed.",
         )
+    if snapshot.incremental:
+        raise UsageError(
+            f"Run {snapshot.id} began in an earlier run's work tree, so no replay could repeat it.",
+            f"`lab run {snapshot.id}` builds the same source afresh. Share that run.",
+        )
     exclude, allow = Patterns("--exclude", options.exclude), Patterns("--allow", options.allow)
     contents = gathering.gather(ctx, snapshot, exclude, with_tools=options.with_tools)
     exclude.require_all_used()
@@ -88,7 +93,7 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
         rules, [*_sent(ctx.store, contents), *_allowed(recipe, allow)], list(_named(ctx.store, contents))
     )
     run = _without_values(contents.run, hidden)
-    run = replace(run, recipe=replace(run.recipe, expect=_expectation(ctx.store, snapshot)))
+    run = replace(run, recipe=replace(run.recipe, expect=_expectation(ctx.store, snapshot, scrubber)))
     with ctx.store.scratch() as scratch:
         files, manifest = _members(ctx.store, run, contents, scrubber, scratch)
         for sha256, file in tools.items():
@@ -118,11 +123,13 @@ def can_be_made_again(store: Store, path: Path) -> bool:
     )
 
 
-def _expectation(store: Store, snapshot: Snapshot) -> Expect | None:
+def _expectation(store: Store, snapshot: Snapshot, scrubber: Scrubber) -> Expect | None:
     """The recipe's own, where the run met it and it says as much as the run does. Otherwise the logs decide."""
     expect = snapshot.recipe.expect
     if expect is None or snapshot.verdict != "reproduced":
         return None
+    if expect.error and scrubber.text(expect.error) != expect.error:
+        return None  # a replay may print what was replaced
     return expect if expect.error or expect.test or not _is_recognisable(store, snapshot) else None
 
 
@@ -215,7 +222,8 @@ def _members(
         layout.RECIPE: _recipe_text(run.recipe, scrubber),
         layout.LOCK: lock_text(run.lock).encode(),
     }
-    record: dict[str, Any] = {name: msgspec.to_builtins(getattr(run, name)) for name in layout.RUN_FIELDS}
+    fields = (*layout.RUN_FIELDS, *(name for name in layout.EVIDENCE_FIELDS if getattr(run, name)))
+    record: dict[str, Any] = {name: msgspec.to_builtins(getattr(run, name)) for name in fields}
     record = scrubber.values(record)
     record["env"] = {scrubber.text(name): value for name, value in record["env"].items()}
     for source, told in zip(run.sources, record["sources"], strict=True):
