@@ -17,8 +17,9 @@ from labs.jobs.loading import load_job, read_job, with_overrides
 from labs.model.errors import LabError
 from labs.model.keys import full_key
 from labs.model.settings import shown_host
-from labs.model.snapshot import Snapshot
+from labs.model.snapshot import Snapshot, SourceRecord
 from labs.runner.run import run
+from labs.store import trees
 from labs.store.context import Context
 from labs.store.runs import run_folder
 from labs.tools.windows import licences
@@ -42,6 +43,7 @@ _NEEDS = {
         "msbuild": "cuda",
     },
 }
+_STAGES = Path(__file__).with_name("stages")
 _LOG_LINES = 30
 
 
@@ -104,7 +106,7 @@ def _try(ctx: Context, target: _Target | Stage, sets: Sequence[str]) -> Iterator
     for name, needs in _NEEDS[target.os].items():
         if target.os == "linux" and name in ("gpu", "cuda") and not target.has_gpu:
             continue
-        job = _job(target.os, name, sets)
+        job = _job(ctx, target.os, name, sets)
         stage = Stage(target=target.name, name=name, description=job.recipe.description, status="skipped")
         terms = licences.missing(ctx, job.recipe) if target.os == "windows" else []
         if terms:
@@ -118,10 +120,13 @@ def _try(ctx: Context, target: _Target | Stage, sets: Sequence[str]) -> Iterator
             yield stage
 
 
-def _job(os: str, stage: str, sets: Sequence[str]) -> Job:
+def _job(ctx: Context, os: str, stage: str, sets: Sequence[str]) -> Job:
     """A tool's `--set` reaches only the stages that have that tool."""
-    job = read_job(Path(__file__).with_name("stages") / f"{os}.toml", None if stage == "container" else stage)
-    job = replace(job, name=f"doctor:{stage}", lock=load_job("zfp-cuda-win").lock, lock_path=None)
+    job = read_job(_STAGES / f"{os}.toml", None if stage == "container" else stage)
+    # Not read as a recipe's source is: lab may be installed in a folder that the user's repository ignores.
+    tree = trees.save_tree(ctx.store, trees.ingest(ctx.store, _STAGES / "hello", trees.walk(_STAGES / "hello")))
+    stored = (SourceRecord(dest="", base=tree, tree=tree),)
+    job = replace(job, name=f"doctor:{stage}", lock=load_job("zfp-cuda-win").lock, lock_path=None, stored=stored)
 
     def applies(assignment: str) -> bool:
         table, _, rest = full_key(assignment.partition("=")[0]).partition(".")

@@ -88,20 +88,22 @@ def test_sanitizers_and_32_bit_programs_work(lab):
 def test_gdb_thread_sanitizer_and_qemu_work(lab):
     race = """
         #include <pthread.h>
+        #include <unistd.h>
         int n;
-        void *add(void *_) { n++; return 0; }
-        int main(void) { pthread_t t; pthread_create(&t, 0, add, 0); n++; pthread_join(t, 0); }
+        void *bump(void *_) { n++; return 0; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, bump, 0); usleep(99999); n++; pthread_join(t, 0); }
     """
     lab.write("project/race.c", race)
     lab.write("project/exit.s", ".globl _start\n_start: mov x0, #64; mov x8, #93; svc #0\n")
     script = """
         cc -g -fsanitize=thread race.c -o race
-        gdb -batch -ex 'break add' -ex run -ex delete -ex continue ./race
+        gdb -batch -ex 'break bump' -ex run -ex kill ./race
+        ./race || true
         aarch64-conda-linux-gnu-as exit.s -o exit.o
         aarch64-conda-linux-gnu-ld exit.o -o arm
         qemu-execve-aarch64 ./arm || echo "status $?"
     """
     tools = 'gdb = "*"\nqemu-execve-aarch64 = "*"\nbinutils_impl_linux-aarch64 = "*"\n'
     log = log_of(lab.json("run", lab.recipe(script, GCC + tools), "--engine", "sandbox"))
-    assert re.search(r"Breakpoint 1, add .*ThreadSanitizer: data race.*status 64", log, re.DOTALL), log
+    assert re.search(r"Breakpoint 1, bump .*ThreadSanitizer: data race.*status 64", log, re.DOTALL), log
     assert "Error disabling address space randomization" not in log

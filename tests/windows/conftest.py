@@ -1,13 +1,16 @@
 import shutil
 
 import pytest
-from windows.daemon import SERVER_2022, WindowsDaemon
-from windows.site import Site, repacked
+from windows.daemon import BASE, SERVER_2022, WindowsDaemon
+from windows.site import CMAKE, LOG, Site, repacked
 from windows.wine import PowerShell, Wine, wheel
 
 from labs.inputs.conda import host_program
+from labs.jobs.loading import load_job
 from labs.store.context import Context
 from labs.store.home import Store
+from labs.tools.windows.images import image_chain
+from labs.tools.windows.toolchain import WindowsToolchain
 from support.cli import Lab
 from support.needs import need
 from support.server import serving
@@ -61,3 +64,25 @@ def windows_lab(site, tmp_path):
     lab = Lab(site.home, tmp_path)
     lab.env = {"LAB_SETTINGS": str(site.home / "settings.toml")}
     return lab
+
+
+@pytest.fixture
+def zfp_site(site, tmp_path, monkeypatch):
+    """The daemon has zfp-cuda-win's images, and the folder zfp holds what MSBuild would print."""
+    monkeypatch.setattr(site.daemon, "images", {})
+    job = load_job("zfp-cuda-win")
+    tools = WindowsToolchain(job.recipe).tools
+    for tool in tools.values():
+        tool.adopt(job.lock.entries[tool.request])
+    site.daemon.preinstall(
+        [image.tag for image in image_chain(BASE, tools.values())],
+        {"msvc": ("19.42.34433", {}), "cuda": ("12.5, V12.5.40", tools["cuda"].arguments())},
+        {r"C:\lab\cmake\bin\cmake.bat": CMAKE},
+    )
+    for name, error in {
+        "Debug": "LNK1104: cannot open file 'stdc++.lib'",
+        "Release": "LNK1181: cannot open input file 'stdc++.lib'",
+        "MinSizeRel": "LNK1181: cannot open input file 'cudart.lib'",
+    }.items():
+        (tmp_path / "zfp").mkdir(exist_ok=True)
+        (tmp_path / f"zfp/{name}.log").write_text(LOG.format(error), newline="\r\n")

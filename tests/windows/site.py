@@ -13,6 +13,22 @@ TOOLCHAIN = {"msvc": "19.21", "cuda": "11.1", "cmake": "3.29.6", "ninja": "1.11.
 ACCEPT = ("--accept-licence", "microsoft", "--accept-licence", "nvidia")
 
 
+CMAKE = r"""@echo off
+if "%1"=="--version" echo cmake version 3.29.5
+if not "%1"=="--build" exit /b 0
+if "%4"=="" (type Debug.log) else (type %4.log)
+exit /b 1
+"""
+LOG = r"""MSBuild version 17.12.6+db5f6012c for .NET Framework
+
+  1>Checking Build System
+  Compiling CUDA source file ..\..\src\cuda_zfp\cuZFP.cu...
+C:\src\src\zfp.c(90,10): warning C4244: '=': conversion from 'size_t' to 'uint' [C:\src\build\src\zfp.vcxproj]
+  Generating Code...
+LINK : fatal error {} [C:\src\build\src\zfp.vcxproj]
+"""
+
+
 def repacked(wheel_file, inside, top, target):
     """A wheel's programs, laid out as in their makers' own archive."""
     with zipfile.ZipFile(wheel_file) as source, zipfile.ZipFile(target, "w") as archive:

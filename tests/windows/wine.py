@@ -14,6 +14,7 @@ from support.needs import need
 WHEELS = {
     "cmake==3.29.6": "915f9ccaa89a4578170f2f7096a90fe44e3f2c84e80e1b9e1172f8de796f75b8",
     "ninja==1.11.1.1": "95da904130bfa02ea74ff9c0116b4ad266174fafb1c707aa50212bc7859aebf1",
+    "nvidia-cuda-nvcc==13.0.88": "7c3a32c8ca9866addfd784da363ddee2f6874d560027a296f583e86a61f2d543",
 }
 
 

@@ -84,7 +84,10 @@ class DockerSession:
         self._inputs: dict[str, Any] = {}
         self.is_idle = False
         # Volumes rather than binds, so that the user is the same on any daemon.
-        private = (SOURCE_DIR, "/tmp", HOME_DIR, plan.prefix, *(() if daemon.shares_files else (FILES_DIR,)))
+        private = [SOURCE_DIR, "/tmp", HOME_DIR, plan.prefix]
+        private += [] if daemon.shares_files else [FILES_DIR]
+        # Podman would put a tmpfs of root's there and so, through the link, over /tmp.
+        private += ["/var/tmp"] if daemon.is_podman else []
         mounts = [Mount(target, None, labels=daemon.labels()) for target in private]
         write_files(plan, work / "files")
         if daemon.shares_files:  # each copy costs the daemon a process of its own
@@ -101,6 +104,9 @@ class DockerSession:
                 self._ask(self.container, ["/bin/chmod", "777", *foreign], user="0")
         if not daemon.shares_files:
             copy_in(daemon, self.container, work / "files", FILES_DIR)
+            if daemon.is_podman:  # which gives an empty volume to the container's user
+                with docker_errors("start a container"):
+                    self._ask(self.container, ["/bin/chmod", "555", FILES_DIR])
         if any((work / "src").iterdir()):
             copy_in(daemon, self.container, work / "src", SOURCE_DIR, UID)
 
@@ -112,8 +118,9 @@ class DockerSession:
             nonlocal peak
             if time.monotonic() - started < _FIRST_LOOK_SECONDS:
                 return False
-            used = self.api.stats(container, stream=False, one_shot=True).get("memory_stats", {}).get("stats", {})
-            peak = max(peak, used.get("anon") or used.get("total_rss") or 0)
+            memory = self.api.stats(container, stream=False, one_shot=True).get("memory_stats", {})
+            kinds = memory.get("stats") or {"anon": memory.get("usage")}  # Podman gives only the sum
+            peak = max(peak, kinds.get("anon") or kinds.get("total_rss") or 0)
             return False  # the kernel enforces the limit
 
         with docker_errors(f"run the step {step.name!r}"):
