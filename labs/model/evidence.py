@@ -17,6 +17,8 @@ class ProgramUse(Struct, frozen=True, kw_only=True):
     """How often it did work. Being asked its version is none."""
     checks: int = 0
     """How many of those were a build system's feature checks."""
+    is_native: bool = False
+    """Whether it was told to compile for the machine's own processor, as by -march=native."""
 
 
 class FailedCommand(Struct, frozen=True, kw_only=True):

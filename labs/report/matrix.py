@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from labs.experiments.matrix.axes import Axis
+from labs.experiments.matrix.axes import Axis, axis_key, tool_of
 from labs.experiments.matrix.groups import Group, Result
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
@@ -92,11 +92,12 @@ class MatrixView:
     def versions(self) -> list[str]:
         """What each request that is not exact came to."""
         found = {
-            f"{axis.tool} {value} is {version}": None
+            f"{tool} {value.removeprefix('==') or '(none)'} is {version}": None
             for place, axis in enumerate(self.axes)
             for result in self.sweep.results
-            if result.snapshot and (version := result.snapshot.tools.get(axis.tool or ""))
-            if (value := _value(axis, result.cell.values[place])) != version
+            for key, value in axis.settings(result.cell.values[place]).items()
+            if result.snapshot and (version := result.snapshot.tools.get(tool := tool_of(axis_key(key)) or ""))
+            if value.removeprefix("==") != version
         }
         return list(found)
 

@@ -44,12 +44,13 @@ def answer(found: Verification) -> str:
         return "not verified: the first build did not pass."
     if last.status != "passed":
         return "not verified: only the first build passed. `--vary` with one condition at a time tells why."
-    if which == "first":
-        return "not verified: no file matches the artifact patterns."
+    if found.gap and not artifacts.differ:
+        return f"not verified: {found.gap}."
     differing = len(artifacts.changed) + len(artifacts.added) + len(artifacts.removed)
     total = differing + len(artifacts.identical)
     count = f"{total} artifact{'s' * (total != 1)}"
     if not found.reproducible:
         return f"not reproducible: {differing} of {count} differ{'s' * (differing == 1)}."
     missed = ", ".join(found.variation.not_varied)
-    return f"reproducible: {count}, identical in both builds{f' (not varied: {missed})' if missed else ''}."
+    scope = " on this processor only, because of -march=native" if found.is_native else ""
+    return f"reproducible{scope}: {count}, identical in both builds{f' (not varied: {missed})' if missed else ''}."

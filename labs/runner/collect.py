@@ -15,8 +15,24 @@ _MOST_LINKS = 40
 
 def find(root: Path, pattern: str, *, ignore_case: bool = False) -> dict[str, Path]:
     """The files that match, by their path in the tree. `**` spans folders, and a folder means all in it."""
-    parts = [part for part in re.split(r"[/\\]", pattern) if part not in ("", ".")]
-    return dict(sorted(_matches(root, [], parts, str.lower if ignore_case else str)))
+    return dict(sorted(_matches(root, [], _parts(pattern), str.lower if ignore_case else str)))
+
+
+def covers(pattern: str, path: str, *, ignore_case: bool = False) -> bool:
+    """Whether `find` would give this path for the pattern."""
+    fold = str.lower if ignore_case else str
+    names, reached = fold(path).split("/"), {0}
+    for part in _parts(fold(pattern)):
+        if part == "**":
+            reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))
+        else:
+            left = ((at, names[at]) for at in reached if at < len(names))
+            reached = {at + 1 for at, name in left if name == part or fnmatch.fnmatchcase(name, part)}
+    return bool(reached)
+
+
+def _parts(pattern: str) -> list[str]:
+    return [part for part in re.split(r"[/\\]", pattern) if part not in ("", ".")]
 
 
 def _matches(

@@ -143,3 +143,20 @@ def test_a_wrong_value_spoils_only_its_cell(plan):
 def test_refusals(plan, text, arguments, options, message):
     with pytest.raises(UsageError, match=message):
         plan(text, *arguments, **options)
+
+
+@pytest.mark.parametrize(
+    "axes", [["gcc=13,15", "clang=18"], ["compiler=gcc-13,GCC 15,clang@18"], ["compiler=gcc13,gcc=15,clang=18"]]
+)
+@pytest.mark.parametrize("head", ["", "toolchain.gcc = '11'", "toolchain.clang = '17'"])
+def test_several_compilers_are_one_axis(plan, head, axes):
+    matrix = plan(head, *axes)
+    used = [(recipe.compiler, recipe.tools[recipe.compiler].version) for recipe in recipes(matrix)]
+    assert used == [("gcc", "13"), ("gcc", "15"), ("clang", "18")]
+    assert [matrix.swept_tools(cell) for cell in matrix.cells] == [["gcc"], ["gcc"], ["clang"]]
+
+
+def test_an_exclusion_can_name_one_of_the_joined_compilers(plan):
+    matrix = plan("[matrix]\ngcc = [13, 15]\nclang = [18]\nenv.A = [1, 2]\nexclude = [{ gcc = 13, env.A = 2 }]")
+    assert [cell.values for cell in matrix.cells][:2] == [("gcc-13", "1"), ("gcc-15", "1")]
+    assert len(matrix.cells) == 5

@@ -125,3 +125,21 @@ def test_without_the_libraries_it_says_that_the_clock_was_not_varied(lab, monkey
 @pytest.mark.slow
 def test_zfp_is_reproducible(lab, engine):
     assert lab.json("verify", "zfp", "--engine", engine)["reproducible"]
+
+
+@container
+@pytest.mark.parametrize(
+    ("patterns", "reason"), [(["out", "lib/*.so"], "pattern lib/*.so"), (["*.h"], "a file of the source")]
+)
+def test_artifacts_that_show_nothing_are_not_reproducible(lab, patterns, reason):
+    lab.write("src/a.h", "")
+    lab.recipe("echo same > out", f"source.path = 'src'\ncollect.artifacts = {patterns}")
+    found = lab.json("verify", "recipe.toml", "--vary", "cpus", status=1)
+    assert found["reproducible"] is False and reason in found["reason"]
+
+
+@container
+def test_a_build_for_this_very_processor_says_so(lab):
+    lab.write("src/Makefile", "out:\n\t@echo 'int a;' >a.c; $(CC) -march=native -c a.c -o out")
+    found = lab.json("verify", lab.recipe("make", GCC + OUT), "--vary", "cpus")
+    assert "on this processor only" in found["reason"] and "processor" in found["not_varied"]

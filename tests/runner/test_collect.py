@@ -3,7 +3,7 @@ import os
 import pytest
 
 from labs.model.plan import SOURCE_DATE_EPOCH
-from labs.runner.collect import find
+from labs.runner.collect import covers, find
 from labs.runner.junit import read_results
 
 
@@ -59,3 +59,12 @@ def test_results_that_came_with_the_source_do_not_count(tmp_path):
     (tmp_path / "j.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
     os.utime(tmp_path / "j.xml", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
     assert read_results(tmp_path, ["j.xml"]) == ([], ["no step wrote the JUnit file j.xml"])
+
+
+@pytest.mark.parametrize("pattern", ["a", "a/*", "**/c.o", "*/b/*.o", "a/**", "*.o", "**", "a/**/b", "b", "./d.o"])
+def test_a_pattern_covers_the_paths_that_it_finds(tmp_path, pattern):
+    paths = ["a/b/c.o", "a/c.o", "d.o"]
+    for path in paths:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).touch()
+    assert [path for path in paths if covers(pattern, path)] == list(find(tmp_path, pattern))

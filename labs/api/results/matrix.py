@@ -63,6 +63,8 @@ class MatrixResult(Result):
         self.runs = [CellRun(store, r.snapshot) if r.snapshot else CellNotStarted(r) for r in sweep.results]
         for run, result in zip(self.runs, sweep.results, strict=True):
             run.cell, run.group = cell(result), None if result.problem else view.mark(result)
+            if result.problem and run.status == "passed":  # with another tool than the one that was swept
+                run.status, run.verdict, run.reason = "error", None, result.problem
         self.groups = [
             Group(
                 name=mark,

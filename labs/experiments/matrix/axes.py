@@ -13,8 +13,9 @@ from labs.model.keys import full_key
 from labs.model.overrides import Data
 from labs.model.recipe_file import parse_toml
 from labs.model.versions import matches
+from labs.tools.compiler import DRIVERS
 
-VARIANT = "variant"
+VARIANT, COMPILER = "variant", "toolchain.compiler"
 
 Exclusion = dict[str, tuple[str, ...]]
 """By each axis's full key, the values to leave out. A cell is excluded when it matches on every key."""
@@ -34,6 +35,26 @@ class Axis:
     def tool(self) -> str | None:
         """The tool whose versions these are, if they are."""
         return tool_of(self.full_key)
+
+    def settings(self, value: str) -> dict[str, str]:
+        """What one of its values sets. On the axis `compiler`, "gcc-13" chooses a compiler and its version."""
+        named = re.fullmatch(r"(gcc|clang)[-@=: ]*([\d*<>].*)", value.lower())
+        if named and self.full_key == COMPILER:
+            return {named[1]: named[2], self.key: named[1]}
+        return {self.key: value}
+
+
+def with_compilers_joined(axes: Sequence[Axis]) -> list[Axis]:
+    """`gcc=13,15 clang=18` means three compilers. Crossed, each cell would have two and use only one."""
+    compilers = [axis for axis in axes if axis.tool in DRIVERS]
+    if len(compilers) < 2 or any(axis.full_key == COMPILER for axis in axes):
+        return list(axes)
+    if any("" in axis.values for axis in compilers):  # it says by itself which cells lack which
+        return list(axes)
+    values = tuple(f"{axis.tool}-{value.removeprefix('==')}" for axis in compilers for value in axis.values)
+    return [
+        Axis("compiler", values) if axis is compilers[0] else axis for axis in axes if axis is not compilers[1]
+    ]
 
 
 def axis_key(key: str) -> str:
@@ -118,6 +139,8 @@ def excludes(exclusion: Exclusion, cell: Mapping[str, str]) -> bool:
     """A tool's "9" also leaves out 9.3 and 9.5.0. An exclusion that names an axis which is not in use is idle."""
 
     def covers(key: str, written: str) -> bool:
+        if key == COMPILER and cell[key].lower().startswith(written) and written in DRIVERS:
+            return True
         return written == cell[key] or bool(tool_of(key) and matches(written, cell[key].removeprefix("==")))
 
     return all(key in cell and any(covers(key, value) for value in values) for key, values in exclusion.items())
@@ -132,6 +155,7 @@ def _merged(axes: Sequence[Axis]) -> list[Axis]:
 
 
 def _require_axes(exclusion: Exclusion, axes: Sequence[Axis], label: str) -> None:
-    for key in exclusion.keys() - {axis.full_key for axis in axes}:
+    keys = {axis_key(key) for axis in axes for value in axis.values for key in axis.settings(value)}
+    for key in exclusion.keys() - keys:
         name = key.removeprefix("toolchain.")
         raise UsageError(f"{label} names {name!r}, which is no axis.", did_you_mean(name, [a.key for a in axes]))

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.experiments.matrix import axes as written
-from labs.experiments.matrix.axes import VARIANT, Axis, Exclusion
+from labs.experiments.matrix.axes import COMPILER, VARIANT, Axis, Exclusion
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
 from labs.model.errors import UsageError, did_you_mean
@@ -22,6 +22,7 @@ from labs.model.recipe_file import build_recipe, parse_toml, recipe_data, varian
 from labs.model.versions import version_key
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
+from labs.tools.compiler import DRIVERS
 
 MOST_CELLS = 1000
 BASE = "base"
@@ -44,6 +45,18 @@ class Matrix:
     cells: tuple[Cell, ...]
     held: tuple[str, ...]
     """Settings that keep a swept tool's companions from moving with it."""
+
+    def swept_tools(self, cell: Cell) -> list[str]:
+        """The tools that the cell is there to try."""
+        if not cell.job:
+            return []
+        chosen = {written.axis_key(key): value for key, value in _settings(self.axes, cell.values).items()}
+        tools = [tool for key, value in chosen.items() if value and (tool := written.tool_of(key))]
+        compiler = cell.job.recipe.compiler
+        is_the_variants = VARIANT in chosen and compiler != self.job.recipe.compiler
+        if compiler and (COMPILER in chosen or is_the_variants):
+            return [compiler, *(tool for tool in tools if tool not in DRIVERS)]
+        return tools
 
     def label(self, cell: Cell) -> str:
         pairs = zip(self.axes, cell.values, strict=True)
@@ -92,13 +105,19 @@ def plan_matrix(
         recipe = with_overrides(job, sets, source).recipe
     swept = [axis.tool for axis in axes if "all" in axis.values]
     axes = [_expanded(ctx, axis, recipe, variants_of(data, job.name)) for axis in axes]
+    swept_axes = axes
+    # A recipe that has both compilers may well use both.
+    if COMPILER not in fixed and not DRIVERS.keys() <= recipe.toolchain.keys():
+        axes = written.with_compilers_joined(axes)
     rows = _combinations(axes, exclusions, exclude, fixed)
-    held = _held(recipe, axes, rows, swept)
+    held = _held(recipe, swept_axes, [_settings(axes, values) for values in rows], swept)
     cells = []
     for values in rows:
-        chosen = {axis.key: value for axis, value in zip(axes, values, strict=True)}
+        chosen = _settings(axes, values)
         variant = chosen.pop(VARIANT, None)
-        settings = [*(f"{key}={value}" for key, value in chosen.items()), *held]
+        keys = {written.axis_key(key) for key in chosen}
+        applying = [one for one in held if not one.startswith("clang.") or "toolchain.clang" in keys]
+        settings = [*(f"{key}={value}" for key, value in chosen.items()), *applying]
         try:
             start = job if variant is None else _as_variant(job, data, variant)
             if given:
@@ -111,6 +130,11 @@ def plan_matrix(
     if not any(cell.job for cell in cells):
         raise UsageError(cells[0].problem)
     return Matrix(job, tuple(axes), tuple(cells), held)
+
+
+def _settings(axes: Sequence[Axis], values: Sequence[str]) -> dict[str, str]:
+    pairs = zip(axes, values, strict=True)
+    return {key: text for axis, value in pairs for key, text in axis.settings(value).items()}
 
 
 def _expanded(ctx: Context, axis: Axis, recipe: Recipe, variants: dict[str, Data]) -> Axis:
@@ -134,7 +158,11 @@ def _combinations(
         raise UsageError(f"These axes make {count} combinations, and the limit is {MOST_CELLS}.", "Shorten one.")
     keys = [axis.full_key for axis in axes]
     rows = {
-        values: {**fixed, **dict(zip(keys, values, strict=True))}
+        values: {
+            **fixed,
+            **{written.axis_key(key): value for key, value in _settings(axes, values).items()},
+            **dict(zip(keys, values, strict=True)),
+        }
         for values in itertools.product(*(axis.values for axis in axes))
     }
     for argument in arguments:
@@ -149,15 +177,16 @@ def _combinations(
 
 
 def _held(
-    recipe: Recipe, axes: Sequence[Axis], rows: Sequence[tuple[str, ...]], swept: Sequence[str | None]
+    recipe: Recipe, axes: Sequence[Axis], rows: Sequence[dict[str, str]], swept: Sequence[str | None]
 ) -> tuple[str, ...]:
     keys = {axis.full_key for axis in axes}
     if VARIANT in keys:  # a variant may choose the companion itself
         return ()
     held = []
-    for place, axis in enumerate(axes):
+    for axis in axes:
         if axis.tool and axis.tool in swept:
-            versions = [row[place][2:] for row in rows if row[place].startswith("==")]
+            kept = {row.get(axis.key, row.get(axis.tool, "")).removeprefix("==") for row in rows}
+            versions = [value[2:] for value in axis.values if value.startswith("==") and value[2:] in kept]
             held += held_still(recipe, axis.tool, min(versions, key=version_key)) if versions else []
     return tuple(setting for setting in held if written.axis_key(setting.partition("=")[0]) not in keys)
 

@@ -15,8 +15,10 @@ from labs.experiments.matrix.groups import Group, Result, group_results
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.runner.lock_file import add_to_lock
+from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
 from labs.store.context import Context
+from labs.tools.compiler import DRIVERS
 from labs.trials.batch import Batch
 
 _INTERRUPTED = "Interrupted."
@@ -47,7 +49,8 @@ def run_matrix(ctx: Context, matrix: Matrix, options: RunOptions, executor: Exec
     def work(cell: Cell) -> None:
         job = jobs.get(cell.values)
         refused = Result(cell, problem=cell.problem, is_refused=True)
-        result = done[cell.values] = _run(batch, cell, job, options) if job else refused
+        result = _run(batch, cell, job, options, matrix.swept_tools(cell)) if job else refused
+        done[cell.values] = result
         if not ctx.cancel.is_set():
             said = headline(result.failure) if result.failure else "could not run" if result.problem else "passed"
             ctx.observer.note(f"[{next(counter)}/{len(matrix.cells)}] {matrix.label(cell)}: {said}")
@@ -64,7 +67,7 @@ def run_matrix(ctx: Context, matrix: Matrix, options: RunOptions, executor: Exec
     return Sweep(matrix, results, group_results(results))
 
 
-def _run(batch: Batch, cell: Cell, job: Job, options: RunOptions) -> Result:
+def _run(batch: Batch, cell: Cell, job: Job, options: RunOptions, swept: Sequence[str]) -> Result:
     ctx = batch.ctx
     try:
         snapshot = batch.run(replace(job, lock_path=None), options)
@@ -80,4 +83,8 @@ def _run(batch: Batch, cell: Cell, job: Job, options: RunOptions) -> Result:
             problem=snapshot.reason or _INTERRUPTED,
             is_interrupted=snapshot.status == "interrupted",
         )
+    for tool in swept if snapshot.status == "passed" else ():
+        if unused := why_unused(snapshot, tool):
+            advice = "\nA Makefile that sets CC or CXX needs `make CC=$CC CXX=$CXX`." if tool in DRIVERS else ""
+            return Result(cell, snapshot, problem=unused + advice)
     return Result(cell, snapshot, signature(ctx.store, snapshot))

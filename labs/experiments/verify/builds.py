@@ -13,6 +13,7 @@ from labs.experiments.diff.artifacts import diff_artifacts
 from labs.experiments.diff.result import Artifacts
 from labs.experiments.verify.causes import fixed_dates
 from labs.experiments.verify.conditions import VARIATIONS, Conditions, Variation, choose_variation
+from labs.experiments.verify.gaps import is_native, why_unverifiable
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.snapshot import Snapshot
@@ -32,6 +33,9 @@ class Verification:
     variation: Variation
     artifacts: Artifacts
     notes: tuple[str, ...] = ()
+    gap: str = ""
+    """Why identical artifacts would prove nothing."""
+    is_native: bool = False
 
     @property
     def is_compared(self) -> bool:
@@ -39,7 +43,7 @@ class Verification:
 
     @property
     def reproducible(self) -> bool:
-        return self.is_compared and bool(self.artifacts.identical) and not self.artifacts.differ
+        return self.is_compared and bool(self.artifacts.identical) and not (self.artifacts.differ or self.gap)
 
 
 def verify(ctx: Context, job: Job, options: RunOptions, vary: Collection[str] = VARIATIONS) -> Verification:
@@ -62,8 +66,9 @@ def verify(ctx: Context, job: Job, options: RunOptions, vary: Collection[str] = 
         return batch.run(resolved.job, replace(options, extensions=(replace(conditions, note=note),)))
 
     first = build(variation.first, "First build of `lab verify`")
+    gap = why_unverifiable(ctx.store, first) if first.status == "passed" else ""
     if first.status != "passed" or not first.artifacts:
-        return Verification((first,), variation, Artifacts())
+        return Verification((first,), variation, Artifacts(), gap=gap)
     time.sleep(_GAP_SECONDS)
     how = "".join(f"; {name}: {text}" for name, text in variation.varied.items())
     second = build(variation.second, f"Second build of `lab verify`{how}")
@@ -71,4 +76,9 @@ def verify(ctx: Context, job: Job, options: RunOptions, vary: Collection[str] = 
         return Verification((first, second), variation, Artifacts())
     artifacts = diff_artifacts(ctx.store, first.artifacts, second.artifacts)
     notes = (*first.notes[1:], *fixed_dates(ctx.store, first, artifacts.identical))
-    return Verification((first, second), variation, artifacts, notes)
+    if native := is_native(ctx.store, first):
+        variation.not_varied["processor"] = (
+            f"-march=native or its like compiles for this one ({first.host.get('cpu', 'unknown')}), "
+            "and another gives other bytes"
+        )
+    return Verification((first, second), variation, artifacts, notes, gap, native)

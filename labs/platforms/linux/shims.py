@@ -15,8 +15,8 @@ from labs.platforms.linux.container_files import ContainerFiles
 from labs.tools.compiler import DRIVERS, PACKAGES_DIR
 
 SHIM_DIR = f"{FILES_DIR}/shims"
-LAUNCHER_FILE = "launcher/ccache"
-"""If the plan has this link, each compile goes through it."""
+LAUNCHER_FILE = "launcher"
+"""If the plan has this script, each compile reads it first. It may set `_launcher` to a program to go through."""
 
 _COMPILER = re.compile(r"(?:[\w.]+-)*(?:cc|c\+\+|gcc|g\+\+|gfortran|clang|clang\+\+)(?:-[\d.]+)?")
 _BUILD_TOOLS = {"cmake": ("cmake", "ctest", "cpack"), "ninja": ("ninja",), "make": ("make",), "meson": ("meson",)}
@@ -42,7 +42,12 @@ esac
   echo "$_kind $_name" >>{EVIDENCE_DIR}/log
 }} 2>/dev/null
 [[ $_is_compiler && $_kind == run ]] || exec "$_program" "$@"
-_launcher=; [[ ! -x {FILES_DIR}/{LAUNCHER_FILE} ]] || _launcher={FILES_DIR}/{LAUNCHER_FILE}
+_launcher=
+if [[ " $* " == *"=native "* ]]; then
+  {{ echo "native $_name" >>{EVIDENCE_DIR}/log; }} 2>/dev/null
+elif [[ -f {FILES_DIR}/{LAUNCHER_FILE} ]]; then
+  . {FILES_DIR}/{LAUNCHER_FILE}
+fi
 {{ $_launcher "$_program" "$@" 2>&219 219>&- && exit; _status=$?; }} 219>&2 2>/dev/null
 {{
   _record=failed.$$.$RANDOM _settings=()

@@ -51,7 +51,8 @@ def _programs(watched: dict[str, ProgramUse], counts: Counter[str]) -> tuple[Pro
     for name, program in watched.items():
         so_far, checks = found.get(program.path, program), counts[f"check {name}"]
         runs = so_far.runs + counts[f"run {name}"] + checks
-        found[program.path] = replace(so_far, runs=runs, checks=so_far.checks + checks)
+        is_native = so_far.is_native or f"native {name}" in counts
+        found[program.path] = replace(so_far, runs=runs, checks=so_far.checks + checks, is_native=is_native)
     return tuple(found[path] for path in sorted(found))
 
 

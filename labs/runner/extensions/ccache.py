@@ -10,7 +10,7 @@ from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker
 from labs.jobs.job import Job, RunExtension
 from labs.model.lock import Entry
-from labs.model.plan import CACHE_DIR, TOOLS_DIR, Layer, Plan
+from labs.model.plan import CACHE_DIR, FILES_DIR, TOOLS_DIR, Layer, Plan
 from labs.model.platform import LINUX
 from labs.platforms.linux.shims import LAUNCHER_FILE
 from labs.store.context import Context
@@ -18,8 +18,35 @@ from labs.store.home import digest
 from labs.tools.layer_edit import hide_dependencies
 
 _MOUNT_POINT = f"{TOOLS_DIR}/compiler-cache"
-# The direct mode remembers which headers a file included, and misses a new one that comes earlier on the path.
-_SETTINGS = {"CCACHE_NODIRECT": "1", "CCACHE_NOINODECACHE": "1"}
+# Assembler files are not preprocessed, and -P hides which files were read.
+_LAUNCH = f"""\
+case " $* " in
+  *".s "* | *" -P "* | *" @"*) ;;
+  *" -c "*) _launcher={_MOUNT_POINT}/bin/ccache ;;
+esac
+"""
+# ccache's direct mode misses a new header that hides an old one, and its preprocessor mode misses a change to
+# a comment, an indent or a macro, which can be what a warning is about. So the direct mode is off, and this
+# adds the project's files themselves to the preprocessor's messages, which ccache hashes too. If it fails, as
+# it does for what only the assembler would read, nothing is cached.
+_PREPROCESS = r"""#!/bin/bash -p
+set -o pipefail
+command=()
+while (($#)); do
+  if [[ $1 == -o ]]; then exec >"$2"; shift; else command+=("$1"); fi
+  shift
+done
+exec 219>&1
+"${command[@]}" | tee /dev/fd/219 |
+  LC_ALL=C sed -n -e '/\.include[ \t]*\\"/q1' -e '/^# 1 "/!d' -e '/^# 1 "\(<\|\/usr\/\|\/opt\/lab\/[^p]\)/d' \
+    -e 's/^# 1 "\(.*[^/]\)".*/\1/p' | xargs -r -d '\n' sha256sum -- >&2
+"""
+_SETTINGS = {
+    "CCACHE_DIR": CACHE_DIR,
+    "CCACHE_NODIRECT": "1",
+    "CCACHE_NOINODECACHE": "1",
+    "CCACHE_PREFIX_CPP": f"{FILES_DIR}/preprocess",
+}
 
 
 class CompilerCache(RunExtension, frozen=True, kw_only=True):
@@ -51,13 +78,13 @@ class CompilerCache(RunExtension, frozen=True, kw_only=True):
         wrappers = {name: text for name, text in plan.files.items() if not name.startswith("steps/")}
         # By default ccache knows a compiler by the size and time of its driver, which says too little here.
         toolchain = digest([layer.key for layer in plan.all_layers], wrappers, plan.links)
-        program = f"{_MOUNT_POINT}/bin/ccache"
         # A build that finds ccache uses it in its own way, so only a recipe that asks for it can see it.
-        visible = {"bin/ccache": program} if job.recipe.container.ccache else {}
+        visible = {"bin/ccache": f"{_MOUNT_POINT}/bin/ccache"} if job.recipe.container.ccache else {}
         return replace(
             plan,
             layers=(*plan.layers, self._layer(ctx)),
-            links={**plan.links, LAUNCHER_FILE: program, **visible},
-            env={**plan.env, **_SETTINGS, "CCACHE_DIR": CACHE_DIR, "CCACHE_COMPILERCHECK": f"string:{toolchain}"},
+            files={**plan.files, LAUNCHER_FILE: _LAUNCH, "preprocess": _PREPROCESS},
+            links={**plan.links, **visible},
+            env={**plan.env, **_SETTINGS, "CCACHE_COMPILERCHECK": f"string:{toolchain}"},
             cache=cache,
         )
