@@ -14,9 +14,8 @@ class ProgramUse(Struct, frozen=True, kw_only=True):
     """The recipe's tool that provides it. None for the root's own."""
     is_compiler: bool = True
     runs: int = 0
-    """How often it did work. Being asked its version is none."""
     checks: int = 0
-    """How many of those were a build system's feature checks."""
+    """How many of those only asked its version, or were a build system's feature checks."""
     is_native: bool = False
     """Whether it was told to compile for the machine's own processor, as by -march=native."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,11 +12,13 @@ import msgspec
 from labs.model.findings import Findings
 from labs.model.snapshot import Snapshot, StepResult
 from labs.model.units import format_duration, format_size
+from labs.report.backtrace import backtrace_text
 from labs.report.places import RunPlaces, here
 from labs.store.home import Store
+from labs.store.objects import object_path
 from labs.store.runs import log_path
 
-_MOST_LISTED = 10
+_MOST_LISTED, _MOST_BACKTRACES = 10, 3
 _VERDICTS = {
     "reproduced": "reproduced",
     "different-failure": "different failure",
@@ -100,6 +103,15 @@ class RunView:
     def artifacts(self) -> list[tuple[str, str, str]]:
         return [(file.path, format_size(file.size), file.sha256[:12]) for file in self.run.artifacts]
 
+    @property
+    def failed_line(self) -> str:
+        step = self.run.failed_step
+        return f"line {step.line}: {step.command}" if step and step.line else ""
+
+    @property
+    def backtraces(self) -> list[str]:
+        return [backtrace_text(crash) for crash in self.run.crashes[:_MOST_BACKTRACES]]
+
     def script(self, step: StepResult) -> str:
         return next((planned.run for planned in self.run.recipe.steps if planned.name == step.name), "")
 
@@ -122,6 +134,7 @@ class RunView:
         rows.append(("container", ", ".join(filter(None, [container.os, root, *container.apt]))))
         rows += [(f"${name}", value) for name, value in self.run.recipe.env.items()]
         version = host.pop("lab", "")
+        host.pop("cpu_flags", None)  # too long to read
         if host.get("memory", "").isdecimal():
             host["memory"] = format_size(int(host["memory"]))
         rows += [("host", ", ".join(f"{name} {value}" for name, value in host.items())), ("lab", version)]
@@ -138,6 +151,11 @@ def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
         rows += [row for row in view.environment if row[0] not in run.tools]
     for step in run.steps:
         rows += [("step", step_line(step)), *([("", str(view.log(step)))] if full else [])]
+    rows.append(("stopped", view.failed_line and f"at {view.failed_line}"))
+    rows += [
+        ("command", f"cd {shlex.quote(c.folder)} && {shlex.join(c.argv)}") for c in run.failed_commands if full
+    ]
+    rows += [("crash", f"{file.path} is kept as {object_path(store, file.sha256)}") for file in run.crash_files]
     rows += [("tests", view.tests), *(("failed", name) for name in _first(list(run.failed_tests), full))]
     artifacts = [f"{path} ({size}, {sha256})" for path, size, sha256 in view.artifacts]
     rows += [*(("artifact", line) for line in _first(artifacts, full)), *(("note", note) for note in run.notes)]
@@ -146,7 +164,7 @@ def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
         from labs.report.explain import explain_text
 
         parts.append(explain_text(view.findings).rstrip())
-    return "\n\n".join(filter(None, [*parts, _last_lines(view)]))
+    return "\n\n".join(filter(None, [*parts, *view.backtraces, _last_lines(view)]))
 
 
 def _first(lines: list[str], full: bool) -> list[str]:

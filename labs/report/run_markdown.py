@@ -22,12 +22,14 @@ def run_markdown(store: Store, run: Snapshot, *, with_id: bool = True) -> str:
     parts = [f"### {inline_code(view.title)}: {view.ending(inline_code)}"]
     parts += [code_block(text, "text") for text in (run.reason, view.expected) if text]
     parts += [explain_markdown(view.findings)] if view.findings else []
+    parts += [code_block(text, "text") for text in view.backtraces]
     parts.append(table(("Environment", ""), (_code(*row) for row in view.environment)))
     if run.steps:
         rows = [(inline_code(step.name), step.status, format_duration(step.seconds)) for step in run.steps]
         parts.append(table(("Step", "Status", "Took"), rows))
     if (step := run.failed_step) and view.script(step):
         parts += [f"{inline_code(step.name)} ran:", code_block(view.script(step))]
+        parts += [f"It stopped at line {step.line}."] if step.line else []
     parts += [f"Tests: {view.tests}"] if view.tests else []
     if failed := run.failed_tests:
         parts += ["\n".join(f"- {inline_code(name)} failed" for name in failed[:_MOST_LISTED]), _more(len(failed))]

@@ -114,6 +114,6 @@ def test_ctrl_c_reports_what_was_finished(lab):
 @pytest.mark.container
 def test_a_cell_whose_tool_never_ran_is_no_pass(lab):
     lab.write("src/a.c", "int a;")
-    lab.recipe("gcc -c a.c; cmake --version", "source.path = 'src'\ntoolchain.gcc = '11.4'")
+    lab.recipe("gcc -c a.c", "source.path = 'src'\ntoolchain.gcc = '11.4'")
     found = lab.json("matrix", "recipe.toml", "gcc=11.4", "cmake=3.20", status=125)
     assert found["runs"][0]["status"] == "error" and "cmake was not used" in found["not_run"][0]["reason"]

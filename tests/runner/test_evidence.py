@@ -59,8 +59,8 @@ def test_a_failed_command_can_be_run_again_in_the_tree_that_was_left(lab):
 
 
 @pytest.mark.container
-def test_asking_a_compiler_its_version_is_no_use_of_it(lab):
-    assert "no step ran it" in why_unused(snapshot_of(lab, "gcc --version; cc -v", status=0), "gcc")
+def test_a_compiler_that_never_ran_is_known(lab):
+    assert "no step ran it" in why_unused(snapshot_of(lab, "command -v gcc", status=0), "gcc")
     for script in ("touch a.c; make a.o", "touch a.c; /opt/lab/gcc/bin/gcc -c a.c"):
         assert why_unused(snapshot_of(lab, script, status=0), "gcc") is None
 

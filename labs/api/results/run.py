@@ -42,10 +42,15 @@ class RunResult(Result):
         self.hints, self.notes = run.hints, run.notes
         self.steps: list[StepResult] = [replace(step, log=str(log_path(store, run, step))) for step in run.steps]
         self.tests, self.failed_tests = TestCounts(**run.test_counts), run.failed_tests
-        self.artifacts = [
-            Artifact(**asdict(file), stored=None if run.bundle else object_path(store, file.sha256))
-            for file in run.artifacts
-        ]
+        self.artifacts, self.crash_files = (
+            [
+                Artifact(**asdict(file), stored=None if run.bundle else object_path(store, file.sha256))
+                for file in files
+            ]
+            for files in (run.artifacts, run.crash_files)
+        )
+        self.programs, self.failed_commands, self.crashes = run.programs, run.failed_commands, run.crashes
+        self.incremental = run.incremental
 
     @property
     def snapshot(self) -> Snapshot:

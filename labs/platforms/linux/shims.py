@@ -31,7 +31,7 @@ _WATCH = f"""\
 _kind=run
 case " $* " in
   " -v " | " -V " | *" --version "* | *" --help "* | *" -dump"*"version "* | *" -dumpmachine "* | \\
-  *" -print-"* | *" --print-"*) exec "$_program" "$@" ;;
+  *" -print-"* | *" --print-"*) _kind=check ;;
 esac
 case "$PWD/ $* " in
   */CMakeTmp/* | */CMakeScratch/* | */CMakeFiles/*/CompilerId* | */meson-private/* | *" conftest"* | *" - "* | \\
