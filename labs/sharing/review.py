@@ -54,6 +54,11 @@ class Patterns:
             )
 
 
+def shown(record: SourceRecord, entry: TreeEntry) -> str:
+    """A file's path in the work tree, which is how the user names it."""
+    return posixpath.join(posixpath.dirname(record.dest) if record.is_file else record.dest, entry.path)
+
+
 @dataclass
 class Review:
     """Gathers what would leave, and what about it is private."""
@@ -71,13 +76,13 @@ class Review:
 
     def source(self, access: Access, source: Source, record: SourceRecord, entries: Sequence[TreeEntry]) -> None:
         standing = Standing(self.ctx, access, source, record, entries)
+        # `dest` may give a plain file another name.
+        own_name = os.fsencode(os.path.basename(source.path or "")) if record.is_file else b""
         for entry in entries:
             self.ctx.check_cancel()
-            name, content = (
-                posixpath.join(record.dest, entry.path),
-                objects.checked_path(self.ctx.store, entry.sha256),
-            )
-            problem = files.concern(entry.name, content, self.rules, is_upstream=standing.is_upstream(entry))
+            name, content = shown(record, entry), objects.checked_path(self.ctx.store, entry.sha256)
+            is_upstream = standing.is_upstream(entry)
+            problem = files.concern(own_name or entry.name, content, self.rules, is_upstream=is_upstream)
             self.add(name, problem or standing.concern(entry))
             self.untracked += [name] if standing.is_untracked(entry) else []
 

@@ -107,7 +107,9 @@ class Standing:
         found = {}
         for entry in self.entries if self.folder else ():
             with contextlib.suppress(OSError):
-                found[entry.name] = os.lstat(f"{self.folder}/{entry.path}")
+                found[entry.name] = os.lstat(
+                    str(self.folder) if self.record.is_file else f"{self.folder}/{entry.path}"
+                )
         return found
 
     @functools.cached_property
@@ -118,6 +120,8 @@ class Standing:
     @functools.cached_property
     def _modes_tell(self) -> bool:
         """Under a umask of 077, every file is its owner's alone."""
+        if self.record.is_file and self.folder:
+            return bool(self.folder.parent.stat().st_mode & 0o044)
         files = (self._on_disk.get(entry.name) for entry in self.entries if entry.kind in ("file", "program"))
         return any(facts and facts.st_mode & 0o044 for facts in files)
 

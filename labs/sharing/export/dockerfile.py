@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
@@ -196,8 +197,8 @@ def _dockerfile(
     ]
     for step in steps:
         limit = ["/usr/bin/timeout", "-k", "5", str(math.ceil(step.timeout))] if step.timeout else []
-        words = ", ".join(f'"{word}"' for word in ("/bin/bash", f"{FILES_DIR}/offline", *limit, *step.argv))
-        lines += ["", _comment(f"Step: {step.name}"), f"RUN [{words}]"]
+        words = json.dumps(["/bin/bash", f"{FILES_DIR}/offline", *limit, *step.argv])
+        lines += ["", _comment(f"Step: {step.name}"), f"RUN {words}"]
     return "\n".join(lines) + "\n"
 
 

@@ -16,6 +16,7 @@ import jinja2
 from labs.inputs.access import local_path, repository_around
 from labs.inputs.download import without_credentials
 from labs.inputs.git import GitError, git
+from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, MayBePrivate, UsageError
 from labs.model.keys import full_key
@@ -24,6 +25,7 @@ from labs.privacy import secrets
 from labs.privacy.personal import personal_rules
 from labs.privacy.scrub import first_match
 from labs.runner.dry_run import describe
+from labs.runner.extensions.chosen import extensions_of
 from labs.sharing.review import Patterns
 from labs.store.context import Context
 from labs.store.home import digest
@@ -155,8 +157,11 @@ def _from_the_top(setting: str, folder: str) -> str:
 
 
 def _is_whole(ctx: Context, job: Job, until: str | None) -> bool:
+    options = RunOptions(locked=True, until=until)
     try:
-        describe(ctx, job, RunOptions(locked=True, until=until))
+        describe(ctx, job, options)
+        for extension in extensions_of(job, options):
+            extension.resolve(ctx, job, Locker(ctx, job.lock, frozen=True))
     except LabError:
         return False
     return True
@@ -197,7 +202,7 @@ def _require_public(request: Request) -> None:
 
 def _reads_history(source: Source) -> bool:
     is_local = source.path is not None or (source.git is not None and local_path(source.git) is not None)
-    return is_local and bool(source.rev)
+    return is_local and bool(source.rev or source.git_metadata)
 
 
 def _uses_lfs(folder: Path | None) -> bool:
