@@ -176,3 +176,13 @@ def test_time_that_lab_spends_waiting_for_a_pager_is_not_the_steps(lab, engine):
 def test_artifacts_may_have_any_name_and_neighbours(run):
     found = run(r"echo > 'a\..\b'; mkfifo pipe; ln pipe again", "[collect]\nartifacts = ['*']")
     assert [file["path"] for file in found["artifacts"]] == [r"a\..\b"]
+
+
+@pytest.mark.slow
+def test_zfp_gives_the_same_bytes_on_every_engine(lab, podman):
+    def built(engine, **env):
+        run = lab.json("run", "zfp", "--engine", engine, env=env)
+        return run["host"]["engine"].split()[0], [(file["path"], file["sha256"]) for file in run["artifacts"]]
+
+    found = dict([built("sandbox"), built("docker"), built("docker", DOCKER_HOST=podman)])
+    assert found["bubblewrap"] == found["docker"] == found["podman"] != []
