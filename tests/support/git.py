@@ -1,7 +1,10 @@
 """Real git repositories."""
 
+import os
 import subprocess
 from pathlib import Path
+
+from support.server import QuietHandler
 
 
 class Repo:
@@ -23,3 +26,34 @@ class Repo:
         self("add", "--all")
         self("commit", "--quiet", "--allow-empty", "--message", message)
         return self("rev-parse", "HEAD")
+
+
+class GitHandler(QuietHandler):
+    """Serves a folder's files, and its repositories by git's smart protocol."""
+
+    def do_GET(self):
+        if self.path.endswith("?service=git-upload-pack"):
+            self.do_POST()
+        else:
+            super().do_GET()
+
+    def do_POST(self):
+        path, _, query = self.path.partition("?")
+        env = {"PATH": os.environ["PATH"], "GIT_PROJECT_ROOT": self.directory, "GIT_HTTP_EXPORT_ALL": "1"}
+        env |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command}
+        env |= {
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+        }
+        env["HTTP_CONTENT_ENCODING"] = self.headers.get("Content-Encoding", "")
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        said = subprocess.run(
+            ["git", "http-backend"], input=sent, env=env, capture_output=True, check=False
+        ).stdout
+        head, _, body = said.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        self.send_response(int(headers.pop("Status", "200").split()[0]))
+        for name, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)

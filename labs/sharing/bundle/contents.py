@@ -15,6 +15,7 @@ from labs.inputs.archive import fetch_archive
 from labs.inputs.conda import fetch_package
 from labs.inputs.download import download_path, without_credentials
 from labs.inputs.patches import patched
+from labs.inputs.recorded.layer import recorded_contents
 from labs.jobs.job import RunOptions
 from labs.jobs.loading import job_from_snapshot
 from labs.model.errors import LabError, UsageError
@@ -63,6 +64,8 @@ class Contents:
     excluded: dict[str, TreeEntry] = field(default_factory=dict)
     patches: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By member: the file's own name, and its sha256."""
+    recorded: dict[str, Path] = field(default_factory=dict)
+    """What the steps download, by sha256. It always goes along, since such URLs seldom last."""
 
 
 def gather(ctx: Context, snapshot: Snapshot, exclude: Patterns, *, with_tools: bool) -> Contents:
@@ -85,7 +88,9 @@ def gather(ctx: Context, snapshot: Snapshot, exclude: Patterns, *, with_tools: b
         records[dest] = record
         if is_local(source):
             return replace(source, path=folder, patches=names, **_NO_ORIGIN)
-        return replace(source, git=_public(source.git), url=_public(source.url), patches=names)
+        locked = snapshot.lock.entries.get(str(LockKey.of_file(without_credentials(source.url or ""))))
+        sha256 = source.sha256 or (locked.sha256 if locked else None)
+        return replace(source, git=_public(source.git), url=_public(source.url), sha256=sha256, patches=names)
 
     container, lock = _root(recipe, snapshot.lock, with_tools)
     recipe = replace(
@@ -95,6 +100,11 @@ def gather(ctx: Context, snapshot: Snapshot, exclude: Patterns, *, with_tools: b
         container=container,
     )
     entries = {key: entry for key, entry in lock.entries.items() if not _is_local_git(key)}
+    if lock.recorded:
+        access = job_from_snapshot(ctx.store, snapshot).access(ctx)
+        for key, path in recorded_contents(ctx, access, lock.recorded).items():
+            contents.recorded[path.name] = path
+            entries[key] = replace(entries[key], sha256=path.name)  # for a repository, that of its pack
     contents.run = replace(
         snapshot, recipe=recipe, lock=replace(lock, entries=entries), sources=tuple(records.values())
     )
@@ -178,9 +188,9 @@ def downloads(ctx: Context, snapshot: Snapshot, shared: Snapshot) -> tuple[dict[
     if job:
         packages = {file for entry, file in files if entry.channel == "conda-forge" and file.sha256 in lacking}
         in_parallel(ctx, lambda file: fetch_package(ctx, file), packages)
-        for source in job.recipe.sources.values():
-            if source.sha256 in lacking:
-                fetch_archive(ctx, source, job.access(ctx))
+        for dest, source in job.recipe.sources.items():
+            if (sha256 := shared.recipe.sources[dest].sha256) in lacking:
+                fetch_archive(ctx, replace(source, sha256=sha256), job.access(ctx))
         if not all(_is_intact(paths[sha256]) for sha256 in lacking):
             fetch(ctx, resolve(ctx, job, RunOptions()))
     if lost := [file.name for _, file in files if file.sha256 in lacking and not _is_intact(paths[file.sha256])]:

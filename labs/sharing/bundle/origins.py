@@ -32,7 +32,8 @@ def registry_of(image: str) -> str | None:
 def named_downloads(recipe: Recipe, lock: Lock) -> set[str]:
     """The sha256 of each file that a run fetches."""
     archives = {source.sha256 for source in recipe.sources.values() if source.sha256}
-    return archives | {file.sha256 for entry in lock.entries.values() for file in entry.files}
+    recorded = {entry.sha256 for entry in lock.recorded.values() if entry.sha256}
+    return archives | recorded | {file.sha256 for entry in lock.entries.values() for file in entry.files}
 
 
 def may_redistribute(recipe: Recipe, entry: Entry, file: LockedFile) -> bool:

@@ -122,7 +122,7 @@ def _add_downloads(ctx: Context, bundle: Bundle) -> None:
     if not bundle.downloads:
         return
     ctx.observer.note(
-        "Tools come from the bundle itself. They match its lock, but that they are what the lock "
+        "Tools or downloads come from the bundle itself. They match its lock, but that they are what the lock "
         "calls them is the sender's word."
     )
     with open_archive(bundle.path) as archive, ctx.store.scratch() as scratch:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ from labs.diagnostics.signature import is_silent
 from labs.inputs.access import Access, is_usual_url
 from labs.model.errors import UsageError
 from labs.model.keys import full_key
-from labs.model.lock import lock_text
+from labs.model.lock import LockKey, lock_text
 from labs.model.overrides import Data
 from labs.model.recipe import Expect, Recipe
 from labs.model.recipe_file import recipe_data, recipe_toml
@@ -96,7 +97,7 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
     run = replace(run, recipe=replace(run.recipe, expect=_expectation(ctx.store, snapshot, scrubber)))
     with ctx.store.scratch() as scratch:
         files, manifest = _members(ctx.store, run, contents, scrubber, scratch)
-        for sha256, file in tools.items():
+        for sha256, file in {**contents.recorded, **tools}.items():
             files[layout.DOWNLOADS + sha256] = file
             manifest.members[layout.DOWNLOADS + sha256] = Member(sha256, file.stat().st_size)
         bundle = _write(
@@ -285,6 +286,8 @@ def _warnings(
             yield f"The URL of {key} is sent without its credentials and query. The receiver needs access to it."
     if not options.with_tools and any(entry.channel == "daemon" for entry in snapshot.lock.entries.values()):
         yield f"The image {before.container.image} came from this machine's Docker. --with-tools sends it too."
+    if hosts := sorted({urlsplit(LockKey.parse(key).url).netloc for key in snapshot.lock.recorded}):
+        yield f"What the steps download from {', '.join(hosts)} is sent as it is, repositories with their history."
     if options.with_tools and (before.container.image or before.container.rootfs):
         yield "The root file system is sent as it is. lab does not look for secrets or licences in it."
     for name, spec in before.tools.items():

@@ -26,7 +26,7 @@ _PACKAGES = (
     f"{conda.SYSROOT}=={conda.GLIBC}",
 )
 _GLIBC_PROGRAMS = ("getconf", "getent", "iconv", "ldd", "locale")
-_BASE_REVISION, _REVISION = 1, 3
+_BASE_REVISION, _REVISION = 1, 4
 
 
 class Root:
@@ -98,7 +98,8 @@ def _link_into(tree: Path, base: Path) -> None:
     layer_edit.write(tree, "usr/bin/hostname", f"#!/bin/sh\necho {HOSTNAME}\n", 0o755)
     layer_edit.write(tree, "etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
     layer_edit.write(tree, "etc/group", "root:x:0:\nnogroup:x:65534:\n")
-    layer_edit.write(tree, "etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")
+    # No name server answers. The failed query is how lab notices a step that wants to download.
+    layer_edit.write(tree, "etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
     # CMake's GNUInstallDirs picks "lib" over "lib64", as the layers have it, only where it finds such a file.
     layer_edit.write(tree, "etc/arch-release", "")
     settle_root(tree)

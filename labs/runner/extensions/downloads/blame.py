@@ -15,6 +15,10 @@ from labs.store.context import Context
 KEPT_OUTPUT = 2**16
 _MOST_LISTED = 5
 _MISSING = re.compile(r"No such file|not found|cannot find|cannot open|undefined reference")
+_ABOUT_FETCHING = re.compile(
+    r"(?i)https?://|\b(download|fetch|clon(e|ing)|resolv|network|curl|wget|checksum|recorded|by lab)"
+    r"|gzip|tar:|unzip|failed to (get|load source)"
+)
 # What git, pip and cargo say when a recorded repository or index is older than what the project now asks for.
 _OUTDATED = re.compile(
     rb"Failed to checkout tag|Remote branch \S+ not found|couldn't find remote ref|not our ref"
@@ -44,7 +48,10 @@ def may_be_for_a_download(ctx: Context, job: Job, output: bytes) -> bool:
         if error.kind in ("test", "crash", "signal")
         or (error.kind == "build" and not _MISSING.search(error.message))
     ]
-    return not findings.failed_tests and (not own or bool(re.search(rb"recorded by lab|Refused by lab", output)))
+    if own or findings.failed_tests:
+        return not findings.failed_tests and not own[0].file and bool(_ABOUT_FETCHING.search(own[0].message))
+    last = output.rstrip().rpartition(b"\n")[2].decode(errors="replace")
+    return bool(findings.errors or not last or _MISSING.search(last) or _ABOUT_FETCHING.search(last))
 
 
 def is_outdated(output: bytes) -> bool:

@@ -155,6 +155,8 @@ class ProxiedSession(SessionWrapper):
         error = self.shortfall(step, bytes(output)) if outcome.status in FAILURES else None
         if error and blame.may_be_for_a_download(self.ctx, self.job, bytes(output)):
             raise error
+        if error:
+            self.ctx.observer.warn(f"The failure seems to be the project's own, but: {error}")
         return outcome
 
     def shell(self, command: str | None, gpu: bool) -> int:

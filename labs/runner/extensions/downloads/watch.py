@@ -46,7 +46,7 @@ count; first=$tries
 ) & )
 trap : HUP INT TERM USR1 USR2
 SHLVL=$((SHLVL - 1)) "$@" 2>&4 4>&-; status=$?
-(( status )) && { count; (( tries > first )) && tell tried; }
+count; (( tries > first )) && tell tried
 exit $status
 """
 _WORTH_REPEATING_SECONDS = 120
@@ -64,17 +64,17 @@ class _Watched(SessionWrapper):
         super().__init__(inner)
         self.ctx, self.provisioned, self.afresh = ctx, provisioned, afresh
         self.began = time.monotonic()
-        self.has_looked = False
+        self.has_tried = self.has_looked = False
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
-        output, started, has_tried = bytearray(), time.monotonic(), False
+        output, started = bytearray(), time.monotonic()
 
         def listen(chunk: bytes) -> None:
-            nonlocal has_tried
-            sink(chunk.replace(_TRIED, b"").replace(_RETRYING, b""))
-            output.extend(chunk)
+            own = chunk.replace(_TRIED, b"").replace(_RETRYING, b"")
+            sink(own)
+            output.extend(own)
             del output[: -blame.KEPT_OUTPUT]
-            has_tried = has_tried or _TRIED in chunk
+            self.has_tried = self.has_tried or _TRIED in chunk
             now = time.monotonic()
             if _RETRYING in chunk and not self.has_looked and now - self.began < _WORTH_REPEATING_SECONDS:
                 self.has_looked = True
@@ -85,7 +85,11 @@ class _Watched(SessionWrapper):
             replace(step, argv=("/bin/bash", "-p", "-c", _WATCH, scope, *step.argv)), listen
         )
         job = self.provisioned.resolved.job
-        if has_tried and outcome.status in FAILURES and blame.may_be_for_a_download(self.ctx, job, bytes(output)):
+        if (
+            self.has_tried
+            and outcome.status in FAILURES
+            and blame.may_be_for_a_download(self.ctx, job, bytes(output))
+        ):
             if urls := blame.unreachable_urls(bytes(output)):
                 raise blame.not_recorded(job, step.name, urls)
             self._find_out(step, time.monotonic() - started)
