@@ -17,6 +17,7 @@ _SHORTEST = 6
 
 _NO_SECRET = re.compile(
     rb"""(?xs) (?i: on | off | yes | no | true | false | none | null | nil | auto | default ) | \d{0,3}
+    | (?i: ok | pass(?:ed)? | fail(?:ed|ure)? | error | skip(?:ped)? | success | timeout | found | missing )
     | REDACTED | [*.]+ | [\s<{\[=] .* | \$[({A-Z_].* | \$[a-z_]\w* | \$(?i:env):\w+ | \$\d | %\w+%? | @\w+@
     | (?: ~ | \.{1,2} | /[a-z]+ | [A-Za-z]: ) (?: [/\\][\w.+-]* )+ | /src"""
 )
@@ -40,9 +41,10 @@ _TOKENS = {
 }
 _QUERY_KEYS = ("token", "key", "secret", "password", "signature", "sig", "credential", "auth")
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,100})"
+_DEFAULT = r""""?\$\{\w+:?[-=]"""
 _VALUE = (
     r"""(?P<quote>\\?["'])?(?P<private>(?(quote)(?!(?P=quote))[^\n\f]{1,4000}?(?=(?P=quote))"""
-    r"""|[^\s"'`;&|()<>\0]{1,4000}(?<![,\\])))"""
+    r"""|(?:\\ |[^\s"'`;&|()<>\0]){1,4000}(?<![,\\}])))"""
 )
 
 
@@ -53,11 +55,16 @@ def looks_random(value: bytes) -> bool:
     return len(value) >= 8 and b" " not in value and bool(has_both or is_mixed)
 
 
+def _is_no_word(value: bytes) -> bool:
+    """A lower bar, for a value whose name already suggests a secret."""
+    return looks_random(value) or bool(re.fullmatch(rb"(?=\S{8})\S*?(?:[A-Z]{3}[a-z]|[a-z][A-Z]{3})\S*", value))
+
+
 def _is_secret(name: str, value: bytes, *, word_will_do: bool = True) -> bool:
     level = secrecy(name)
     if not level or _NO_SECRET.fullmatch(value):
         return False
-    return (level is Secrecy.CERTAIN and word_will_do) or looks_random(value)
+    return (level is Secrecy.CERTAIN and word_will_do) or _is_no_word(value)
 
 
 def _assigned(found: Match) -> bool:
@@ -73,13 +80,13 @@ def _configured(found: Match) -> bool:
     """As in JSON, YAML, an INI file or a header; not as in `token = next(lexer)` or "bad token: x86_64"."""
     name, text = found["name"].decode(), found.string
     starts_line = re.search(rb"(?:^|[\n\f])[ \t-]*$", text[max(0, found.start() - 40) : found.start()])
-    if found["quote"]:
-        return _is_secret(name, found["private"], word_will_do=is_password(name) or name.isupper())
-    ends = re.match(rb"""[ \t]*(?:$|[\r\n\f"'`#])""", text[found.end() : found.end() + 40])
     is_compound = is_password(name) or bool(re.search(r"[_.-]|[a-z][A-Z]", name))
+    if found["quote"]:
+        return _is_secret(name, found["private"], word_will_do=is_compound or name.isupper())
+    ends = re.match(rb"""[ \t]*(?:$|[\r\n\f"'`#])""", text[found.end() : found.end() + 40])
     if not ends or not (is_compound or (starts_line and secrecy(name) is Secrecy.CERTAIN)):
         return False
-    return _is_secret(name, found["private"], word_will_do=bool(starts_line) and is_password(name))
+    return _is_secret(name, found["private"], word_will_do=bool(starts_line) and is_compound)
 
 
 def _optional(found: Match) -> bool:
@@ -134,8 +141,16 @@ _NAMED = "a password or token"
 RULES = (
     PRIVATE_KEY,
     # A script's own ${VARIABLE} is no secret, and neither is the user "git".
-    _rule("a password in a URL", r"(?<=://)[^/\s\"'<>$:\0]*:(?![$%{])[^/\s\"'<>\0]+@", ["://"], new=b""),
+    _rule(
+        "a password in a URL",
+        r"(?<=://)[^/\s\"'<>$:\0\[]*:(?![$%{]|\d*/)(?:[^/\s\"'<>\0]+|[^@\s\"'<>\0]{1,100})@",
+        ["://"],
+        new=b"",
+    ),
     ACCESS_TOKEN,
+    _rule(
+        "an access token in a URL", r"(?<=://)[\w.-]{12,}@", ["://"], lambda found: looks_random(found[0]), new=b""
+    ),
     _rule("a user in a URL", r"(?<=://)(?!git@)[^/\s\"'<>$:\0]+@", ["://"], new=b"", stops=False),
     _rule(
         "a token in a URL",
@@ -152,19 +167,27 @@ RULES = (
         lambda found: _given(found) and not re.fullmatch(rb"[A-Z]?[a-z]+[.:]?", found["private"]),
     ),
     _rule(_NAMED, r"""(?i)\bcookie: *(?P<private>[\w.-]+=[^\r\n\f"'`]{6,})""", ["cookie:"]),
-    _rule(_NAMED, rf"{_NAME}(?::[A-Z]{{4,13}})?={_VALUE}", CLUES, _assigned),
+    _rule(_NAMED, rf"{_NAME}(?::[A-Z]{{4,13}}|[:?])?=(?:{_DEFAULT})?{_VALUE}", CLUES, _assigned),
     _rule(
         _NAMED,
         rf"""{_NAME}(?:\\?["']\]?[ \t]*[:=]>?|(?:\[\])?[ \t]+[:?]?=>?|[:=](?=[ \t]))[ \t]*{_VALUE}""",
         CLUES,
         _configured,
     ),
-    _rule(_NAMED, rf"""(?<![\w.-])(?P<name>--?[\w-]{{1,100}})(?:["'],)?[ \t]+(?!-){_VALUE}""", CLUES, _optional),
+    _rule(
+        _NAMED, rf"""(?<![\w.-])(?P<name>--?[\w-]{{1,100}})(?:["'],)?[ \t]+(?![-\\]){_VALUE}""", CLUES, _optional
+    ),
     _rule(
         _NAMED,
         rf"\b(?i:setx?|setenv|define|env|config)[ \t(]+(?:ENV\{{)?(?P<name>[\w./:-]{{1,100}})\}}?[ \t]+{_VALUE}",
         CLUES,
         _declared,
+    ),
+    _rule(
+        _NAMED,
+        r"(?i)\b(?:token|password|secret|api key)(?: is)?:? +(?P<private>[\w+/=-]{20,})(?![\w.(:])",
+        ["token", "password", "secret", "api key"],
+        lambda found: looks_random(found["private"]) and _given(found) and found["private"].count(b"_") < 2,
     ),
     _rule(_NAMED, r"<(?P<name>[\w.-]{1,100})>(?P<private>[^<\s]{1,4000})</(?P=name)>", CLUES, _optional),
     _rule(
@@ -179,9 +202,25 @@ RULES = (
     ),
     _rule(
         _NAMED,
-        r"(?:\b(?:sshpass|login)\b[^\n;|&]{0,200}? -p[ \t]*|\b(?:mysql|mariadb)[a-z]* [^\n;|&]{0,200}?(?<= )-p"
+        r"(?:\b(?:sshpass|login|twine|conan user)\b[^\n;|&]{0,200}? -p[ \t]*|\bcargo login +"
+        r"|\b(?:mysql|mariadb|7z|unrar)[a-z]* [^\n;|&]{0,200}?(?<= )-p"
+        r"|\b(?:un)?zip\b[^\n;|&]{0,200}? -P +|\bsigntool\b[^\n;|&]{0,200}? /p +"
         r"|\bredis-cli\b[^\n;|&]{0,200}? -a +|(?<= pass:)|\b(?:login \S+|machine \S+) password +)(?!-)" + _VALUE,
-        ["sshpass", "login", "mysql", "mariadb", "redis-cli", " pass:", " password "],
+        [
+            "sshpass",
+            "login",
+            "mysql",
+            "mariadb",
+            "redis-cli",
+            "twine",
+            "conan",
+            "7z",
+            "unrar",
+            "zip",
+            "signtool",
+            " pass:",
+            " password ",
+        ],
         lambda found: _given(found) and not _PROSE.fullmatch(found["private"]),
     ),
     _rule(
@@ -201,13 +240,13 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 def secrets_in(text: str) -> set[str]:
     """The secrets in a script, a command line or a variable's value."""
-    data = text.encode(errors="replace")
+    data = re.sub(r"\\\r?\n", " ", text).encode(errors="replace")  # an option may end a continued line
     spans = (
         span for rule in RULES if rule.identifies or rule.replacement for span in rule.find(data, data.lower())
     )
     found = {data[start:end].decode(errors="replace") for start, end in spans}
-    # Of a URL's credentials, the password may be printed alone.
-    return {value[:-1].partition(":")[2] if re.fullmatch(r"[^:]*:.+@", value) else value for value in found}
+    # Of a URL's credentials, the password or the token may be printed alone.
+    return {re.sub(r"^(?:[^:]*:)?(.+)@$", r"\1", value) for value in found}
 
 
 def holds_secret(name: str, value: str) -> bool:

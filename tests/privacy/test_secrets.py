@@ -54,9 +54,19 @@ set(API_TOKEN "@")
 #define API_KEY "@"
 os.environ["API_TOKEN"] = "@"
 <password>@</password>
+./configure --with-api-key=@
+make TOKEN:=@
+TOKEN=${TOKEN:-@}
+twine upload -u __token__ -p @ dist/*
+unzip -P @ a.zip
+git clone https://@ab@code.example/a
+postgres://me:@/x@db.example/a
+CI_JOB_JWT=@
+-- Using token @0123456789
 """.strip().splitlines()
 HARMLESS = """
 PASS: test_token_parser1
+test_password: FAILED
 PASSED tests/test_auth.py::test_password[case1]
 lexer.c:3:1: error: expected ';' before '}' token
 error: unexpected token: identifier42
@@ -70,6 +80,8 @@ TOKENIZERS_PARALLELISM=false CACHE_KEY=gcc13-linux64 PWD=/src/build1 SSH_AUTH_SO
 API_TOKEN=$API_TOKEN PASSWORD="${PASSWORD}" TOKEN_FILE=token1.txt PRIVATE_KEY=./keys/a1.pem
 docker run -u 1000:1000 image; mkdir -p build1234; docker login --password-stdin
 usage: tool [--password PASSWORD]; --token is required
+cur_token=lookahead eos_token="</s>" --with-token=yes
+http://localhost:8080/a@b http://[::1]/a@b https://registry.example/@scope/a
 checking for getpass... yes
 Authorization: required
 if (strcmp(line, "-----BEGIN RSA PRIVATE KEY-----") && strcmp(line, "-----END RSA PRIVATE KEY-----"))
@@ -88,6 +100,10 @@ def test_a_secret_is_found_and_replaced(form):
 @pytest.mark.parametrize("line", HARMLESS)
 def test_what_only_looks_like_a_secret_stays(line):
     assert (Scrubber(RULES, (), ()).text(line), secrets_in(line)) == (line, set())
+
+
+def test_a_secret_on_a_continued_line():
+    assert secrets_in("login --password \\\n  plainword") == {"plainword"}
 
 
 def test_a_variable_is_judged_by_its_name_and_its_value():
