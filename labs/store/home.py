@@ -29,7 +29,7 @@ _WEEK = 7 * 86400
 _PRIVILEGE_NOT_HELD = 1314
 _FOREIGN = "foreign.json"
 
-CACHES = ("git", "compiler", "bundles", "file-index", "deb-packages")
+CACHES = ("git", "compiler", "bundles", "file-index", "deb-packages", "incremental")
 """The folders of `cache/` whose entries are large. They count towards the cap, and `gc` removes them."""
 
 

@@ -299,3 +299,18 @@ def test_evidence_travels_and_an_incremental_run_does_not(sender, record):
     [frame] = read_bundle(sender.folder / "bug.lab").run.crashes[0].frames
     assert (frame.module, frame.function) == ("/home/user/a", "f")
     assert "afresh" in sender("share", record(sender.recipe("true"), incremental=True), status=2).stderr
+
+
+def test_a_recorded_url_loses_its_token_as_the_step_does(sender, record, shared):
+    url = "https://files.example/a?token=planted1"
+    sender.write("recipe.lock", f'format = 1\n[entries."download {url}"]\n')
+    files, everything = shared(record(sender.recipe(f"curl '{url}'")))
+    assert "planted" not in everything
+    assert all(b"/a?token=REDACTED" in files[name] for name in ("recipe.toml", "recipe.lock"))
+
+
+def test_a_plain_file_input_is_judged_by_its_own_name_and_excluded_by_its_place(sender, record, shared):
+    sender.write(".env", "A=b")
+    run = record(sender.recipe("true", LOCAL + '[[input]]\ndest = "etc/settings"\npath = ".env"'))
+    assert "  etc/settings looks like" in sender("share", run, status=2).stderr
+    assert b"A=b" not in shared(run, "--exclude", "etc/settings")[0].values()

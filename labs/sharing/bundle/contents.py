@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +26,7 @@ from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
 from labs.sharing.bundle import layout
 from labs.sharing.bundle.origins import has_local_rootfs, is_local, may_redistribute, named_downloads
-from labs.sharing.review import Patterns
+from labs.sharing.review import Patterns, shown
 from labs.store import objects, trees
 from labs.store.bundled import bundled_recipes
 from labs.store.context import Context
@@ -48,12 +47,9 @@ _NO_ORIGIN: dict[str, Any] = {
 class Carried:
     """A source whose files are in the bundle."""
 
-    dest: str
+    record: SourceRecord
     folder: str
     entries: list[TreeEntry]
-
-    def shown(self, entry: TreeEntry) -> str:
-        return posixpath.join(self.dest, entry.path)
 
 
 @dataclass
@@ -127,11 +123,11 @@ def _with_patches_renamed(contents: Contents, record: SourceRecord) -> SourceRec
 def _carry(
     ctx: Context, contents: Contents, source: Source, record: SourceRecord, folder: str, exclude: Patterns
 ) -> SourceRecord:
-    carried = Carried(record.dest, folder, [])
+    carried = Carried(record, folder, [])
     contents.carried.append(carried)
     for entry in trees.load_tree(ctx.store, record.base):
-        if exclude.match(carried.shown(entry)):
-            contents.excluded[carried.shown(entry)] = entry
+        if exclude.match(shown(record, entry)):
+            contents.excluded[shown(record, entry)] = entry
         elif layout.is_plain_path(entry.name):
             carried.entries.append(entry)
         else:

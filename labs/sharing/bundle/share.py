@@ -20,7 +20,7 @@ from labs.diagnostics.signature import is_silent
 from labs.inputs.access import Access, is_usual_url
 from labs.model.errors import UsageError
 from labs.model.keys import full_key
-from labs.model.lock import LockKey, lock_text
+from labs.model.lock import Lock, LockKey, lock_text
 from labs.model.overrides import Data
 from labs.model.recipe import Expect, Recipe
 from labs.model.recipe_file import recipe_data, recipe_toml
@@ -150,13 +150,13 @@ def _rules(ctx: Context, snapshot: Snapshot, contents: Contents, allow: Patterns
 
 
 def _review(ctx: Context, snapshot: Snapshot, contents: Contents, rules: list[Rule], allow: Patterns) -> Review:
-    review, records = Review(ctx, rules, allow), {record.dest: record for record in snapshot.sources}
+    review = Review(ctx, rules, allow)
     for carried in contents.carried:
-        source = snapshot.recipe.sources[carried.dest]
+        source = snapshot.recipe.sources[carried.record.dest]
         # It was the user's own run that read the folder, wherever that is.
         folder = runs.recipe_folder(ctx.store, snapshot)
         access = Access(folder, (Path(folder or "", source.path or ""),))
-        review.source(access, source, records[carried.dest], carried.entries)
+        review.source(access, source, carried.record, carried.entries)
     for name, sha256 in contents.patches.values():
         review.patch(name, sha256)
     for key, origin in _origins(contents.run.recipe).items():
@@ -216,12 +216,19 @@ def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
     return recipe_toml(data).encode()
 
 
+def _lock_text(lock: Lock, scrubber: Scrubber) -> bytes:
+    """A recorded URL loses its token as the step that asks for it does, so the two still match."""
+    recorded = lock.recorded
+    entries = {scrubber.text(key) if key in recorded else key: entry for key, entry in lock.entries.items()}
+    return lock_text(replace(lock, entries=entries)).encode()
+
+
 def _members(
     store: Store, run: Snapshot, contents: Contents, scrubber: Scrubber, scratch: Path
 ) -> tuple[dict[str, Content], Manifest]:
     files: dict[str, Content] = {
         layout.RECIPE: _recipe_text(run.recipe, scrubber),
-        layout.LOCK: lock_text(run.lock).encode(),
+        layout.LOCK: _lock_text(run.lock, scrubber),
     }
     fields = (*layout.RUN_FIELDS, *(name for name in layout.EVIDENCE_FIELDS if getattr(run, name)))
     record: dict[str, Any] = {name: msgspec.to_builtins(getattr(run, name)) for name in fields}
@@ -242,7 +249,7 @@ def _members(
             name = f"{carried.folder}/{layout.member_name(entry.name)}"
             files[name] = objects.checked_path(store, entry.sha256)
             members[name] = Member(entry.sha256, entry.size, entry.kind)
-    folders = {scrubber.text(carried.dest): carried.folder for carried in contents.carried}
+    folders = {scrubber.text(carried.record.dest): carried.folder for carried in contents.carried}
     return files, Manifest(format=layout.BUNDLE_FORMAT, run=record, carried=folders, members=members)
 
 
