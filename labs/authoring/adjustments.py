@@ -31,6 +31,7 @@ _LIBRARY_TOO_OLD = (
 def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
     """Each change that the failure speaks for, with words for the user."""
     text = " ".join(failed.evidence.text.split())
+    errors = " ".join(error.message for error in failed.snapshot.errors)
     is_unpackaged = any(forms[0].kind in ("pkg-config", "cmake") for forms in failed.evidence.lacks)
     step = failed.snapshot.steps[-1].name if failed.snapshot.steps else ""
     changes: list[tuple[object, str, Callable[[Project], None]]] = [
@@ -59,7 +60,8 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
         (re.search(_COMPILER_TOO_NEW, text), "GCC 9", _tool("gcc", "9", "GCC 12 refuses the project's code")),
         (re.search(_LIBRARY_TOO_OLD, text) or is_unpackaged, _NEWER_DISTRO, _use_newer_distro),
         (
-            step == "build" and re.search(r"No such file|No rule to make|cannot find|module file|truncated", text),
+            step == "build"
+            and re.search(r"No such file|No rule to make|cannot find|module file|truncated", errors),
             "one job at a time",
             _use_one_job,
         ),

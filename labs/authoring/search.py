@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from labs.authoring.editing import with_additions
 from labs.authoring.tries import Tries, Try
-from labs.dependencies.remedies import Addition, distinct
+from labs.dependencies.remedies import Addition
 
 _MOST_ROUNDS = 40
-_MOST_NAMED, _MOST_OTHERS = 4, 3
+_MOST_NAMED, _MOST_OTHERS, _MOST_SWEPT = 4, 3, 12
 _ONE_FILE = ("header", "library", "pkg-config", "program", "python", "perl")
 
 
@@ -20,43 +21,73 @@ class Found:
     last: Try
 
 
+class _Batch(NamedTuple):
+    additions: list[Addition]
+    is_sweep: bool = False
+    """Many guesses at once, to be narrowed if they help."""
+
+
+_Attempt = Callable[[Sequence[Addition]], Found]
+
+
 def search(tries: Tries, text: str, known: Sequence[Addition] = ()) -> Found:
     """Find what to add to a recipe's text, beyond what is `known` to be needed."""
 
-    def attempt(additions: Sequence[Addition]) -> Try:
-        return tries.run(with_additions(text, additions, tries.variant))
+    def attempt(additions: Sequence[Addition]) -> Found:
+        return Found(tuple(additions), tries.run(with_additions(text, additions, tries.variant)))
 
-    found = Found(tuple(known), attempt(known))
-    useless: set[Addition] = set()
+    found, useless = attempt(known), set[Addition]()
     for _ in range(_MOST_ROUNDS):
         if found.last.is_settled or found.last.is_trouble:
             break
-        before = found.last
-        waiting = [batch for batch in _candidates(before, useless) if batch]
-        seen = {each for batch in waiting for each in batch}
-        while waiting:
-            batch = waiting.pop(0)
-            announce(tries, batch)
-            after = attempt([*found.added, *batch])
-            if after.is_trouble and not after.snapshot.steps and after.remedies.has_conflict():
-                tries.ctx.observer.note("That cannot be installed with the others, and is left out.")
-                continue
-            if after.is_trouble:
-                return Found(found.added, after)
-            if after.differs_from(before):
-                idle = {each for each in batch if _is_still_lacked(each, after)}
-                useless |= idle
-                found = Found((*found.added, *(each for each in batch if each not in idle)), after)
-                break
-            tries.ctx.observer.note("That did not help, and is left out.")
+        further = _one_round(tries, attempt, found, useless)
+        if further is None:
+            break
+        idle = {each for each in further.added[len(found.added) :] if _is_still_lacked(each, further.last)}
+        useless |= idle
+        found = Found(tuple(each for each in further.added if each not in idle), further.last)
+    return found
+
+
+def _one_round(tries: Tries, attempt: _Attempt, found: Found, useless: set[Addition]) -> Found | None:
+    """The first additions that change the failure, if any do."""
+    note, waiting = (
+        tries.ctx.observer.note,
+        [batch for batch in _candidates(found.last, useless) if batch.additions],
+    )
+    seen = {each for batch in waiting for each in batch.additions}
+    while waiting:
+        batch, is_sweep = waiting.pop(0)
+        announce(tries, batch)
+        further = attempt([*found.added, *batch])
+        after = further.last
+        if after.is_trouble and not after.snapshot.steps and after.remedies.has_conflict():
+            note("That cannot be installed with the others, and is left out.")
+        elif after.is_trouble:
+            return Found(found.added, after)
+        elif after.differs_from(found.last):
+            return _narrowed(tries, attempt, found, further) if is_sweep else further
+        else:
+            note("That did not help, and is left out.")
             # One message may stand for two checks, of which the second is reached only now.
             second = [each for each in after.remedies.for_needs(after.evidence.named) if each not in seen][:1]
             if second and len(batch) <= 2:
                 seen.update(second)
-                waiting.insert(0, [*batch, *second])
-        else:
-            break
-    return found
+                waiting.insert(0, _Batch([*batch, *second]))
+    return None
+
+
+def _narrowed(tries: Tries, attempt: _Attempt, before: Found, further: Found) -> Found:
+    """Halve the new additions for as long as a half changes the failure too."""
+    batch = further.added[len(before.added) :]
+    for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]) if len(batch) > 1 else ():
+        tries.ctx.observer.note(f"Trying only {', '.join(each.package for each in half)}")
+        fewer = attempt([*before.added, *half])
+        if fewer.last.is_trouble:
+            return Found(further.added, fewer.last)
+        if fewer.last.differs_from(before.last):
+            return _narrowed(tries, attempt, before, fewer)
+    return further
 
 
 def announce(tries: Tries, additions: Sequence[Addition]) -> None:
@@ -64,17 +95,20 @@ def announce(tries: Tries, additions: Sequence[Addition]) -> None:
         tries.ctx.observer.note(f"Adding {addition.package} {addition.why}")
 
 
-def _candidates(failed: Try, useless: set[Addition]) -> Iterator[list[Addition]]:
-    """All that the failure names at once. Then guesses one by one, so that each is judged alone."""
+def _candidates(failed: Try, useless: set[Addition]) -> Iterator[_Batch]:
+    """All that the failure names at once. Then guesses, each judged alone."""
     evidence, remedies = failed.evidence, failed.remedies
     certain = [each for each in remedies.certain(evidence) if each not in useless]
-    yield certain
+    yield _Batch(certain)
     named = [each for each in remedies.for_needs(evidence.named) if each not in {*useless, *certain}][:_MOST_NAMED]
     others = [each for each in remedies.for_needs(evidence.others) if each not in {*useless, *certain, *named}]
-    yield from ([*certain, each] for each in named)
+    yield from (_Batch([*certain, each]) for each in named)
     if len(named) > 1:
-        yield distinct([*certain, *named])
-    yield from ([*certain, each] for each in others[:_MOST_OTHERS])
+        yield _Batch([*certain, *named])
+    if evidence.stop:  # a configure step stops soon after the check that matters
+        yield from (_Batch([*certain, each]) for each in others[:_MOST_OTHERS])
+    elif others:
+        yield _Batch([*certain, *others[:_MOST_SWEPT]], is_sweep=True)
 
 
 def _is_still_lacked(addition: Addition, after: Try) -> bool:

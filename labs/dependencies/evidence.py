@@ -24,6 +24,10 @@ _ABOUT_A_LACK = re.compile(
     r"(?i)\(message\)|Problem encountered|Assert failed|not.?found|(?:not|n't) find|install|#error"
     r"|download|could not get|subproject"
 )
+_UNDECLARED = re.compile(
+    r"undefined reference|undeclared|unknown type name|implicit declaration|not (?:been )?declared"
+    r"|does not name a type|incomplete type|storage size of"
+)
 _SOUGHT_BY_THE_COMPILER = ("/tbb/tbb.h",)  # libstdc++ asks for it in every C++ file
 _ORDINARY = frozenset(
     """
@@ -71,6 +75,9 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
     complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10]) or "\n".join(text.rstrip().splitlines()[-4:])
     paths = [Need("file", path) for path in looked_for if not path.endswith(_SOUGHT_BY_THE_COMPILER)]
     named, others = _suspects(complaint, bool(stop), _latest(checks), _latest(paths))
+    if not stop and _UNDECLARED.search(complaint) and tree.is_dir():
+        sought = {need.name.removeprefix("/usr/include/") for need in (*checks, *paths)}
+        named = [*(Need("header", name) for name in _included(text, tree) if name in sought), *named]
     return Evidence(
         text, stop, tuple(lacks[:_MOST_NEEDS]), tuple(dict.fromkeys(named)), tuple(dict.fromkeys(others))
     )
@@ -82,8 +89,8 @@ def _suspects(
     """Those that the complaint names, and the others. Each costs a try, so a plain mistake gets no others."""
     words = _words(complaint)
     named = [need for need in (*checks, *paths) if _shares_word(need, words)][:_MOST_NEEDS]
-    if "undefined reference" in complaint and not is_stop:
-        return named, [need for need in checks if need.kind in ("library", "pkg-config")]
+    if _UNDECLARED.search(complaint) and not is_stop:  # as in code that takes an optional library for granted
+        return named, [need for need in checks if need.kind != "program"]
     is_mistake = re.search(r"^CMake Error|: ERROR: " if is_stop else r"error: (?!#error)", complaint)
     if is_mistake and not _ABOUT_A_LACK.search(complaint):
         return named, []
@@ -137,6 +144,14 @@ def _shares_word(need: Need, words: Sequence[str]) -> bool:
         for ours in _stems(name)
         for theirs in wanted
     )
+
+
+def _included(log: str, tree: Path) -> list[str]:
+    """The headers that the sources with errors include, under whatever condition."""
+    cited = re.findall(r"(?m)^(?:/src/|[./]*)([\w./+-]{1,200}):\d+:\d+: error", log)
+    endings = tuple(f"/{path}" for path in cited[:100])
+    sources = [path for path in trees.walk(tree) if f"/{path}".endswith(endings)][:20]
+    return [name for path in sources for name in re.findall(r'#\s*include\s*[<"](\S+)[>"]', _end_of(tree / path))]
 
 
 def _in_configure_logs(tree: Path, files: Sequence[str]) -> list[Need]:
