@@ -35,6 +35,7 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
     is_unpackaged = any(forms[0].kind in ("pkg-config", "cmake") for forms in failed.evidence.lacks)
     step = failed.snapshot.steps[-1].name if failed.snapshot.steps else ""
     changes: list[tuple[object, str, Callable[[Project], None]]] = [
+        (project.in_repository and "not a git repository" in text, "git_metadata", _use_git),
         (
             re.search(r"CMake 4\S* or higher is required", text),
             "CMake 4",
@@ -76,6 +77,10 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
 
 def _tool(name: str, version: str, why: str) -> Callable[[Project], None]:
     return lambda project: project.tools.update({name: (version, why)})
+
+
+def _use_git(project: Project) -> None:
+    project.asks_git = True
 
 
 def _use_makefiles(project: Project) -> None:

@@ -73,8 +73,12 @@ def reason_for_stopping(found: Found) -> str:
     last, run = found.last, found.last.snapshot
     if last.is_settled:
         return ""
+    if run.unrecorded:
+        return f"The build downloads {', '.join(run.unrecorded)}. `lab deps --record` locks that, and goes on."
     if run.status != "failed" or run.failed_step is None:
         return run.reason or f"The last try ended as {run.status}."
+    if run.failed_step.status == "passed":
+        return run.reason
     failure = f"The step {run.failed_step.name!r} fails"
     if lacks := [str(forms[0]) for forms in last.evidence.lacks]:
         return f"{failure} for want of {', '.join(lacks[:5])}, and no package of the distribution mends that."

@@ -89,7 +89,7 @@ class _Builder:
         if tried[0].found.last.passed:
             return tried[0]
         failed = [each for each in tried if not each.found.last.passed]
-        return max(failed, key=lambda each: any(step.name == "build" for step in each.found.last.snapshot.steps))
+        return max(failed, key=_promise)
 
     def _required(self, project: Project) -> list[Addition]:
         recipe = self.tries.job(recipe_text(project)).recipe
@@ -118,6 +118,12 @@ class _Builder:
             elif after.last.snapshot.status == "interrupted":
                 return _Built(built.project, Found(before.added, after.last), built.products)
         return built
+
+
+def _promise(built: _Built) -> tuple[bool, bool]:
+    """One that only lacks a download comes first, then one that got as far as compiling."""
+    run = built.found.last.snapshot
+    return bool(run.unrecorded), any(step.name == "build" for step in run.steps)
 
 
 def _code_is_refused(built: _Built) -> bool:

@@ -14,6 +14,7 @@ def recipe_text(project: Project) -> str:
     toml.value("path", ".")
     apt = dict(project.apt)
     if project.asks_git:
+        toml.value("git_metadata", True, "the build asks git for its version")
         apt["git"] = "the build asks git for its version"
     toml.table("container")
     toml.value("distro", project.distro)

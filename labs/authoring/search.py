@@ -105,6 +105,8 @@ def _candidates(failed: Try, useless: set[Addition]) -> Iterator[_Batch]:
     yield from (_Batch([*certain, each]) for each in named)
     if len(named) > 1:
         yield _Batch([*certain, *named])
+    if failed.snapshot.unrecorded:
+        return
     if evidence.stop:  # a configure step stops soon after the check that matters
         yield from (_Batch([*certain, each]) for each in others[:_MOST_OTHERS])
     elif others:

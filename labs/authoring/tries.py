@@ -16,6 +16,7 @@ from labs.jobs.loading import job_from_text
 from labs.model.snapshot import Snapshot
 from labs.runner.keep_going import keep_going
 from labs.runner.lock_file import add_to_lock
+from labs.runner.recording import run_recording
 from labs.runner.resolve import freeze_sources
 from labs.runner.run import run
 from labs.store import runs
@@ -39,8 +40,8 @@ class Try:
 
     @property
     def is_trouble(self) -> bool:
-        """Whether it ended for a reason that is not the project's."""
-        return self.snapshot.status not in ("passed", "failed")
+        """Whether it ended for a reason that is not the project's. A package may make a download needless."""
+        return self.snapshot.status not in ("passed", "failed") and not self.snapshot.unrecorded
 
     @property
     def steps_passed(self) -> int:
@@ -52,7 +53,11 @@ class Try:
     @property
     def _outcome(self) -> object:
         errors = {(error.file, error.message) for error in self.snapshot.errors}
-        return self.steps_passed, set(self.evidence.lacks), self.evidence.stop or errors
+        return (
+            self.steps_passed,
+            set(self.evidence.lacks),
+            self.snapshot.unrecorded or self.evidence.stop or errors,
+        )
 
 
 class Tries:
@@ -82,7 +87,7 @@ class Tries:
         options = replace(self.options, extensions=(Watch(inspect=inspect),))
         # Its packages tell a try from the others in `lab runs`.
         labelled = replace(keep_going(job), sets=(f"apt={','.join(job.recipe.container.apt)}",))
-        snapshot = run(self.ctx, labelled, options)
+        snapshot = (run_recording if self.record else run)(self.ctx, labelled, options)
         self._frozen = replace(job, lock=job.lock.adding(snapshot.lock.entries))
         store = self.ctx.store
         logs = (

@@ -47,10 +47,11 @@ _NO_PROGRAM = re.compile(
     rf"(?:^|: )'?{_PROGRAM}'?: (?:[Cc]ommand not found|not found)$"
     rf"|^(?:\S*make(?:\[\d+\])?|\S*env): '?{_PROGRAM}'?: No such file or directory$"
 )
-_NO_COMPILER = {
+_NO_TOOL = {
     r"No CMAKE_Fortran_COMPILER|Unknown compiler\(s\): \[\['gfortran|[Nn]o .{0,20}Fortran compiler": "gfortran",
     r"No CMAKE_CUDA_COMPILER|Failed to find nvcc|Could not find .?nvcc|suitable CUDA compiler": "nvcc",
     r"No CMAKE_C(?:XX)?_COMPILER|no acceptable C compiler": "gcc",
+    r"could not find git for|Git program not found": "git",
     r"unable to find a build program corresponding to 'Ninja|Could not detect Ninja": "ninja",
 }
 
@@ -91,7 +92,7 @@ def needs_in_log(log: str) -> list[Need]:
     text = plain(log)
     stop = stopping_message(text)
     found = [*complaints(stop or text), *_missing_programs(text), *_cmake_needs(stop)]
-    found += [Need("program", name) for words, name in _NO_COMPILER.items() if re.search(words, stop)]
+    found += [Need("program", name) for words, name in _NO_TOOL.items() if re.search(words, stop)]
     for modules in re.findall(r"Package requirements \((.{1,500}?)\) were not met", stop):
         found += pkg_config_needs(modules)
     if stop:  # a macro that was never expanded is a command that the shell goes on from

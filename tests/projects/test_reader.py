@@ -105,8 +105,10 @@ def test_build_files_are_found_in_a_usual_folder(tmp_path):
 
 def test_git_is_there_only_for_a_repository_whose_build_asks_it(tmp_path):
     write_files(tmp_path, {"Makefile": "V := $(shell git describe)\n"})
+    assert not recipe_of(read_projects(tmp_path)[0]).source.git_metadata
     (tmp_path / ".git").mkdir()
     recipe = recipe_of(read_projects(tmp_path)[0])
+    assert recipe.source.git_metadata
     assert "git" in recipe.container.apt
 
 

@@ -35,6 +35,7 @@ class Project:
     build_folder: str = "."
     artifacts: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()
+    in_repository: bool = False
     asks_git: bool = False
 
     def use_cuda(self) -> None:

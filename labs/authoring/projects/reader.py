@@ -54,12 +54,11 @@ def read_projects(folder: Path, paths: Iterable[str] | None = None) -> list[Proj
             "setup.py or pyproject.toml.",
             "Run `lab init` in the project's top folder.",
         )
-    asks_git = repository_around(folder) is not None and any(
-        _ASKS_GIT.search(files.code(path)) for path in files.matching(_BUILD_FILES)
-    )
+    in_repository = repository_around(folder) is not None
+    asks_git = in_repository and any(_ASKS_GIT.search(files.code(path)) for path in files.matching(_BUILD_FILES))
     for project in projects:
         project.name = _name(project.name) or _name(_folder_name(folder)) or "project"
-        project.asks_git = asks_git
+        project.in_repository, project.asks_git = in_repository, asks_git
         project.tools = {
             "gcc": (GCC, "the distribution's own series; `lab versions gcc` lists others"),
             **project.tools,
