@@ -35,6 +35,10 @@ _KNOWN = (
         "The compiler or linker most likely ran out of memory. Run fewer jobs at once, or give it more.",
     ),
     (
+        r"(?:io_uring|perf_event_open|userfaultfd|bpf|keyctl|add_key|fanotify).*Function not implemented",
+        "lab's sandbox refuses this system call. `allow_syscalls` under [limits] in the settings lets it through.",
+    ),
+    (
         r"Compatibility with CMake < 3\.5 has been removed",
         "CMake 4 refuses projects that ask for a version below 3.5. Raise `cmake_minimum_required`, pass "
         "`-DCMAKE_POLICY_VERSION_MINIMUM=3.5`, or use CMake 3.",

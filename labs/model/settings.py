@@ -55,6 +55,8 @@ class Limits(Table, frozen=True, kw_only=True):
     """How many failed runs keep their work tree for `lab shell`."""
     install: str = "2h"
     """How long one installer may run while a Windows image is built."""
+    allow_syscalls: tuple[str, ...] = ()
+    """System calls that the sandbox's filter lets through, though it would refuse them."""
 
     def __post_init__(self) -> None:
         parse_duration(self.install)

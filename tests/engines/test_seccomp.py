@@ -66,6 +66,8 @@ def test_calls_are_refused_by_either_entry(lab):
         *("keyctl 38", "io_uring 38", "x32 38", "packet 97", "typing 1", "i386-keyctl 38"),
         *("i386-getpid 0", "tcp 0", "netlink 0", "personality 0", "modify_ldt 0", "Seccomp:2", "Seccomp:2"),
     ]
+    lab.env = {"LAB_SETTINGS": str(lab.write("settings.toml", "[limits]\nallow_syscalls = ['keyctl']"))}
+    assert "keyctl 95\nio_uring 38\n" in log_of(lab.json("run", "recipe.toml", "--engine", "sandbox"))
 
 
 @pytest.mark.container

@@ -147,6 +147,12 @@ def test_files_that_windows_cannot_hold_are_refused_before_any_image_is_built(la
     assert len(site.daemon.builds) == before
 
 
+@pytest.mark.parametrize(("limit", "status"), [("memory = '2G'", "out-of-memory"), ("", "failed")])
+def test_a_compiler_that_reaches_the_recipes_memory_limit_is_out_of_memory(lab, limit, status):
+    step = one_step("echo a.cpp(9): fatal error C1060: compiler is out of heap space\nexit 2")
+    assert lab.json("run", recipe(lab, step, limit, msvc="19.21"), *ACCEPT, status=1)["status"] == status
+
+
 HANGS = """#!/bin/sh
 for word; do
   case $word in -log:*) echo "Waiting for Visual Studio" > "${word#-log:}/LOG.setup.exe.log";; esac

@@ -11,6 +11,8 @@ import errno
 import functools
 import struct
 
+from labs.model.errors import UsageError, did_you_mean
+
 Numbers = tuple[int | None, int | None]
 """Of one call, on x86-64 and on i386."""
 
@@ -83,20 +85,24 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 
 
 @functools.cache
-def filter_program() -> bytes:
+def filter_program(allowed: tuple[str, ...] = ()) -> bytes:
     """A refused call fails as on a kernel that lacks it, which is the error that programs fall back from."""
+    for name in allowed:
+        if name not in REFUSED:
+            raise UsageError(f"allow_syscalls: the sandbox does not refuse {name!r}.", did_you_mean(name, REFUSED))
+    refused = [numbers for name, numbers in REFUSED.items() if name not in allowed]
     program = [_instruction(_LOAD, _ARCH)]
     for column, arch in enumerate(_AUDIT_ARCHES):
-        program += _when(_IF_EQUAL, arch, _rules(column))
+        program += _when(_IF_EQUAL, arch, _rules(column, refused))
     return b"".join([*program, _fail(errno.ENOSYS)])
 
 
-def _rules(column: int) -> list[bytes]:
+def _rules(column: int, refused: list[Numbers]) -> list[bytes]:
     allow, missing = _instruction(_RETURN, _ALLOW), _fail(errno.ENOSYS)
     rules = [_instruction(_LOAD, _NUMBER), *_when(_IF_GREATER, _NEWEST, [missing])]
     rules += _when(_IF_EQUAL, SOCKET[column], _by(_FIRST_ARGUMENT, _FAMILIES, allow, _fail(errno.EAFNOSUPPORT)))
     rules += _when(_IF_EQUAL, IOCTL[column], _by(_SECOND_ARGUMENT, _TYPING, _fail(errno.EPERM), allow))
-    for numbers in REFUSED.values():
+    for numbers in refused:
         if (number := numbers[column]) is not None:
             rules += _when(_IF_EQUAL, number, [missing])
     return [*rules, allow]

@@ -25,6 +25,9 @@ from labs.engines.windows.scripts import FILES_DIR, NEXT, SOURCE_DIR, STATUS
 from labs.model.errors import LabError
 from labs.model.plan import HOSTNAME, Outcome, Plan, PlannedStep
 
+# Windows kills nothing at the limit: an allocation fails, and the tool says so.
+_NO_MEMORY = re.compile(rb"error (C1002|C1060|LNK1102) ?:|LLVM ERROR: out of memory")
+
 
 class WindowsDocker:
     name = "docker"
@@ -72,8 +75,16 @@ class WindowsSession:
                 f"Stop before it, with --until. Besides, {NO_CUDA}.",
             )
         self.put({NEXT: scripts.next_script(step.argv), STATUS: ""})
+        recent, ran_out = b"", False
+
+        def watch(chunk: bytes) -> None:
+            nonlocal recent, ran_out
+            recent = recent[-100:] + chunk
+            ran_out = ran_out or bool(self.plan.memory and _NO_MEMORY.search(recent))
+            sink(chunk)
+
         with docker_errors(f"run the step {step.name!r}"):
-            pump = OutputPump(self.api.attach(self.container, stream=True), sink)
+            pump = OutputPump(self.api.attach(self.container, stream=True), watch)
             self.api.start(self.container)
             ended = False
             try:
@@ -91,7 +102,7 @@ class WindowsSession:
                 f"The GPU step {step.name!r} did not pass, which says nothing of the project. {NO_CUDA}.",
                 "Build here, with --until, and run the artifacts on the host.",
             )
-        return outcome_of(stopped, exit_code, False, None)
+        return outcome_of(stopped, exit_code, ran_out, None)
 
     def _exit_code(self, step: PlannedStep) -> int:
         """From the file: a container that is stopped from outside, or cannot set itself up, has a status too."""

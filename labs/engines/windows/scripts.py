@@ -1,6 +1,6 @@
 """The batch files that run a step.
 
-They use no `&&` or `||`, so that Wine's cmd, which takes both for `&`, runs them as Windows does.
+They add no `&&` or `||`, so that Wine's cmd, which takes both for `&`, runs them as Windows does.
 """
 
 from __future__ import annotations
@@ -30,6 +30,9 @@ _LEAVES = re.compile(r"\b(exit|goto)\b", re.IGNORECASE)
 _BATCH_FILE = re.compile(
     r"""^(\s*@?)(?=("[^"]*\.(bat|cmd)"|[^\s"<>|&(:=]?[^\s"<>|&(=]*\.(bat|cmd))(\s|$))""", re.I
 )
+_THEN = re.compile(r"(?<![&<>])&(?!&)")
+_LOOP = re.compile(r"\s*@?for\s", re.IGNORECASE)
+_HANDLES_FAILURE = re.compile(r"\|\||errorlevel|\(call \)", re.IGNORECASE)
 _OPENS_LIST = re.compile(r"\bfor\b.*\sin\s*\([^)]*$", re.IGNORECASE)
 
 
@@ -98,11 +101,27 @@ def _checked(script: str) -> list[str]:
             continue
         may_leave = bool(_LEAVES.search(text)) or (number == last and not text.lstrip().startswith(")"))
         lines += [_mark("no")] if may_leave else []
-        lines += _BATCH_FILE.sub(r"\1call ", text).split("\n")
+        lines += _BATCH_FILE.sub(r"\1call ", _checked_within(text)).split("\n")
         if not text.rstrip().endswith("("):
             lines += _CHECK
             lines += [_mark("yes")] if may_leave and number != last else []
     return [*lines, _mark("no")]
+
+
+def _checked_within(line: str) -> str:
+    """The line, with a check after each command that `&` follows, and after each turn of a one-line loop.
+
+    A line that looks at failures itself is left as it is.
+    """
+    bare = re.sub(r'\^.|"[^"\n]*"?', lambda quoted: "_" * len(quoted[0]), line, flags=re.DOTALL)
+    if _HANDLES_FAILURE.search(line):
+        return line
+    check = "".join(f"&{test}" for test in _CHECK)
+    if _LOOP.match(bare) and bare.count("(") == bare.count(")"):
+        line += check  # whatever `&` adds to the line is part of the loop's body
+    for found in reversed(list(_THEN.finditer(bare))):
+        line = line[: found.start()] + check + line[found.start() :]
+    return line
 
 
 def _mark(more: str) -> str:
