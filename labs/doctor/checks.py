@@ -14,6 +14,7 @@ from labs.inputs import conda
 from labs.inputs.archive import debian_mirror
 from labs.inputs.download import without_credentials
 from labs.model.errors import LabError
+from labs.model.platform import LINUX
 from labs.model.settings import Host, settings_path, shown_host
 from labs.model.units import format_size
 from labs.store.context import Context
@@ -77,7 +78,7 @@ def _gpu() -> str:
 
 
 def _channel(ctx: Context) -> str:
-    versions = conda.available(ctx, Gcc.package, fresh=True)
+    versions = conda.available(ctx, Gcc.package.format(LINUX.conda), fresh=True)
     if not versions:
         raise LabError("The channel lists no GCC.", "Check `conda` under [mirrors] in the settings.")
     return f"GCC {versions[0]} to {versions[-1]}"

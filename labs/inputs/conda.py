@@ -16,40 +16,46 @@ from labs.inputs.download import fetch
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import Layer
-from labs.model.platform import LINUX, host_platform
+from labs.model.platform import LINUX, Platform, host_platform
 from labs.model.versions import nearest, newest_match
 from labs.store import cache, layers
 from labs.store.context import Context
 from labs.store.home import digest, remove_tree
 from labs.store.parallel import in_parallel
 
-SYSROOT, KERNEL_HEADERS = f"sysroot_{LINUX.conda}", f"kernel-headers_{LINUX.conda}"
 GLIBC = "2.39"
 """The run-time glibc of the default root."""
 
 _unpacking = threading.Semaphore(min(8, os.cpu_count() or 1))  # each takes a process
 
 
-def available(ctx: Context, package: str, *, fresh: bool = False) -> list[str]:
+def sysroot_packages(platform: Platform = LINUX) -> tuple[str, str]:
+    """glibc's, and that of the kernel's headers."""
+    return f"sysroot_{platform.conda}", f"kernel-headers_{platform.conda}"
+
+
+def available(ctx: Context, package: str, platform: Platform = LINUX, *, fresh: bool = False) -> list[str]:
     """The versions that the channel lists, oldest first."""
     if "+" in package:  # as in g++, a name that only apt can have
         return []
-    key = digest(package, ctx.settings.mirrors.conda)
+    key = digest(package, platform.conda, ctx.settings.mirrors.conda)
     last = cache.get(ctx.store, "versions", key, tuple[float, list[str]])
     if last and (ctx.offline or (not fresh and time.time() - last[0] < 600)):
         return last[1]
     ctx.require_network(f"the versions of {package}")
     failure = "Cannot read conda-forge's index"
-    versions: list[str] = conda_client.call(ctx, failure, "versions", package=package, subdir=LINUX.conda)
+    versions: list[str] = conda_client.call(ctx, failure, "versions", package=package, subdir=platform.conda)
     cache.put(ctx.store, "versions", key, (time.time(), versions))
     return versions
 
 
-def choose(ctx: Context, name: str, package: str, request: str) -> str:
+def choose(ctx: Context, name: str, package: str, request: str, platform: Platform = LINUX) -> str:
     """The newest version that answers the request. No other is ever put in its place."""
     if request.lower() in ("latest", "newest"):
         raise UsageError(f"{request!r} is not a version of {name}.", 'Write "*" for the newest.')
-    versions = available(ctx, package, fresh=True)
+    versions = available(ctx, package, platform, fresh=True)
+    if not versions and platform != LINUX and available(ctx, package):
+        raise LabError(f"conda-forge has no {name} for {platform.cpu.debian}.")
     if not versions:
         raise UsageError(
             f"{name!r} is neither a tool of lab's nor a package of conda-forge.", "Check its spelling."
@@ -71,13 +77,15 @@ def solve(
     wishes: Sequence[Sequence[str]] = (),
     without: Collection[str] = (),
     glibc: str = GLIBC,
-    subdir: str = LINUX.conda,
+    platform: Platform = LINUX,
 ) -> Entry:
     """Lock `specs`. See the worker for `wishes`; packages named in `without` come from another layer."""
     ctx.require_network(f"a solution for {label}")
     ctx.observer.note(f"Resolving {label}")
     failure = f"{label} cannot be installed"
-    found = conda_client.call(ctx, failure, "solve", specs=specs, wishes=wishes, subdir=subdir, glibc=glibc)
+    found = conda_client.call(
+        ctx, failure, "solve", specs=specs, wishes=wishes, subdir=platform.conda, glibc=glibc
+    )
     try:
         files = msgspec.convert([file for file in found if file["name"] not in without], list[LockedFile])
     except msgspec.ValidationError as error:
@@ -112,8 +120,10 @@ def _unpacked(ctx: Context, file: LockedFile) -> Path:
     return folder
 
 
-def install(ctx: Context, entry: Entry, tree: Path, prefix: str, subdir: str = LINUX.conda) -> None:
+def install(ctx: Context, entry: Entry, tree: Path, prefix: str) -> None:
     """Unpack an entry's packages into `tree`, to be used at `prefix`. No script of theirs is run."""
+    subdirs = (file.file.partition("/")[0] for file in entry.files)
+    subdir = next((name for name in subdirs if name.startswith("linux-")), LINUX.conda)
     folders = in_parallel(ctx, lambda file: _unpacked(ctx, file), entry.files)
     files = [
         {**msgspec.to_builtins(file), "folder": str(folder)}
@@ -172,13 +182,12 @@ def host_program(ctx: Context, package: str, program: str) -> str:
     host = host_platform()
     if host is None:
         raise LabError(f"This needs {program}, which is not installed.", f"Install {package}.")
-    subdir = host.conda
-    key = digest("host", package, subdir, str(ctx.store.home))
+    key = digest("host", package, host.conda, str(ctx.store.home))
     prefix = ctx.store.layers / key[:32] / "tree"
 
     def build(tree: Path) -> None:
         glibc = platform.libc_ver()[1] or "2.17"
-        install(ctx, solve(ctx, package, [package], glibc=glibc, subdir=subdir), tree, str(prefix), subdir)
+        install(ctx, solve(ctx, package, [package], glibc=glibc, platform=host), tree, str(prefix))
 
     return str(
         layers.ensure_layer(ctx.store, key, str(prefix), f"{package} for the host", build).path / "bin" / program

@@ -18,7 +18,10 @@ _FIELD = re.compile(
     r"|Conflicts|Breaks|Filename|SHA256): (.*(?:\n .*)*)",
     re.MULTILINE,
 )
-_RELATION = re.compile(r"\s*([^\s:(]+)(?::\S+)?\s*(?:\(\s*([<=>]+)\s*([^\s)]+)\s*\))?")
+# A name that keeps its qualifier, as in libc6:x32, is of another processor and matches nothing.
+_RELATION = re.compile(
+    r"\s*([^\s:(]+(?::(?!any|native)\w+)?)(?::any|:native)?\s*(?:\(\s*([<=>]+)\s*([^\s)]+)\s*\))?"
+)
 _PRIORITIES = ("required", "important", "standard")
 _MOST_ATTEMPTS = 200
 

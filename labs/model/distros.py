@@ -34,6 +34,21 @@ DISTROS = {
 }
 """By name, oldest first within a family."""
 DEFAULT_DISTRO = "debian:12"
+_WITH_SERIES = {
+    "gcc": {9: "11", 10: "11", 11: "12", 12: "12", 13: "13", 14: "13", 15: "sid", 16: "sid"},
+    "clang": {11: "11", 13: "12", 14: "12", 15: "12", 16: "12", 17: "13", 18: "13", 19: "12", 21: "sid", 22: "12"},
+}
+"""For each series of a compiler, a Debian that packages it."""
+
+
+def packaged_series(compiler: str) -> list[str]:
+    return [str(series) for series in _WITH_SERIES[compiler]]
+
+
+def distro_with(compiler: str | None, series: int) -> Distro:
+    """The default one, unless only another Debian packages that series of the compiler."""
+    version = _WITH_SERIES.get(compiler or "", {}).get(series)
+    return DISTROS[f"debian:{version}" if version else DEFAULT_DISTRO]
 
 
 def distro_named(name: str) -> Distro:

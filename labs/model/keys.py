@@ -52,6 +52,7 @@ def _parts(annotation: object) -> Iterator[object]:
 
 def full_key(key: str) -> str:
     """The key that a short one stands for: `gcc` is `toolchain.gcc`, and `image` is `container.image`."""
+    key = "sysroot" if key == "glibc" else key
     head = key.partition(".")[0]
     if head in keys_of():
         return key

@@ -18,6 +18,7 @@ EVIDENCE_DIR, EVIDENCE_FOLDER = f"{HOME_DIR}/.lab", "home/.lab"
 """Where steps and shims note what happens, once there is something to note; and its name in the work folder."""
 CACHE_DIR = "/opt/lab/cache"
 DRIVER_DIR = "/opt/lab/driver"
+EMULATOR_DIR = "/opt/lab/emulator"
 USER, UID, HOSTNAME = "lab", 1000, "lab"
 SOURCE_DATE_EPOCH = 1704067200
 """2024-01-01, UTC. It is also the time of every source file."""
@@ -64,6 +65,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     isolation: str | None = None
     source: str | None = None
     """On Windows, the stored tree that the engine copies in if the work folder has no `src`."""
+
+    @property
+    def launcher(self) -> tuple[str, ...]:
+        """What goes before a command, where the root's processor is not the host's."""
+        return tuple(f"{EMULATOR_DIR}/run" for layer in self.layers if layer.mount_point == EMULATOR_DIR)
+
+    def native(self, program: str) -> str:
+        """The path of a /bin/bash, /bin/chmod or /usr/bin/env that the host runs without the launcher."""
+        return EMULATOR_DIR + program if self.launcher else program
 
     @property
     def all_layers(self) -> list[Layer]:

@@ -10,17 +10,25 @@ from typing import Literal
 class Cpu(Enum):
     """A processor family. Its name in lower case is Debian's and OCI's for it."""
 
-    AMD64 = ("x86_64", "64", 62)
-    ARM64 = ("aarch64", "aarch64", 183)
-    I386 = ("i686", "32", 3)
-    S390X = ("s390x", "s390x", 22)
+    AMD64 = ("x86_64", "64", 62, "/lib64/ld-linux-x86-64.so.2")
+    ARM64 = ("aarch64", "aarch64", 183, "/lib/ld-linux-aarch64.so.1")
+    I386 = ("i686", "32", 3, "/lib/ld-linux.so.2")
+    S390X = ("s390x", "s390x", 22, "/lib/ld64.so.1")
 
-    def __init__(self, machine: str, conda: str, elf_machine: int) -> None:
+    def __init__(self, machine: str, conda: str, elf_machine: int, loader: str) -> None:
         self.machine = machine
         """As `uname -m` prints it."""
         self.conda = conda
         self.elf_machine = elf_machine
+        self.loader = loader
+        """glibc's dynamic linker."""
         self.debian = self.oci = self.name.lower()
+        self.qemu = machine.replace("i686", "i386")
+
+
+def cpu_named(name: str) -> Cpu | None:
+    """By Debian's name for it, or by that of `uname -m`."""
+    return next((cpu for cpu in Cpu if name in (cpu.debian, cpu.machine)), None)
 
 
 @dataclass(frozen=True)
@@ -38,13 +46,23 @@ class Platform:
         return f"{'win' if self.is_windows else self.os}-{self.cpu.conda}"
 
     @property
+    def has_conda(self) -> bool:
+        """Whether conda-forge builds compilers and tools for it."""
+        return self.cpu in (Cpu.AMD64, Cpu.ARM64)
+
+    @property
+    def for_conda(self) -> Platform:
+        """The platform whose conda packages serve this one."""
+        return self if self.has_conda else Platform(self.os)
+
+    @property
     def oci(self) -> str:
         return f"{self.os}/{self.cpu.oci}"
 
     @property
     def multiarch(self) -> str:
         """The folder under /usr/lib and /usr/include in Debian."""
-        return f"{'i386' if self.cpu is Cpu.I386 else self.cpu.machine}-linux-gnu"
+        return f"{self.cpu.qemu}-linux-gnu"
 
 
 LINUX, WINDOWS = Platform("linux"), Platform("windows")
@@ -54,5 +72,5 @@ def host_platform() -> Platform | None:
     """This machine's, or None unless it is Linux on a known processor."""
     import platform
 
-    cpu = next((cpu for cpu in Cpu if cpu.machine == platform.machine()), None)
+    cpu = cpu_named(platform.machine())
     return Platform("linux", cpu) if cpu and platform.system() == "Linux" else None

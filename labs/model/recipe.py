@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, field
 
 from labs.model.distros import distro_named
 from labs.model.errors import UsageError, did_you_mean
-from labs.model.platform import Platform
+from labs.model.platform import Cpu, Platform
 from labs.model.units import parse_duration, parse_size
 
 RECIPE_FORMAT = 1
@@ -108,6 +108,8 @@ class Container(Table, frozen=True, kw_only=True):
     """The root file system and its limits."""
 
     os: Literal["linux", "windows"] = "linux"
+    arch: Literal["amd64", "arm64", "i386", "s390x"] = "amd64"
+    libc: Literal["glibc", "musl"] = "glibc"
     distro: str | None = None
     image: str | None = None
     rootfs: str | None = None
@@ -127,6 +129,10 @@ class Container(Table, frozen=True, kw_only=True):
             distro_named(self.distro)
             if self.image or self.rootfs or self.os != "linux":
                 raise ValueError("`distro` is a Linux root, in the place of an `image` or a `rootfs`")
+        if self.arch != "amd64" and (self.image or self.rootfs or self.os != "linux"):
+            raise ValueError("`arch` needs the default Linux root, or a `distro`")
+        if self.libc != "glibc" and self.os != "linux":
+            raise ValueError("`libc` is for Linux containers")
         if self.isolation and self.os != "windows":
             raise ValueError('`isolation` needs os = "windows"')
         if self.ccache and self.os != "linux":
@@ -226,7 +232,12 @@ class Recipe(Table, frozen=True, kw_only=True):
 
     @property
     def platform(self) -> Platform:
-        return Platform(self.container.os)
+        return Platform(self.container.os, Cpu[self.container.arch.upper()])
+
+    def mentions(self, flag: str) -> bool:
+        """Whether a step or a variable passes this compiler flag."""
+        texts = (*self.env.values(), *(step.run for step in self.steps))
+        return any(re.search(rf"(?m)^[^#\n]*?(?<![\w-]){re.escape(flag)}(?![\w-])", text) for text in texts)
 
     @property
     def tools(self) -> dict[str, ToolSpec]:

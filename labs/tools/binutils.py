@@ -7,20 +7,23 @@ from pathlib import Path
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR, TOOLS_DIR
-from labs.model.platform import LINUX
+from labs.model.platform import Platform
 from labs.store.context import Context
 from labs.tools import layer_edit
 from labs.tools.tool import CondaTool
 
 BINUTILS_DIR = f"{TOOLS_DIR}/binutils"
-BINUTILS_PACKAGES = ("binutils", f"binutils_impl_{LINUX.conda}", f"ld_impl_{LINUX.conda}")
 LTO_PLUGIN = "bfd-plugins/liblto_plugin.so"
 """Where a compiler's environment links its plugin, without which ar and nm see no symbol in an -flto object."""
 
 
-def add_plain_names(tree: Path) -> None:
+def binutils_packages(platform: Platform) -> tuple[str, ...]:
+    return "binutils", f"binutils_impl_{platform.conda}", f"ld_impl_{platform.conda}"
+
+
+def add_plain_names(tree: Path, platform: Platform) -> None:
     """conda-forge names each program after its target, as in x86_64-conda-linux-gnu-ar."""
-    layer_edit.keep_programs(tree, lambda name: name.startswith(f"{LINUX.cpu.machine}-"))
+    layer_edit.keep_programs(tree, lambda name: name.startswith(f"{platform.cpu.machine}-"))
     for name in layer_edit.names(tree, "bin"):
         plain = name.partition("-linux-gnu-")[2]
         if plain and plain not in ("cc", "c++") and not (tree / "bin" / plain).is_symlink():
@@ -28,17 +31,18 @@ def add_plain_names(tree: Path) -> None:
 
 
 class Binutils(CondaTool):
-    package = f"binutils_impl_{LINUX.conda}"
+    package = "binutils_impl_{}"
     revision = 3
     version_command = "ld --version"
     smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar rc nop.a linked.o; ranlib nop.a"
 
     def solve(self, ctx: Context, version: str) -> Entry:
-        without = [conda.SYSROOT, conda.KERNEL_HEADERS, "tzdata"]
-        return conda.solve(ctx, f"binutils {version}", [f"{self.package}=={version}"], without=without)
+        without = [*conda.sysroot_packages(self.platform), "tzdata"]
+        specs = [f"{self.main_package}=={version}"]
+        return conda.solve(ctx, f"binutils {version}", specs, without=without, platform=self.platform)
 
     def finish(self, tree: Path) -> None:
-        add_plain_names(tree)
+        add_plain_names(tree, self.platform)
         for name in layer_edit.names(tree, "bin"):
             if (
                 (plain := name.rpartition("-")[2]) in ("ar", "ranlib")

@@ -56,6 +56,9 @@ class ToolBuilder(Protocol):
     def require_containers(self, what: str) -> None:
         """Raise if this is a dry run, or if no engine can be had. Call it before fetching for a script."""
 
+    def emulator(self) -> tuple[Layer, ...]:
+        """What the engine's host needs to run the recipe's root. `run_script` adds it by itself."""
+
     def recipe(self, reference: str, name: str, locker: Locker) -> RecipeBuild:
         """Resolve the recipe that builds the tool `name`, and add its entries to this run's lock."""
 

@@ -8,23 +8,17 @@ from pathlib import Path
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR
-from labs.model.platform import LINUX
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import major
 from labs.store.context import Context
 from labs.tools import layer_edit
-from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES
-from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world
+from labs.tools.binutils import BINUTILS_DIR, binutils_packages
+from labs.tools.compiler import DRIVERS, PACKAGES_DIR, RUNTIME_DIR, hello_world
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc
 from labs.tools.gcc_specs import link_path
+from labs.tools.libcxx import LIBCXX, Libcxx
 from labs.tools.tool import CondaTool, ToolContext
-
-_FROM_OTHER_LAYERS = (
-    *BINUTILS_PACKAGES,
-    *(f"{name}_{LINUX.conda}" for name in ("gcc_impl", "libgcc-devel", "libstdcxx-devel")),
-    *(conda.SYSROOT, conda.KERNEL_HEADERS, "libsanitizer", "tzdata"),
-)
 
 # The pairing is in a configuration file, whose options Clang never warns of as unused. It is left out where
 # it would be wrong: for -cc1, for another target, and for a bare -v, which linker options turn into a link.
@@ -32,10 +26,12 @@ _WRAPPER = """#!/bin/bash
 case " $* " in
   " -v " | " -cc1"* | *" --driver-mode=cl "*) exec {program} "$@" ;;
   *" --target={cpu}"*-linux* | *" -target {cpu}"*-linux*) ;;
-  *" --target="* | *" -target "*) exec {program} "$@" ;;
+  *" --target="* | *" -target "*) exec {program} "$@" ;;{for_32_bits}
 esac
 exec {program} --config {config} "$@"
 """
+# conda-forge's GCC has no 32-bit libraries to pair with. The root's may.
+_FOR_32_BITS = f'\n  *" -m32 "*) exec {{program}} --config {FILES_DIR}/clang-32.cfg "$@" ;;'
 
 
 def default_stdlib(clang_version: str, with_cuda: bool) -> str:
@@ -44,6 +40,13 @@ def default_stdlib(clang_version: str, with_cuda: bool) -> str:
     if number < 11:
         return "9"
     return "11" if number < 16 or with_cuda else "13" if number < 19 else "14"
+
+
+def stdlib_of(recipe: Recipe) -> str | None:
+    """Clang's `stdlib`. A recipe that passes -stdlib=libc++ and brings no libc++ of its own means that one."""
+    spec = recipe.tools.get("clang", ToolSpec())
+    has_own = any(name.startswith(("libcxx", LIBCXX)) for name in (*recipe.tools, *recipe.container.apt))
+    return spec.stdlib or (LIBCXX if recipe.mentions(f"-stdlib={LIBCXX}") and not has_own else None)
 
 
 class Clang(CondaTool):
@@ -55,6 +58,7 @@ class Clang(CondaTool):
     def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
         super().__init__(name, spec, recipe)
         self.with_cuda = "cuda" in recipe.toolchain
+        self.stdlib = stdlib_of(recipe)
 
     @property
     def wants_c_library(self) -> bool:
@@ -72,11 +76,25 @@ class Clang(CondaTool):
     def solve(self, ctx: Context, version: str) -> Entry:
         specs = [f"{name}=={version}" for name in (self.package, *self.spec.components, *self._for_cuda)]
         run_times = [[f"+compiler-rt=={version}"], ["+llvm-openmp"], [f"llvm-openmp=={version}"]]
-        return conda.solve(ctx, f"clang {version}", specs, wishes=run_times, without=_FROM_OTHER_LAYERS)
+        platform = self.platform
+        in_other_layers = (
+            *binutils_packages(platform),
+            *(f"{name}_{platform.conda}" for name in ("gcc_impl", "libgcc-devel", "libstdcxx-devel")),
+            *(*conda.sysroot_packages(platform), "libsanitizer", "tzdata"),
+        )
+        return conda.solve(
+            ctx, f"clang {version}", specs, wishes=run_times, without=in_other_layers, platform=platform
+        )
 
     def companions(self) -> dict[str, ToolSpec]:
-        stdlib = self.spec.stdlib or default_stdlib(self.version, self.with_cuda)
-        return {"binutils": ToolSpec(), "libstdcxx": ToolSpec(version=stdlib, sysroot=self.spec.sysroot)}
+        stdlib, found = self.stdlib or "", {"binutils": ToolSpec()}
+        if stdlib.startswith(LIBCXX):
+            found["libcxx"] = ToolSpec(version=stdlib.removeprefix(LIBCXX).lstrip("-") or str(major(self.version)))
+            stdlib = ""  # it still takes its start files and libgcc from a GCC
+        elif stdlib.startswith("libstdc++"):
+            stdlib = stdlib.removeprefix("libstdc++").lstrip("-")
+        version = stdlib or default_stdlib(self.version, self.with_cuda)
+        return {**found, "libstdcxx": ToolSpec(version=version, sysroot=self.spec.sysroot)}
 
     def finish(self, tree: Path) -> None:
         wanted = re.compile(r"(clang|llvm-|lld|ld\.lld|ld64\.lld|wasm-ld|git-clang|run-clang|scan-)(?!.*\.cfg$)")
@@ -105,14 +123,19 @@ class Clang(CondaTool):
             *(f"-Wl,-rpath,{folder}" for folder in run_path),
             f"-Wl,-rpath-link,{':'.join(link_path(self.platform) if stdlib.on_root else libraries)}",
         ]
-        config = f"{FILES_DIR}/clang.cfg"
-        wrappers = {
-            f"bin/{name}": _WRAPPER.format(
-                program=f"{self.mount_point}/bin/{name}", config=config, cpu=LINUX.cpu.machine
+        if isinstance(libcxx := context.tools.get("libcxx"), Libcxx):
+            options = [*libcxx.clang_options, *options]
+        files = {"clang.cfg": "\n".join(options) + "\n"}
+        if stdlib.on_root:
+            files["clang-32.cfg"] = (
+                f"--target={self.platform.multiarch} --sysroot=/ --gcc-toolchain=/usr -B{BINUTILS_DIR}/bin\n"
             )
-            for name in ("clang", "clang++")
-        }
-        return ToolEnvironment(
-            search={"PATH": (BIN_DIR, f"{self.mount_point}/bin")},
-            files={"clang.cfg": "\n".join(options) + "\n", **wrappers},
-        )
+        for name in DRIVERS["clang"]:
+            program = f"{self.mount_point}/bin/{name}"
+            files[f"bin/{name}"] = _WRAPPER.format(
+                program=program,
+                config=f"{FILES_DIR}/clang.cfg",
+                cpu=self.platform.cpu.machine,
+                for_32_bits=_FOR_32_BITS.format(program=program) if stdlib.on_root else "",
+            )
+        return ToolEnvironment(search={"PATH": (BIN_DIR, f"{self.mount_point}/bin")}, files=files)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from labs.model.plan import FILES_DIR, TOOLS_DIR
-from labs.tools.environment import BIN_DIR, ToolEnvironment
+from labs.tools.environment import ToolEnvironment
 
 RUNTIME_DIR = f"{FILES_DIR}/lib"
 """Searched before a compiler's own run time. It is empty unless a package needs a newer libstdc++."""
@@ -37,7 +37,6 @@ test "$(./hello-c) $(./hello-cpp)" = "hello hello"
 def default_compiler(cc: str, cxx: str) -> ToolEnvironment:
     """$CC, $CXX, cc and c++, from two absolute paths."""
     return ToolEnvironment(
-        search={"PATH": (BIN_DIR,)},
         env={"CC": cc.rpartition("/")[2], "CXX": cxx.rpartition("/")[2]},
         links={"bin/cc": cc, "bin/c++": cxx},
     )

@@ -10,11 +10,10 @@ import msgspec
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import Layer
-from labs.model.platform import LINUX
 from labs.model.recipe import ToolSpec
 from labs.store.context import Context
 from labs.tools import layer_edit
-from labs.tools.binutils import BINUTILS_DIR, BINUTILS_PACKAGES, LTO_PLUGIN, add_plain_names
+from labs.tools.binutils import BINUTILS_DIR, LTO_PLUGIN, add_plain_names, binutils_packages
 from labs.tools.compiler import GCC_DIR, PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
 from labs.tools.environment import ToolEnvironment
 from labs.tools.gcc_specs import aim_at_root
@@ -27,7 +26,7 @@ _CALLED_BY_GCC = ("ar", "as", "ld", "ld.bfd", "ld.gold", "nm", "objcopy", "ranli
 
 
 class Gcc(CondaTool):
-    package = f"gxx_impl_{LINUX.conda}"
+    package = "gxx_impl_{}"
     revision = 2
     options = ("components", "sysroot")
     version_command = "gcc -dumpfullversion"
@@ -45,20 +44,23 @@ class Gcc(CondaTool):
         return " ".join([*asked, *([f"sysroot={self.spec.sysroot}"] if self.spec.sysroot else [])])
 
     def solve(self, ctx: Context, version: str) -> Entry:
+        platform = self.platform
+        sysroot, _ = conda.sysroot_packages(platform)
         specs = [
-            f"{self.package}=={version}",
-            *(f"{name}_impl_{LINUX.conda}=={version}" for name in self.spec.components),
+            f"{self.main_package}=={version}",
+            *(f"{name}_impl_{platform.conda}=={version}" for name in self.spec.components),
         ]
         if self.spec.sysroot:
-            specs.append(f"{conda.SYSROOT}=={conda.choose(ctx, 'sysroot', conda.SYSROOT, self.spec.sysroot)}")
+            specs.append(f"{sysroot}=={conda.choose(ctx, 'glibc', sysroot, self.spec.sysroot, platform)}")
         # Left alone, the solver gives every GCC the newest sysroot and the newest libstdc++.
-        wishes = [[f"{conda.SYSROOT}=={DEFAULT_SYSROOT}"]]
+        wishes = [[f"{sysroot}=={DEFAULT_SYSROOT}"]]
         for names in _RUNTIMES:
             wishes += [
                 [f"{name}{limit}" for name in names]
                 for limit in (f"<{int(version.split('.')[0]) + 1}", f"=={version}")
             ]
-        return conda.solve(ctx, f"gcc {version}", specs, wishes=wishes, without=[*BINUTILS_PACKAGES, "tzdata"])
+        without = [*binutils_packages(platform), "tzdata"]
+        return conda.solve(ctx, f"gcc {version}", specs, wishes=wishes, without=without, platform=platform)
 
     def companions(self) -> dict[str, ToolSpec]:
         return {"binutils": ToolSpec()}
@@ -67,13 +69,13 @@ class Gcc(CondaTool):
         self.on_root = context.has_c_library and self.wants_c_library
         label, entry = f"gcc {self.version}", self.entry
         if self.on_root:
-            own = tuple(file for file in entry.files if not file.name.startswith(("sysroot_", "kernel-headers_")))
+            own = tuple(file for file in entry.files if file.name not in conda.sysroot_packages(self.platform))
             label, entry = f"{label} for a root's C library", msgspec.structs.replace(entry, files=own)
         layer = conda.layer(ctx, entry, GCC_DIR, label, self.finish, self.revision)
         return msgspec.structs.replace(layer, mount_point=self.mount_point)
 
     def finish(self, tree: Path) -> None:
-        add_plain_names(tree)
+        add_plain_names(tree, self.platform)
         layer_edit.remove(tree, "include")
         for name in layer_edit.names(tree, "lib"):
             if name in ("cmake", "pkgconfig", "libz.so", "libzstd.so"):

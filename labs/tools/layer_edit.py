@@ -66,6 +66,15 @@ def names(tree: Path, folder: str) -> list[str]:
     return sorted(os.listdir(path)) if path.is_dir() else []
 
 
+def merge(part: Path, place: Path) -> None:
+    """Move a file or folder into place. No link is followed, and what is there already stays."""
+    if not os.path.lexists(place):
+        part.rename(place)
+    elif not (part.is_symlink() or place.is_symlink()) and part.is_dir() and place.is_dir():
+        for child in list(part.iterdir()):
+            merge(child, place / child.name)
+
+
 def keep_programs(tree: Path, wanted: Callable[[str], object]) -> None:
     """Drop the programs that only came along as dependencies, so that a build cannot come to rely on them."""
     for name in names(tree, "bin"):

@@ -8,16 +8,15 @@ from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
 from labs.model.plan import Layer
-from labs.model.platform import LINUX
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
+from labs.tools.cmake import prefer_lib
 from labs.tools.environment import ToolEnvironment
 from labs.tools.private_libraries import keep_to_themselves
 from labs.tools.runtime import library_environment, note_runtime_needs
 from labs.tools.tool import Tool, ToolContext
 
-_KEY = f"{LINUX.conda} packages "
 _REVISION = 2
 
 
@@ -25,6 +24,7 @@ class Packages(Tool):
     def __init__(self, requests: dict[str, str], recipe: Recipe) -> None:
         super().__init__("packages", ToolSpec(), recipe)
         self.requests = dict(sorted(requests.items()))
+        self._key_start = f"{self.platform.conda} packages "
         # A package need not have a program of its name, nor that a --version; but one that it has must load.
         self.smoke_test = "".join(
             f"""
@@ -44,17 +44,17 @@ fi"""
         return {name: self.entry.version_of(name) or "" for name in self.requests}
 
     def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
-        key = _KEY + " ".join(f"{name}={request}" for name, request in self.requests.items())
+        key = self._key_start + " ".join(f"{name}={request}" for name, request in self.requests.items())
         chosen, wishes = self._held(locker)
 
         def solve() -> Entry:
             versions = {
-                name: chosen.get(name) or conda.choose(ctx, name, name, request)
+                name: chosen.get(name) or conda.choose(ctx, name, name, request, self.platform)
                 for name, request in self.requests.items()
-                if name in chosen or request != "*" or not conda.available(ctx, name)
+                if name in chosen or request != "*" or not conda.available(ctx, name, self.platform)
             }
             specs = [f"{name}=={versions[name]}" if name in versions else name for name in self.requests]
-            return conda.solve(ctx, ", ".join(self.requests), specs, wishes=wishes)
+            return conda.solve(ctx, ", ".join(self.requests), specs, wishes=wishes, platform=self.platform)
 
         self.entry = locker.entry(key, solve, names=list(self.requests), fresh_for=DAY, given=(chosen, wishes))
         if not all(found and matches(self.requests[name], found) for name, found in self.versions.items()):
@@ -63,7 +63,7 @@ fi"""
     def _held(self, locker: Locker) -> tuple[dict[str, str], list[list[str]]]:
         """From the lock's nearest entry, what to keep as it is: unchanged requests, then dependencies."""
         asked = {f"{name}={request}" for name, request in self.requests.items()}
-        keys = sorted(key for key in locker.known if key.startswith(_KEY))
+        keys = sorted(key for key in locker.known if key.startswith(self._key_start))
         nearest = max(keys, key=lambda key: len(asked & set(key.split())), default=None)
         if nearest is None or (locker.update is not None and not locker.update):
             return {}, []
@@ -79,14 +79,17 @@ fi"""
         return chosen, [[f"{file.name}=={file.version}"] for file in kept]
 
     def install(self, ctx: Context, context: ToolContext) -> Layer:
-        if not context.shares_root:
-            return conda.layer(ctx, self.entry, self.mount_point, str(self), note_runtime_needs, _REVISION)
-
         def finish(tree: Path) -> None:
-            keep_to_themselves(tree, conda.descriptions(ctx, self.entry), self.requests)
+            if context.shares_root:
+                keep_to_themselves(tree, conda.descriptions(ctx, self.entry), self.requests)
             note_runtime_needs(tree)
+            prefer_lib(tree)
 
-        return conda.layer(ctx, self.entry, self.mount_point, str(self), finish, (_REVISION, *self.requests))
+        # What `finish` does depends on these.
+        given = [*self.requests] * context.shares_root + ["with cmake"] * bool(self.entry.version_of("cmake"))
+        return conda.layer(
+            ctx, self.entry, self.mount_point, str(self), finish, (_REVISION, *given) if given else _REVISION
+        )
 
     def environment(self, context: ToolContext) -> ToolEnvironment:
         environment = library_environment(self.mount_point)

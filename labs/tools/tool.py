@@ -12,7 +12,6 @@ from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
 from labs.model.plan import TOOLS_DIR, Layer
-from labs.model.platform import LINUX
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
@@ -133,29 +132,37 @@ class CondaTool(Tool):
     """A tool whose layer is a set of conda-forge packages."""
 
     package: ClassVar[str]
-    """The one whose version is the tool's."""
+    """The one whose version is the tool's. "{}" in it stands for the platform."""
     revision: ClassVar[int] = 1
     """Raise it when `finish` changes."""
     entry: Entry
+
+    @property
+    def main_package(self) -> str:
+        return self.package.format(self.platform.conda)
 
     def request(self) -> str:
         """All that the solution depends on, as the lock's key."""
         return " ".join([f"{self.name}={self.spec.version}", *(f"+{name}" for name in self.spec.components)])
 
     def solve(self, ctx: Context, version: str) -> Entry:
-        return conda.solve(ctx, f"{self.name} {version}", [f"{self.package}=={version}"])
+        return conda.solve(
+            ctx, f"{self.name} {version}", [f"{self.main_package}=={version}"], platform=self.platform
+        )
 
     def locked_version(self) -> str | None:
-        return self.entry.version_of(self.package)
+        return self.entry.version_of(self.main_package)
 
     def finish(self, tree: Path) -> None:
         """Adjust the unpacked packages. Their files are shared with other layers: replace, never edit."""
 
     def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
         def solve() -> Entry:
-            return self.solve(ctx, conda.choose(ctx, self.name, self.package, self.spec.version))
+            return self.solve(
+                ctx, conda.choose(ctx, self.name, self.main_package, self.spec.version, self.platform)
+            )
 
-        key = f"{LINUX.conda} {self.request()}"
+        key = f"{self.platform.conda} {self.request()}"
         self.entry = locker.entry(key, solve, names=[self.name], fresh_for=DAY)
         self.version = self.locked_version() or ""
         if not self.version or not matches(self.spec.version, self.version):

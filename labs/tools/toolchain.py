@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.errors import UsageError
 from labs.model.plan import Layer
+from labs.model.platform import LINUX
 from labs.model.recipe import Recipe, ToolSpec
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
@@ -16,37 +17,26 @@ from labs.tools.builder import ToolBuilder
 from labs.tools.compiler import DRIVERS, default_compiler
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc, Libstdcxx
+from labs.tools.libcxx import Libcxx
+from labs.tools.musl import MUSL_DIR, musl_environment
 from labs.tools.origins import AptTool, BuiltTool
 from labs.tools.packages import Packages
 from labs.tools.root_choice import RootChoice
-from labs.tools.roots.root import Root
+from labs.tools.roots.root import PackageRoot, Root
 from labs.tools.runtime import root_runtime_environment, runtime_environment
+from labs.tools.substitutes import not_in_conda, substitute
 from labs.tools.tool import CondaTool, Tool, ToolContext
 from labs.tools.validation import check_options
 from labs.tools.wired import WIRED
 
-_COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx}
+_COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx, "libcxx": Libcxx}
 
 
 class Toolchain:
     def __init__(self, recipe: Recipe, access: Access, builder: ToolBuilder) -> None:
         self.recipe, self.builder = recipe, builder
         self.root_layers: tuple[Layer, ...] = ()
-        self.tools: dict[str, Tool] = {}
-        requests = {}
-        for name, spec in recipe.tools.items():
-            if name == "msvc":
-                raise UsageError("msvc needs a Windows container.", 'Add os = "windows" under [container].')
-            kind = _kind(name, spec)
-            if kind and name in ("packages", "libstdcxx"):
-                raise UsageError(f"A tool from apt or from a recipe cannot be named {name!r}.")
-            check_options(name, spec, kind.options if kind else ())
-            if kind:
-                self.tools[name] = kind(name, spec, recipe)
-            else:
-                requests[name] = spec.version
-        if requests:
-            self.tools["packages"] = Packages(requests, recipe)
+        self.tools = _tools(recipe, ())
         self.choice = RootChoice(recipe, access)
         self.root: Root = self.choice.root(list(self.tools.values()))
 
@@ -63,6 +53,8 @@ class Toolchain:
         )
 
     def resolve(self, ctx: Context, locker: Locker) -> None:
+        if missing := not_in_conda(ctx, locker, self.recipe):
+            self.tools = _tools(self.recipe, missing)
         self.root = self.choice.resolve(ctx, locker, self.builder, list(self.tools.values()))
         pending = list(self.tools.values())
         for tool in pending:
@@ -90,7 +82,7 @@ class Toolchain:
     def install(self, ctx: Context) -> None:
         def install(part: Root | Tool) -> None:
             if isinstance(part, Root):
-                self.root_layers = part.install(ctx, self.builder)
+                self.root_layers = (*part.install(ctx, self.builder), *self.builder.emulator())
             else:
                 part.layer = part.install(ctx, self.context)
 
@@ -103,6 +95,10 @@ class Toolchain:
         for tool in self.tools.values():
             if tool not in plain:
                 install(tool)
+        packages = self.tools.get("packages")
+        if isinstance(self.root, PackageRoot) and isinstance(packages, Packages) and packages.layer:
+            pinned = self.root.with_pinned(ctx, packages.layer, packages.requests)
+            self.root_layers = (*pinned, *self.builder.emulator()) if pinned else self.root_layers
 
     @property
     def warnings(self) -> list[str]:
@@ -122,7 +118,7 @@ class Toolchain:
         tools = list(self.tools.values() if only is None else only)
         found: dict[str, Layer] = {}
         for layer in (*(tool.layer for tool in tools), *(layer for tool in tools for layer in tool.borrowed)):
-            if layer:
+            if layer and layer not in self.root_layers:
                 found.setdefault(layer.mount_point, layer)
         return list(found.values())
 
@@ -146,8 +142,13 @@ class Toolchain:
             self.root.environment(),
         ]
         environments.insert(0, self._runtime_environment(tools))
+        drivers = {name: self.context.drivers(name) for name in compilers}
+        if self.recipe.container.libc == "musl" and only is None:  # each tool is checked as it is with glibc
+            drivers, compiler = drivers or {"gcc": ("/usr/bin/gcc", "/usr/bin/g++")}, compiler or "gcc"
+            environments.insert(0, musl_environment(drivers, self.recipe.platform))
+            drivers[compiler] = f"{MUSL_DIR}/bin/{DRIVERS[compiler][0]}", f"{MUSL_DIR}/bin/{DRIVERS[compiler][1]}"
         if compiler:
-            environments.insert(0, default_compiler(*self.context.drivers(compiler)))
+            environments.insert(0, default_compiler(*drivers[compiler]))
         return _joined(environments)
 
     def _runtime_environment(self, tools: list[Tool]) -> ToolEnvironment:
@@ -156,6 +157,26 @@ class Toolchain:
         if self.choice.is_shared and not (has_own_sysroot or is_built):
             return root_runtime_environment(self.root_layers[0], tools, self.recipe.platform)
         return runtime_environment(self.root_layers[0], tools)
+
+
+def _tools(recipe: Recipe, not_for_its_cpu: Collection[str]) -> dict[str, Tool]:
+    tools: dict[str, Tool] = {}
+    requests = {}
+    for name, asked in recipe.tools.items():
+        if name == "msvc":
+            raise UsageError("msvc needs a Windows container.", 'Add os = "windows" under [container].')
+        spec = substitute(name, asked, recipe.platform) if name in not_for_its_cpu and name != "cmake" else asked
+        kind = _kind(name, spec)
+        if kind and name in ("packages", "libstdcxx", "libcxx"):
+            raise UsageError(f"A tool from apt or from a recipe cannot be named {name!r}.")
+        check_options(name, spec, kind.options if kind else ())
+        if kind:
+            tools[name] = kind(name, spec, recipe)
+        else:
+            requests[name] = spec.version
+    if "cmake" in not_for_its_cpu:  # it asks `uname` what the processor is, so any build of it serves
+        tools["cmake"].platform = LINUX
+    return {**tools, "packages": Packages(requests, recipe)} if requests else tools
 
 
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:

@@ -27,11 +27,11 @@ LOCK_KEYS = {
     "zfp-cuda-win": ["win-64 cmake=3.29.5", "win-64 cuda=12.5.0", "win-64 msvc=19.42"],
 }
 LAYER_KEYS = {
-    "/": "a85e72cb9f56132de5b0b442cb2cac2f",
+    "/": "e5610ce1b1a14423e452f619a8a96d64",
     "/opt/lab/base": "4569372e5d63e3284817b8c6953d733b",
     "/opt/lab/binutils": "7dc4f4d8bedf82a40cb58dfb599ec836",
     "/opt/lab/clang": "c4839a461320cf372995390cc7418d42",
-    "/opt/lab/cmake": "b9c21f52ed87fdb1e77d9fcb3926b823",
+    "/opt/lab/cmake": "118972d416347ac83107238aee7b2878",
     "/opt/lab/cuda": "8633794ba9211fe9955e435b0288f488",
     "/opt/lab/gcc": "0f711d548b00362d5db9b95f8f26efe6",
     "/opt/lab/libstdcxx": "0f711d548b00362d5db9b95f8f26efe6",

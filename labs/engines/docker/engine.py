@@ -101,7 +101,7 @@ class DockerSession:
         with docker_errors("start a container"):
             self.container = self._start(mounts=mounts)
             if foreign:
-                self._ask(self.container, ["/bin/chmod", "777", *foreign], user="0")
+                self._ask(self.container, [plan.native("/bin/chmod"), "777", *foreign], user="0")
         if not daemon.shares_files:
             copy_in(daemon, self.container, work / "files", FILES_DIR)
             if daemon.is_podman:  # which gives an empty volume to the container's user
@@ -124,7 +124,11 @@ class DockerSession:
             return False  # the kernel enforces the limit
 
         with docker_errors(f"run the step {step.name!r}"):
-            command = _clean_command(env, ["/bin/bash", "-c", _ENTER, "lab", *step.argv])
+            command = _clean_command(
+                self.plan,
+                env,
+                [self.plan.native("/bin/bash"), "-c", _ENTER, "lab", *self.plan.launcher, *step.argv],
+            )
             execution = self.api.exec_create(container, command)["Id"]
             pump = OutputPump(self.api.exec_start(execution, stream=True), sink)
             try:
@@ -141,9 +145,9 @@ class DockerSession:
 
     def shell(self, command: str | None, gpu: bool) -> int:
         container, env = self._with_gpu() if gpu else (self.container, self.plan.env)
-        argv = ["/bin/bash", "-c", f'{FIXED_LIMITS}; exec /bin/bash --norc "$@"', "lab"]
+        argv = [*self.plan.launcher, "/bin/bash", "-c", f'{FIXED_LIMITS}; exec /bin/bash --norc "$@"', "lab"]
         return self.daemon.attach_terminal(
-            container, _clean_command(env, argv + (["-c", command] if command else []))
+            container, _clean_command(self.plan, env, argv + (["-c", command] if command else []))
         )
 
     def add_files(self, tree: Path) -> None:
@@ -167,14 +171,19 @@ class DockerSession:
             with contextlib.suppress(OSError):
                 return room_at(self.daemon.info["DockerRootDir"])
         with docker_errors("measure its disk"):
-            said = self._ask(self.container, ["/usr/bin/env", "stat", "-f", "-c", "%a %S %c %d", SOURCE_DIR])
+            said = self._ask(
+                self.container,
+                [*self.plan.launcher, "/usr/bin/env", "stat", "-f", "-c", "%a %S %c %d", SOURCE_DIR],
+            )
         numbers = [int(word) for word in said.split() if word.isdecimal()]
         return room(numbers[0] * numbers[1], *numbers[2:]) if len(numbers) == len(said.split()) == 4 else None
 
     def facts(self) -> dict[str, str]:
         if not self.daemon.shares_files:
             with contextlib.suppress(LabError), docker_errors("name its processor"):
-                cpuinfo = self._ask(self.container, ["/usr/bin/env", "head", "-c", "8192", "/proc/cpuinfo"])
+                cpuinfo = self._ask(
+                    self.container, [*self.plan.launcher, "/usr/bin/env", "head", "-c", "8192", "/proc/cpuinfo"]
+                )
                 return {**processor_facts(cpuinfo), **self._facts}
         return self._facts
 
@@ -199,7 +208,7 @@ class DockerSession:
         container = str(
             self.api.create_container(
                 self.image,
-                ["/bin/bash", "-c", _KEEPER],
+                [plan.native("/bin/bash"), "-c", _KEEPER],
                 hostname=HOSTNAME,
                 user="0:0" if plan.as_root else f"{UID}:{UID}",
                 working_dir=SOURCE_DIR,
@@ -286,12 +295,14 @@ class DockerSession:
 
     def _ran_out(self, container: str) -> str | None:
         """After a step that failed. A container that is stopped from outside also ends its step with a status."""
-        greeting, _, answer = self._ask(container, ["/bin/bash", "-c", f"echo alive; {ASK_KILLS}"]).partition("\n")
+        greeting, _, answer = self._ask(
+            container, [self.plan.native("/bin/bash"), "-c", f"echo alive; {ASK_KILLS}"]
+        ).partition("\n")
         if greeting != "alive":
             raise LabError(_WENT_AWAY)
         return killed_for_memory(answer)
 
 
-def _clean_command(env: dict[str, str], argv: Sequence[str]) -> list[str]:
+def _clean_command(plan: Plan, env: dict[str, str], argv: Sequence[str]) -> list[str]:
     """Docker adds variables of its own, which the sandbox would not have."""
-    return ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in env.items()), *argv]
+    return [plan.native("/usr/bin/env"), "-i", *(f"{name}={value}" for name, value in env.items()), *argv]

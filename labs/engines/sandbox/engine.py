@@ -120,7 +120,7 @@ class SandboxSession:
                 if is_real_root():  # only a pipe's owner can open it again, as /dev/stdout or /dev/stderr
                     os.fchown(spoken, NOBODY, NOBODY)
                 process = self._start(
-                    ["/bin/bash", "-c", _ENTER, "lab", *step.argv],
+                    [self.plan.native("/bin/bash"), "-c", _ENTER, "lab", *self.plan.launcher, *step.argv],
                     ["--new-session", "--json-status-fd", str(writer), "--block-fd", str(held)],
                     step.gpu,
                     (writer, held),
@@ -172,7 +172,7 @@ class SandboxSession:
         return outcome_of(stopped, exit_code, oom_killed, watchdog.peak or None)
 
     def shell(self, command: str | None, gpu: bool) -> int:
-        argv = ["/bin/bash", "-c", f'{FIXED_LIMITS}; exec /bin/bash --norc "$@"', "lab"]
+        argv = [*self.plan.launcher, "/bin/bash", "-c", f'{FIXED_LIMITS}; exec /bin/bash --norc "$@"', "lab"]
         argv += ["-c", command] if command else []
         if not (os.isatty(0) and os.isatty(1)):
             return self._start(argv, ["--new-session"], gpu).wait()

@@ -31,7 +31,12 @@ class LinuxBackend:
         self.ctx, self.job, self.options = ctx, job, options
         self.steps = job.recipe.steps_until(options.until)
         builder = ContainerBuilder(
-            ctx=ctx, engine=self.engine, host=options.host, build_recipe=build_recipe, is_dry=is_dry
+            ctx=ctx,
+            engine=self.engine,
+            host=options.host,
+            build_recipe=build_recipe,
+            is_dry=is_dry,
+            cpu=job.recipe.platform.cpu,
         )
         self.chain = Toolchain(job.recipe, job.access(ctx), builder)
         self._engine: Engine | None = None
@@ -94,6 +99,7 @@ class LinuxBackend:
             or container.image
             or without_credentials(container.rootfs or "")
             or "locked packages",
+            "arch": container.arch,
             "apt": " ".join(container.apt),
             "network": "loopback only",
             "memory": container.memory,

@@ -15,6 +15,7 @@ from labs.engines.script import run_script
 from labs.inputs.locker import Locker
 from labs.model.errors import LabError
 from labs.model.plan import PREFIX_DIR, Layer
+from labs.model.platform import LINUX, Cpu, cpu_named, host_platform
 from labs.model.recipe import Step
 from labs.platforms.linux.plan import linux_plan
 from labs.store.context import Context
@@ -38,6 +39,7 @@ class ContainerBuilder:
     host: str | None
     build_recipe: BuildRecipe
     is_dry: bool
+    cpu: Cpu
 
     def require_containers(self, what: str) -> None:
         if self.is_dry:
@@ -55,9 +57,25 @@ class ContainerBuilder:
         prefix: str | None = None,
     ) -> str:
         step = Step(name=label, run=script, timeout="2h")
-        plan = linux_plan(root, Root().environment(), [step], {"LAB_PREFIX": prefix or PREFIX_DIR})
+        plan = linux_plan(
+            dict.fromkeys((*root, *self.emulator())),
+            Root().environment(),
+            [step],
+            {"LAB_PREFIX": prefix or PREFIX_DIR},
+        )
         plan = replace(plan, prefix=prefix or PREFIX_DIR, as_root=prefix is None)
         return run_script(self.ctx, self.engine(), plan, inputs, into)[0]
+
+    def emulator(self) -> tuple[Layer, ...]:
+        here = host_platform()
+        if self.cpu is Cpu.AMD64 and (here in (None, LINUX) or self.engine().name == "docker"):
+            return ()  # a daemon on another processor has its own way to run these
+        from labs.tools.roots.emulator import emulator_layers
+
+        machine = self.engine().facts()["arch"]
+        if (host := cpu_named(machine)) is None:
+            raise LabError(f"lab has no emulator that runs on {machine}.")
+        return emulator_layers(self.ctx, host, self.cpu)
 
     def recipe(self, reference: str, name: str, locker: Locker) -> RecipeBuild:
         return self.build_recipe(reference, name, locker)

@@ -20,7 +20,7 @@ from labs.tools.validation import wrong_version
 
 # Packages are chosen for the default root's glibc. With an older one they would fail in the middle of a step.
 _SUITS_GLIBC = """
-if [ ! -e /lib64/ld-linux-x86-64.so.2 ]; then echo "It needs glibc, and the base image has none."; exit 1; fi
+if [ ! -e {loader} ]; then echo "It needs glibc, and the base image has none."; exit 1; fi
 needs=$(ldd {target}/bin/* 2>&1 | sed -n "s/.*version .GLIBC_\\([0-9.]*\\). not found.*/\\1/p" || true)
 if [ -n "$needs" ]; then
   echo "It needs glibc $(sort -V <<< "$needs" | tail -n 1), and the base image has $(getconf GNU_LIBC_VERSION)."
@@ -41,8 +41,8 @@ def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> di
     members = chain.with_companions(tool) if tool.needs_companions else [tool]
     if tool.spec.recipe:  # the libraries that it loads may be any of theirs
         members = list(chain.tools.values())
-    if tool.layer and not isinstance(chain.root, PackageRoot):
-        script = _SUITS_GLIBC.format(target=tool.mount_point) + script
+    if tool.layer and not isinstance(chain.root, PackageRoot) and tool.platform == chain.recipe.platform:
+        script = _SUITS_GLIBC.format(target=tool.mount_point, loader=tool.platform.cpu.loader) + script
     step = Step(name=f"check {tool.name}", run=script, timeout="10m")
     plan = linux_plan([*chain.root_layers, *chain.layers(members)], chain.environment(members), [step])
     key = digest([layer.key for layer in plan.all_layers], plan.env, plan.files, plan.links)

@@ -11,7 +11,7 @@ from labs.inputs.locker import DAY, Locker
 from labs.jobs.job import Job, RunExtension
 from labs.model.lock import Entry
 from labs.model.plan import CACHE_DIR, FILES_DIR, TOOLS_DIR, Layer, Plan
-from labs.model.platform import LINUX
+from labs.model.platform import LINUX, host_platform
 from labs.platforms.linux.shims import LAUNCHER_FILE
 from labs.store.context import Context
 from labs.store.home import digest
@@ -53,9 +53,12 @@ class CompilerCache(RunExtension, frozen=True, kw_only=True):
     entry: Entry = Entry()
 
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> CompilerCache:
+        platform = job.recipe.platform if job.recipe.platform == host_platform() else LINUX
         entry = locker.entry(
-            f"{LINUX.conda} ccache",
-            lambda: conda.solve(ctx, "ccache", ["ccache"], glibc="2.17"),  # old, to run on any image
+            f"{platform.conda} ccache",
+            lambda: conda.solve(
+                ctx, "ccache", ["ccache"], glibc="2.17", platform=platform
+            ),  # old, to run on any image
             names=["ccache"],
             fresh_for=DAY,
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from labs.model.distros import Distro
 from labs.model.errors import LabError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import Layer
-from labs.model.platform import Platform
+from labs.model.platform import LINUX, Platform
 from labs.model.recipe import Container
 from labs.store.context import Context
 from labs.store.home import digest
@@ -23,6 +22,7 @@ from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.roots.apt import apt_key, apt_requests
 from labs.tools.roots.dpkg import HELPER, PRETEND, Fetch, grown_root, install_packages
+from labs.tools.roots.emulator import admit_amd64_programs
 from labs.tools.roots.root import Root, make_mount_points
 
 if TYPE_CHECKING:
@@ -154,7 +154,7 @@ class DistroRoot(Root):
                 layer_edit.link(unpacked, name, f"usr/{name}")
             for file in packages:
                 for part in list((scratch / file.sha256).iterdir()):
-                    _merge(part, unpacked / ("usr" if part.name in _MERGED else "") / part.name)
+                    layer_edit.merge(part, unpacked / ("usr" if part.name in _MERGED else "") / part.name)
             if layer_edit.locate(unpacked, "/usr/bin/dpkg") is None:
                 raise LabError(
                     f"The lock's {self.distro.name} has no dpkg.", "`lab lock --update distro` mends it."
@@ -162,6 +162,8 @@ class DistroRoot(Root):
             for name in _LEFT_OUT:
                 layer_edit.remove(unpacked, f"usr/share/{name}")
             make_mount_points(unpacked)
+            if self.platform != LINUX:
+                admit_amd64_programs(unpacked)
             start = Layer(key=digest("unpacked", self.key)[:32], path=unpacked, mount_point="/")
             install_packages(ctx, builder, start, debs, _INSTALL, tree, f"install {self.distro.name}")
 
@@ -180,12 +182,3 @@ def _helpers(index: PackageIndex) -> list[LockedFile]:
     from labs.inputs.distro_archive import locked_file
 
     return [locked_file(package, HELPER) for package in map(index.get, ("fakeroot", "libfakeroot")) if package]
-
-
-def _merge(part: Path, place: Path) -> None:
-    """Move a file or folder into place. No link is followed, and what is there already stays."""
-    if not os.path.lexists(place):
-        part.rename(place)
-    elif not (part.is_symlink() or place.is_symlink()) and part.is_dir() and place.is_dir():
-        for child in list(part.iterdir()):
-            _merge(child, place / child.name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from labs.inputs import conda
@@ -15,18 +16,20 @@ from labs.store.layers import ensure_layer
 from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.environment import ToolEnvironment
+from labs.tools.roots.loader_cache import loader_cache
 
-SYSROOT = f"{LINUX.cpu.machine}-conda-linux-gnu/sysroot"
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+DEFAULT_ROOT_MARK = "/etc/lab-root"
+"""A file that only the default root has."""
 
 _BASE = f"{TOOLS_DIR}/base"
+_SYSROOT = f"{LINUX.cpu.machine}-conda-linux-gnu/sysroot"
 _PACKAGES = (
     *("bash", "coreutils", "diffutils", "findutils", "gawk", "grep"),
     *("gzip", "make", "patch", "sed", "tar", "which"),
-    f"{conda.SYSROOT}=={conda.GLIBC}",
 )
 _GLIBC_PROGRAMS = ("getconf", "getent", "iconv", "ldd", "locale")
-_BASE_REVISION, _REVISION = 1, 4
+_BASE_REVISION, _REVISION = 1, 5
 
 
 class Root:
@@ -50,59 +53,83 @@ class PackageRoot(Root):
     """A shell, the usual utilities and glibc's run time. It has no compiler and no headers."""
 
     def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder) -> None:
+        glibc, kernel_headers = conda.sysroot_packages()
+        specs = (*_PACKAGES, f"{glibc}=={conda.GLIBC}")
         self.entry = locker.entry(
             f"{LINUX.conda} base",
-            lambda: conda.solve(ctx, "the base system", _PACKAGES, without=[conda.KERNEL_HEADERS]),
+            lambda: conda.solve(ctx, "the base system", specs, without=[kernel_headers]),
             names=["base"],
             fresh_for=DAY,
         )
 
     def install(self, ctx: Context, builder: ToolBuilder) -> tuple[Layer, ...]:
-        base = conda.layer(ctx, self.entry, _BASE, "the base system", _trim, _BASE_REVISION)
-        key = digest("root", base.key, _REVISION)
-        return ensure_layer(ctx.store, key, "/", "the root", lambda tree: _link_into(tree, base.path)), base
+        self.base = conda.layer(ctx, self.entry, _BASE, "the base system", self._trim, _BASE_REVISION)
+        return ensure_layer(
+            ctx.store, digest("root", self.base.key, _REVISION), "/", "the root", self._fill
+        ), self.base
 
+    def with_pinned(self, ctx: Context, packages: Layer, names: Iterable[str]) -> tuple[Layer, ...] | None:
+        """If the recipe pins one of the root's own packages, a root in which /bin/bash and the like are that."""
+        if not set(names) & set(_PACKAGES):
+            return None
 
-def _trim(tree: Path) -> None:
-    """Drop what only compiling needs, and the hundreds of locales that no step is given."""
-    for folder in ("include", "share/locale", f"{SYSROOT}/usr/include", f"{SYSROOT}/usr/share/locale"):
-        layer_edit.remove(tree, folder)
-    for name in layer_edit.names(tree, f"{SYSROOT}/usr/lib/locale"):
-        if name != "C.utf8":
-            layer_edit.remove(tree, f"{SYSROOT}/usr/lib/locale/{name}")
+        def build(tree: Path) -> None:
+            self._fill(tree)
+            for name in set(layer_edit.names(packages.path, "bin")) & set(layer_edit.names(self.base.path, "bin")):
+                layer_edit.link(tree, f"usr/bin/{name}", f"{packages.mount_point}/bin/{name}")
 
+        key = digest("root", self.base.key, packages.key, _REVISION)
+        return ensure_layer(ctx.store, key, "/", "the root", build), self.base, packages
 
-def _link_into(tree: Path, base: Path) -> None:
-    sysroot = f"{_BASE}/{SYSROOT}"
-    for name in layer_edit.names(base, "bin"):
-        layer_edit.link(tree, f"usr/bin/{name}", f"{_BASE}/bin/{name}")
-    for name in _GLIBC_PROGRAMS:
-        layer_edit.link(tree, f"usr/bin/{name}", f"{sysroot}/usr/bin/{name}")
-    # Only run-time names: a build that found this glibc's libm.so would mix it with its compiler's own.
-    for name in layer_edit.names(base, f"{SYSROOT}/lib64"):
-        if re.search(r"\.so\.\d+$", name):
-            layer_edit.link(tree, f"usr/lib64/{name}", f"{sysroot}/lib64/{name}")
-    links = {
-        "bin": "usr/bin",
-        "lib64": "usr/lib64",
-        "usr/bin/sh": "bash",
-        "usr/lib64/gconv": f"{sysroot}/usr/lib64/gconv",
-        "usr/lib64/libgcc_s.so.1": f"{_BASE}/lib/libgcc_s.so.1",
-        "usr/lib64/libstdc++.so.6": f"{_BASE}/lib/libstdc++.so.6",  # NVIDIA's programs expect the system's
-        "usr/lib/locale": f"{sysroot}/usr/lib/locale",
-        "usr/share/zoneinfo": f"{_BASE}/share/zoneinfo",
-    }
-    for path, target in links.items():
-        layer_edit.link(tree, path, target)
-    # Build scripts take it for granted, and coreutils no longer has it.
-    layer_edit.write(tree, "usr/bin/hostname", f"#!/bin/sh\necho {HOSTNAME}\n", 0o755)
-    layer_edit.write(tree, "etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
-    layer_edit.write(tree, "etc/group", "root:x:0:\nnogroup:x:65534:\n")
-    # No name server answers. The failed query is how lab notices a step that wants to download.
-    layer_edit.write(tree, "etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
-    # CMake's GNUInstallDirs picks "lib" over "lib64", as the layers have it, only where it finds such a file.
-    layer_edit.write(tree, "etc/arch-release", "")
-    settle_root(tree)
+    def _trim(self, tree: Path) -> None:
+        """Drop what only compiling needs, and the hundreds of locales that no step is given."""
+        for folder in (
+            "include",
+            "share/locale",
+            f"{_SYSROOT}/usr/include",
+            f"{_SYSROOT}/usr/share/locale",
+        ):
+            layer_edit.remove(tree, folder)
+        for name in layer_edit.names(tree, f"{_SYSROOT}/usr/lib/locale"):
+            if name != "C.utf8":
+                layer_edit.remove(tree, f"{_SYSROOT}/usr/lib/locale/{name}")
+
+    def _fill(self, tree: Path) -> None:
+        base, sysroot = self.base.path, f"{_BASE}/{_SYSROOT}"
+        for name in layer_edit.names(base, "bin"):
+            layer_edit.link(tree, f"usr/bin/{name}", f"{_BASE}/bin/{name}")
+        for name in _GLIBC_PROGRAMS:
+            layer_edit.link(tree, f"usr/bin/{name}", f"{sysroot}/usr/bin/{name}")
+        # Only run-time names: a build that found this glibc's libm.so would mix it with its compiler's own.
+        for name in layer_edit.names(base, f"{_SYSROOT}/lib64"):
+            if re.search(r"\.so\.\d+$", name):
+                layer_edit.link(tree, f"usr/lib64/{name}", f"{sysroot}/lib64/{name}")
+        links = {
+            "bin": "usr/bin",
+            "lib64": "usr/lib64",
+            "sbin/ldconfig": f"{sysroot}/sbin/ldconfig",
+            "usr/bin/sh": "bash",
+            "usr/lib64/gconv": f"{sysroot}/usr/lib64/gconv",
+            "usr/lib64/libgcc_s.so.1": f"{_BASE}/lib/libgcc_s.so.1",
+            "usr/lib64/libstdc++.so.6": f"{_BASE}/lib/libstdc++.so.6",  # NVIDIA's programs expect the system's
+            "usr/lib/locale": f"{sysroot}/usr/lib/locale",
+            "usr/share/zoneinfo": f"{_BASE}/share/zoneinfo",
+        }
+        for path, target in links.items():
+            layer_edit.link(tree, path, target)
+        # Build scripts take it for granted, and coreutils no longer has it.
+        layer_edit.write(tree, "usr/bin/hostname", f"#!/bin/sh\necho {HOSTNAME}\n", 0o755)
+        layer_edit.write(tree, "etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")
+        layer_edit.write(tree, "etc/group", "root:x:0:\nnogroup:x:65534:\n")
+        layer_edit.write(tree, "etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
+        layer_edit.write(tree, DEFAULT_ROOT_MARK[1:], "")
+        # NVIDIA's container hooks add the driver's folder here, and update the cache.
+        layer_edit.write(tree, "etc/ld.so.conf", "include ld.so.conf.d/*.conf\n")
+        layer_edit.make_folder(tree, "etc/ld.so.conf.d")
+        libraries = [f"/lib64/{name}" for name in layer_edit.names(tree, "usr/lib64") if ".so." in name]
+        (tree / "etc/ld.so.cache").write_bytes(loader_cache(libraries))
+        (tree / "etc/ld.so.cache").chmod(0o644)
+        settle_root(tree)
 
 
 def make_mount_points(tree: Path) -> None:

@@ -1,0 +1,52 @@
+"""musl in the place of glibc, from the distribution's package. The root's own programs keep glibc."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from labs.model.plan import FILES_DIR
+from labs.model.platform import Platform
+from labs.tools.environment import ToolEnvironment
+
+PACKAGES = ("musl-dev", "linux-libc-dev")
+MUSL_DIR = f"{FILES_DIR}/musl"
+"""A sysroot that is made of links, with the wrappers in its bin."""
+
+_WRAPPER = """#!/bin/bash
+case " $* " in " -v " | " --version " | " -cc1"*) exec {program} "$@" ;; esac
+exec {program} {options} "$@"
+"""
+
+
+def musl_environment(drivers: Mapping[str, tuple[str, str]], platform: Platform) -> ToolEnvironment:
+    """Wrappers round each compiler's C and C++ drivers, given by their paths.
+
+    No C++ library is built for musl, so the C driver serves for both: CMake asks for a C++ compiler even in C
+    projects, and C++ that needs no library still builds.
+    """
+    triple, kernel = platform.multiarch.replace("-gnu", "-musl"), f"{MUSL_DIR}/kernel"
+    libraries = f"/usr/lib/{triple}"
+    loader = f"/lib/ld-musl-{triple.partition('-')[0]}.so.1"
+    options = {
+        "gcc": f"-specs {libraries}/musl-gcc.specs -idirafter {kernel}",
+        "clang": f"--config {MUSL_DIR}/clang.cfg",
+    }
+    files = {
+        f"musl/bin/{path.rpartition('/')[2]}": _WRAPPER.format(program=paths[0], options=options[compiler])
+        for compiler, paths in drivers.items()
+        for path in paths
+    }
+    files["musl/clang.cfg"] = (
+        f"--sysroot={MUSL_DIR} -nostdlibinc -nostdinc++ -isystem /usr/include/{triple} -idirafter {kernel}\n"
+        f"-B{libraries} -L{libraries} -static-libgcc -Wl,-dynamic-linker,{loader}\n"
+    )
+    headers = {"linux": "linux", "asm-generic": "asm-generic", "asm": f"{platform.multiarch}/asm"}
+    return ToolEnvironment(
+        search={
+            "PATH": (f"{MUSL_DIR}/bin",),
+            "CMAKE_LIBRARY_PATH": (libraries,),
+            "CMAKE_INCLUDE_PATH": (f"/usr/include/{triple}",),
+        },
+        files=files,
+        links={f"musl/kernel/{name}": f"/usr/include/{path}" for name, path in headers.items()},
+    )

@@ -1,0 +1,78 @@
+"""Running a root whose processor is not the host's, with no privilege and no change to the host.
+
+PRoot follows the step with ptrace, and hands each foreign program to QEMU as it starts. Like bubblewrap, these
+belong to the engine: no recipe, lock or bundle has a say in which files they are made of.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from labs.model.distros import DISTROS
+from labs.model.errors import LabError
+from labs.model.plan import EMULATOR_DIR, Layer
+from labs.model.platform import Cpu, Platform
+from labs.store.context import Context
+from labs.store.home import digest
+from labs.store.layers import ensure_layer
+from labs.store.parallel import in_parallel
+from labs.tools import layer_edit
+
+_FROM, _REVISION = DISTROS["debian:12"], 1
+_NATIVE = ("bash-static", "busybox-static", "libc6", "libgcc-s1", "libstdc++6")
+_EMULATING = ("proot", "libtalloc2", "qemu-user-static")
+# QEMU's default arm64 processor authenticates pointers, which is slow to emulate.
+_MODELS = {Cpu.ARM64: " -cpu neoverse-n1"}
+
+
+def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
+    """None where the host is of the guest's kind."""
+    if host is guest:
+        return ()
+    is_compatible = (host, guest) == (Cpu.AMD64, Cpu.I386)
+
+    def build(tree: Path) -> None:
+        ctx.observer.note(f"Installing what runs {guest.debian} programs here")
+        _unpack(ctx, host, (*_NATIVE, *(() if is_compatible else _EMULATING)), f"qemu-{guest.qemu}-static", tree)
+        libraries = [f"{EMULATOR_DIR}{top}/lib/{Platform('linux', host).multiarch}" for top in ("", "/usr")]
+        loader = f"{libraries[0]}/{Path(host.loader).name} --inhibit-cache --library-path {':'.join(libraries)}"
+        qemu = f"{EMULATOR_DIR}/usr/bin/qemu-{guest.qemu}-static{_MODELS.get(guest, '')}"
+        emulate = f"{loader} {EMULATOR_DIR}/usr/bin/proot -v -1 -q '{qemu}'"
+        command = "/usr/bin/setarch i686" if is_compatible else emulate
+        layer_edit.write(tree, "run", f'#!{EMULATOR_DIR}/bin/bash -p\nexec {command} "$@"\n', 0o755)
+        layer_edit.link(tree, "bin/bash", "bash-static")
+        layer_edit.link(tree, "bin/chmod", "busybox")
+        layer_edit.link(tree, "usr/bin/env", "../../bin/busybox")
+
+    key = digest("emulator", host.name, guest.name, _REVISION)
+    return (ensure_layer(ctx.store, key, EMULATOR_DIR, f"the {guest.debian} emulator", build),)
+
+
+def _unpack(ctx: Context, host: Cpu, names: tuple[str, ...], qemu: str, tree: Path) -> None:
+    from labs.inputs.distro_archive import DistroArchive, locked_file
+    from labs.store.unpack import unpack
+
+    archive = DistroArchive(ctx, _FROM, host)
+    index = archive.index()
+
+    def get(name: str, into: Path) -> None:
+        if (package := index.get(name)) is None:
+            raise LabError(f"{_FROM.name} has no {name} for {host.debian}, which the emulator needs.")
+        unpack(archive.fetch(locked_file(package)), into / name)
+
+    with ctx.store.scratch() as scratch:
+        in_parallel(ctx, lambda name: get(name, scratch), names)
+        for name in names:
+            layer_edit.merge(scratch / name, tree)
+    layer_edit.remove(tree, "usr/share")
+    for name in layer_edit.names(tree, "usr/bin"):
+        if name not in ("proot", qemu):
+            layer_edit.remove(tree, f"usr/bin/{name}")
+
+
+def admit_amd64_programs(tree: Path) -> None:
+    """Let the root of another processor run the x86-64 builds of CMake, ccache and the like, unemulated."""
+    multiarch = Platform("linux", Cpu.AMD64).multiarch
+    loader = Path(Cpu.AMD64.loader).name
+    layer_edit.link(tree, f"usr/lib64/{loader}", f"{EMULATOR_DIR}/lib/{multiarch}/{loader}")
+    layer_edit.link(tree, f"usr/lib/{multiarch}", f"{EMULATOR_DIR}/lib/{multiarch}")
