@@ -2,34 +2,16 @@ import dataclasses
 import shutil
 
 import pytest
+from inputs.reading import Reader
 
-from labs.inputs.access import Access
-from labs.inputs.locker import Locker
-from labs.inputs.sources import read_source
+from labs.inputs.sources import work_tree_entries
 from labs.model.errors import LabError, UsageError
-from labs.model.lock import EMPTY_LOCK
-from labs.model.recipe import Source
 from labs.model.settings import Mirrors, Settings
-from labs.store import objects, trees
+from labs.store import objects
 from support.git import Repo
 from support.server import serving
 
 PATCH = "--- a/a.c\n+++ b/a.c\n@@ -1 +1 @@\n-old\n+new\n"
-
-
-class Reader:
-    def __init__(self, ctx, folder):
-        self.ctx, self.folder, self.lock = ctx, folder, EMPTY_LOCK
-
-    def __call__(self, **keys):
-        self.locker = Locker(self.ctx, self.lock)
-        self.record = read_source(self.ctx, self.locker, Access(self.folder), "", Source(**keys))
-        entries = trees.load_tree(self.ctx.store, self.record.tree)
-        return {
-            entry.path: objects.read_object(self.ctx.store, entry.sha256).decode()
-            for entry in entries
-            if entry.kind != "folder" and entry.path != ".gitmodules"
-        }
 
 
 @pytest.fixture
@@ -179,3 +161,48 @@ def test_a_build_that_the_host_configured_is_left_out_and_a_fixture_is_not(read,
         (project / name / "CMakeFiles/a").write_text("")
         (project / name / "CMakeCache.txt").write_text(f"CMAKE_CACHEFILE_DIR:INTERNAL={made_in}\n")
     assert set(read(path="p")) == {"fixture/CMakeCache.txt", "fixture/CMakeFiles/a"}
+
+
+@pytest.mark.parametrize(
+    "keys", [{"path": "helper.cmake"}, {"url": "helper.cmake"}, {"url": "{url}/helper.cmake"}]
+)
+@pytest.mark.parametrize(
+    ("dest", "placed"), [("cmake/h.cmake",) * 2, ("cmake/", "cmake/helper.cmake"), ("h",) * 2]
+)
+def test_a_plain_file_is_an_input(read, ctx, tmp_path, keys, dest, placed):
+    (tmp_path / "helper.cmake").write_text("message(hi)")
+    (tmp_path / "p/cmake").mkdir(parents=True)
+    (tmp_path / "p/cmake/own").write_text("")
+    read(path="p")
+    source = read.record
+    with serving(tmp_path) as url:
+        assert list(read(dest, **{key: text.format(url=url) for key, text in keys.items()}).values()) == [
+            "message(hi)"
+        ]
+    assert {entry.path for entry in work_tree_entries(ctx.store, [source, read.record])} == {"cmake/own", placed}
+
+
+def test_an_archive_is_unpacked_whatever_its_name_unless_told_not_to(read, ctx, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a").write_text("a")
+    shutil.move(shutil.make_archive(tmp_path / "made", "tar", tmp_path / "in"), tmp_path / "nameless")
+    assert read("d", url="nameless") == {"a": "a"}
+    assert list(read("d", url="nameless", unpack=False)) == ["d"]
+    (tmp_path / "page.tar.gz").write_text("<html>Please log in</html>")
+    with pytest.raises(LabError, match="cannot be read"):
+        read("d", url="page.tar.gz")
+
+
+@pytest.mark.container
+def test_lab_lock_fills_in_a_missing_sha256(lab):
+    served = lab.write("served/a.txt", "first")
+    with serving(served.parent) as url:
+        recipe = lab.recipe("grep first a.txt", f'[[input]]\nurl = "{url}/a.txt"\ndest = "a.txt"')
+        lab("run", recipe, "--locked", "--dry-run", status=2)
+        lab("lock", recipe)
+        assert objects.hash_file(served) in recipe.with_suffix(".lock").read_text()
+        served.write_text("second")
+        lab("share", lab.json("run", recipe, "--locked")["id"])
+        lab("run", "bug.lab", "--trust")
+        lab("lock", recipe, "--update", "source")
+        lab("run", recipe, status=1)

@@ -56,4 +56,7 @@ class GitHandler(QuietHandler):
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)
         self.end_headers()
+        self.send_body(body)
+
+    def send_body(self, body):
         self.wfile.write(body)
