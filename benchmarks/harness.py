@@ -76,7 +76,7 @@ def plain_image():
     with tempfile.TemporaryFile() as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
             for layer in root.install(CONTEXT, None):
-                archive.add(layer.path, f".{layer.target}")
+                archive.add(layer.path, f".{layer.mount_point}")
         file.seek(0)
         docker.from_env().api.import_image_from_data(file, repository="lab-benchmark")
     return "lab-benchmark"

@@ -27,6 +27,13 @@ def warm(folder):
     report("Warm run of an empty step, against docker run", *times, 0.6)
 
 
+def warm_docker(folder):
+    command, image = ("run", recipe(folder), "--engine", "docker"), plain_image()
+    lab(*command)
+    times = in_turn(20, lambda: call(LAB, *command), lambda: call("docker", "run", "--rm", image, "/bin/true"))
+    report("Warm run of an empty step with --engine docker, against docker run", *times, 2)
+
+
 def pixi_install(folder, with_base=False):
     """From an empty cache. A cold lab also installs a base system and bubblewrap, which `with_base` adds."""
     place = Path(tempfile.mkdtemp(dir=folder))
@@ -153,7 +160,7 @@ def disk(folder):
 
 
 if __name__ == "__main__":
-    pairs = {pair.__name__: pair for pair in (warm, zfp, cold, bisect, ccache, disk)}
+    pairs = {pair.__name__: pair for pair in (warm, warm_docker, zfp, cold, bisect, ccache, disk)}
     for name in sys.argv[1:] or pairs:
         with CONTEXT.store.scratch() as scratch:
             pairs[name](scratch)

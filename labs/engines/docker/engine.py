@@ -106,7 +106,7 @@ class DockerSession:
             copy_in(daemon, self.container, work / "files", FILES_DIR)
             if daemon.is_podman:  # which gives an empty volume to the container's user
                 with docker_errors("start a container"):
-                    self._ask(self.container, ["/bin/chmod", "555", FILES_DIR])
+                    self._ask(self.container, [plan.native("/bin/chmod"), "555", FILES_DIR])
         if any((work / "src").iterdir()):
             copy_in(daemon, self.container, work / "src", SOURCE_DIR, UID)
 
