@@ -7,6 +7,7 @@ from labs.api.comparing import Comparing
 from labs.api.locking import Locking
 from labs.api.projects import Projects
 from labs.api.records import Records
+from labs.api.reducing import Reducing
 from labs.api.reports import Reports
 from labs.api.running import Running
 from labs.api.searching import Searching
@@ -14,7 +15,9 @@ from labs.api.sharing import Sharing
 from labs.api.upkeep import Upkeep
 
 
-class Lab(Catalogue, Comparing, Locking, Projects, Records, Reports, Running, Searching, Sharing, Upkeep):
+class Lab(
+    Catalogue, Comparing, Locking, Projects, Records, Reducing, Reports, Running, Searching, Sharing, Upkeep
+):
     """A method for each command. A result has an attribute for each key of `--json`, and an `exit_status`.
 
     A project's failure is a result. A wrong recipe or argument raises UsageError, and trouble that leaves no

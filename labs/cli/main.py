@@ -30,6 +30,7 @@ COMMANDS = (
     "verify",
     "bisect",
     "why",
+    "reduce",
     "share",
     "draft",
     "init",
@@ -63,7 +64,7 @@ def build_app(first_argument: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_top)
-    for name in [first_argument] if is_command else COMMANDS:
+    for name in [first_argument] if is_command else () if first_argument == "--version" else COMMANDS:
         app.command(name)(importlib.import_module(f"labs.cli.{name}").command)
     return app
 

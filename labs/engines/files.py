@@ -5,10 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from labs.model.plan import Plan
+from labs.store.folders import remove_tree
 
 
 def write_files(plan: Plan, root: Path) -> None:
     """Readable by anyone, whatever the umask: the container's user need not be the host's."""
+    remove_tree(root)  # those of an earlier session on the same work tree
     folders = {root, *(root / parent for name in (*plan.files, *plan.links) for parent in Path(name).parents)}
     for folder in sorted(folders):
         folder.mkdir(exist_ok=True)

@@ -1,0 +1,1 @@
+"""Reducing a failed compile to one small file."""

@@ -1,0 +1,102 @@
+"""What a reduction starts from: the failed compile, its messages, and its source as one file."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.engines.engine import Session
+from labs.experiments.reduce.command import Flag, standalone_flags, take_apart, words
+from labs.experiments.reduce.headers import PREPROCESS, inlined
+from labs.model.errors import UsageError
+from labs.model.evidence import FailedCommand
+from labs.model.snapshot import Snapshot
+from labs.runner.reopen import rerun
+
+MESSAGES = Path(__file__).with_name("messages.sed")
+_CRASH = re.compile(r"crash |internal compiler error|error: .*(command failed|unable to execute command)")
+
+
+@dataclass(frozen=True)
+class Failure:
+    command: FailedCommand
+    """It compiles `source` alone, when given that and a mode such as -c."""
+    source: str
+    flags: tuple[Flag, ...]
+    """Those that mean something outside the project."""
+    required: tuple[str, ...]
+    """The facts that a smaller file must still show."""
+    allowed: tuple[str, ...]
+    """It may show no others: a file that is merely broken is no reproducer."""
+
+    @property
+    def is_crash(self) -> bool:
+        return bool(_CRASH.match(self.required[0]))
+
+    @property
+    def message(self) -> str:
+        """The error, as the compiler prints it."""
+        errors = [line for line in self.required if not line.startswith("crash ")] or self.allowed
+        return re.sub(r" \[-W.*", "", errors[-1]).removeprefix("error: ").removeprefix("Error: ").strip()
+
+    @property
+    def file_name(self) -> str:
+        return f"reduced{posixpath.splitext(self.source)[1]}"
+
+
+def find_failure(session: Session, run: Snapshot) -> Failure:
+    """Compile again what failed, and choose the error that the recipe expects, or else the run's first."""
+    expected = run.recipe.expect.error if run.recipe.expect else None
+    wanted = [_letters(text) for text in (expected, *(error.message for error in run.errors)) if text]
+
+    def rank(message: str) -> int:
+        said = _letters(re.sub(r"^.*?rror[^:]*: | \[-W.*", "", message))
+        return next(
+            (at for at, text in enumerate(wanted) if text in _letters(message) or said in text), len(wanted)
+        )
+
+    found = []
+    for failed in run.failed_commands:
+        parts = take_apart(failed.argv)
+        command = replace(failed, argv=(parts.driver, *words(parts.flags)), env={**failed.env, "LC_ALL": "C"})
+        for source in parts.sources:
+            script = '"$@" 2>&1 | sed -nE "$0"'
+            said = output(
+                session, command, "-c", source, "-o", "/dev/null", through=(script, MESSAGES.read_text())
+            )
+            if messages := tuple(dict.fromkeys(said.splitlines())):
+                required = tuple(filter(_CRASH.match, messages)) or (min(messages, key=rank),)
+                flags = standalone_flags(parts.flags, required[0])
+                found.append(Failure(command, source, flags, required, messages))
+                if min(map(rank, required)) == 0:
+                    return found[-1]
+    if not found:
+        raise UsageError(
+            f"Run {run.id} did not fail in a compile, so there is no file to reduce.",
+            "It takes a compile error or a compiler's crash. For other failures, `lab why` finds the cause.",
+        )
+    return min(found, key=lambda failure: min(map(rank, failure.required)))
+
+
+def as_one_file(session: Session, failure: Failure, command: FailedCommand) -> Iterator[str]:
+    """Forms of the source that need none of the project's other files, the quickest to reduce first."""
+    for comments in ((), ("-C",)):  # some warnings depend on them
+        text = output(session, command, *PREPROCESS, *comments, failure.source, through=('"$@" 2>/dev/null', "-"))
+        yield inlined(text, lambda header: True)
+        yield inlined(text, None)
+    yield output(session, replace(command, argv=("cat", "--")), failure.source)
+
+
+def output(session: Session, command: FailedCommand, *more: str, through: tuple[str, str] | None = None) -> str:
+    """What the command prints with `more` words. `through` is a script that runs it as "$@", and that's $0."""
+    argv = (*(("/bin/bash", "-c", *through) if through else ()), *command.argv, *more)
+    return rerun(session, replace(command, argv=argv))[1].decode(errors="surrogateescape")
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text)
