@@ -55,6 +55,9 @@ def reduce(
     """Reduce the compile in which a run failed. With no run, `job` is run first."""
     if job.recipe.platform.is_windows:
         raise UsageError("`lab reduce` works in Linux containers only.")
+    other = {each.partition("=")[0] for each in good} & DRIVERS.keys() - {job.recipe.compiler}
+    if other and not any(each.startswith("compiler=") for each in good):
+        good = [*good, f"compiler={min(other)}"]
     with_overrides(job, good)  # a misspelt key is refused before any work
     with ctx.store.scratch() as work:
         failed = _failed_tree(ctx, job, failed, options, work)

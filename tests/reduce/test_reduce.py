@@ -1,0 +1,69 @@
+import signal
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.container
+
+HEAD = "[source]\npath = '.'\n[toolchain]\ngcc = '11.4'"
+
+
+def project(lab):
+    """GCC rejects it under -Werror=duplicated-cond, a warning that Clang lacks. The header is generated."""
+    lab.write("inc/own.h", '#include <stdio.h>\n#include "made.h"\nstatic int twice(int x) { return 2 * x; }\n')
+    body = "if (argc == LIMIT) return 1; else if (argc == 3) return 2; return puts(*argv) + twice(argc);"
+    lab.write("src/main.c", f'#include "own.h"\nint main(int argc, char **argv) {{ {body} }}\n')
+    script = """
+        mkdir build; cd build; echo '#define LIMIT 3' > made.h
+        cc -O2 -g -DNAME='"a b"' -I. -I ../inc -Wduplicated-cond -Werror ../src/main.c -o main
+    """
+    return lab.recipe(script, HEAD)
+
+
+def test_a_compile_error_becomes_one_file_whose_recipe_reproduces_it(lab):
+    failed = lab.json("run", project(lab), status=1)
+    found = lab.json("reduce", failed["id"], "-o", "small")
+    text = Path(found["source"]).read_text()
+    assert len(text) < 100
+    assert "#include" not in text
+    assert found["command"] == "gcc -Werror=duplicated-cond -c reduced.c"
+    assert lab.json("run", found["recipe"], "--locked")["verdict"] == found["verdict"] == "reproduced"
+    assert text.strip() in Path(found["report"]).read_text()
+    assert "exists" in lab("reduce", failed["id"], "-o", "small", status=2).stderr
+
+
+def test_ctrl_c_keeps_the_smallest_so_far(lab, engine):
+    with lab.start("reduce", project(lab), "--engine", engine) as process:
+        next(line for line in process.stderr if " after " in line)
+        process.send_signal(signal.SIGINT)
+        assert "Interrupted" in process.communicate()[0]
+    assert process.returncode == 130
+    assert lab.json("run", "reduced")["verdict"] == "reproduced"
+
+
+@pytest.mark.parametrize("script", ["true", "false", "echo 'int main(){int f(); f();}' > a.c; cc a.c"])
+def test_what_is_no_failed_compile_is_refused(lab, script):
+    assert "to reduce" in lab("reduce", lab.recipe(script, HEAD), status=2).stderr
+    assert not (lab.folder / "reduced").exists()
+
+
+@pytest.mark.slow
+def test_the_good_compiler_still_accepts_the_file(lab):
+    lab.write(
+        "a.cpp", '#include <memory>\n#include <cstdio>\nint main() { uint8_t n = 1; std::printf("%d", n); }\n'
+    )
+    recipe = lab.recipe("c++ -O2 a.cpp", HEAD.replace("11.4", "15"))
+    found = lab.json("reduce", recipe, "--good", "gcc=11.4")
+    assert "#include <memory>" in Path(found["source"]).read_text()
+    assert lab.json("show", found["good_run"], status=None)["status"] == "passed"
+
+
+@pytest.mark.slow
+def test_a_crash_of_clang_that_gcc_does_not_have(lab):
+    lab.write(
+        "a.c", "#include <stdlib.h>\nint f(void) { return rand(); }\n#pragma clang __debug parser_crash\nint g;\n"
+    )
+    recipe = lab.recipe("$CC -O1 -c a.c", HEAD.replace("gcc = '11.4'", "clang = '18'"))
+    found = lab.json("reduce", recipe, "--good", "gcc=11.4")
+    assert Path(found["source"]).read_text().strip() == "#pragma clang __debug parser_crash"
+    assert (found["verdict"], found["command"]) == ("reproduced", "clang -c reduced.c")
