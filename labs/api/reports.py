@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from labs.api.call import Commands, StrPath
+from labs.api.call import Commands, Options, StrPath
 from labs.api.files import check_replaceable, write_file
 from labs.api.results.base import Result
+from labs.model.errors import UsageError
 
 if TYPE_CHECKING:
-    pass
+    from typing_extensions import Unpack
+
+    from labs.authoring.projects.project import Project
 
 
 @dataclass(frozen=True)
@@ -20,18 +23,42 @@ class DraftResult(Result):
     recipe: str
     """The TOML text."""
     missing: tuple[str, ...]
+    differences: tuple[str, ...]
+    """Where lab has nothing quite like the reporter's set-up."""
 
 
 class Reports(Commands):
     def draft(
-        self, report: StrPath | BinaryIO, output: StrPath | None = None, *, force: bool = False
+        self,
+        report: StrPath | BinaryIO,
+        output: StrPath | None = None,
+        *,
+        source: StrPath | None = None,
+        force: bool = False,
+        **options: Unpack[Options],
     ) -> DraftResult:
-        """Draft a recipe from a bug report or a build log, in a file or a stream."""
+        """Draft a recipe from a bug report or a build log, in a file or a stream. `source` is the project."""
         from labs.authoring.draft.report import read_report
         from labs.authoring.draft.writer import write_draft
 
-        draft = write_draft(read_report(Path(report) if isinstance(report, str | os.PathLike) else report))
+        text = read_report(Path(report) if isinstance(report, str | os.PathLike) else report)
+        folder = Path(output).resolve().parent if output else Path.cwd()
+        path = None if source is None else Path(os.path.relpath(Path(source).resolve(), folder)).as_posix()
+        with self._call(options) as call:
+            draft = write_draft(text, call.ctx, [] if source is None else _projects(Path(source)), path)
         if output:
             check_replaceable(Path(output), draft.toml, force)
             write_file(Path(output), draft.toml)
-        return DraftResult(draft.toml, draft.missing)
+        return DraftResult(draft.toml, draft.missing, draft.differences)
+
+
+def _projects(folder: Path) -> list[Project]:
+    """Empty where lab knows none of its build files, for the report may still show how it is built."""
+    from labs.authoring.projects.reader import read_projects
+
+    try:
+        return read_projects(folder)
+    except UsageError:
+        if not folder.is_dir():
+            raise
+        return []

@@ -43,7 +43,7 @@ class Running(Commands):
         **options: Unpack[Options],
     ) -> RunResult:
         """Run a recipe, repeat a run or replay a bundle, and keep a snapshot. A failed build is a result too."""
-        from labs.runner.run import run
+        from labs.runner.keep_going import run_to_verdict
 
         with self._call(options) as call:
             job = call.job(recipe, set, source)
@@ -56,7 +56,7 @@ class Running(Commands):
                 job = replace(job, lock_path=None)
             sent = call.references.run(named(recipe)) if is_bundle(named(recipe)) else None
             call.ctx.observer.placing(Places(job.recipe, job.folder, here()).in_output)
-            snapshot = run(call.ctx, job, call.run_options(until or (sent.until if sent else None)))
+            snapshot = run_to_verdict(call.ctx, job, call.run_options(until or (sent.until if sent else None)))
             if sent and snapshot.steps:
                 from labs.api.results.diff import ReplayResult
 

@@ -18,6 +18,7 @@ Value = str | bool | int | Sequence["Value"] | Mapping[str, "Value"]
 class Draft:
     toml: str
     missing: tuple[str, ...]  # the keys that are marked for the user to fill in
+    differences: tuple[str, ...] = ()  # where the recipe cannot be like the set-up that it was made from
 
 
 class TomlWriter:
@@ -51,7 +52,7 @@ class TomlWriter:
         lines = [f"  {_inline(item)},{_remark(why)}" for item, why in reasons.items()]
         self._lines += [f"{_key(key)} = [", *lines, "]"]
 
-    def fill_in(self, key: str, stand_in: str, why: str, disabled: bool = False) -> None:
+    def fill_in(self, key: str, stand_in: Value, why: str, disabled: bool = False) -> None:
         self._missing.append(f"{self._table}.{key}")
         self.value(key, stand_in, f"{MARK}: {why}", disabled)
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from labs.cli.destinations import Force
 from labs.cli.output import print_json, say
 
 
+@common.shared_options(without=("engine", "host", "gpus", "locked", "allow_paths", "licences", "trust"))
 def command(
     report: Annotated[
         str, typer.Argument(metavar="REPORT|-", help="A bug report or a build log, or - for standard input.")
@@ -18,17 +19,23 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the recipe to this file.")
     ] = None,
+    source: Annotated[
+        Path | None, typer.Option("--source", metavar="DIR", help="The project, for its steps and dependencies.")
+    ] = None,
     force: Force = False,
     as_json: common.Json = False,
+    **shared: Any,
 ) -> None:
     """Draft a recipe from a bug report or a build log."""
-    with common.open_lab() as lab:
-        draft = lab.draft(sys.stdin.buffer if report == "-" else report, output, force=force)
+    with common.open_lab(**shared) as lab:
+        draft = lab.draft(sys.stdin.buffer if report == "-" else report, output, source=source, force=force)
     if output:
         say(f"Wrote {output}", error=True)
     if as_json:
         print_json(draft)
     elif not output:
         say(draft.recipe.rstrip("\n"))
+    for difference in draft.differences:
+        say(difference, error=True)
     if draft.missing:
         say(f"Still to fill in: {', '.join(draft.missing)}", error=True)

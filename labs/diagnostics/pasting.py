@@ -17,8 +17,10 @@ _HEADING = re.compile(r":(?<=[\d)]:) (?:fatal error|error|warning|note|internal 
 _DRIVE = re.compile(r"[A-Za-z]:\\[^:]*$")
 _COMPILER_SAID = re.compile(r": (?:fatal |internal compiler )?(?:error|warning)[ :]")
 _CERTAIN_START = re.compile(
-    r"\s*(?!\s)(?:$|\d* *\||\[ *\d+[%/]|-- |\S*make\S*: |In file|\S+:\d+:\d+: |[A-Za-z]:\\)"
+    r"\s*(?!\s)(?:$|\d* *\||\[ *\d+[%/]|-- |(?:\S*make\S*|cc1\w*|lto1|collect2): "
+    r"|In file|\S+:\d+:\d+: |[A-Za-z]:\\)"
 )
+_CERTAIN_END = re.compile(r" \[-[Wf][^\] ]*\]$")
 _NUMBERED_EXCERPT = re.compile(r"\s*\d+ \| ")
 _CONSOLE_WIDTHS = (79, 80, 99, 100, 119, 120, 132)
 
@@ -71,7 +73,7 @@ def _cut_by_console(lines: list[str], index: int, width: int | None) -> int:
     last = index
     while len(lines[last]) == width and last + 1 < len(lines) and last - index < 20:
         quoted_source = last + 2 < len(lines) and CARET.match(lines[last + 2])
-        if quoted_source or _CERTAIN_START.match(lines[last + 1]):
+        if quoted_source or _CERTAIN_END.search(lines[last]) or _CERTAIN_START.match(lines[last + 1]):
             break
         last += 1
     return last - index + 1 if last > index and _COMPILER_SAID.search("".join(lines[index : last + 1])) else 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import os
 import posixpath
 import re
@@ -72,11 +73,18 @@ class Checkout:
             inner = posixpath.join(folder.relative_to(top).as_posix(), self.source.subdir)
             return self._commit(repository, self.commit, ""), inner
         if top is None or self._is_ignored(folder):
-            paths = _without_cmake_state(folder, trees.walk(folder, skip=[self.ctx.store.home]))
+            paths = self._wanted(folder, trees.walk(folder, skip=[self.ctx.store.home]))
             return trees.ingest(self.ctx.store, folder, paths, lasting=True), self.source.subdir
         self.repositories[""] = Repository(self.ctx, top)
         self.commit = self.repositories[""].commit_of("HEAD")
         return self._on_disk(folder, ""), self.source.subdir
+
+    def _wanted(self, folder: Path, paths: Iterable[str], at: str = "") -> list[str]:
+        patterns = [
+            fnmatch.translate(each.rstrip("/") + end) for each in self.source.exclude for end in ("", "/*")
+        ]
+        is_excluded = re.compile("|".join(patterns) or "(?!)").match
+        return _without_cmake_state(folder, (path for path in paths if not is_excluded(at + path)))
 
     def _is_ignored(self, folder: Path) -> bool:
         here = Repository(self.ctx, folder)
@@ -101,7 +109,7 @@ class Checkout:
         # A tracked folder may since have become a link, and what is behind it is not the source's.
         linked = {parent for parent in {posixpath.dirname(path) for path in paths} if _via_link(folder, parent)}
         paths = {path for path in paths if posixpath.dirname(path) not in linked}
-        entries = trees.ingest(self.ctx.store, folder, _without_cmake_state(folder, paths), lasting=True)
+        entries = trees.ingest(self.ctx.store, folder, self._wanted(folder, paths, at), lasting=True)
         for path, recorded in nested.items():
             if _via_link(folder, path):
                 continue

@@ -64,6 +64,7 @@ class Source(Table, frozen=True, kw_only=True):
     pypi: str | None = None
     origins: tuple[Literal["url", "debian", "pypi"], ...] = ()
     subdir: str = ""
+    exclude: tuple[Text, ...] = ()
     patches: tuple[str, ...] = ()
     unpack: bool = True
     git_metadata: bool = False
@@ -88,6 +89,8 @@ class Source(Table, frozen=True, kw_only=True):
             raise ValueError("`git` needs a `rev`: a branch, tag, commit or refs/pull/N/head")
         if self.is_archive and (self.rev or self.submodules):
             raise ValueError("an archive has no `rev` or `submodules`")
+        if self.exclude and self.path is None:
+            raise ValueError("`exclude` is for a `path`")
         for word in (self.git, self.rev, *self.submodules.values()):
             if word and word.startswith("-"):
                 raise ValueError(f"{word!r} must not start with '-'")
@@ -216,6 +219,7 @@ class Recipe(Table, frozen=True, kw_only=True):
     steps: Annotated[tuple[Step, ...], Meta(min_length=1)] = field(name="step")
     collect: Collect = Collect()
     expect: Expect | None = None
+    reporter: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         names = [step.name for step in self.steps]

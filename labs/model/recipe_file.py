@@ -118,7 +118,11 @@ def recipe_meaning(recipe: Recipe) -> object:
     rest = replace(
         recipe, name=None, description="", report=None, source=None, inputs=(), toolchain={}, container=container
     )
-    data = {**without_defaults(rest), "step": steps, "toolchain": without_defaults(recipe.tools)}
+    data = {
+        **without_defaults(replace(rest, reporter={})),
+        "step": steps,
+        "toolchain": without_defaults(recipe.tools),
+    }
     return data, recipe.compiler, recipe.container.memory_bytes
 
 

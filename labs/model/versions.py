@@ -32,3 +32,9 @@ def nearest(request: str, ordered: Sequence[str], each_side: int = 2) -> list[st
     """The versions on either side of one that is not there."""
     place = sum(version_key(v) < version_key(request) for v in ordered)
     return list(ordered[max(0, place - each_side) : place + each_side])
+
+
+def upstream_version(debian_version: str) -> str:
+    """Without a distribution's additions: "1:1.2.13.dfsg-1" is "1.2.13"."""
+    found = re.match(r"(?:\d+:)?(\d+(?:\.\d+)*(?:[a-z](?![a-z]))?)", debian_version)
+    return found[1] if found else debian_version

@@ -14,6 +14,7 @@ from labs.model.snapshot import Snapshot, StepResult
 from labs.model.units import format_duration, format_size
 from labs.report.backtrace import backtrace_text
 from labs.report.places import RunPlaces, here
+from labs.report.reporter import comparison_text
 from labs.store.home import Store
 from labs.store.objects import object_path
 from labs.store.runs import log_path
@@ -164,7 +165,7 @@ def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
         from labs.report.explain import explain_text
 
         parts.append(explain_text(view.findings).rstrip())
-    return "\n\n".join(filter(None, [*parts, *view.backtraces, _last_lines(view)]))
+    return "\n\n".join(filter(None, [*parts, *view.backtraces, comparison_text(run), _last_lines(view)]))
 
 
 def _first(lines: list[str], full: bool) -> list[str]:

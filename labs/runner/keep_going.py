@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from labs.diagnostics.signature import may_hide
-from labs.jobs.job import Job
-
-__all__ = ["keep_going", "may_hide"]
+from labs.jobs.job import Job, RunExtension, RunOptions
+from labs.model.plan import Plan
+from labs.model.snapshot import Snapshot
+from labs.runner.run import run
+from labs.runner.verdict import signature
+from labs.store.context import Context
 
 # Ninja reads no variable, and CMake and Meson start it by name, so a wrapper goes first on PATH.
 # It is one line, which the step's first line joins, so that the step's own lines keep their numbers.
@@ -25,3 +27,38 @@ def keep_going(job: Job) -> Job:
         return job
     steps = tuple(replace(step, run=_PRELUDE + step.run) for step in job.recipe.steps)
     return replace(job, recipe=replace(job.recipe, steps=steps))
+
+
+class KeepGoing(RunExtension, frozen=True, kw_only=True):
+    """The same for one run, with the recipe as it is."""
+
+    note: str = "make and Ninja went on after errors, to see whether the expected one is among them."
+
+    def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
+        wrapper = ("/bin/sh", "-c", f'{_PRELUDE}exec "$@"', "sh")
+        return replace(plan, steps=tuple(replace(step, argv=(*wrapper, *step.argv)) for step in plan.steps))
+
+
+def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
+    """Which error a build meets first depends on the order of its jobs, so another one does not settle it."""
+    first = run(ctx, job, options)
+    if (
+        first.verdict != "different-failure"
+        or job.recipe.platform.is_windows
+        or not _may_lie_ahead(ctx, job, first)
+    ):
+        return first
+    ctx.observer.note("The build stopped at another error. Building on, to see whether the expected one follows.")
+    second = run(ctx, job, replace(options, extensions=(*options.extensions, KeepGoing())))
+    return second if second.verdict in ("reproduced", "different-failure") else first
+
+
+def _may_lie_ahead(ctx: Context, job: Job, snapshot: Snapshot) -> bool:
+    from labs.diagnostics.signature import is_build_error, is_link_error, may_hide
+
+    found, expect = signature(ctx.store, snapshot), job.recipe.expect
+    if found is None or expect is None:
+        return bool(found and job.expected_failure and may_hide(found, job.expected_failure))
+    in_this_step = expect.step in (None, found.step) and expect.status == "failed"
+    is_compile_error = is_build_error(found) and not is_link_error(found)
+    return in_this_step and found.stopped_early and is_compile_error and bool(expect.error) and not expect.test

@@ -11,6 +11,7 @@ from labs.api.results.base import Result
 from labs.model.errors import Cancelled, LabError
 from labs.model.snapshot import Snapshot, StepResult, StoredFile
 from labs.report.places import RunPlaces, here
+from labs.report.reporter import with_reporter
 from labs.report.run import run_text
 from labs.store.home import Store
 from labs.store.objects import object_path
@@ -40,6 +41,8 @@ class RunResult(Result):
         self.tools, self.reported, self.env, self.host = run.tools, run.reported, run.env, run.host
         self.errors = RunPlaces(store, run, here()).errors(run.errors) if run.errors else ()
         self.hints, self.notes = run.hints, run.notes
+        compared = with_reporter(run)
+        self.differences, self.to_try = compared.differences, compared.to_try
         self.steps: list[StepResult] = [replace(step, log=str(log_path(store, run, step))) for step in run.steps]
         self.tests, self.failed_tests = TestCounts(**run.test_counts), run.failed_tests
         self.artifacts, self.crash_files = (

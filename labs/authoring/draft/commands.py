@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from labs.authoring.draft.report import Cited, Report
 
 _SYSTEMS = (
+    ("bazel", r"\bbazel(?:isk)? (?:build|test|run)\b|Build did NOT complete|\bbazel-out/"),
+    ("python", r"Building (?:wheel|editable) for |running build_ext|setup\.py (?:build|install|bdist|develop)"),
     ("meson", r"The Meson build system|\bmeson setup\b|meson\.build:\d+"),
     (
         "cmake",
@@ -15,18 +17,28 @@ _SYSTEMS = (
         r"|Build files have been written|\bcmake(?:\.exe)? +(?:\.+|-[A-Z]|--build|--preset)|Test project ",
     ),
     ("autotools", r"^checking for [\w. -]+\.\.\. |\./configure\b|^configure: error"),
-    ("make", r"\bg?make(?:\[\d+\])?: (?:\*\*\*|Entering)|^(?:\$ )?make(?: +-j ?\d*)?$"),
+    (
+        "make",
+        r"\bg?make(?:\[\d+\])?: (?:\*\*\*|Entering)|^(?:\$ )?make(?: +-j ?\d*)?$"
+        r"|^[$+] (?:\w+=.* )?g?make\b|`make`",
+    ),
+    ("python", r"\bpip3? (?:install|wheel)\b"),
 )
 _REST = r"((?:[\\^`] *\n|[^\n]){0,4000})"
 _CONFIGURE = {
-    "cmake": rf"(?<![\w.-])cmake(?:\.exe)? +(?![A-Za-z]+ [A-Za-z\d]|--build|--version|--install|-[EP] ){_REST}",
+    "cmake": rf"(?<![\w.-])cmake(?:\.exe)? +(?![A-Za-z]+ [A-Za-z\d]|--build|--version|--install|-[EP] )"
+    rf"(?!.*--(?:check-build-system|regenerate-during-build)){_REST}",
     "meson": rf"\bmeson (?:setup|build){_REST}",
     "autotools": rf"\./configure\b{_REST}",
+    "make": rf"(?:^|[$+`] ?)g?make +(?=.*=){_REST}",
+    "bazel": rf"\bbazel(?:isk)? (?:build|test|run){_REST}",
 }
 _OPTION = {
     "cmake": re.compile(r"-D[A-Za-z_][\w.+-]*(?::[A-Z]+)?=.*"),
     "meson": re.compile(r"-D[\w.:+-]+=.*|--buildtype=\w+"),
     "autotools": re.compile(r"--(?:enable|disable|with|without)-[\w-]+(?:=.*)?|(?:C|CXX|CPP|LD)FLAGS=.*"),
+    "make": re.compile(r"(?!(?:CC|CXX|SHELL|MAKE\w*|AR|LD|RM)=)[A-Z][A-Z0-9_]*=(?:\w*|-.*)"),
+    "bazel": re.compile(r"(?://|:|@)[\w/:.@+-]*|--(?:(?:cxx|c|link)opt|config|define|compilation_mode)=.*"),
 }
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';|&`])+|[;|&`]""")
 # Nothing that bash, cmd or PowerShell would expand, even between quotes.
@@ -40,6 +52,7 @@ class Build:
     system: Cited | None
     options: list[Cited] = field(default_factory=list)
     left_out: list[Cited] = field(default_factory=list)  # options that mean something only on their machine
+    has_command: bool = False
     folder: Cited | None = None
     ninja: Cited | None = None
     configuration: Cited | None = None
@@ -51,30 +64,33 @@ def build_of(report: Report) -> Build:
     if build.system is None or build.system.value not in _CONFIGURE:
         return build
     name = build.system.value
-    for word in _configure_arguments(report, name):
+    arguments = _configure_arguments(report, name)
+    build.has_command = bool(arguments)
+    for word in arguments:
         if _OPTION[name].fullmatch(word.value):
-            (build.options if is_portable(word.value) else build.left_out).append(word)
+            (
+                build.options if is_portable(word.value.replace("//", "", name == "bazel")) else build.left_out
+            ).append(word)
         elif word.value.startswith("--preset"):
             build.left_out.append(word)
         elif name == "cmake" and re.fullmatch(r"-S(?:\./)?\w[\w-]*(?:/\w[\w-]*)*", word.value):
-            build.folder = replace(word, value=word.value[2:])
+            folder = _inside_clone(report, word.value[2:].removeprefix("./"))
+            build.folder = replace(word, value=folder) if folder else None
     build.ninja = report.find(r"-G ?\W?Ninja|^ninja: \w+|^\[\d+/\d+\] (?:Building|Linking)")
     build.configuration = report.find(r"--config (Debug|Release|RelWithDebInfo|MinSizeRel)\b")
     return build
 
 
-def flags(report: Report) -> dict[str, Cited]:
-    """Compiler flags that the reporter set in the environment."""
-    found = {}
-    for name in ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"):
-        cited = report.find(rf"""(?:^|\$ |export |set |" ){name}=(?:"([^"\n]*)"|'([^'\n]*)'|(\S+))""")
-        if cited and is_portable(f"={cited.value}"):
-            found[name] = cited
-    return found
-
-
 def is_portable(option: str) -> bool:
     return bool(_INERT.fullmatch(option)) and not _ABSOLUTE.search(option) and not _NAMES_A_TOOL.match(option)
+
+
+def _inside_clone(report: Report, folder: str) -> str:
+    """A path from the folder in which the repository was cloned, as one from the repository's top."""
+    top, _, rest = folder.partition("/")
+    name = re.escape(top)
+    is_clone = report.find(rf"git clone .*(?:[/:]{name}(?:\.git)?/?| {name})(?: +-.*| *&&.*| *)$")
+    return rest if is_clone and not report.find(rf"\bcd (?:\./)?{name}\b") else folder
 
 
 def _configure_arguments(report: Report, system: str) -> list[Cited]:
@@ -82,7 +98,7 @@ def _configure_arguments(report: Report, system: str) -> list[Cited]:
     commands = {}
     for found in report.matches(_CONFIGURE[system]):
         arguments = _arguments(report, *found.span(1))
-        if any(word.value.startswith(("-", ".")) for word in arguments):
+        if any(word.value.startswith(("-", ".")) or _OPTION[system].fullmatch(word.value) for word in arguments):
             commands[replace(report.cite(found), value=str(found.start()))] = arguments
     chosen = report.nearest(commands)
     return commands[chosen] if chosen else []

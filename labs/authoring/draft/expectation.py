@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from labs.authoring.draft.report import Report
+from labs.diagnostics.formats.languages import in_english
 from labs.diagnostics.text import normalised
 from labs.model.findings import Diagnostic
 
@@ -17,6 +18,11 @@ _LOCAL = re.compile(r"""\S*(?:(?<![\w.+-])(?:\.*/|[A-Za-z]:[\\/])\w|<(?:temp|add
 def expected_text(report: Report, error: Diagnostic) -> str | None:
     """The longest part of the message that the report holds word for word and that names nothing local."""
     message = _ADVICE.sub("", error.message)
+    heading = report.text.split("\n")[(error.log_line or 1) - 1]
+    if error.kind in ("build", "script") and (in_english(heading) != heading or _is_translated(report, message)):
+        # A run prints English, in which only the names will be the same.
+        name = re.search(r"""['"`][^'"`]+['"`]|^[\w./+-]+(?= ?: )|-l\w+""", message)
+        return name[0] if name else None
     if error.code and error.code.endswith("Sanitizer") and error.scope:
         message = f"{error.code}: {message.removesuffix(f' in {error.scope}')}"
     elif error.kind == "signal" and error.scope:
@@ -30,6 +36,11 @@ def expected_text(report: Report, error: Diagnostic) -> str | None:
     )
     text = max((run for run in runs if _squeezed(run) in said), key=len, default="").strip(" :,(")
     return text if len(text) >= 6 else None
+
+
+def _is_translated(report: Report, message: str) -> bool:
+    words = re.sub(r"""['"`][^'"`]*['"`]|\S*/\S*""", "", message)
+    return not words.isascii() or report.find(r"make\S* ?: \*\*\* \[.*\] (?!Error)\S+ \d+$") is not None
 
 
 def line_of(report: Report, error: Diagnostic, text: str) -> int:
@@ -47,7 +58,9 @@ def failing_step(report: Report, error: Diagnostic) -> str:
     heading = report.text.split("\n")[(error.log_line or 1) - 1]
     if (gave_up or "CMake Error" in heading) and not any(each.line < (error.log_line or 0) for each in configured):
         return "configure"
-    if error.kind == "build" or (error.kind == "script" and not error.code):
+    if error.kind == "build" or (error.kind == "script" and error.code in (None, "pkg-config")):
+        return "build"
+    if report.find(r"Building (?:wheel|editable) for .* did not run"):
         return "build"
     if report.find(r"^Test project |\d+/\d+ Test +#|tests failed out of|^# FAIL:|\bmeson test\b|^Ok: +\d"):
         return "test"

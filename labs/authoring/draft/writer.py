@@ -2,45 +2,61 @@
 
 from __future__ import annotations
 
-import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 
-from labs.authoring.draft import environment, origin
-from labs.authoring.draft.commands import Build, build_of, flags
+from labs.authoring.draft import environment, origin, platform
+from labs.authoring.draft.commands import Build, build_of
 from labs.authoring.draft.expectation import expected_text, failing_step, line_of
-from labs.authoring.draft.report import Report
+from labs.authoring.draft.flags import failing_command, flags
+from labs.authoring.draft.found import libraries
+from labs.authoring.draft.report import Cited, Report
+from labs.authoring.draft.steps import write_steps
+from labs.authoring.libraries import Library
+from labs.authoring.projects.project import Project
+from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
+from labs.dependencies.logs import needs_in_log
+from labs.dependencies.needs import Need
+from labs.store.context import Context
 
-_UNKNOWN_COMMAND = "echo This step is still to be filled in && exit 2"
-_TESTS = {
-    "cmake": "ctest --test-dir build --output-on-failure",
-    "meson": "meson test -C build --print-errorlogs",
-    "autotools": "make check",
-    "make": "make check",
-}
+_USES_CUDA = r"\bnvcc\b|\bptxas\b|\.cu\b|Found CUDA|CUDA compiler|cuda_runtime\.h|-D\w*CUDA\w*=(?:ON|TRUE|1)"
 
 
-def write_draft(report: Report) -> Draft:
-    toml = TomlWriter()
-    build = build_of(report)
+def write_draft(
+    report: Report, ctx: Context | None = None, projects: Sequence[Project] = (), source: str | None = None
+) -> Draft:
+    """`projects` are the ways to build the folder `source`. With no `ctx`, nothing is looked up."""
+    toml, setup, build = TomlWriter(), Setup(), build_of(report)
     error = report.findings.errors[0] if report.findings.errors else None
-    step = failing_step(report, error) if error else "build"
     toml.comment("Drafted by `lab draft`. Line numbers are the report's. Read it before you run it.")
     toml.value("description", "Reproduces a bug report")
-    _source(toml, report)
-    windows = _container(toml, report)
-    _toolchain(toml, report, build, windows)
-    if variables := flags(report):
-        toml.table("env")
-        for name, cited in variables.items():
-            toml.value(name, cited.value, cited)
-    step = _steps(toml, build, step, windows)
+    _source(toml, report, source, setup)
+    windows = _system(toml, report, setup)
+    project = None if windows else _project(projects, build)
+    if windows and projects and build.system is None:
+        build.system = Cited(projects[0].system.lower(), 0, "the project's build system")
+    _tools(report, setup, build, project, windows)
+    if windows:
+        _write_windows(toml, report, setup)
+    else:
+        _platform(report, setup)
+        _libraries(report, setup, project)
+        write_linux(toml, ctx, setup)
+    _flags(toml, report, setup)
+    step = write_steps(toml, build, project, failing_step(report, error) if error else "build", windows)
     _expect(toml, report, step)
-    return toml.draft()
+    write_reporter(toml, setup)
+    return replace(toml.draft(), differences=tuple(setup.differences))
 
 
-def _source(toml: TomlWriter, report: Report) -> None:
+def _source(toml: TomlWriter, report: Report, source: str | None, setup: Setup) -> None:
     repository, revision = origin.repository(report), origin.revision(report)
-    toml.table("source", disabled=repository is None)
+    setup.others |= {"commit": revision.value} if revision else {}
+    toml.table("source", disabled=repository is None and source is None)
+    if source is not None:
+        toml.script("path", source, f"the report is about {revision.value} ({revision})" if revision else "")
+        return
     if repository:
         toml.value("git", repository.value, repository)
     else:
@@ -53,107 +69,128 @@ def _source(toml: TomlWriter, report: Report) -> None:
         toml.comment(f"{commit.value} may be a submodule's commit ({commit})")
 
 
-def _container(toml: TomlWriter, report: Report) -> bool:
-    system = environment.system(report)
+def _system(toml: TomlWriter, report: Report, setup: Setup) -> bool:
+    """Returns whether it is Windows."""
+    system = platform.system(report)
     toml.table("container")
     if system is None:
         toml.fill_in("os", "linux", "the report names no operating system")
-    elif system.value == "macos":
-        toml.fill_in("os", "linux", f"the report is from macOS, which lab cannot run ({system})")
-    else:
+        return False
+    setup.facts["os"] = _fact(system)
+    if system.value in ("linux", "windows"):
         toml.value("os", system.value, system)
-    windows = system is not None and system.value == "windows"
-    if not windows and (image := environment.image(report)):
-        toml.value("image", image.value, f"if the distribution matters; {image}", disabled=True)
-    return windows
+    else:
+        name = system.value.replace("macos", "macOS")
+        toml.fill_in("os", "linux", f"the report is from {name}, which lab cannot run ({system})")
+        setup.differences.append(f"The report is from {name}, which lab cannot run, so the recipe has Linux.")
+    return system.value == "windows"
 
 
-def _toolchain(toml: TomlWriter, report: Report, build: Build, windows: bool) -> None:
-    toml.table("toolchain")
-    compiler = environment.compiler(report, windows)
-    if compiler in ("gcc", "clang"):
-        _version(toml, report, compiler, compiler)
-    elif not windows:
-        toml.fill_in("gcc", "*", "the report names no compiler")
-    if report.find(
-        r"\bnvcc\b|\bptxas\b|\.cu\b|Found CUDA|CUDA compiler|cuda_runtime\.h|-D\w*CUDA\w*=(?:ON|TRUE|1)"
-    ):
-        _version(toml, report, "cuda", "cuda")
-    elif found := environment.versions(report, "cuda"):
-        toml.value("cuda", found[0].value, found[0])
+def _platform(report: Report, setup: Setup) -> None:
+    is_linux = setup.fact("os") in ("linux", None)
+    found = {"distro": platform.distro(report), "glibc": platform.glibc(report)} if is_linux else {}
+    if is_linux and (musl := platform.musl(report)):
+        found |= {"libc": replace(musl, value="musl"), "glibc": None}
+    if (machine := platform.machine(report)) and setup.fact("os") != "macos":  # Apple's char is signed on ARM too
+        found["arch"] = machine
+    setup.facts |= {name: _fact(cited) for name, cited in found.items() if cited}
+    if libcxx := platform.libcxx(report):
+        setup.facts["stdlib"] = Fact("libc++", str(libcxx))
+    elif (setup.fact("os") or "").lower() in ("macos", "freebsd", "openbsd") and "clang" in setup.tools:
+        setup.facts["stdlib"] = Fact("libc++", "the system's own")
+
+
+def _project(projects: Sequence[Project], build: Build) -> Project | None:
+    """Built as the reporter built it, if it can be."""
     system = build.system.value if build.system else None
-    if system in ("cmake", "meson"):
-        _version(toml, report, system, system)
-    if build.ninja or system == "meson":
-        toml.value("ninja", "*", build.ninja or "runs the build")
-    if system == "autotools":
-        for tool in ("autoconf", "automake", "libtool", "pkg-config"):
-            toml.value(tool, "*", "makes ./configure in a checkout")
-    if windows and compiler != "gcc":
-        if compiler == "clang":
-            toml.value("compiler", "clang")
-        toml.table("toolchain.msvc")
-        _version(toml, report, "msvc", "version")
-        for option in ("vs", "winsdk"):
-            _version(toml, report, option, option, optional=True)
+    alike = [project for project in projects if project.system.lower() == system]
+    return None if system == "bazel" else next(iter(alike or projects), None)
 
 
-def _version(toml: TomlWriter, report: Report, tool: str, key: str, optional: bool = False) -> None:
-    found = environment.versions(report, tool)
-    if len(found) == 1:
-        toml.value(key, found[0].value, found[0])
-    else:
-        why = "which one failed? " + "; ".join(map(str, found[:5])) if found else "the report gives no version"
-        toml.fill_in(key, "*", why, disabled=optional)
+def _tools(report: Report, setup: Setup, build: Build, project: Project | None, windows: bool) -> None:
+    def add(tool: str, otherwise: str | None = "") -> None:
+        found = environment.versions(report, tool)
+        if len(found) == 1:
+            setup.tools[tool] = _fact(found[0])
+        elif otherwise is not None:
+            setup.tools[tool] = Fact("*")
+            doubt = "which one failed? " + "; ".join(map(str, found[:5]))
+            setup.undecided[tool] = doubt if found else otherwise or "the report gives no version"
+
+    compiler = environment.compiler(report, windows)
+    if not compiler and (setup.fact("os") or "").lower() in ("macos", "freebsd", "openbsd"):
+        compiler = "clang"
+    if compiler in ("gcc", "clang"):
+        add(compiler)
+    elif not windows:
+        add("gcc", "the report names no compiler")
+    add("cuda", "" if report.find(_USES_CUDA) else None)
+    system = project.system.lower() if project else build.system.value if build.system else ""
+    own = project.tools if project else {}
+    for tool in ("cmake", "meson", "bazel", "python"):
+        if tool == system or tool in own:
+            add(tool, None if tool in own else "")
+    if not windows:
+        add("binutils", None)
+    wanted = {name: Fact(*why) for name, why in own.items() if name != "gcc"}
+    if not project and (build.ninja or system == "meson"):
+        wanted["ninja"] = Fact("*", str(build.ninja or "runs the build"))
+    if not project and system == "autotools":
+        makers = ("autoconf", "automake", "libtool", "pkg-config")
+        wanted |= dict.fromkeys(makers, Fact("*", "makes ./configure in a checkout"))
+    if system == "python":
+        wanted["pip"] = Fact("*", "builds the wheel")
+    setup.tools |= {name: fact for name, fact in wanted.items() if name not in setup.tools}
+    if "gcc" in setup.tools and ((project and project.fortran) or report.find(r"\bgfortran\b")) and not windows:
+        setup.options["gcc"] = {"components": ["gfortran"]}
 
 
-def _steps(toml: TomlWriter, build: Build, failing: str, windows: bool) -> str:
-    """Writes the steps up to the one that fails, and returns that one's name."""
-    if build.system is None:
-        _step(toml, "build" if failing == "configure" else failing)
-        toml.fill_in("run", _UNKNOWN_COMMAND, "the report does not show how the project is built")
-        return "build" if failing == "configure" else failing
-    system = build.system.value
-    if system != "make":
-        _step(toml, "configure")
-        for option in filter(None, (build.folder, *build.options)):
-            toml.comment(option)
-        for option in build.left_out:
-            toml.comment(f"Left out, as it may depend on the reporter's machine: {option}")
-        toml.value("run", _configure_command(build, system, windows), build.system)
-    _step(toml, "build")
-    configuration = build.configuration.value if build.configuration else None
-    if system == "cmake":
-        command = "cmake --build build" + (f" --config {configuration}" if configuration else "")
-        toml.value("run", command, build.configuration or "")
-    else:
-        toml.value("run", "meson compile -C build" if system == "meson" else "make", build.system)
-    if failing == "test":
-        _step(toml, "test")
-        toml.value(
-            "run", _TESTS[system] + (f" -C {configuration or 'Debug'}" if windows and system == "cmake" else "")
-        )
-    elif failing == "run":
-        _step(toml, "run")
-        toml.fill_in("run", _UNKNOWN_COMMAND, "the command that fails once the project is built")
-    return "build" if failing == "configure" and system == "make" else failing
+def _libraries(report: Report, setup: Setup, project: Project | None) -> None:
+    is_python = "pip" in setup.tools
+    setup.libraries = libraries(report, is_python)
+    for library in setup.libraries:  # the reporter's version counts for more than the project's request
+        if library.version and library.need.kind == "python":
+            setup.tools.pop(library.need.name, None)
+    if is_python and not project:
+        setup.libraries.append(Library(Need("python", "setuptools"), None, "builds the wheel"))
+    if project:
+        absent = needs_in_log(report.text[-(2**20) :])
+        setup.libraries += [Library(need, None, f"for {need}") for need in project.needs if need not in absent]
+        setup.apt |= {name: why for name, why in project.apt.items() if name not in setup.tools}
 
 
-def _step(toml: TomlWriter, name: str) -> None:
-    toml.table("step", repeated=True)
-    toml.value("name", name)
+def _write_windows(toml: TomlWriter, report: Report, setup: Setup) -> None:
+    toml.table("toolchain")
+    for tool, fact in setup.tools.items():
+        if tool in setup.undecided:
+            toml.fill_in(tool, "*", setup.undecided[tool])
+        else:
+            toml.value(tool, fact.value, fact.why)
+    if "gcc" in setup.tools:
+        return
+    if "clang" in setup.tools:
+        toml.value("compiler", "clang")
+    toml.table("toolchain.msvc")
+    for tool, key in (("msvc", "version"), ("vs", "vs"), ("winsdk", "winsdk")):
+        found = environment.versions(report, tool)
+        if len(found) == 1:
+            toml.value(key, found[0].value, found[0])
+            setup.others |= {tool: found[0].value} if tool == "msvc" else {}
+        else:
+            why = "which one failed? " + "; ".join(map(str, found[:5])) if found else "the report gives no version"
+            toml.fill_in(key, "*", why, disabled=tool != "msvc")
 
 
-def _configure_command(build: Build, system: str, windows: bool) -> str:
-    if system == "cmake":
-        words = ["cmake", "-S", build.folder.value if build.folder else ".", "-B", "build"]
-        words += ["-G", "Ninja"] if build.ninja else []
-    else:
-        words = ["meson", "setup", "build"] if system == "meson" else ["./configure"]
-    words += [option.value for option in build.options]
-    if windows:  # options hold nothing that cmd expands between double quotes
-        return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
-    return ("[ -x configure ] || autoreconf -fi; " if system == "autotools" else "") + shlex.join(words)
+def _flags(toml: TomlWriter, report: Report, setup: Setup) -> None:
+    variables, left_out = flags(report)
+    if variables:
+        toml.table("env")
+    for name, cited in variables.items():
+        toml.value(name, cited.value, cited)
+    if left_out:
+        setup.differences.append(f"Flags that are of the reporter's machine are left out: {' '.join(left_out)}")
+    if (command := failing_command(report)) and command.value:
+        setup.others["flags"] = command.value
 
 
 def _expect(toml: TomlWriter, report: Report, step: str) -> None:
@@ -161,10 +198,16 @@ def _expect(toml: TomlWriter, report: Report, step: str) -> None:
     text = error and (error.scope if error.kind == "test" else expected_text(report, error))
     toml.table("expect", disabled=not text)
     if error is None or not text:
-        toml.fill_in("error", "", "no error was recognised in the report", disabled=True)
+        named = report.find(r"See logs for more information:\s+\S*?([^\s/\\]+\.log)")
+        why = f"the error is in {named.value}, which the report lacks" if named else "no error was recognised"
+        toml.fill_in("error", "", why, disabled=True)
         return
     toml.value("step", step)
     where = f"line {line_of(report, error, text)}" + (f": {error.code}" if error.code else "")
     toml.value("test" if error.kind == "test" else "error", text, where)
     for other in report.findings.errors[1:5]:
         toml.comment(f"Also line {other.log_line}: {other.message[:100]}")
+
+
+def _fact(cited: Cited) -> Fact:
+    return Fact(cited.value, str(cited))
