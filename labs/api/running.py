@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,10 +12,10 @@ from labs.api.call import Commands, Options, Reference, Sets, StrPath, named
 from labs.api.references import is_bundle
 from labs.api.results.base import Result
 from labs.api.results.run import RunResult
+from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import follows_checkout
 from labs.model.errors import UsageError
 from labs.report.places import Places, here
-from labs.store import runs
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -40,6 +41,7 @@ class Running(Commands):
         source: StrPath | None = None,
         until: str | None = None,
         git_bisect: bool = False,
+        incremental: bool = False,
         **options: Unpack[Options],
     ) -> RunResult:
         """Run a recipe, repeat a run or replay a bundle, and keep a snapshot. A failed build is a result too."""
@@ -47,6 +49,8 @@ class Running(Commands):
 
         with self._call(options) as call:
             job = call.job(recipe, set, source)
+            if git_bisect and incremental:
+                raise UsageError("An incremental run is no evidence for a bisect.", "Leave --incremental out.")
             if git_bisect and not set and not follows_checkout(job):
                 raise UsageError(
                     "The recipe's source is pinned, so every commit that git tries would give the same result.",
@@ -56,7 +60,10 @@ class Running(Commands):
                 job = replace(job, lock_path=None)
             sent = call.references.run(named(recipe)) if is_bundle(named(recipe)) else None
             call.ctx.observer.placing(Places(job.recipe, job.folder, here()).in_output)
-            snapshot = run_to_verdict(call.ctx, job, call.run_options(until or (sent.until if sent else None)))
+            where = call.run_options(until or (sent.until if sent else None))
+            if incremental:
+                job, where = _incrementally(job, where)
+            snapshot = run_to_verdict(call.ctx, job, where)
             if sent and snapshot.steps:
                 from labs.api.results.diff import ReplayResult
 
@@ -87,6 +94,9 @@ class Running(Commands):
         command: str | None = None,
         *,
         gpu: bool = False,
+        watch: bool = False,
+        patch: StrPath | None = None,
+        incremental: bool = False,
         set: Sets = (),
         source: StrPath | None = None,
         **options: Unpack[Options],
@@ -96,10 +106,20 @@ class Running(Commands):
 
         with self._call(options) as call:
             job, run = call.job(recipe, set, source), call.references.run_if_any(named(recipe))
-            left = runs.work_tree(call.store, run) if run and run.failed_step and not source else None
-            if left and not left.exists():
-                call.ctx.observer.warn(
-                    "That run's work tree is not kept here, so this is its source before any step."
-                )
-                left = None
-            return open_shell(call.ctx, job, call.run_options(), command=command, gpu=gpu, left=left)
+            where, failed = call.run_options(), run if run and run.failed_step and (watch or not source) else None
+            if incremental or (run and run.incremental):
+                (job, where), failed = _incrementally(job, where, on_a_copy=True), None
+            file = None if patch is None else Path(patch)
+            if file and (file.is_dir() or not file.parent.is_dir()):
+                raise UsageError(f"Cannot write the patch to {file}.", "Name a file in a folder that exists.")
+            return open_shell(
+                call.ctx, job, where, command=command, gpu=gpu, failed=failed, watch=watch, patch=file
+            )
+
+
+def _incrementally(job: Job, options: RunOptions, on_a_copy: bool = False) -> tuple[Job, RunOptions]:
+    """Also an earlier run is repeated with its folder as that is now."""
+    from labs.runner.editing.follow import with_folders_unread
+    from labs.runner.editing.incremental import Incremental
+
+    return with_folders_unread(job), replace(options, extensions=(Incremental(on_a_copy=on_a_copy),))

@@ -18,6 +18,9 @@ def command(
     until: common.Until = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan, and run nothing.")] = False,
     git_bisect: Annotated[bool, typer.Option("--git-bisect", help="Exit as `git bisect run` expects.")] = False,
+    incremental: Annotated[
+        bool, typer.Option("--incremental", "-i", help="Keep the last such run's work tree, and bring edits in.")
+    ] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Keep the steps' output in their logs.")] = False,
     junit: ci.Junit = None,
     as_json: common.Json = False,
@@ -30,7 +33,9 @@ def command(
             _print_plan(lab.plan(recipe, set=sets or (), source=source, until=until), as_json)
             return
         run = common.even_if_cancelled(
-            lambda: lab.run(recipe, set=sets or (), source=source, until=until, git_bisect=git_bisect)
+            lambda: lab.run(
+                recipe, set=sets or (), source=source, until=until, git_bisect=git_bisect, incremental=incremental
+            )
         )
     if as_json:
         print_json(run)

@@ -39,6 +39,9 @@ class Session(Protocol):
     def shell(self, command: str | None, gpu: bool) -> int:
         """Run a shell on this process's terminal or standard streams, and give its exit status."""
 
+    def add_files(self, tree: Path) -> None:
+        """Add what is in `tree` to FILES_DIR, even while a step runs. Only Linux containers allow it."""
+
     def export(self, *folders: str) -> None:
         """Bring "src", "prefix", "root" or the evidence in the work folder up to date."""
 
@@ -54,13 +57,19 @@ class SessionWrapper:
 
     def __init__(self, inner: Session) -> None:
         self.inner = inner
-        self.export, self.free_bytes, self.facts = inner.export, inner.free_bytes, inner.facts
+        self.free_bytes, self.facts = inner.free_bytes, inner.facts
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         return self.inner.execute(step, sink)
 
     def shell(self, command: str | None, gpu: bool) -> int:
         return self.inner.shell(command, gpu)
+
+    def add_files(self, tree: Path) -> None:
+        self.inner.add_files(tree)
+
+    def export(self, *folders: str) -> None:
+        self.inner.export(*folders)
 
 
 class Engine(Protocol):

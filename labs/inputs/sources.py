@@ -15,6 +15,7 @@ from labs.inputs.access import Access, local_path
 from labs.inputs.archive import archive_tree, fetch_archive, file_name, import_file, unpacked_tree
 from labs.inputs.checkout import Checkout
 from labs.inputs.download import fetch_unhashed, without_credentials
+from labs.inputs.edits import edits_in
 from labs.inputs.git_metadata import read_facts, write_repository
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.inputs.patches import patched
@@ -34,13 +35,16 @@ _ARCHIVE_NAME = re.compile(r"(?i)\.(tar(\.\w+)?|t[gbx]z2?|zip|whl|deb|crate)$")
 def read_source(ctx: Context, locker: Locker, access: Access, dest: str, source: Source) -> SourceRecord:
     patches = tuple(_stored(ctx, access, written) for written in source.patches)
     checkout = Checkout(ctx, locker, access, source)
-    file = _plain_file(ctx, locker, access, dest, source)
+    file, edited = _plain_file(ctx, locker, access, dest, source), {}
     if file:
         base = trees.save_tree(ctx.store, [file])
     elif source.is_archive:
         base = archive_tree(ctx, with_sha256(ctx, locker, access, source), access)
     else:
-        base = trees.save_tree(ctx.store, checkout.read())
+        entries = checkout.read()
+        base = trees.save_tree(ctx.store, entries)
+        if source.path is not None and not source.rev:
+            edited = edits_in(access.path(source.path), source.subdir, entries, checkout.repositories)
     facts = None
     if source.git_metadata and checkout.commit:
         facts = read_facts(checkout.repositories[""], checkout.commit, is_on_disk=not source.rev)
@@ -54,6 +58,7 @@ def read_source(ctx: Context, locker: Locker, access: Access, dest: str, source:
         recorded_submodules=checkout.recorded,
         is_file=True if file else UNSET,
         git=facts or UNSET,
+        edited=edited or UNSET,
     )
 
 

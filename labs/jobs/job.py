@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import ClassVar
@@ -58,6 +58,9 @@ class Job(Struct, frozen=True, kw_only=True):
         return any(step.gpu for step in self.recipe.steps_until(options.until))
 
 
+Start = Callable[[Plan], AbstractContextManager[Session]]
+
+
 class RunExtension(Struct, frozen=True, kw_only=True):
     """Something added to a run, with a hook in each stage. It is plain data, so that it can go to a Slurm node."""
 
@@ -65,6 +68,7 @@ class RunExtension(Struct, frozen=True, kw_only=True):
     """For the snapshot. A run with a note also has other inputs than a plain one, and is never taken for one."""
 
     serves_downloads: ClassVar[bool] = False
+    is_incremental: ClassVar[bool] = False
 
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> RunExtension:
         """Lock what it needs, and return a copy that holds the result."""
@@ -75,6 +79,12 @@ class RunExtension(Struct, frozen=True, kw_only=True):
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
         return plan
+
+    def open(
+        self, ctx: Context, job: Job, work: Path, start: Start, plan: Plan
+    ) -> AbstractContextManager[Session]:
+        """Start the container. `start` writes the source into `work`, unless a work tree is there by then."""
+        return start(plan)
 
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> AbstractContextManager[Session]:
         """The session in which the steps run. `tools` are their versions, and `work` holds the work tree."""
@@ -92,3 +102,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     locked: bool = False
     gpus: tuple[str, ...] = ()
     extensions: tuple[RunExtension, ...] = ()
+
+    @property
+    def is_incremental(self) -> bool:
+        return any(extension.is_incremental for extension in self.extensions)

@@ -67,6 +67,8 @@ class SourceRecord(Record, frozen=True, kw_only=True):
     is_file: bool | msgspec.UnsetType = msgspec.UNSET
     """Whether the tree is one file, which goes into the folder that `dest` is in."""
     git: GitFacts | msgspec.UnsetType = msgspec.UNSET
+    edited: dict[str, Annotated[int, Meta(ge=1, le=10**6)]] | msgspec.UnsetType = msgspec.UNSET
+    """The files that were edited in the user's folder, each with its place in the order of editing."""
 
 
 class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):

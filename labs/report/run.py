@@ -17,7 +17,7 @@ from labs.report.places import RunPlaces, here
 from labs.report.reporter import comparison_text
 from labs.store.home import Store
 from labs.store.objects import object_path
-from labs.store.runs import log_path
+from labs.store.runs import log_path, recipe_folder
 
 _MOST_LISTED, _MOST_BACKTRACES = 10, 3
 _VERDICTS = {
@@ -175,7 +175,7 @@ def _first(lines: list[str], full: bool) -> list[str]:
 
 def _last_lines(view: RunView) -> str:
     run = view.run
-    engine = "" if run.engine == "auto" else f", {run.engine}"
+    engine = ("" if run.engine == "auto" else f", {run.engine}") + ", incremental" * run.incremental
     lines = [
         f"{view.title}: {view.ending()}. Run {run.id}{engine}, {format_duration(run.seconds)}.",
         view.expected,
@@ -183,7 +183,21 @@ def _last_lines(view: RunView) -> str:
     if run.failed_step:
         lines.append(f"Log: {view.log(run.failed_step)}")
         if not run.bundle:
-            lines.append(f"Next: `lab shell {run.id}` opens the work tree as it was left.")
+            lines.append(_next_step(view))
     elif run.trouble == "machine":
         lines.append("Next: `lab doctor` checks this machine.")
     return "\n".join(filter(None, lines))
+
+
+def _next_step(view: RunView) -> str:
+    run = view.run
+    is_editable = any(source.path is not None and not source.rev for source in run.recipe.sources.values())
+    if run.recipe.platform.is_windows:
+        return f"Next: `lab shell {run.id}` opens the work tree as it was left."
+    if not is_editable or not recipe_folder(view.store, run):
+        return f"Next: `lab shell {run.id} --patch FILE` opens the work tree as it was left, and saves your edits."
+    again = "run it again" if run.incremental else f"`lab run {run.id} --incremental`"
+    return (
+        f"Next: edit, and {again}; or `lab shell {run.id} --watch` opens the work tree as it was left, "
+        "shows your edits there and hands its own back as a patch."
+    )

@@ -7,10 +7,12 @@ import dataclasses
 import os
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
 from labs.engines.engine import Session
+from labs.jobs.job import Start
 from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.model.plan import Plan
 from labs.model.snapshot import FAILURES, Status, StoredFile
@@ -33,10 +35,17 @@ _WORTH_CHECKING_SECONDS = 2
 def open_session(ctx: Context, provisioned: Provisioned, work: Path) -> Iterator[Session]:
     """Start the container, wrapped by the extensions, on the work tree in `work`. A missing one is written."""
     resolved = provisioned.resolved
-    if not (provisioned.plan.source or (work / "src").exists()):
-        write_work_tree(ctx, resolved, work / "src")
+
+    def start_bare(plan: Plan) -> AbstractContextManager[Session]:
+        if not (plan.source or (work / "src").exists()):
+            write_work_tree(ctx, resolved, work / "src")
+        return resolved.backend.engine().open(plan, work)
+
+    start: Start = start_bare
+    for extension in resolved.extensions:
+        start = partial(extension.open, ctx, resolved.job, work, start)
     with contextlib.ExitStack() as stack:
-        session = stack.enter_context(resolved.backend.engine().open(provisioned.plan, work))
+        session = stack.enter_context(start(provisioned.plan))
         for extension in resolved.extensions:
             session = stack.enter_context(extension.wrap(session, provisioned.tools, work))
         yield session
@@ -46,6 +55,7 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
     """The lab's trouble and Ctrl-C give a result too, with the steps that were started."""
     resolved, done = provisioned.resolved, Executed(status="error")
     host: dict[str, str] = {}
+    is_incremental = resolved.options.is_incremental
     try:
         with open_session(ctx, provisioned, work) as session:
             try:
@@ -61,9 +71,10 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
             if status != "interrupted":
                 done = _collect(ctx, resolved, session, work / "src", status)
                 done = dataclasses.replace(done, reason=reason or done.reason)
-                afresh = partial(_fresh_session, ctx, provisioned)
+                afresh = None if is_incremental else partial(_fresh_session, ctx, provisioned)
                 done = with_evidence(ctx, provisioned, session, work, log, done, afresh)
-        if done.status in FAILURES or time.monotonic() - log.began > _WORTH_CHECKING_SECONDS:
+        took_long = time.monotonic() - log.began > _WORTH_CHECKING_SECONDS and not is_incremental
+        if done.status in FAILURES or took_long:
             layers.require_intact(ctx.store, provisioned.plan)
     except (LabError, OSError, *INTERRUPTS) as error:
         if isinstance(error, UsageError) and not log.results:

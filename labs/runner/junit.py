@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.snapshot import TestCase
 from labs.runner.collect import find
+from labs.store import trees
 
 MAX_JUNIT_BYTES = 256 * 2**20
 _AUTOMAKE: dict[str, Literal["passed", "skipped"]] = {"PASS": "passed", "XFAIL": "passed", "SKIP": "skipped"}
@@ -25,7 +25,7 @@ def read_results(
     for pattern in patterns:
         found_files = find(root, pattern, ignore_case=ignore_case)
         # One that still has the source's own time came with the source: no step wrote it.
-        files = {name: path for name, path in found_files.items() if path.stat().st_mtime != SOURCE_DATE_EPOCH}
+        files = {name: path for name, path in found_files.items() if not trees.has_source_time(path)}
         if not files:
             problems.append(f"no step wrote the JUnit file {pattern}")
         for name, path in files.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.engines.windows.names import require_windows_names
+from labs.inputs.edits import newer_files
 from labs.inputs.sources import add_git_metadata, work_tree_entries
 from labs.runner.stages import Provisioned, Resolved
 from labs.store import trees
@@ -39,5 +40,6 @@ def _windows_source(ctx: Context, resolved: Resolved) -> str:
 
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:
     root.mkdir()
-    trees.materialise(ctx.store, work_tree_entries(ctx.store, resolved.job.stored), root)
+    newer = {path: place for one in resolved.job.stored for path, place in newer_files(ctx.store, one).items()}
+    trees.materialise(ctx.store, work_tree_entries(ctx.store, resolved.job.stored), root, newer)
     add_git_metadata(ctx, resolved.job.stored, root)

@@ -56,7 +56,7 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         snapshot = replace(snapshot, errors=findings.errors, hints=hints)
     snapshot = replace(snapshot, verdict=judge(logs, snapshot, job.recipe.expect, job.expected_failure))
     runs.save_run(ctx.store, snapshot, logs, job.folder)
-    if snapshot.status in FAILURES:
+    if snapshot.status in FAILURES and not snapshot.incremental:
         runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)
     return snapshot
 
@@ -101,6 +101,7 @@ def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:
         crashes=executed.crashes,
         crash_files=executed.crash_files,
         unrecorded=executed.unrecorded,
+        incremental=options.is_incremental,
         notes=(*(extension.note for extension in options.extensions if extension.note), *executed.notes),
     )
 

@@ -47,7 +47,7 @@ def resolve(
         __version__,
         recipe_meaning(job.recipe),
         locker.lock,
-        [(record.dest, record.tree, *((record.commit, record.git) if record.git else ())) for record in sources],
+        [_identity(record) for record in sources],
         backend.identity,
         options.until,
         job.expected_failure,
@@ -56,6 +56,11 @@ def resolve(
     )
     frozen = replace(job, lock=locker.lock, lock_path=None, stored=sources)
     return Resolved(job=frozen, options=options, backend=backend, extensions=extensions, inputs=inputs)
+
+
+def _identity(record: SourceRecord) -> tuple[object, ...]:
+    git = (record.commit, record.git) if record.git else ()
+    return record.dest, record.tree, *git, *([record.edited] if record.edited else ())
 
 
 def resolve_tools(

@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -124,10 +124,11 @@ def ingest(store: Store, root: Path, paths: Iterable[str], *, lasting: bool = Fa
     return entries
 
 
-def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
+def materialise(store: Store, entries: Iterable[TreeEntry], root: Path, newer: Mapping[str, int] = {}) -> None:
     """Write a private copy into the empty folder `root`, with fixed modes and times, in the order given.
 
     Compiled files are older than the rest, or make would take the leftovers of a build on the host for its own.
+    `newer` gives the seconds by which a file is newer.
     """
     when, earlier = (SOURCE_DATE_EPOCH,) * 2, (SOURCE_DATE_EPOCH - 86400,) * 2
     folders = {""}
@@ -154,8 +155,8 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
             elif entry.kind != "folder":
                 start = _copy_object(store, entry, f"{root}/{path}")
                 os.chmod(f"{root}/{path}", 0o755 if entry.kind == "program" else 0o644)
-                is_compiled = start.startswith(_COMPILED) or path.endswith(_LIBTOOL)
-                os.utime(f"{root}/{path}", earlier if is_compiled else when)
+                own = SOURCE_DATE_EPOCH + newer.get(path, 0)
+                os.utime(f"{root}/{path}", earlier if is_compiled(path, start) else (own, own))
         # Links come last, and every folder is already there, so nothing is written through one.
         for entry in links:
             make_link(os.fsdecode(objects.read_object(store, entry.sha256)), f"{root}/{entry.path}")
@@ -168,6 +169,16 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path) -> None:
         raise UsageError(f"The source holds {entry.path!r} twice, or inside a link or a file.") from error
     for folder in folders:
         os.utime(f"{root}/{folder}", when)
+
+
+def is_compiled(path: str, start: bytes) -> bool:
+    """`start` is the file's first eight bytes, or more."""
+    return start.startswith(_COMPILED) or path.endswith(_LIBTOOL)
+
+
+def has_source_time(file: Path) -> bool:
+    """Whether it still has the time that `materialise` gave it."""
+    return 0 <= file.stat().st_mtime - SOURCE_DATE_EPOCH <= 2 * 10**6
 
 
 def _copy_object(store: Store, entry: TreeEntry, target: str) -> bytes:

@@ -135,6 +135,9 @@ class WindowsSession:
             self.api.start(self.container)
         return self.daemon.attach_terminal(self.container, [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\enter.bat"])
 
+    def add_files(self, tree: Path) -> None:
+        raise LabError("A Windows container cannot be given files while it runs.")
+
     def export(self, *folders: str) -> None:
         if "src" in folders:
             source.receive(self.daemon, self.container, self.work / "src")

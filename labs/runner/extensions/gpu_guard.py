@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from labs.engines.engine import Session, Sink
+from labs.engines.engine import Session, SessionWrapper, Sink
 from labs.engines.gpu_code import needs_ptx
 from labs.engines.script import ScriptFailed, output_of
 from labs.jobs.job import RunExtension
@@ -43,24 +43,23 @@ class GpuGuard(RunExtension, frozen=True):
         return nullcontext(GpuSession(session, tools.get("cuda"), work / "src"))
 
 
-class GpuSession:
+class GpuSession(SessionWrapper):
     """A session whose GPU steps are run only on a GPU that works, and blamed only for their own failures."""
 
     def __init__(self, session: Session, cuda: str | None, tree: Path) -> None:
-        self.session, self.cuda, self.tree = session, cuda, tree
-        self.shell, self.export = session.shell, session.export
-        self.free_bytes, self.facts = session.free_bytes, session.facts
+        super().__init__(session)
+        self.cuda, self.tree = cuda, tree
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         if not step.gpu:
-            return self.session.execute(step, sink)
+            return self.inner.execute(step, sink)
         machine = self._probe(step.name)
         cuda = self.cuda
         if not (cuda and machine.cuda and version_key(machine.cuda) < version_key(release_of(cuda))):
-            return self.session.execute(step, sink)
+            return self.inner.execute(step, sink)
         # Within a major release an older driver runs machine code, but neither PTX nor the newer calls.
         watcher = _Watcher(sink)
-        outcome = self.session.execute(step, watcher)
+        outcome = self.inner.execute(step, watcher)
         if outcome.status == "failed" and (why := self._excuse(machine, watcher.complaint)):
             raise LabError(
                 f"The step failed, but the driver ({machine.driver}, for CUDA {machine.cuda}) is older than "
@@ -72,7 +71,7 @@ class GpuSession:
     def _probe(self, name: str) -> Machine:
         probe = PlannedStep(name=name, argv=("/bin/bash", "-c", _PROBE), timeout=300, gpu=True)
         try:
-            said, status = output_of(self.session, probe), "passed"
+            said, status = output_of(self.inner, probe), "passed"
         except ScriptFailed as failure:
             said, status = failure.output, failure.status
         machine = read_probe(said)
@@ -87,7 +86,7 @@ class GpuSession:
         if complaint:
             return f"the log says {complaint!r}"
         # Many programs do not check a launch, and go on to fail with no word of the driver.
-        self.session.export("src")
+        self.inner.export("src")
         for card in machine.cards:
             if file := needs_ptx(self.tree, card):
                 return f"cannot compile the PTX in {file}, which has no machine code for sm_{card}"

@@ -135,6 +135,9 @@ def _carry(
     base = trees.save_tree(ctx.store, carried.entries)
     if base == record.base:
         return record
+    if record.edited:  # which must not name a file that is left out
+        kept = {entry.path for entry in carried.entries}
+        record = replace(record, edited={path: place for path, place in record.edited.items() if path in kept})
     try:
         return replace(record, base=base, tree=patched(ctx, base, record.patches))
     except LabError as error:

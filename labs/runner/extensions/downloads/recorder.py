@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace as with_fields
 from pathlib import Path
-from typing import Protocol, cast
 
 from msgspec import field
 from msgspec.structs import replace
@@ -36,11 +35,6 @@ from labs.store.unpack import is_archive
 
 _ANSWERS = "downloads/answers"
 _AT_ONCE = 8
-
-
-class _Reachable(Protocol):
-    def add_files(self, tree: Path) -> None:
-        """Add what is in `tree` to FILES_DIR, while a step runs."""
 
 
 class Recorder(Downloads, frozen=True, kw_only=True):
@@ -111,7 +105,7 @@ class _RecordingSession(ProxiedSession):
                 ctx.observer.warn(f"Not recorded: {without_credentials(url)}: {problem}")
                 write_answer(ctx, folder, request, "refused", None)
             with self.delivering:
-                cast(_Reachable, self.inner).add_files(scratch)
+                self.inner.add_files(scratch)
 
     def _fetch(self, kind: str, url: str, commit: str = "") -> tuple[Entry, Path | bytes | None]:
         ctx, key = self.ctx, f"{'download' if kind == 'download' else 'clone'} {url}"

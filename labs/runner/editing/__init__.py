@@ -1,0 +1,1 @@
+"""The edit-and-try loop: incremental runs, and shells that follow the checkout."""

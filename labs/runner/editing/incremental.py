@@ -1,0 +1,185 @@
+"""`lab run --incremental`: the work tree is kept from one such run to the next, and edits are brought in."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+import msgspec
+from msgspec.structs import replace
+
+from labs.engines.engine import Session, SessionWrapper, Sink
+from labs.engines.script import output_of
+from labs.jobs.job import Job, RunExtension, Start
+from labs.model.errors import LabError, UsageError
+from labs.model.plan import EVIDENCE_FOLDER, Outcome, Plan, PlannedStep
+from labs.model.snapshot import SourceRecord
+from labs.platforms.linux.step_script import PRELUDE_FILE
+from labs.runner.collect import find
+from labs.runner.editing.changes import APPLY, Changes, changes_between, send
+from labs.store import objects, trees
+from labs.store.context import Context
+from labs.store.folders import copy_tree, remove_tree, walk
+from labs.store.home import Store, digest
+
+_FOLDERS = ("src", "home", "tmp", "prefix")
+_STATE = "state"
+_C_FAMILY = re.compile(rb"(?i)\.(?:[ch](?:c|h|pp|xx|\+\+)?|cuh?|inl|[it]pp|tcc|s)$")
+_CONFIGURES = re.compile(
+    r"(?:cmake (?!(?:.* )?(?:--build|--install|--workflow|-E|-P)\b)|meson setup\b|autoreconf\b|mkdir |cd |#"
+    r"|(?:(?:ba)?sh )?\S*(?:configure|autogen\.sh|bootstrap)(?: |$)|$)"
+)
+# `mkdir build` is the usual reason why a step cannot be run twice.
+_AGAIN = 'mkdir() { command mkdir -p "$@"; }\n'
+
+
+class _State(msgspec.Struct):
+    sources: tuple[SourceRecord, ...]
+    """What the kept tree holds."""
+    configured: list[str] = []
+    """The steps that only configure, and have passed since anything but C and C++ code last changed."""
+
+
+class Incremental(RunExtension, frozen=True, kw_only=True):
+    note: str = "Incremental: it may have used what earlier runs built, so it is no evidence of a clean build."
+    on_a_copy: bool = False
+    """For a shell, whose edits must not reach later runs."""
+    is_incremental: ClassVar[bool] = True
+
+    def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
+        if job.recipe.platform.is_windows:
+            raise UsageError("--incremental needs a Linux recipe.")
+        return replace(plan, files={**plan.files, PRELUDE_FILE: plan.files[PRELUDE_FILE] + _AGAIN})
+
+    @contextlib.contextmanager
+    def open(self, ctx: Context, job: Job, work: Path, start: Start, plan: Plan) -> Iterator[Session]:
+        """The tree is moved out of the store while it is in use, so a run that is killed leaves none."""
+        kept = ctx.store.cache / "incremental" / _key(job, plan)
+        ctx.store.pin(kept)
+        state, changes = _take(ctx.store, kept, job, work, self.on_a_copy)
+        if not state:
+            ctx.observer.note(
+                "No work tree is kept for this recipe and these tools, so this starts from the source"
+            )
+        only_code = not (changes.removed or changes.has_new_names) and all(
+            _C_FAMILY.search(entry.name) for entry in changes.written
+        )
+        configured = list(state.configured) if state and only_code else []
+        with start(plan) as session:
+            if changes:
+                send(ctx.store, session, changes, 0)
+                applying = ("/bin/bash", "-c", f"{APPLY}\napply 0")
+                output_of(session, PlannedStep(name="bring the edits in", argv=applying, timeout=3600))
+            if self.on_a_copy:
+                yield session
+                return
+            resumed = _ResumedSession(session, job, configured)
+            yield resumed
+            if not resumed.is_exported:
+                session.export("src")
+        if resumed.was_killed:
+            _remove_half_written(work / "src", resumed.was_killed)
+        # Where only the work tree comes back from the container, a step's other files are lost.
+        _put_back(ctx.store, kept, _State(job.stored, configured if (work / "tmp").is_dir() else []), work)
+
+
+class _ResumedSession(SessionWrapper):
+    """Leaves out the steps that have nothing new to configure."""
+
+    def __init__(self, session: Session, job: Job, configured: list[str]) -> None:
+        super().__init__(session)
+        self.configured = configured
+        self.configuring = {step.name for step in job.recipe.steps if only_configures(step.run)}
+        self.is_exported, self.was_killed = False, 0.0
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        if step.name in self.configured:
+            sink(b"lab: not run again, as only C and C++ code has changed\n")
+            return Outcome(status="passed", exit_code=0)
+        self.is_exported, outcome = False, self.inner.execute(step, sink)
+        if outcome.status == "passed" and step.name in self.configuring:
+            self.configured.append(step.name)
+        elif outcome.status not in ("passed", "failed"):
+            self.was_killed = time.time()
+        return outcome
+
+    def export(self, *folders: str) -> None:
+        self.inner.export(*folders)
+        self.is_exported = self.is_exported or "src" in folders
+
+
+def only_configures(script: str) -> bool:
+    commands = re.split(r"\n|&&|;|\|+", script.replace("\\\n", " "))
+    return all(_CONFIGURES.match(command.strip()) for command in commands)
+
+
+def _key(job: Job, plan: Plan) -> str:
+    """Make would not notice another compiler or other flags, so each of them gets a tree of its own."""
+    owner = (os.fsencode(job.folder), job.name) if job.folder else (job.text, job.stored)
+    first, *later = job.recipe.steps
+    steps = [first.run, *(step.run for step in later if not step.name.startswith(("test", "check")))]
+    tools = [layer.key for layer in plan.all_layers]
+    env = {name: value for name, value in plan.env.items() if name != "TERM"}  # a shell has another
+    commits = [source.commit for source in job.stored if source.git]
+    return digest(owner, steps, tools, env, commits, job.recipe.toolchain)[:32]
+
+
+def _take(store: Store, kept: Path, job: Job, work: Path, copy: bool) -> tuple[_State | None, Changes]:
+    with store.scratch() as scratch:
+        taken = scratch / "taken"
+        try:
+            (copy_tree if copy else os.rename)(kept, taken)
+            state = msgspec.msgpack.decode((taken / _STATE).read_bytes(), type=_State)
+            changes = changes_between(store, state.sources, job.stored)
+        except (OSError, LabError, msgspec.DecodeError):
+            return None, Changes()
+        if (work / "src").exists() or any(_is_compiled(store, entry) for entry in changes.written):
+            return None, Changes()
+        for name in _FOLDERS:
+            if (taken / name).exists():
+                (taken / name).rename(work / name)
+    evidence = work / EVIDENCE_FOLDER
+    remove_tree(evidence)
+    evidence.unlink(missing_ok=True)
+    for pattern in job.recipe.collect.junit:  # or the last run's results would pass for this one's
+        for file in find(work / "src", pattern).values():
+            file.unlink(missing_ok=True)
+    return state, changes
+
+
+def _is_compiled(store: Store, entry: trees.TreeEntry) -> bool:
+    """Brought in as new, one from a build on the host would pass for up to date."""
+    with open(objects.checked_path(store, entry.sha256), "rb") as file:
+        return trees.is_compiled(entry.path, file.read(8))
+
+
+def _put_back(store: Store, kept: Path, state: _State, work: Path) -> None:
+    with store.scratch() as scratch, contextlib.suppress(OSError):  # the next run then starts afresh
+        staged = scratch / "kept"
+        staged.mkdir(mode=0o700)
+        (staged / _STATE).write_bytes(msgspec.msgpack.encode(state))
+        for name in _FOLDERS:
+            if (work / name).exists():
+                (work / name).rename(staged / name)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        if kept.exists():
+            store.discard(kept)
+        staged.rename(kept)
+
+
+def _remove_half_written(tree: Path, killed_at: float) -> None:
+    """Make had no chance to, and would take such a file for a finished one."""
+    for folder, _, files in walk(tree):
+        for path in (Path(folder, name) for name in files):
+            with contextlib.suppress(OSError):
+                if not path.is_symlink() and path.is_file() and path.stat().st_mtime > killed_at - 60:
+                    with open(path, "rb") as file:
+                        start = file.read(8)
+                    is_last = path.stat().st_mtime > killed_at - 2 and trees.is_compiled(path.name, start)
+                    if is_last or (not start.strip(b"\0") and path.suffix in (".o", ".a", ".so", "")):
+                        path.unlink()
