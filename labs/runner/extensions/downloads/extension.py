@@ -21,14 +21,12 @@ from labs.jobs.job import Job, RunExtension
 from labs.model.errors import LabError
 from labs.model.lock import Entry, LockKey
 from labs.model.plan import FILES_DIR, HOSTNAME, TOOLS_DIR, Layer, Outcome, Plan, PlannedStep
-from labs.model.platform import LINUX
 from labs.model.settings import is_loopback
 from labs.model.snapshot import FAILURES
 from labs.runner.extensions.downloads import blame
 from labs.store.context import Context
 from labs.tools.layer_edit import hide_dependencies
 
-PROXY_KEY = f"{LINUX.conda} download-proxy"
 ENTER = ("/bin/bash", "-p", f"{FILES_DIR}/downloads/enter")
 _PROGRAMS = f"{TOOLS_DIR}/download-proxy"
 _UNUSED = ("perl", "tk", "icu", "libsqlite", "ncurses", "readline", "libcurl", "krb5", "pip", "setuptools")
@@ -52,7 +50,7 @@ class Downloads(RunExtension, frozen=True, kw_only=True):
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> Downloads:
         for key in job.lock.recorded:
             locker.carry(key)
-        return replace(self, proxy=lock_proxy(ctx, locker), job=job, ctx=ctx)
+        return replace(self, proxy=lock_proxy(ctx, job, locker), job=job, ctx=ctx)
 
     def fetch(self, ctx: Context) -> None:
         self.layers(ctx)
@@ -75,11 +73,17 @@ class Downloads(RunExtension, frozen=True, kw_only=True):
         yield ProxiedSession(session, self.ctx, self.job)
 
 
-def lock_proxy(ctx: Context, locker: Locker) -> Entry:
+def proxy_key(job: Job) -> str:
+    return f"{job.recipe.platform.for_conda.conda} download-proxy"
+
+
+def lock_proxy(ctx: Context, job: Job, locker: Locker) -> Entry:
     specs = ["python 3.12.* *_cpython", "h11", "trustme", "git"]
     return locker.entry(
-        PROXY_KEY,
-        lambda: conda.solve(ctx, "the download proxy", specs, without=_UNUSED),
+        proxy_key(job),
+        lambda: conda.solve(
+            ctx, "the download proxy", specs, without=_UNUSED, platform=job.recipe.platform.for_conda
+        ),
         names=["download-proxy"],
         fresh_for=30 * DAY,
     )

@@ -24,11 +24,11 @@ from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
 from labs.runner.extensions.downloads import blame
 from labs.runner.extensions.downloads.extension import (
-    PROXY_KEY,
     Downloads,
     ProxiedSession,
     behind_proxy,
     lock_proxy,
+    proxy_key,
 )
 from labs.store.context import Context
 from labs.store.unpack import is_archive
@@ -45,7 +45,7 @@ class Recorder(Downloads, frozen=True, kw_only=True):
 
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> Recorder:
         # Apart from the run's locker, since a recipe that downloads nothing needs no proxy in its lock.
-        return replace(self, proxy=lock_proxy(ctx, Locker(ctx, job.lock)), job=job, ctx=ctx)
+        return replace(self, proxy=lock_proxy(ctx, job, Locker(ctx, job.lock)), job=job, ctx=ctx)
 
     def layers(self, ctx: Context) -> list[Layer]:
         return [self.programs(ctx)]
@@ -66,7 +66,7 @@ class Recorder(Downloads, frozen=True, kw_only=True):
             pool.shutdown(cancel_futures=True)
 
     def locked(self) -> Mapping[str, Entry]:
-        return {**self.found, PROXY_KEY: self.proxy} if self.found else {}
+        return {**self.found, proxy_key(self.job): self.proxy} if self.job and self.found else {}
 
 
 class _RecordingSession(ProxiedSession):
