@@ -10,11 +10,16 @@ import os
 import re
 import shutil
 import zlib
+from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from labs.inputs.git import GitError, Repository, git, git_reading
 from labs.model.snapshot import GitFacts, GitTag
+from labs.store import cache
 from labs.store.context import Context
+from labs.store.home import digest
 
 # As builds call `git describe`: plain, with --tags, and with the patterns of version tools.
 _DESCRIPTIONS = [
@@ -31,27 +36,48 @@ _ALONE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 def read_facts(repository: Repository, commit: str, *, is_on_disk: bool) -> GitFacts:
     """`is_on_disk` says that the files are the checkout's own, so that its branch and its edits count."""
     repository.resolve(commit)  # which fetches the history and the tags
+    # Walking a long history takes seconds, so the answer is kept until a tag or the depth changes.
+    store, shallow = (
+        repository.ctx.store,
+        Path(repository.folder, repository.git("rev-parse", "--git-path", "shallow")),
+    )
+    cut_at = shallow.read_bytes() if shallow.exists() else b""
+    key = digest(
+        os.fsencode(repository.folder), commit, cut_at, os.fsencode(repository.git("for-each-ref", "refs/tags"))
+    )
+    facts = cache.get(store, "git-facts", key, GitFacts)
+    if facts is None:
+        facts = _history_facts(repository, commit)
+        cache.put(store, "git-facts", key, facts)
+    facts = replace(facts, abbrev=len(repository.git("rev-parse", "--short", commit)))
+    if not is_on_disk:
+        return facts
+    branch = _asked(repository, "symbolic-ref", "--quiet", "--short", "HEAD")
+    return replace(facts, branch=branch, is_dirty=_is_dirty(repository))
 
-    def asked(*arguments: str) -> str:
-        with contextlib.suppress(GitError):
-            return repository.git(*arguments)
-        return ""
 
+def _history_facts(repository: Repository, commit: str) -> GitFacts:
+    asked = partial(_asked, repository)
     described = [asked("describe", "--long", *options, commit).rsplit("-", 2) for options in _DESCRIPTIONS]
     distances = {parts[0]: int(parts[1]) for parts in described if len(parts) == 3}
     distances |= dict.fromkeys(asked("tag", "--points-at", commit).split(), 0)
     tags = [
         GitTag(name=name, distance=distance, is_annotated=asked("cat-file", "-t", f"refs/tags/{name}") == "tag")
-        for name, distance in distances.items()
+        for name, distance in list(distances.items())[:100]
     ]
     return GitFacts(
         date=repository.git("rev-list", "-1", "--date=raw", "--format=%cd", commit).splitlines()[1],
         count=int(repository.git("rev-list", "--count", commit)),
-        abbrev=len(repository.git("rev-parse", "--short", commit)),
-        tags=tuple(tags[:100]),
-        branch=asked("symbolic-ref", "--quiet", "--short", "HEAD") if is_on_disk else "",
-        is_dirty=is_on_disk and _is_dirty(repository),
+        abbrev=7,
+        tags=tuple(tags),
     )
+
+
+def _asked(repository: Repository, *arguments: str) -> str:
+    """Empty if git has no answer."""
+    with contextlib.suppress(GitError):
+        return repository.git(*arguments)
+    return ""
 
 
 def _is_dirty(repository: Repository) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,6 +51,13 @@ class Entry(Table, frozen=True, kw_only=True):
     """A recorded repository's default branch."""
     refs: dict[RefName, Commit] = {}
     """A recorded repository's branches and tags."""
+
+    @property
+    def summary(self) -> str:
+        """A few characters that tell one recording of a URL from another."""
+        if self.refs:
+            return f"refs {hashlib.sha256(repr(sorted(self.refs.items())).encode()).hexdigest()[:12]}"
+        return self.sha256[:12] if self.sha256 else "no file"
 
     def version_of(self, name: str) -> str | None:
         return next((file.version for file in self.files if file.name == name), None)

@@ -21,6 +21,7 @@ def describe(ctx: Context, job: Job, options: RunOptions) -> Sections:
         (f"Input {dest}" if dest else "Source", _source(locker, source)) for dest, source in recipe.sources.items()
     ]
     sections += backend_for(ctx, job, options, is_dry=True).describe(locker)
+    sections.append(("Recorded downloads", without_credentials("\n".join(sorted(job.lock.recorded)))))
     if collected := [*recipe.collect.artifacts, *recipe.collect.junit]:
         sections.append(("Collect", "\n".join(collected)))
     if expect := recipe.expect:

@@ -41,6 +41,7 @@ def _named(store: Store, snapshots: list[Snapshot]) -> Iterator[str]:
     for snapshot in snapshots:
         yield from snapshot.objects
         yield from (file.sha256 for entry in snapshot.lock.entries.values() for file in entry.files)
+        yield from (entry.sha256 for entry in snapshot.lock.entries.values() if entry.sha256)
         yield from (source.sha256 for source in snapshot.recipe.sources.values() if source.sha256)
     for tree in {tree for snapshot in snapshots for tree in snapshot.trees}:
         try:

@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from support.cli import Lab, log_of
+from support.git import Repo
 from support.needs import need_docker
 from support.server import QuietHandler, serving
 
@@ -77,7 +78,7 @@ def test_cmakes_downloads_replay_in_an_empty_store_and_an_export(
     site.stop()
     lab("share", lab.json("run", cmake_project)["id"], "--with-tools")
     other = elsewhere(lab, tmp_path_factory)
-    assert has_all_of_cmakes(other.json("run", lab.folder / "bug.lab", "--offline", "--engine", engine))
+    assert has_all_of_cmakes(other.json("run", lab.folder / "bug.lab", "--engine", engine))
     if engine == "docker":
         need_docker()
         lab("export", "dockerfile", cmake_project, "-o", "out")
@@ -117,7 +118,7 @@ def test_what_a_lock_lacks_is_named_and_no_junk_is_saved(lab, site):
     script = "curl -sS https://example.invalid/a\ngit clone -q https://example.invalid/r\n"
     lab("lock", lab.recipe(script, TOOLS), "--record")
     run = lab.json("run", lab.recipe(f"{script}curl -so b https://example.invalid/b", TOOLS), status=125)
-    assert "https://example.invalid/b" in run["reason"]
+    assert run["unrecorded"] == ["https://example.invalid/b"]
     newer = lab.recipe("git clone -b v9 https://example.invalid/r", TOOLS)
     assert "--record" in lab.json("run", newer, status=125)["reason"]
 
@@ -183,7 +184,7 @@ def test_pip_install_is_recorded_from_the_machines_index(lab, engine, tmp_path_f
     run = lab.json("run", recipe, "--offline", "--engine", engine)
     lab("share", run["id"], "--with-tools")
     other = elsewhere(lab, tmp_path_factory)
-    assert "six 1." in log_of(other.json("run", lab.folder / "bug.lab", "--offline", "--engine", engine))
+    assert "six 1." in log_of(other.json("run", lab.folder / "bug.lab", "--engine", engine))
 
 
 @pytest.mark.slow
@@ -232,3 +233,33 @@ def test_cargo_build_is_recorded(lab, site, engine, tmp_path_factory):
         assert f"downloads/{release['cksum']}" in bundle.namelist()
     other = elsewhere(lab, tmp_path_factory)
     assert "sum 43" in log_of(other.json("run", lab.folder / "bug.lab", "--engine", engine))
+
+
+@pytest.mark.slow
+def test_a_download_that_changed_is_found_by_diff_and_why_and_serves_a_shell(lab, site):
+    recipe, runs = lab.recipe("wget -qO- https://example.invalid/a | grep good", '[toolchain]\nwget = "*"'), []
+    for text in ("good", "bad"):
+        (site.folder / "a").write_text(text)
+        lab("lock", recipe, "--record", status=None)
+        runs.append(lab.json("run", recipe, status=int(text == "bad"))["id"])
+    site.stop()
+    for command in ("diff", "why"):
+        assert "download https://example.invalid/a" in lab(command, *runs, status=None).stdout
+    assert lab("shell", runs[1], "-c", "wget -qO- https://example.invalid/a").stdout.endswith("bad")
+
+
+@pytest.mark.slow
+def test_debians_own_programs_are_recorded_and_a_bisect_replays_them(lab, site, cmake_project):
+    repo = Repo(lab.folder / "project")
+    commits = [repo.commit({"state": "bad" if number > 1 else "good"}) for number in range(4)]
+    root = (
+        '[source]\npath = "project"\n[container]\ndistro = "debian:12"\napt = ["cmake", "git", "curl", "wget"]\n'
+    )
+    fetches = f"curl -fsS {site.url}/three.cmake\nwget -q {site.url}/three.cmake\ncmake -B b\ncmake --build b"
+    recipe = lab.recipe("grep good state", f"{root}[[step]]\nrun = {json.dumps(fetches)}")
+    assert lab.json("run", recipe, status=125)["unrecorded"] == [f"{site.url}/three.cmake"]
+    lab("lock", recipe, "--record")
+    site.stop()
+    assert (
+        lab.json("bisect", recipe, "source", "--good", commits[0], "--bad", commits[3])["first_bad"] == commits[2]
+    )

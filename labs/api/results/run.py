@@ -40,7 +40,7 @@ class RunResult(Result):
         self.recipe, self.sources, self.inputs, self.bundle = run.recipe, run.sources, run.inputs, run.bundle
         self.tools, self.reported, self.env, self.host = run.tools, run.reported, run.env, run.host
         self.errors = RunPlaces(store, run, here()).errors(run.errors) if run.errors else ()
-        self.hints, self.notes = run.hints, run.notes
+        self.hints, self.notes, self.unrecorded = run.hints, run.notes, run.unrecorded
         compared = with_reporter(run)
         self.differences, self.to_try = compared.differences, compared.to_try
         self.steps: list[StepResult] = [replace(step, log=str(log_path(store, run, step))) for step in run.steps]

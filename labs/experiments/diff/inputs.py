@@ -97,6 +97,7 @@ def settings_of(run: Snapshot) -> dict[str, str]:
     found |= {name: key for name, key in run.reported.items() if name.endswith(" built from")}
     found["toolchain.compiler"] = recipe.compiler or ""
     found["image digest"] = ", ".join(sorted(entry.digest for entry in run.lock.entries.values() if entry.digest))
+    found |= {key: entry.summary for key, entry in run.lock.recorded.items()}
     return {name: value for name, value in found.items() if value}
 
 

@@ -78,7 +78,10 @@ class Mixture:
         # One request, locked at two times: binutils, the base system, an image's tag.
         for key in sorted(good.entries.keys() & bad.entries.keys()):
             name, one, other = LockKey.parse(key).kind, good.entries[key], bad.entries[key]
-            if one != other and name not in (*named, "git", "packages"):
+            if LockKey.parse(key).is_recorded:
+                if one.summary != other.summary:
+                    yield Difference(key, ("lock", key), one.summary, other.summary)
+            elif one != other and name not in (*named, "git", "file", "packages"):
                 table = "toolchain" if name in (*WIRED, "libstdcxx") else "container"
                 yield Difference(f"{table}.{name}", ("lock", key), _lacking(one, other), _lacking(other, one))
         for one, other in zip(good.layer("packages")[:1], bad.layer("packages"), strict=False):

@@ -12,6 +12,7 @@ import contextlib
 import functools
 import gzip
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -62,14 +63,15 @@ class Proxy(socketserver.ThreadingTCPServer):
         """The file or repository that answers a request such as "download URL", and its media type."""
         place = self.folder / hashlib.sha256(request.encode()).hexdigest()
         note = place.with_suffix(".json")
-        if not note.exists():
-            os.write(1, f"lab: {'recording' if self.records else 'not recorded'}: {request}\n".encode())
-            if not self.records:
-                raise Refusal(404, "Not recorded by lab")
-        while True:
+        if not self.records and not note.exists():
+            os.write(1, f"lab: not recorded: {request}\n".encode())
+            raise Refusal(404, "Not recorded by lab")
+        for turn in itertools.count():
             with contextlib.suppress(OSError, ValueError):  # it may be half written
                 said = json.loads(note.read_bytes())
                 break
+            if turn % 3000 == 0:  # and again now and then, which is lab's chance to give up
+                os.write(1, f"lab: recording: {request}\n".encode())
             time.sleep(0.01)
         if "refusal" in said:
             raise Refusal(403, "Refused by lab")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace as with_fields
 from pathlib import Path
 
@@ -75,14 +75,15 @@ class _RecordingSession(ProxiedSession):
     ) -> None:
         super().__init__(inner, ctx, job)
         self.pool, self.found = pool, found
-        self.requests: set[str] = set()
+        self.answers: dict[str, Future[None]] = {}
         self.problems: dict[str, str] = {}
         self.delivering = threading.Lock()
 
     def heard(self, step: PlannedStep, request: str) -> None:
-        if request not in self.requests:
-            self.requests.add(request)
-            self.pool.submit(self._answer, request)
+        if request not in self.answers:
+            self.answers[request] = self.pool.submit(self._answer, request)
+        elif self.answers[request].done():
+            self.answers[request].result()  # which raises if the answer could not be delivered
 
     def shortfall(self, step: PlannedStep, output: bytes) -> LabError | None:
         return blame.refused(step.name, dict(self.problems)) if self.problems else None
