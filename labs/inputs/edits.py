@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from labs.inputs.git import GitError, Repository
+from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.snapshot import SourceRecord
 from labs.store import objects, trees
 from labs.store.home import Store
@@ -35,8 +36,13 @@ def edits_in(
     return {path: places[found[path].st_mtime_ns] for path in sorted(found) if path.isprintable()}
 
 
-def newer_files(store: Store, record: SourceRecord) -> dict[str, int]:
-    """The same for a stored source, by their paths in the work tree. Patches come last, in their own order."""
+def newer_files(store: Store, sources: Iterable[SourceRecord]) -> dict[str, int]:
+    """The same for stored sources, by their paths in the work tree."""
+    return {path: place for record in sources for path, place in _newer_in(store, record).items()}
+
+
+def _newer_in(store: Store, record: SourceRecord) -> dict[str, int]:
+    """Patches come last, in their own order."""
     places = dict(record.edited or {})
     if record.patches and record.tree != record.base:
         first = max(places.values(), default=0) + 1
@@ -92,6 +98,8 @@ def _written_since_arrival(files: dict[str, os.stat_result]) -> dict[str, os.sta
     """An unpacked file keeps its old time. Copied ones all have the time of the copy."""
     written = {path: one for path, one in files.items() if one.st_ctime_ns - one.st_mtime_ns < _SAME_MOMENT_NS}
     if len(written) < len(files) or not files:
+        if any(one.st_mtime == SOURCE_DATE_EPOCH for one in files.values()):  # as `lab show --extract` wrote them
+            return {path: one for path, one in files.items() if one.st_mtime > SOURCE_DATE_EPOCH}
         return written
     arrival = sorted(one.st_mtime_ns for one in files.values())[(len(files) - 1) // 2]
     return {path: one for path, one in files.items() if one.st_mtime_ns - arrival > _SAME_MOMENT_NS}

@@ -60,7 +60,7 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
         with open_session(ctx, provisioned, work) as session:
             try:
                 watched = watching(ctx, provisioned, session, partial(_fresh_session, ctx))
-                status, reason = _run_steps(ctx, watched, provisioned.plan, log)
+                status, reason = _run_steps(ctx, watched, provisioned, log)
             except LabError:
                 if len(log.results) > 1:  # keep what the earlier steps made, as when only a GPU is missing
                     done = _salvage(ctx, resolved, session, work / "src")
@@ -92,14 +92,15 @@ def _fresh_session(ctx: Context, provisioned: Provisioned) -> Iterator[Session]:
         yield session
 
 
-def _run_steps(ctx: Context, session: Session, plan: Plan, log: StepLog) -> tuple[Status, str]:
+def _run_steps(ctx: Context, session: Session, provisioned: Provisioned, log: StepLog) -> tuple[Status, str]:
     """The status, and the reason for it where no exit status gives it."""
-    for step in plan.steps:
+    scripts = {step.name: step.run for step in provisioned.resolved.job.recipe.steps}
+    for step in provisioned.plan.steps:
         ctx.check_cancel()
         result = log.run(session, step)
         if result.status != "passed":
             return result.status, ""
-        if words := found_no_test(log.folder / result.log):
+        if "--no-tests=ignore" not in scripts[step.name] and (words := found_no_test(log.folder / result.log)):
             return "failed", f"The step {step.name!r} ran no test: {words}"
     return "passed", ""
 
@@ -127,6 +128,8 @@ def _collect(ctx: Context, resolved: Resolved, session: Session, tree: Path, sta
             name = os.fsencode(name).decode(errors="backslashreplace")
             artifacts[name] = StoredFile(path=name, sha256=sha256, size=size)
     tests, problems = read_results(tree, collect.junit, ignore_case=ignore_case)
+    if tests and all(test.status == "skipped" for test in tests):
+        problems.append("every test was skipped")
     if failed := sum(test.status == "failed" for test in tests):
         problems = [f"the JUnit results hold {failed} failed {'test' if failed == 1 else 'tests'}"]
     if problems and (is_whole or (failed and status == "passed")):

@@ -40,6 +40,6 @@ def _windows_source(ctx: Context, resolved: Resolved) -> str:
 
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:
     root.mkdir()
-    newer = {path: place for one in resolved.job.stored for path, place in newer_files(ctx.store, one).items()}
+    newer = newer_files(ctx.store, resolved.job.stored)
     trees.materialise(ctx.store, work_tree_entries(ctx.store, resolved.job.stored), root, newer)
     add_git_metadata(ctx, resolved.job.stored, root)

@@ -15,6 +15,7 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.findings import Hint
 from labs.model.snapshot import FAILURES, Snapshot, SourceRecord
 from labs.runner.stages import Executed, Provisioned, Resolved
+from labs.runner.tool_use import why_unused
 from labs.runner.verdict import judge
 from labs.store import runs
 from labs.store.context import Context
@@ -42,6 +43,9 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
     if executed.status not in FAILURES:
         remove_tree(work)  # first, since it may be what has filled the disk
     snapshot = _snapshot(attempt, executed)
+    if snapshot.status == "passed" and not snapshot.incremental:
+        unused = (why_unused(snapshot, assignment.partition("=")[0]) for assignment in job.sets)
+        snapshot = replace(snapshot, notes=(*snapshot.notes, *filter(None, unused)))
     if step := snapshot.failed_step:
         from labs.dependencies.advice import missing_dependencies
         from labs.diagnostics.reader import read_log

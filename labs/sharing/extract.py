@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labs.inputs.edits import newer_files
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import UsageError
 from labs.model.lock import lock_text
@@ -33,7 +34,8 @@ def extract_run(store: Store, snapshot: Snapshot, folder: Path) -> None:
     ]
     for name, entries in (("source", work_tree_entries(store, snapshot.sources)), ("artifacts", artifacts)):
         (folder / name).mkdir(parents=True)
-        trees.materialise(store, entries, folder / name)
+        newer = newer_files(store, snapshot.sources) if name == "source" else {}
+        trees.materialise(store, entries, folder / name, newer)
     (folder / "logs").mkdir()
     for step in snapshot.steps:
         shutil.copyfile(log_path(store, snapshot, step), folder / step.log)

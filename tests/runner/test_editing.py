@@ -26,6 +26,8 @@ def test_make_sees_an_edit_a_patch_and_a_bundle_of_either(lab):
     assert edited["sources"][0]["edited"] == {"t.txt": 1}
     lab("share", edited["id"], "-o", "bug.lab")
     assert lab.json("run", "bug.lab", status=None)["status"] == "failed"
+    lab("show", edited["id"], "--extract", "copy")
+    lab("run", "copy", status=1)
     lab.write("fix.patch", repo("diff") + "\n")
     repo("checkout", "t.txt")
     lab("run", recipe, "--set", "source.patches=fix.patch", status=1)

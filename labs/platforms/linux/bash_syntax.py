@@ -33,6 +33,8 @@ class Pipeline:
     after: str = ""
     """The operator before it, "&&" or "||", unless it is its statement's first."""
     is_negated: bool = False
+    last_start: int = 0
+    """Where its last command starts."""
     words: list[str] = field(default_factory=list)
     """Of its last command. A compound command has only the word that opens it."""
     body: list[Statement] = field(default_factory=list)
@@ -42,7 +44,10 @@ class Pipeline:
 @dataclass
 class Statement:
     pipelines: list[Pipeline]
-    is_background: bool = False
+    background_at: int | None = None
+    """Where its `&` is, if it has one."""
+    is_condition: bool = False
+    is_in_function: bool = False
 
 
 class Script:
@@ -51,8 +56,6 @@ class Script:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
         self.statements: list[Statement] = []
-        self.exits: list[int] = []
-        """Where each `exit` command starts, but for one with no status in a function, which a trap may call."""
         self._documents: list[tuple[str, bool]] = []
         self._functions = self._last_end = 0
         self._token = Token("", 0)
@@ -65,15 +68,17 @@ class Script:
     def _list(self, ends: Collection[str]) -> list[Statement]:
         found = []
         while self._skip("\n") not in ends:
-            statement = Statement([self._pipeline("")])
+            statement = Statement([self._pipeline("")], is_in_function=bool(self._functions))
             while self._token.text in ("&&", "||"):
                 operator = self._next().text
                 self._skip("\n")
                 statement.pipelines.append(self._pipeline(operator))
-            statement.is_background = self._token.text == "&"
+            statement.background_at = self._token.start if self._token.text == "&" else None
             if self._token.text in (";", "&"):
                 self._next()
             found.append(statement)
+        for statement in found:
+            statement.is_condition = self._token.text in ("then", "do")
         self.statements += found
         return found
 
@@ -93,7 +98,7 @@ class Script:
         if self._token.text in (*_ENDS_COMMAND, "then", "do", "done", "fi", "}", "coproc"):
             raise Unreadable
         first = self._token
-        pipeline.words, pipeline.body = [first.text], []
+        pipeline.last_start, pipeline.words, pipeline.body = first.start, [first.text], []
         if self.text.startswith("((", first.start):
             pipeline.words = ["(("]
             self._arithmetic()
@@ -132,8 +137,6 @@ class Script:
             return
         while self._token.text not in _ENDS_COMMAND:
             pipeline.words.append(self._next().text)
-        if first.text == "exit" and (len(pipeline.words) > 1 or not self._functions):
-            self.exits.append(first.start)
 
     def _loop(self) -> list[Statement]:
         if self._next().text in ("while", "until"):
@@ -253,9 +256,9 @@ class Script:
                 self.at += 1
 
     def _substitution(self) -> None:
-        outer = self._token, self.statements, self.exits, self._documents
-        self._token, self.statements, self.exits, self._documents = Token("(", self.at), [], [], []
+        outer = self._token, self.statements, self._documents
+        self._token, self.statements, self._documents = Token("(", self.at), [], []
         self.at += 2
         self._next()
         self._list([")"])
-        self._token, self.statements, self.exits, self._documents = outer
+        self._token, self.statements, self._documents = outer

@@ -19,9 +19,14 @@ PRELUDE_FILE = "steps/prelude"
 
 # `state` is for running the failed command again, unless it is only a part of a pipeline or of a function.
 PRELUDE = f"""\
-_lab_line=0 _lab_failed=0
+_lab_line=0 _lab_failed=0 _lab_jobs=
 _lab_ended() {{ return $((_lab_failed = _lab_line ? _lab_line : $1, _lab_line = 0, $?)); }}
 _lab_exit() {{ {{ local status=$?; _lab_note; }} 2>/dev/null; exit "${{@:-$status}}"; }}
+_lab_wait() {{
+  local IFS=' ' job status=0
+  for job in $_lab_jobs; do wait $job 2>/dev/null || (($? == 127 && BASH_SUBSHELL)) || status=1; done
+  _lab_jobs=; wait; return $status
+}}
 _lab_note() {{
   ((BASH_SUBSHELL == 0)) || return 0
   local _lab_at=${{BASH_LINENO[${{#BASH_LINENO[@]}} - 2]}}
@@ -55,17 +60,37 @@ def stopping_at_failures(text: str) -> str:
     except Unreadable:
         return text
     breaks = [found.start() for found in re.finditer("\n", text)]
-    insertions = [
-        insertion
-        for statement in script.statements
-        for insertion in _checks(statement, lambda at: bisect.bisect_left(breaks, at) + 1)
-    ]
-    insertions += [(at, "_lab_") for at in script.exits]
+    # A function that is handed to another shell would not find the prelude's there.
+    exports_functions = re.search(r"\b(?:export|declare|typeset) +-\w*f|\bset +-\w*a|allexport", text)
+    statements = [one for one in script.statements if not (exports_functions and one.is_in_function)]
+    insertions = []
+    for statement in statements:
+        insertions += _checks(statement, lambda at: bisect.bisect_left(breaks, at) + 1)
+        insertions += _noted_exits(statement)
+    if not re.search(r"\b(?:p?kill|killall)\b", text):  # a server that is stopped may end with any status
+        insertions += _awaited_jobs(statements)
     pieces, done = [], 0
     for at, inserted in sorted(insertions, key=lambda insertion: insertion[0]):
         pieces += [text[done:at], inserted]
         done = at
     return "".join([*pieces, text[done:]])
+
+
+def _noted_exits(statement: Statement) -> Iterator[tuple[int, str]]:
+    """Not a bare `exit` in a function: called from a trap, it has a status that no other command can give."""
+    for part in statement.pipelines:
+        if part.words[0] == "exit" and (part.words[1:] or not statement.is_in_function):
+            yield part.last_start, "_lab_"
+
+
+def _awaited_jobs(statements: list[Statement]) -> Iterator[tuple[int, str]]:
+    """A bare `wait` ends with 0, whatever became of the jobs."""
+    parts = [part for statement in statements for part in statement.pipelines]
+    waits = [part for part in parts if part.words == ["wait"]]
+    tracks_its_own = any(re.search(r"\$\{?!", word) for part in parts for word in part.words)
+    if waits and not tracks_its_own:
+        yield from ((part.last_start, "_lab_") for part in waits)
+        yield from ((one.background_at + 1, ' _lab_jobs+=" $!";') for one in statements if one.background_at)
 
 
 def _checks(statement: Statement, line_at: Callable[[int], int]) -> Iterator[tuple[int, str]]:
@@ -83,7 +108,7 @@ def _checks(statement: Statement, line_at: Callable[[int], int]) -> Iterator[tup
 def _checked_parts(statement: Statement) -> list[Pipeline]:
     """The end of the statement, after its guards, if bash would go on after a failure there."""
     parts, last = statement.pipelines, statement.pipelines[-1]
-    if statement.is_background:
+    if statement.background_at or statement.is_condition:
         return []
     if last.after != "&&":
         return parts if last.is_negated or _is_retry_loop(last) else []
