@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import platform
 import sys
 
 from labs.engines.engine import Engine
 from labs.model.errors import LabError, UsageError, did_you_mean
-from labs.model.platform import LINUX, host_platform
+from labs.model.platform import LINUX, Cpu, Platform, host_platform
 from labs.model.settings import Host
 from labs.store.context import Context
 
@@ -36,6 +37,11 @@ def engine_name(ctx: Context, asked: str | None, host: str | None) -> str:
 def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu: bool = False) -> Engine:
     """`auto` takes the sandbox where it works, else Docker; a host in the settings when this one cannot serve."""
     name = engine_name(ctx, asked, host)
+    if platform.system() == "Windows":
+        raise LabError(
+            "Linux recipes do not run from Windows itself: their tools are full of Linux's links and file names.",
+            "Use WSL 2: `wsl --install`, then install and run lab inside it.",
+        )
     if name == "sandbox":
         return sandbox_engine(ctx)
     if host:
@@ -70,11 +76,11 @@ def has_gpu() -> bool:
 
 
 def sandbox_engine(ctx: Context) -> Engine:
-    if sys.platform == "linux" and host_platform() == LINUX:
+    if sys.platform == "linux" and host_platform() in (LINUX, Platform("linux", Cpu.ARM64)):
         from labs.engines.sandbox.engine import Sandbox
 
         return Sandbox(ctx)
-    raise LabError("The sandbox runs only on x86-64 Linux.", "Use Docker, here or with --host.")
+    raise LabError("The sandbox runs only on Linux, on x86-64 or arm64.", "Use Docker, here or with --host.")
 
 
 def docker_engine(ctx: Context, host: Host | None) -> Engine:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -12,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from labs.inputs import conda_client
+from labs.inputs.condarc import conda_mirror
 from labs.inputs.download import fetch
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
@@ -26,6 +28,7 @@ from labs.store.parallel import in_parallel
 GLIBC = "2.39"
 """The run-time glibc of the default root."""
 
+_LOCALE_ARCHIVE = re.compile(r"/locale/locale-archive[.\w]*$")
 _unpacking = threading.Semaphore(min(8, os.cpu_count() or 1))  # each takes a process
 
 
@@ -38,7 +41,7 @@ def available(ctx: Context, package: str, platform: Platform = LINUX, *, fresh: 
     """The versions that the channel lists, oldest first."""
     if "+" in package:  # as in g++, a name that only apt can have
         return []
-    key = digest(package, platform.conda, ctx.settings.mirrors.conda)
+    key = digest(package, platform.conda, conda_mirror(ctx.settings))
     last = cache.get(ctx.store, "versions", key, tuple[float, list[str]])
     if last and (ctx.offline or (not fresh and time.time() - last[0] < 600)):
         return last[1]
@@ -75,6 +78,7 @@ def solve(
     specs: Sequence[str],
     *,
     wishes: Sequence[Sequence[str]] = (),
+    is_holding: bool = False,
     without: Collection[str] = (),
     glibc: str = GLIBC,
     platform: Platform = LINUX,
@@ -84,7 +88,14 @@ def solve(
     ctx.observer.note(f"Resolving {label}")
     failure = f"{label} cannot be installed"
     found = conda_client.call(
-        ctx, failure, "solve", specs=specs, wishes=wishes, subdir=platform.conda, glibc=glibc
+        ctx,
+        failure,
+        "solve",
+        specs=specs,
+        wishes=wishes,
+        subdir=platform.conda,
+        glibc=glibc,
+        is_holding=is_holding,
     )
     try:
         files = msgspec.convert([file for file in found if file["name"] not in without], list[LockedFile])
@@ -94,7 +105,7 @@ def solve(
 
 
 def channel_url(ctx: Context) -> str:
-    url = ctx.settings.mirrors.conda or cache.get(ctx.store, "channel", "default", str)
+    url = conda_mirror(ctx.settings) or cache.get(ctx.store, "channel", "default", str)
     if not url:
         url = str(conda_client.call(ctx, "Cannot find conda-forge", "url"))
         cache.put(ctx.store, "channel", "default", url)
@@ -116,8 +127,30 @@ def _unpacked(ctx: Context, file: LockedFile) -> Path:
             with _unpacking, ctx.store.scratch() as scratch:
                 ctx.check_cancel()
                 folder.parent.mkdir(parents=True, exist_ok=True)
-                conda_client.extract(ctx, file, archive, scratch).rename(folder)
+                if file.name.startswith("sysroot_") and file.file.endswith(".conda"):
+                    _without_locales(ctx, archive, scratch).rename(folder)
+                else:
+                    conda_client.extract(ctx, file, archive, scratch).rename(folder)
     return folder
+
+
+def _without_locales(ctx: Context, archive: Path, scratch: Path) -> Path:
+    """Unpack a glibc. Nine tenths of its bytes are archives of locales, which no container is given."""
+    import zipfile
+
+    from labs.store.unpack import unpack_tar
+
+    with zipfile.ZipFile(archive) as outer:
+        for part in ("pkg", "info"):  # apart, so that nothing is written through the other's links
+            with outer.open(next(name for name in outer.namelist() if name.startswith(f"{part}-"))) as inner:
+                unpack_tar(inner, scratch / part, without=_LOCALE_ARCHIVE.search)
+    root = scratch / "pkg"
+    ctx.store.discard(root / "info")
+    (scratch / "info/info").rename(root / "info")
+    listed = msgspec.json.decode((root / "info/paths.json").read_bytes())
+    listed["paths"] = [file for file in listed["paths"] if not _LOCALE_ARCHIVE.search(file["_path"])]
+    (root / "info/paths.json").write_bytes(msgspec.json.encode(listed))
+    return root
 
 
 def install(ctx: Context, entry: Entry, tree: Path, prefix: str) -> None:

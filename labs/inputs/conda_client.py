@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from labs.inputs.condarc import conda_mirror
 from labs.inputs.download import without_credentials
 from labs.model.errors import LabError, trouble_in
 from labs.model.lock import LockedFile
@@ -64,7 +65,7 @@ def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
     network, env = ctx.settings.network, ctx.settings.network_env()
     setup = json.dumps(
         {
-            "mirror": ctx.settings.mirrors.conda,
+            "mirror": conda_mirror(ctx.settings),
             "cache": str(ctx.store.cache),
             "timeout": network.timeout * 4,  # rattler's is for a whole request, and an index can be large
             "attempts": network.attempts,

@@ -32,10 +32,13 @@ class Channel:
         found = await self.gateway.query([self.channel], [subdir, "noarch"], [package], recursive=False)
         return [str(version) for version in sorted({record.version for part in found for record in part})]
 
-    async def solve(self, specs: list[str], wishes: list[list[str]], subdir: Any, glibc: str) -> Any:
+    async def solve(
+        self, specs: list[str], wishes: list[list[str]], subdir: Any, glibc: str, is_holding: bool
+    ) -> Any:
         """Meet `specs` and then, in order, each group of `wishes` that can be met too.
 
-        A wish limits a package if it is there at all; one that starts with "+" also asks for it.
+        A wish limits a package if it is there at all; one that starts with "+" also asks for it. Wishes that are
+        only holding packages at their versions may not bring in any other.
         """
         # Fixed, so that the answer does not depend on the host.
         system = [
@@ -55,17 +58,28 @@ class Channel:
                 constraints=[wish for wish in wished if wish[0] != "+"],
             )
 
-        try:
-            records = await attempt([wish for group in wishes for wish in group])
-        except SolverError:
-            records = await attempt([])
-            granted: list[str] = []
+        free: list[rattler.RepoDataRecord] = []
+
+        async def granting(wished: list[str]) -> list[rattler.RepoDataRecord] | None:
+            try:
+                found = await attempt(wished)
+            except SolverError:
+                return None
+            # To meet a wish, the solver may swap one package for another, such as CPython for GraalPy.
+            strangers = {record.name.normalized for record in found}.difference(
+                (wish.partition("=")[0] for group in wishes for wish in group),
+                (record.name.normalized for record in free),
+            )
+            return None if is_holding and strangers else found
+
+        if is_holding and wishes:
+            free = await attempt([])
+        records = await granting([wish for group in wishes for wish in group]) if wishes else None
+        if records is None:
+            records, granted = free or await attempt([]), list[str]()
             for group in wishes:
-                try:
-                    records = await attempt(granted + group)
-                except SolverError:
-                    continue
-                granted += group
+                if found := await granting(granted + group):
+                    records, granted = found, granted + group
         return [
             {
                 "name": record.name.normalized,

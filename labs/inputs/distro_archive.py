@@ -171,8 +171,8 @@ class DistroArchive:
         return packages
 
 
-def locked_file(package: Package, mark: str = "") -> LockedFile:
-    fields = {"name": mark + package.name, "version": package.version}
+def locked_file(package: Package) -> LockedFile:
+    fields = {"name": package.name, "version": package.version}
     try:
         return msgspec.convert({**fields, "file": package.file, "sha256": package.sha256}, LockedFile)
     except msgspec.ValidationError as error:

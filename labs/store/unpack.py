@@ -13,7 +13,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
@@ -122,8 +122,10 @@ def decompressed(file: IO[bytes]) -> IO[bytes]:
     return file
 
 
-def unpack_tar(stream: IO[bytes], root: Path, layer: LayerNotes | None = None) -> None:
-    """Unpack a tar file, compressed or not, into an empty folder. Devices and pipes are left out.
+def unpack_tar(
+    stream: IO[bytes], root: Path, layer: LayerNotes | None = None, without: Callable[[str], object] | None = None
+) -> None:
+    """Unpack a tar file, compressed or not, into an empty folder, less its devices, pipes and names `without`.
 
     In a `layer`, an absolute name starts at the image's root, and the notes are filled in.
     """
@@ -132,7 +134,7 @@ def unpack_tar(stream: IO[bytes], root: Path, layer: LayerNotes | None = None) -
         for member in archive:
             name = member.name.lstrip("/") if layer or member.isdir() else member.name
             linked = member.linkname.lstrip("/") if layer else member.linkname
-            if member.isdev() or (member.islnk() and linked in left_out):
+            if member.isdev() or (without and without(name)) or (member.islnk() and linked in left_out):
                 left_out.add(name)
             elif member.isdir():
                 writer.folder(writer.place(name))

@@ -54,7 +54,9 @@ fi"""
                 if name in chosen or request != "*" or not conda.available(ctx, name, self.platform)
             }
             specs = [f"{name}=={versions[name]}" if name in versions else name for name in self.requests]
-            return conda.solve(ctx, ", ".join(self.requests), specs, wishes=wishes, platform=self.platform)
+            return conda.solve(
+                ctx, ", ".join(self.requests), specs, wishes=wishes, is_holding=True, platform=self.platform
+            )
 
         self.entry = locker.entry(key, solve, names=list(self.requests), fresh_for=DAY, given=(chosen, wishes))
         if not all(found and matches(self.requests[name], found) for name, found in self.versions.items()):

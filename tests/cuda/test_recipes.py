@@ -37,8 +37,9 @@ def test_zfp_builds_with_cuda(lab):
 
 
 @pytest.mark.slow
-def test_the_cuda111_program_builds_with_the_other_cuda_11(lab):
-    run = lab.json("run", "cuda111", "--set", "cuda=11.8", "--until", "build")
+@pytest.mark.parametrize("release", ["11.2", "11.8"])
+def test_the_cuda111_program_builds_with_the_other_cuda_11s(lab, release):
+    run = lab.json("run", "cuda111", "--set", f"cuda={release}", "--until", "build")
     assert [file["path"] for file in run["artifacts"]] == ["squares"]
 
 

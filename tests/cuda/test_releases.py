@@ -10,7 +10,7 @@ from support.cli import log_of
 
 pytestmark = pytest.mark.slow
 
-RELEASES = ("11.8", "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2")
+RELEASES = ("11.2", "11.8", "12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2")
 WAYS = """
 for way in FindCUDA FindCUDAToolkit language; do
   cmake -B $way -DWAY=$way; cmake --build $way; $way/main

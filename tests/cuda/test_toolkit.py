@@ -44,7 +44,7 @@ def test_a_pair_that_rejects_each_other_is_warned_of_and_runs(lab, project):
 
 def test_a_missing_release_is_never_replaced(lab, project):
     run = lab.json("run", project({"build": "true"}), "--set", "cuda=11.4", status=125)
-    assert "no cuda 11.4. The nearest are 10.1.243, 11.1.105, 11.8.89" in run["reason"]
+    assert "no cuda 11.4. The nearest are 11.1.105, 11.2.152, 11.8.89" in run["reason"]
 
 
 def test_a_misspelt_component_is_named(lab, project):

@@ -47,13 +47,16 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize(("column", "header"), [(0, "unistd_64.h"), (1, "unistd_32.h")])
+@pytest.mark.parametrize(
+    ("column", "header"), [(0, "unistd_64.h"), (1, "unistd_32.h"), (2, "../../asm-generic/unistd.h")]
+)
 def test_the_numbers_are_those_of_the_kernels_headers(column, header):
     path = Path("/usr/include/x86_64-linux-gnu/asm", header)
     if not path.exists():
         lacking("linux-libc-dev")
-    known = {name: int(number) for name, number in re.findall(r"__NR_(\w+) (\d+)", path.read_text())}
-    ours = {**seccomp.REFUSED, "socket": seccomp.SOCKET, "ioctl": seccomp.IOCTL}
+    known = {name: int(number) for name, number in re.findall(r"__NR_(\w+) +(\d+)", path.read_text())}
+    known |= {name: known[f"{name}32"] for name in seccomp.CHOWNS if f"{name}32" in known}
+    ours = {**seccomp.REFUSED, **seccomp.CHOWNS, "socket": seccomp.SOCKET, "ioctl": seccomp.IOCTL}
     assert {name: numbers[column] for name, numbers in ours.items()} == {name: known.get(name) for name in ours}
 
 

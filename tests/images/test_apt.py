@@ -3,7 +3,7 @@ import tarfile
 import uuid
 
 import pytest
-from images.making import Keys, add, add_package, call, publish
+from images.making import Keys, add, add_package, publish
 
 from labs.inputs.apt_sources import Source
 from labs.model.lock import read_lock
@@ -29,7 +29,6 @@ def signed_base(debian, made_once):
         folder.mkdir()
         keys = Keys(folder / "keys")
         keys.generate()
-        call("apt-get", "download", "fakeroot", "libfakeroot", cwd=folder)
         with tarfile.open(shutil.copy(debian, folder / "base.tar"), "a") as archive:
             files = {
                 "etc/apt/sources.list": f"deb [trusted=yes] {ARCHIVE.uri} test main\n",
@@ -53,8 +52,6 @@ def archive(lab, signed_base, keys):
     add_package(folder, "words", "1", {"usr/share/words": "hello", "usr/share/unique": uuid.uuid4().hex})
     greet = {"usr/bin/greet-1": "#!/bin/sh\ncat /usr/share/words\n", "DEBIAN/postinst": POSTINST}
     add_package(folder, "greet", "2:1.5-1", greet, "Pre-Depends: words\n", "universe")
-    for deb in signed_base.glob("*.deb"):
-        shutil.copy(deb, folder / "pool/main")
     publish(folder, keys)
     with serving(lab.folder / "web") as url:
         service = ARCHIVE.at(THEN).uri.removesuffix(THEN)
@@ -77,7 +74,7 @@ def test_packages_are_really_installed_and_outlive_their_archive(lab, archive, e
     recipe = greeting(lab, "greet; readlink /usr/bin/greet; getent group greeters > /dev/null")
     lab("lock", recipe)
     entry = apt_entry(lab)
-    assert [file.name for file in entry.files] == ["greet", "words", "helper:fakeroot", "helper:libfakeroot"]
+    assert [file.name for file in entry.files] == ["greet", "words"]
     assert "://" not in (lab.folder / "recipe.lock").read_text()
     archive.rename(archive.with_name(entry.channel.partition(":")[2]))  # now only the snapshot service has them
     run = lab.json("run", recipe, "--engine", engine, "--locked")

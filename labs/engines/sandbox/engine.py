@@ -200,7 +200,7 @@ class SandboxSession:
         # Options go through a file and the environment is empty, since a step can read both of its PID 1.
         with (
             _in_memory(b"".join(os.fsencode(option) + b"\0" for option in options)) as arguments,
-            _in_memory(filter_program(self.ctx.settings.limits.allow_syscalls)) as seccomp,
+            _in_memory(filter_program(self.ctx.settings.limits.allow_syscalls, self.plan.as_root)) as seccomp,
             _limited_to(self.plan.cpus),
         ):
             return subprocess.Popen(

@@ -13,63 +13,70 @@ import struct
 
 from labs.model.errors import UsageError, did_you_mean
 
-Numbers = tuple[int | None, int | None]
-"""Of one call, on x86-64 and on i386."""
+Numbers = tuple[int | None, int | None, int | None]
+"""Of one call, on x86-64, on i386 and on arm64."""
 
 REFUSED: dict[str, Numbers] = {
     # The kernel's key rings, which no namespace separates.
-    "add_key": (248, 286),
-    "keyctl": (250, 288),
-    "request_key": (249, 287),
+    "add_key": (248, 286, 217),
+    "keyctl": (250, 288, 219),
+    "request_key": (249, 287, 218),
     # Large parts of the kernel that exploits favour, and builds can do without.
-    "bpf": (321, 357),
-    "perf_event_open": (298, 336),
-    "userfaultfd": (323, 374),
-    "io_uring_setup": (425, 425),
-    "io_uring_enter": (426, 426),
-    "io_uring_register": (427, 427),
-    "fanotify_init": (300, 338),
+    "bpf": (321, 357, 280),
+    "perf_event_open": (298, 336, 241),
+    "userfaultfd": (323, 374, 282),
+    "io_uring_setup": (425, 425, 425),
+    "io_uring_enter": (426, 426, 426),
+    "io_uring_register": (427, 427, 427),
+    "fanotify_init": (300, 338, 262),
     # Mounts and namespaces.
-    "mount": (165, 21),
-    "umount2": (166, 52),
-    "pivot_root": (155, 217),
-    "setns": (308, 346),
-    "open_tree": (428, 428),
-    "move_mount": (429, 429),
-    "fsopen": (430, 430),
-    "fsconfig": (431, 431),
-    "fsmount": (432, 432),
-    "fspick": (433, 433),
-    "mount_setattr": (442, 442),
-    "open_by_handle_at": (304, 342),
+    "mount": (165, 21, 40),
+    "umount2": (166, 52, 39),
+    "pivot_root": (155, 217, 41),
+    "setns": (308, 346, 268),
+    "open_tree": (428, 428, 428),
+    "move_mount": (429, 429, 429),
+    "fsopen": (430, 430, 430),
+    "fsconfig": (431, 431, 431),
+    "fsmount": (432, 432, 432),
+    "fspick": (433, 433, 433),
+    "mount_setattr": (442, 442, 442),
+    "open_by_handle_at": (304, 342, 265),
     # The machine itself.
-    "acct": (163, 51),
-    "syslog": (103, 103),
-    "quotactl": (179, 131),
-    "quotactl_fd": (443, 443),
-    "swapon": (167, 87),
-    "swapoff": (168, 115),
-    "reboot": (169, 88),
-    "kexec_load": (246, 283),
-    "kexec_file_load": (320, None),
-    "init_module": (175, 128),
-    "finit_module": (313, 350),
-    "delete_module": (176, 129),
-    "iopl": (172, 110),
-    "ioperm": (173, 101),
-    "settimeofday": (164, 79),
-    "clock_settime": (227, 264),
-    "vhangup": (153, 111),
+    "acct": (163, 51, 89),
+    "syslog": (103, 103, 116),
+    "quotactl": (179, 131, 60),
+    "quotactl_fd": (443, 443, 443),
+    "swapon": (167, 87, 224),
+    "swapoff": (168, 115, 225),
+    "reboot": (169, 88, 142),
+    "kexec_load": (246, 283, 104),
+    "kexec_file_load": (320, None, 294),
+    "init_module": (175, 128, 105),
+    "finit_module": (313, 350, 273),
+    "delete_module": (176, 129, 106),
+    "iopl": (172, 110, None),
+    "ioperm": (173, 101, None),
+    "settimeofday": (164, 79, 170),
+    "clock_settime": (227, 264, 112),
+    "vhangup": (153, 111, 58),
     # Obsolete.
-    "uselib": (134, 86),
-    "ustat": (136, 62),
-    "sysfs": (139, 135),
-    "_sysctl": (156, 149),
-    "lookup_dcookie": (212, 253),
-    "vm86": (None, 166),
-    "vm86old": (None, 113),
+    "uselib": (134, 86, None),
+    "ustat": (136, 62, None),
+    "sysfs": (139, 135, None),
+    "_sysctl": (156, 149, None),
+    "lookup_dcookie": (212, 253, 18),
+    "vm86": (None, 166, None),
+    "vm86old": (None, 113, None),
 }
-SOCKET, IOCTL = (41, 359), (16, 54)
+SOCKET, IOCTL = (41, 359, 198), (16, 54, 29)
+CHOWNS: dict[str, Numbers] = {
+    "chown": (92, 212, None),
+    "fchown": (93, 207, 55),
+    "lchown": (94, 198, None),
+    "fchownat": (260, 298, 54),
+}
+"""On i386, those that take 32-bit ids."""
 
 # Later calls, and those of the x32 ABI, are refused until someone has judged them. This is removexattrat.
 _NEWEST = 466
@@ -77,7 +84,7 @@ _NEWEST = 466
 _FAMILIES = (1, 2, 10, 16)
 # TIOCSTI and TIOCLINUX, which type into a terminal.
 _TYPING = (0x5412, 0x541C)
-_AUDIT_ARCHES = (0xC000003E, 0x40000003)
+_AUDIT_ARCHES = (0xC000003E, 0x40000003, 0xC00000B7)
 
 _LOAD, _IF_EQUAL, _IF_GREATER, _RETURN = 0x20, 0x15, 0x25, 0x06
 _NUMBER, _ARCH, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24  # offsets in struct seccomp_data
@@ -85,19 +92,22 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 
 
 @functools.cache
-def filter_program(allowed: tuple[str, ...] = ()) -> bytes:
-    """A refused call fails as on a kernel that lacks it, which is the error that programs fall back from."""
+def filter_program(allowed: tuple[str, ...] = (), as_root: bool = False) -> bytes:
+    """A refused call fails as on a kernel that lacks it, which is the error that programs fall back from.
+
+    A sandbox has one user, so giving a file to another would fail. For an installer `as_root`, it does nothing.
+    """
     for name in allowed:
         if name not in REFUSED:
             raise UsageError(f"allow_syscalls: the sandbox does not refuse {name!r}.", did_you_mean(name, REFUSED))
     refused = [numbers for name, numbers in REFUSED.items() if name not in allowed]
     program = [_instruction(_LOAD, _ARCH)]
     for column, arch in enumerate(_AUDIT_ARCHES):
-        program += _when(_IF_EQUAL, arch, _rules(column, refused))
+        program += _when(_IF_EQUAL, arch, _rules(column, refused, as_root))
     return b"".join([*program, _fail(errno.ENOSYS)])
 
 
-def _rules(column: int, refused: list[Numbers]) -> list[bytes]:
+def _rules(column: int, refused: list[Numbers], as_root: bool) -> list[bytes]:
     allow, missing = _instruction(_RETURN, _ALLOW), _fail(errno.ENOSYS)
     rules = [_instruction(_LOAD, _NUMBER), *_when(_IF_GREATER, _NEWEST, [missing])]
     rules += _when(_IF_EQUAL, SOCKET[column], _by(_FIRST_ARGUMENT, _FAMILIES, allow, _fail(errno.EAFNOSUPPORT)))
@@ -105,6 +115,9 @@ def _rules(column: int, refused: list[Numbers]) -> list[bytes]:
     for numbers in refused:
         if (number := numbers[column]) is not None:
             rules += _when(_IF_EQUAL, number, [missing])
+    for numbers in CHOWNS.values() if as_root else ():
+        if (number := numbers[column]) is not None:
+            rules += _when(_IF_EQUAL, number, [_fail(0)])
     return [*rules, allow]
 
 

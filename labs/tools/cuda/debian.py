@@ -1,4 +1,4 @@
-"""CUDA 11.8 from Debian's packages, put back into the layout of NVIDIA's own toolkit."""
+"""CUDA 11.2 and 11.8 from Debian's packages, put back into the layout of NVIDIA's own toolkit."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from labs.inputs.archive import debian_mirror
-from labs.inputs.download import fetch
+from labs.inputs.distro_archive import DistroArchive
+from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.lock import Entry, LockedFile
 from labs.model.platform import LINUX
 from labs.model.recipe_file import parse_toml, read_text
@@ -16,6 +16,7 @@ from labs.store.parallel import in_parallel
 from labs.store.unpack import unpack
 from labs.tools import layer_edit
 from labs.tools.cuda.origins import DEBIAN, TARGET_DIR
+from labs.tools.cuda.support import release_of
 
 _LIBRARIES = f"usr/lib/{LINUX.multiarch}"
 _PRIVATE = "usr/lib/nvidia-cuda-toolkit"
@@ -33,8 +34,8 @@ LIBRARIES =+ $(_SPACE_) "-L$(TOP)/{TARGET_DIR}/lib/stubs" "-L$(TOP)/{TARGET_DIR}
 """
 
 
-def debian_entry(components: Sequence[str]) -> Entry:
-    path = Path(__file__).with_suffix(".toml")
+def debian_entry(version: str, components: Sequence[str]) -> Entry:
+    path = Path(__file__).with_name(f"debian-{release_of(version)}.toml")
     table = parse_toml(read_text(path), str(path))
     files = []
     for group in ("core", *components):
@@ -48,11 +49,7 @@ def unpack_packages(ctx: Context, entry: Entry, components: Sequence[str], tree:
     """No script of theirs is run, and nothing that they depend on is needed."""
 
     def download(file: LockedFile) -> Path:
-        def urls() -> list[str]:
-            mirror = debian_mirror(ctx)
-            return [f"{mirror}/{file.file}"] if mirror else []
-
-        return fetch(ctx, file.sha256, file.file.rpartition("/")[2], urls)
+        return DistroArchive(ctx, DISTROS[DEFAULT_DISTRO]).fetch(file)  # all releases share one pool
 
     for archive in in_parallel(ctx, download, entry.files):
         ctx.check_cancel()

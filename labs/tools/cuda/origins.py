@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from labs.model.lock import LockedFile
 from labs.model.platform import LINUX
-from labs.model.versions import major, newest_match
+from labs.model.versions import major, newest_match, version_key
 
 NVIDIA, DEBIAN = "nvidia", "debian"
 """Their channels in a lock."""
@@ -37,7 +37,8 @@ COMPONENTS = {
     "nvtx": Component("cuda-nvtx-dev", "cuda_nvtx"),
 }
 
-DEBIAN_VERSION = "11.8.89"
+DEBIAN_VERSIONS = ("11.2.152", "11.8.89")
+"""What Debian 11 and 12 package."""
 
 
 def _runfile(nvcc: str, folder: str, name: str, sha256: str) -> LockedFile:
@@ -82,7 +83,8 @@ RUNFILES = {
 
 def older_versions() -> list[str]:
     """Those from before conda-forge had nvcc, oldest first."""
-    return [file.version for file in RUNFILES.values() if major(file.version) < 12]
+    runfiles = (file.version for file in RUNFILES.values() if major(file.version) < 12)
+    return sorted({*runfiles, *DEBIAN_VERSIONS}, key=version_key)
 
 
 def named_runfile(request: str) -> LockedFile | None:
@@ -90,6 +92,10 @@ def named_runfile(request: str) -> LockedFile | None:
     return RUNFILES.get(request.removeprefix("=="))
 
 
+def older_version(request: str) -> str | None:
+    return None if request == "*" else newest_match(request, older_versions())
+
+
 def older_runfile(request: str) -> LockedFile | None:
-    version = None if request == "*" else newest_match(request, older_versions())
+    version = older_version(request)
     return next((file for file in RUNFILES.values() if file.version == version), None)

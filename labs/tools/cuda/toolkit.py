@@ -89,9 +89,10 @@ done
 
         request = self.spec.version
         named = origins.named_runfile(request)
-        if runfile := named or origins.older_runfile(request):
-            if not named and runfile.version == origins.DEBIAN_VERSION and debian_mirror(ctx):
-                return debian_entry(self.components)
+        runfile, older = named or origins.older_runfile(request), origins.older_version(request)
+        if not named and older in origins.DEBIAN_VERSIONS and (not runfile or debian_mirror(ctx)):
+            return debian_entry(str(older), self.components)
+        if runfile:
             return Entry(channel=origins.NVIDIA, files=(runfile,))
         versions = conda.available(ctx, self.package, fresh=True)
         if version := newest_match(request, versions):
@@ -106,7 +107,7 @@ done
         return conda.solve(ctx, f"cuda {version}", specs, wishes=wishes)
 
     def locked_version(self) -> str | None:
-        name = {origins.NVIDIA: "cuda-runfile", origins.DEBIAN: "nvidia-cuda-toolkit"}
+        name = {origins.NVIDIA: "cuda-runfile", origins.DEBIAN: "libnvvm4"}
         found = self.entry.version_of(name.get(self.entry.channel or "", "cuda-nvcc-impl"))
         return found and found.partition("~")[0]
 

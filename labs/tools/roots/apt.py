@@ -27,7 +27,7 @@ from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.base_image import BaseImage, image_environment
-from labs.tools.roots.dpkg import HELPER, PRETEND, grown_root
+from labs.tools.roots.dpkg import INSTALL_QUIETLY, grown_root
 from labs.tools.roots.root import Root
 
 if TYPE_CHECKING:
@@ -66,9 +66,8 @@ cat > $APT_CONFIG <<'END'{_CONFIG}END
 _SOLVE = """
 apt-get -qq update
 apt-get -qq --print-uris install {requests} > $LAB_PREFIX/packages
-apt-get -qq --print-uris download fakeroot libfakeroot > $LAB_PREFIX/helpers || true
 """
-_INSTALL = PRETEND + _PREPARE + '"${pretend[@]}" apt-get -qq install /src/packages/*.deb'
+_INSTALL = INSTALL_QUIETLY + _PREPARE + "apt-get -qq install /src/packages/*.deb"
 
 
 def apt_requests(container: Container, by_tool: Mapping[str, Sequence[str]]) -> list[str]:
@@ -145,10 +144,9 @@ class AptRoot(Root):
             builder.run_script(
                 f"resolve {asked}", script, root=base, inputs=inputs, into=answer, prefix=PREFIX_DIR
             )
-            packages = _listed(layer_edit.read(answer, "packages"), "")
-            helpers = _listed(layer_edit.read(answer, "helpers"), HELPER) if packages else []
+            packages = _listed(layer_edit.read(answer, "packages"))
         now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        return Entry(channel=f"apt:{self.snapshot or now}", files=(*packages, *helpers))
+        return Entry(channel=f"apt:{self.snapshot or now}", files=tuple(packages))
 
     def install(self, ctx: Context, builder: ToolBuilder) -> tuple[Layer, ...]:
         base = functools.cache(lambda: self.base.install(ctx, builder)[0])
@@ -180,14 +178,14 @@ class AptRoot(Root):
         return image_environment(self.layer.path)
 
 
-def _listed(printed: str, mark: str) -> list[LockedFile]:
+def _listed(printed: str) -> list[LockedFile]:
     """From the lines of `apt-get --print-uris`: URI, NAME_VERSION_ARCH.deb, size and hash."""
     files = []
     for line in printed.splitlines():
         if line.startswith("'"):
             found = re.fullmatch(r"'copy:/src/archive/\d+/(\S+)' ([^_]+)_([^_]+)_\S+ \d+ SHA256:(\S+)", line)
             path, name, version, sha256 = map(unquote, found.groups()) if found else ("",) * 4
-            fields = {"name": mark + name, "version": version, "file": posixpath.normpath(path), "sha256": sha256}
+            fields = {"name": name, "version": version, "file": posixpath.normpath(path), "sha256": sha256}
             try:
                 files.append(msgspec.convert(fields, LockedFile))
             except msgspec.ValidationError as error:

@@ -21,7 +21,7 @@ from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.roots.apt import apt_key, apt_requests
-from labs.tools.roots.dpkg import HELPER, PRETEND, Fetch, grown_root, install_packages
+from labs.tools.roots.dpkg import INSTALL_QUIETLY, Fetch, grown_root, install_packages
 from labs.tools.roots.emulator import admit_amd64_programs
 from labs.tools.roots.root import Root, make_mount_points
 
@@ -29,15 +29,17 @@ if TYPE_CHECKING:
     from labs.inputs.deb_index import PackageIndex
     from labs.inputs.distro_archive import DistroArchive
 
-_REVISION = 1
+_REVISION = 2
 _AS_IN_THE_DEFAULT_ROOT = ("make", "patch", "mawk", "tzdata")
 _MERGED = ("bin", "sbin", "lib", "lib64")
 _LEFT_OUT = ("doc", "info", "lintian", "locale", "man")
 
 # dpkg refuses to unpack a package before its pre-dependencies are set up, so it may take several rounds.
-_INSTALL = f"""{PRETEND}
+_INSTALL = f"""{INSTALL_QUIETLY}
 cd /src/packages
-cat > /tmp/install <<'END'
+mkdir -p /var/lib/dpkg /usr/share/man/man{{1..8}}  # where alternatives put their links
+touch /var/lib/dpkg/status
+set +e
 dpkg="dpkg --force-unsafe-io --force-confold --abort-after=9999 --auto-deconfigure"
 dpkg+=" {" ".join(f"--path-exclude=/usr/share/{name}/*" for name in _LEFT_OUT)}"
 if [ ! -s /var/lib/dpkg/status ]; then
@@ -53,10 +55,6 @@ while true; do
   if [ ${{#refused[@]}} = ${{#left[@]}} ]; then cat /tmp/said; exit 1; fi
   left=("${{refused[@]}}")
 done
-END
-mkdir -p /var/lib/dpkg /usr/share/man/man{{1..8}}  # where alternatives put their links
-touch /var/lib/dpkg/status
-"${{pretend[@]}}" bash /tmp/install
 """
 
 
@@ -96,7 +94,7 @@ class DistroRoot(Root):
         when = f" @{self.container.apt_snapshot}" if self.container.apt_snapshot else ""
         self.base = entry(
             f"{self.platform.conda} distro {self.distro.name}{when}",
-            lambda: [*_solve(index(), []), *_helpers(index())],
+            lambda: _solve(index(), []),
             ["distro", "apt"],
         )
         self.key = digest("distro", self.base.files, _REVISION)
@@ -131,7 +129,7 @@ class DistroRoot(Root):
             builder,
             base=base,
             base_needs=needs,
-            files=(*self.added.files, *(file for file in self.base.files if file.name.startswith(HELPER))),
+            files=self.added.files,
             key_of=lambda files: digest(self.key, files),
             fetch=fetch,
             script=_INSTALL,
@@ -145,14 +143,13 @@ class DistroRoot(Root):
 
         ctx.observer.note(f"Installing {self.distro.name}")
         debs = dict(zip(self.base.files, in_parallel(ctx, fetch, self.base.files), strict=True))
-        packages = [file for file in debs if not file.name.startswith(HELPER)]
         with ctx.store.scratch() as scratch:
-            in_parallel(ctx, lambda file: unpack(debs[file], scratch / file.sha256), packages, most=4)
+            in_parallel(ctx, lambda file: unpack(debs[file], scratch / file.sha256), debs, most=4)
             unpacked = layer_edit.make_folder(scratch, "root")
             for name in _MERGED:
                 layer_edit.make_folder(unpacked, f"usr/{name}")
                 layer_edit.link(unpacked, name, f"usr/{name}")
-            for file in packages:
+            for file in debs:
                 for part in list((scratch / file.sha256).iterdir()):
                     layer_edit.merge(part, unpacked / ("usr" if part.name in _MERGED else "") / part.name)
             if layer_edit.locate(unpacked, "/usr/bin/dpkg") is None:
@@ -162,10 +159,10 @@ class DistroRoot(Root):
             for name in _LEFT_OUT:
                 layer_edit.remove(unpacked, f"usr/share/{name}")
             make_mount_points(unpacked)
-            if self.platform != LINUX:
-                admit_amd64_programs(unpacked)
             start = Layer(key=digest("unpacked", self.key)[:32], path=unpacked, mount_point="/")
             install_packages(ctx, builder, start, debs, _INSTALL, tree, f"install {self.distro.name}")
+        if self.platform != LINUX:
+            admit_amd64_programs(tree)
 
 
 def _solve(index: PackageIndex, requests: Sequence[str]) -> list[LockedFile]:
@@ -176,9 +173,3 @@ def _solve(index: PackageIndex, requests: Sequence[str]) -> list[LockedFile]:
     named = {request.partition("=")[0] for request in requests}
     base = [name for name in (*index.essential(), *merged, *_AS_IN_THE_DEFAULT_ROOT) if name not in named]
     return [locked_file(package) for package in index.solve([*requests, *base])]
-
-
-def _helpers(index: PackageIndex) -> list[LockedFile]:
-    from labs.inputs.distro_archive import locked_file
-
-    return [locked_file(package, HELPER) for package in map(index.get, ("fakeroot", "libfakeroot")) if package]

@@ -22,28 +22,16 @@ from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.roots.root import settle_root
 
-HELPER = "helper:"
-"""Before the name of a locked package that helps to install the others, and is not installed itself."""
-
-# A sandbox has one user, so giving a file to another fails. fakeroot pretends, on both engines alike.
-PRETEND = """
+INSTALL_QUIETLY = """
 export DEBIAN_FRONTEND=noninteractive
-mkdir /tmp/helper
-for deb in /src/helpers/*.deb; do
-  if [ -f $deb ]; then dpkg-deb --fsys-tarfile $deb | tar -x --no-same-owner -C /tmp/helper; fi
-done
-pretend=()
-if [ -d /src/helpers ]; then
-  export FAKEROOTDONTTRYCHOWN=1
-  pretend=(/tmp/helper/usr/bin/fakeroot-sysv --faked /tmp/helper/usr/bin/faked-sysv
-    --lib "$(find /tmp/helper -name libfakeroot-sysv.so -path '*-linux-gnu/*')" --)
-fi
 rm -f /usr/sbin/policy-rc.d
-printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d  # start no service
+printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d
 chmod +x /usr/sbin/policy-rc.d
 """
-"""Starts a script, and sets `pretend` to the words that go before its installer."""
+"""Starts a script, so that packages ask no question and start no service."""
 
+_HELPER = "helper:"
+"""Older locks have fakeroot under such names. It is no part of the root."""
 _LOWER = f"{TOOLS_DIR}/lower"
 _LEFT_BEHIND = (
     *(".dockerenv", "var/log/dpkg.log", "var/log/alternatives.log", "var/cache/ldconfig/aux-cache"),
@@ -70,8 +58,8 @@ def grown_root(
     def build(tree: Path) -> None:
         debs = dict(zip(files, in_parallel(ctx, fetch, files), strict=True))
         start, has = _nearest(ctx, files, key_of) or (base(), set())
-        added = {file: deb for file, deb in debs.items() if file not in has or file.name.startswith(HELPER)}
-        names = [file.name for file in added if not file.name.startswith(HELPER)]
+        added = {file: deb for file, deb in debs.items() if file not in has}
+        names = [file.name for file in added if not file.name.startswith(_HELPER)]
         ctx.observer.note(f"Installing {', '.join(names) if len(names) < 4 else f'{len(names)} packages'}")
         install_packages(ctx, builder, start, added, script, tree, f"make {label}")
 
@@ -105,11 +93,8 @@ def install_packages(
     into: Path,
     doing: str,
 ) -> None:
-    """Fill `into` with what the script makes of `start`. It finds NAME.deb in /src/packages and /src/helpers."""
-    inputs = {
-        f"{'helpers' if file.name.startswith(HELPER) else 'packages'}/{file.name.removeprefix(HELPER)}.deb": deb
-        for file, deb in debs.items()
-    }
+    """Fill `into` with what the script makes of `start`. It finds each NAME.deb in /src/packages."""
+    inputs = {f"packages/{file.name}.deb": deb for file, deb in debs.items() if not file.name.startswith(_HELPER)}
     with ctx.store.scratch() as scratch:
         _stand_in(str(start.path), str(scratch / "root"), "")
         root = Layer(key=digest("stand-in", start.key)[:32], path=scratch / "root", mount_point="/")

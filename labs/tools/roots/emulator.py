@@ -74,5 +74,6 @@ def admit_amd64_programs(tree: Path) -> None:
     """Let the root of another processor run the x86-64 builds of CMake, ccache and the like, unemulated."""
     multiarch = Platform("linux", Cpu.AMD64).multiarch
     loader = Path(Cpu.AMD64.loader).name
+    layer_edit.link(tree, "lib64", "usr/lib64")
     layer_edit.link(tree, f"usr/lib64/{loader}", f"{EMULATOR_DIR}/lib/{multiarch}/{loader}")
     layer_edit.link(tree, f"usr/lib/{multiarch}", f"{EMULATOR_DIR}/lib/{multiarch}")
