@@ -1,0 +1,129 @@
+"""A distribution's signed archive, as Ubuntu lays it out, on loopback."""
+
+import dataclasses
+import gzip
+import hashlib
+import io
+import shutil
+import tarfile
+
+import pytest
+from pysequoia import SignatureMode, Tsk, sign
+
+from labs.inputs import archive_keys
+from labs.inputs.distro_archive import DistroArchive, locked_file
+from labs.model.distros import DISTROS
+from labs.model.errors import LabError
+from labs.model.lock import read_lock
+from labs.model.settings import load_settings
+from labs.store.context import Context
+from labs.store.home import Store
+from support.cli import log_of
+from support.server import serving
+
+OURS, STRANGERS = Tsk.generate("archive"), Tsk.generate("stranger")
+
+
+def deb_of(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    data = packed.getvalue()
+    return f"!<arch>\n{'data.tar':16}{0:<12}{0:<6}{0:<6}{644:<8}{len(data):<10}`\n".encode() + data
+
+
+def paragraph(archive, name, version, content=b"", fields=""):
+    path = archive / f"pool/{name}_{version.replace(':', '')}.deb"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    sha256 = hashlib.sha256(content).hexdigest()
+    return f"Package: {name}\nVersion: {version}\n{fields}Filename: pool/{path.name}\nSHA256: {sha256}\n\n"
+
+
+def publish(archive, suite, main, universe="", by=OURS, called=None):
+    lists = {"main/binary-amd64/Packages.gz": main, "universe/binary-amd64/Packages.gz": universe}
+    release = f"Suite: {called or suite}\nSHA256:\n"
+    for name, text in {**lists, "Contents-amd64.gz": "usr/include/a.h libdevel/a\n"}.items():
+        path, packed = archive / "dists" / suite / name, gzip.compress(text.encode())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(packed)
+        release += f" {hashlib.sha256(packed).hexdigest()} {len(packed)} {name}\n"
+    signed = sign(by.signer(), release.encode(), mode=SignatureMode.CLEAR)
+    (archive / "dists" / suite / "InRelease").write_bytes(signed)
+
+
+@pytest.fixture
+def archive(tmp_path):
+    folder = tmp_path / "ubuntu"
+    keys = b"".join(bytes(key.extract_certificate()) for key in (STRANGERS, OURS))
+    keyring = paragraph(folder, "ubuntu-keyring", "1", deb_of({"usr/share/keyrings/all.gpg": keys}))
+    publish(folder, "jammy", keyring + paragraph(folder, "a", "1"), paragraph(folder, "b", "1"))
+    publish(folder, "jammy-security", paragraph(folder, "a", "1.1"))
+    return folder
+
+
+@pytest.fixture
+def jammy(ctx, archive, monkeypatch):
+    monkeypatch.setitem(archive_keys.FINGERPRINTS, "ubuntu", [OURS.extract_certificate().fingerprint.upper()])
+    with serving(archive) as url:
+        settings = load_settings({"mirrors": {"ubuntu": url}})
+        yield DistroArchive(dataclasses.replace(ctx, settings=settings), DISTROS["ubuntu:22.04"])
+
+
+def test_the_index_has_the_fixes_and_the_universe_and_is_kept_for_offline_use(jammy, archive):
+    assert [package.version for package in jammy.index().solve(["a", "b"])] == ["1.1", "1"]
+    assert [gzip.decompress(path.read_bytes()) for path in jammy.contents()] == [b"usr/include/a.h libdevel/a\n"]
+    shutil.rmtree(archive)
+    again = DistroArchive(dataclasses.replace(jammy.ctx, offline=True), jammy.distro)
+    assert again.index().get("a").version == "1.1" and again.contents() == jammy.contents()
+
+
+@pytest.mark.parametrize("suite", ["jammy", "jammy-security"])
+def test_a_key_that_only_the_archive_vouches_for_is_refused(jammy, archive, suite):
+    listed = gzip.decompress((archive / f"dists/{suite}/main/binary-amd64/Packages.gz").read_bytes())
+    publish(archive, suite, listed.decode(), by=STRANGERS)
+    with pytest.raises(LabError, match=f"{suite} has no good signature"):
+        jammy.index()
+
+
+def test_a_changed_index_is_refused(jammy, archive):
+    release = archive / "dists/jammy-security/InRelease"
+    release.write_text(release.read_text().replace("SHA256:\n ", f"SHA256:\n {'0' * 64} 1 x\n "))
+    with pytest.raises(LabError, match="no good signature"):
+        jammy.index()
+
+
+def test_a_changed_list_or_package_is_refused(jammy, archive):
+    (archive / "pool/b_1.deb").write_text("other")
+    with pytest.raises(LabError, match="has sha256"):
+        jammy.fetch(locked_file(jammy.index().get("b")))
+    (archive / "dists/jammy/Contents-amd64.gz").write_text("other")
+    with pytest.raises(LabError, match="has sha256"):
+        jammy.contents()
+
+
+def test_another_releases_index_is_refused(jammy, archive):
+    publish(archive, "jammy-security", "", called="focal-security")
+    with pytest.raises(LabError, match="another release"):
+        jammy.index()
+
+
+@pytest.mark.slow
+def test_an_ubuntu_root_is_made_from_a_mirror_with_its_own_key(cold_lab, warm_home, engine):
+    """The packages are Debian's, which are the ones that can be had wherever the tests run."""
+    debian, lab = DistroArchive(Context(store=Store(warm_home)), DISTROS["debian:12"]), cold_lab
+    index, folder, listed = debian.index(), lab.folder / "web", ""
+    for one in index.solve([*index.essential(), "usr-is-merged", "make", "patch", "mawk", "tzdata", "bc"]):
+        fields = f"Depends: {one.depends}\nProvides: {one.provides}\n" + "Essential: yes\n" * one.is_essential
+        listed += paragraph(folder, one.name, one.version, debian.fetch(locked_file(one)).read_bytes(), fields)
+    publish(folder, "noble", listed)
+    (lab.folder / "key.gpg").write_bytes(bytes(OURS.extract_certificate()))
+    recipe = lab.recipe("echo 6*7 | bc", "[container]\ndistro = 'ubuntu:24.04'\napt = ['bc']")
+    with serving(folder) as url:
+        settings = lab.write("settings.toml", f"[mirrors]\nubuntu = '{url}'\nkeyring = 'key.gpg'")
+        lab.env = {"LAB_SETTINGS": str(settings)}
+        assert log_of(lab.json("run", recipe, "--engine", engine)) == "42\n"
+    assert "linux-64 distro ubuntu:24.04" in read_lock(lab.folder / "recipe.lock").entries
