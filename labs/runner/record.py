@@ -42,15 +42,17 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
     job = attempt.job
     if executed.status not in FAILURES:
         remove_tree(work)  # first, since it may be what has filled the disk
-    snapshot = _snapshot(attempt, executed)
+    snapshot, gap = _snapshot(attempt, executed), None
     if snapshot.status == "passed" and not snapshot.incremental:
         unused = (why_unused(snapshot, assignment.partition("=")[0]) for assignment in job.sets)
         snapshot = replace(snapshot, notes=(*snapshot.notes, *filter(None, unused)))
     if step := snapshot.failed_step:
         from labs.dependencies.advice import missing_dependencies
         from labs.diagnostics.reader import read_log
+        from labs.platforms.linux.gaps import gap_behind
 
         findings = read_log(logs / step.log)
+        gap = attempt.provisioned and gap_behind(job.recipe, attempt.provisioned.plan, findings)
         missing = missing_dependencies(ctx, snapshot, logs / step.log, work / "src")
         hints = (
             *missing,
@@ -59,6 +61,8 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         )
         snapshot = replace(snapshot, errors=findings.errors, hints=hints)
     snapshot = replace(snapshot, verdict=judge(logs, snapshot, job.recipe.expect, job.expected_failure))
+    if gap and snapshot.verdict != "reproduced":
+        snapshot = replace(snapshot, status="error", reason=gap, verdict=None, hints=())
     runs.save_run(ctx.store, snapshot, logs, job.folder)
     if snapshot.status in FAILURES and not snapshot.incremental:
         runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)

@@ -65,7 +65,7 @@ def test_libcxx_19_has_dropped_what_18_and_libstdcxx_have(lab):
     [
         ("#include <stdio.h>\nint main() {}", "-m$((30 + 2))", [], "g++-multilib"),
         ("int gettid(); int main() { return gettid(); }", "", [], "--set glibc=2.39"),
-        ("#include <linux/io_uring.h>", "", [], "--set glibc=2.39"),
+        ("#include <sys/pidfd.h>", "", [], "--set glibc=2.39"),
         ("#include <vector>", "-xc++", ["--set=libc=musl"], "no C++ library for musl"),
     ],
 )
