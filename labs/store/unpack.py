@@ -26,6 +26,17 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+UNREADABLE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    gzip.BadGzipFile,
+)
+"""What reading a damaged archive raises."""
+
 
 @dataclass
 class LayerNotes:
@@ -94,15 +105,7 @@ def _writing(root: Path) -> Iterator[_Writer]:
         writer.finish()
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         raise UsageError("The archive holds a path inside a link or a file.") from error
-    except (
-        tarfile.TarError,
-        zipfile.BadZipFile,
-        EOFError,
-        zlib.error,
-        lzma.LZMAError,
-        zstd.ZstdError,
-        gzip.BadGzipFile,
-    ) as error:
+    except UNREADABLE as error:
         raise LabError(f"The archive cannot be read: {error}.") from error
 
 

@@ -130,7 +130,7 @@ def test_zfp_builds_on_an_image_with_an_apt_gcc_and_again_offline(cold_lab, debi
     lab, text = cold_lab, bundled_recipes()["zfp-ubuntu2204"].read_text()
     registry.push("debian:12", [debian.read_bytes()])
     lab.env = registry.env
-    recipe = lab.write("zfp.toml", text.replace("ubuntu:22.04", f"{registry.host}/debian:12"))
+    recipe = lab.write("zfp.toml", text.replace('distro = "ubuntu:22.04', f'image = "{registry.host}/debian:12'))
     runs = [lab.json("run", recipe, "--engine", engine) for engine in ("sandbox", "docker")]
     registry.process.kill()
     for engine in ("docker", "sandbox"):

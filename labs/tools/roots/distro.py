@@ -139,17 +139,18 @@ class DistroRoot(Root):
 
     def _bootstrap(self, ctx: Context, builder: ToolBuilder, fetch: Fetch, tree: Path) -> None:
         """Unpack the base system, so that its own dpkg can run and install it properly."""
+        from labs.inputs.deb_file import uncompressed
         from labs.store.unpack import unpack
 
         ctx.observer.note(f"Installing {self.distro.name}")
-        debs = dict(zip(self.base.files, in_parallel(ctx, fetch, self.base.files), strict=True))
-        with ctx.store.scratch() as scratch:
-            in_parallel(ctx, lambda file: unpack(debs[file], scratch / file.sha256), debs, most=4)
+        fetched = dict(zip(self.base.files, in_parallel(ctx, fetch, self.base.files), strict=True))
+        with uncompressed(ctx, fetched) as debs, ctx.store.scratch() as scratch:
             unpacked = layer_edit.make_folder(scratch, "root")
             for name in _MERGED:
                 layer_edit.make_folder(unpacked, f"usr/{name}")
                 layer_edit.link(unpacked, name, f"usr/{name}")
             for file in debs:
+                unpack(debs[file], scratch / file.sha256)
                 for part in list((scratch / file.sha256).iterdir()):
                     layer_edit.merge(part, unpacked / ("usr" if part.name in _MERGED else "") / part.name)
             if layer_edit.locate(unpacked, "/usr/bin/dpkg") is None:

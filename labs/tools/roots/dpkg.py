@@ -56,12 +56,15 @@ def grown_root(
     """The base with `files` installed, made from the root in the store that has the most of them and no others."""
 
     def build(tree: Path) -> None:
+        from labs.inputs.deb_file import uncompressed
+
         debs = dict(zip(files, in_parallel(ctx, fetch, files), strict=True))
         start, has = _nearest(ctx, files, key_of) or (base(), set())
-        added = {file: deb for file, deb in debs.items() if file not in has}
-        names = [file.name for file in added if not file.name.startswith(_HELPER)]
+        added = {file: deb for file, deb in debs.items() if file not in has and not file.name.startswith(_HELPER)}
+        names = [file.name for file in added]
         ctx.observer.note(f"Installing {', '.join(names) if len(names) < 4 else f'{len(names)} packages'}")
-        install_packages(ctx, builder, start, added, script, tree, f"make {label}")
+        with uncompressed(ctx, added) as plain:
+            install_packages(ctx, builder, start, plain, script, tree, f"make {label}")
 
     needs = (*base_needs, *(file.sha256 for file in files))
     return ensure_layer(ctx.store, key_of(files), "/", label, build, needs)
@@ -94,7 +97,7 @@ def install_packages(
     doing: str,
 ) -> None:
     """Fill `into` with what the script makes of `start`. It finds each NAME.deb in /src/packages."""
-    inputs = {f"packages/{file.name}.deb": deb for file, deb in debs.items() if not file.name.startswith(_HELPER)}
+    inputs = {f"packages/{file.name}.deb": deb for file, deb in debs.items()}
     with ctx.store.scratch() as scratch:
         _stand_in(str(start.path), str(scratch / "root"), "")
         root = Layer(key=digest("stand-in", start.key)[:32], path=scratch / "root", mount_point="/")
