@@ -131,8 +131,9 @@ class RunView:
             parts += [f"patch {patch.path.replace(chr(92), '/').rpartition('/')[2]}" for patch in source.patches]
             rows.append((f"input {source.dest}" if source.dest else "source", ", ".join(filter(None, parts))))
             rows += [(f"submodule {path}", commit[:12]) for path, commit in source.submodules.items()]
-        root = container.image or (container.rootfs and container.rootfs.rpartition("/")[2])
-        rows.append(("container", ", ".join(filter(None, [container.os, root, *container.apt]))))
+        unusual = [word for word in (container.arch, container.libc) if word not in ("amd64", "glibc")]
+        root = container.distro or container.image or (container.rootfs and container.rootfs.rpartition("/")[2])
+        rows.append(("container", ", ".join(filter(None, [container.os, *unusual, root, *container.apt]))))
         rows += [(f"${name}", value) for name, value in self.run.recipe.env.items()]
         version = host.pop("lab", "")
         host.pop("cpu_flags", None)  # too long to read

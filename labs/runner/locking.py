@@ -28,7 +28,18 @@ class Locked:
 def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None) -> Locked:
     """Resolve what the jobs' lock lacks, and what `update` names. Entries that none of them needs are dropped."""
     jobs = list(jobs)
-    names = {"base", "binutils", "libstdcxx", "source", "image", "apt", "ccache", "download-proxy"}
+    names = {
+        "base",
+        "binutils",
+        "libstdcxx",
+        "libcxx",
+        "source",
+        "distro",
+        "image",
+        "apt",
+        "ccache",
+        "download-proxy",
+    }
     for job in jobs:
         names |= {*job.recipe.tools, *(path for s in job.recipe.sources.values() for path in s.submodules)}
     for name in update or ():

@@ -49,7 +49,7 @@ if [[ $routed ]]; then
   echo "The steps must have no network, as in lab. Build with: docker build --network none" >&2
   exit 125
 fi
-exec /bin/bash {FILES_DIR}/enter "$@"
+exec "$BASH" {FILES_DIR}/enter "$@"
 """
 
 
@@ -93,7 +93,12 @@ def export_dockerfile(
         additions = _write_layers(ctx, plan, staged)
         (staged / "Dockerfile").write_bytes(
             _dockerfile(
-                job, tools=resolved.backend.versions, additions=additions, steps=steps, exported=exported
+                job,
+                tools=resolved.backend.versions,
+                additions=additions,
+                steps=steps,
+                exported=exported,
+                shell=plan.native("/bin/bash"),
             ).encode()
         )
         folder.mkdir(exist_ok=True)
@@ -146,7 +151,8 @@ def _enter(plan: Plan) -> str:
     """The recipe's text is kept out of the Dockerfile, whose own quoting and variables would change it."""
     variables = "".join(f"  {shlex.quote(f'{name}={value}')} \\\n" for name, value in plan.env.items())
     head = f"#!/bin/bash\n# Runs a command as a step is run.\n{FIXED_LIMITS}\n"
-    return f'{head}exec /usr/bin/env -i \\\n{variables}  "$@" 2>&1\n'
+    command = " ".join((*plan.launcher, '"$@"'))
+    return f"{head}exec {plan.native('/usr/bin/env')} -i \\\n{variables}  {command} 2>&1\n"
 
 
 def _write_layers(ctx: Context, plan: Plan, folder: Path) -> list[str]:
@@ -173,7 +179,13 @@ def _pack(tree: Path, target: Path, users_own: Collection[str]) -> None:
 
 
 def _dockerfile(
-    job: Job, *, tools: dict[str, str], additions: list[str], steps: Sequence[PlannedStep], exported: Exported
+    job: Job,
+    *,
+    tools: dict[str, str],
+    additions: list[str],
+    steps: Sequence[PlannedStep],
+    exported: Exported,
+    shell: str,
 ) -> str:
     expect = job.recipe.expect
     head = [
@@ -189,7 +201,7 @@ def _dockerfile(
         additions[0],
         f"USER {UID}:{UID}",
         f"WORKDIR {SOURCE_DIR}",
-        f'ENTRYPOINT ["/bin/bash", "{FILES_DIR}/enter"]',
+        f'ENTRYPOINT ["{shell}", "{FILES_DIR}/enter"]',
         'CMD ["/bin/bash"]',
         *additions[1:],
         f"COPY run/ {FILES_DIR}/",
@@ -197,7 +209,7 @@ def _dockerfile(
     ]
     for step in steps:
         limit = ["/usr/bin/timeout", "-k", "5", str(math.ceil(step.timeout))] if step.timeout else []
-        words = json.dumps(["/bin/bash", f"{FILES_DIR}/offline", *limit, *step.argv])
+        words = json.dumps([shell, f"{FILES_DIR}/offline", *limit, *step.argv])
         lines += ["", _comment(f"Step: {step.name}"), f"RUN {words}"]
     return "\n".join(lines) + "\n"
 
