@@ -105,10 +105,13 @@ class Checkout:
         home = f"{self.ctx.store.home}/"
         others = [path for path in others if not f"{folder}/{path}".startswith(home)]
         nested |= {path[:-1]: None for path in others if path.endswith("/")}  # a clone that is no submodule
-        paths = {path for _, path in tracked} | {path for path in others if not path.endswith("/")}
+        # In git's order, since neighbours are quicker to look at together.
+        paths = list(dict.fromkeys(path for _, path in tracked)) + [path for path in others if path[-1] != "/"]
         # A tracked folder may since have become a link, and what is behind it is not the source's.
-        linked = {parent for parent in {posixpath.dirname(path) for path in paths} if _via_link(folder, parent)}
-        paths = {path for path in paths if posixpath.dirname(path) not in linked}
+        if linked := {
+            parent for parent in {path.rpartition("/")[0] for path in paths} if _via_link(folder, parent)
+        }:
+            paths = [path for path in paths if path.rpartition("/")[0] not in linked]
         entries = trees.ingest(self.ctx.store, folder, self._wanted(folder, paths, at), lasting=True)
         for path, recorded in nested.items():
             if _via_link(folder, path):

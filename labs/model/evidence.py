@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct
 
 
@@ -42,7 +44,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     @property
     def is_the_projects(self) -> bool:
         places = [place for place in (self.module, self.file) if place]
-        return not any(place.startswith(("/lib", "/usr/", "/bin/", "/opt/lab/", "linux-")) for place in places)
+        return not any(re.match(r"/lib|/usr/|/bin/|/opt/lab/(?!prefix/)|linux-", place) for place in places)
 
 
 class Crash(Struct, frozen=True, kw_only=True):

@@ -62,6 +62,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     """Steps run as the root user of a writable copy of the root, which ends up in the work folder's `root`."""
     watched: dict[str, ProgramUse] | None = None
     """The programs whose calls are noted, by their names on PATH. None if the steps note nothing."""
+    reuses_tree: bool = False
+    """The work tree is as an earlier container left it, so the engine need not go over each of its files."""
     isolation: str | None = None
     source: str | None = None
     """On Windows, the stored tree that the engine copies in if the work folder has no `src`."""

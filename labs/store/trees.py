@@ -21,6 +21,7 @@ from labs.store.home import Store, can_hold, digest, make_link
 
 # A file can change again within the tick of its file system's clock, which on some is two seconds.
 _SETTLED_NS = 2 * 10**9
+_MANY_FILES = 5000
 
 # ELF, Mach-O, static libraries, LLVM bitcode and precompiled headers; libtool's stand-ins go by name.
 _COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<arch>\n", b"!<thin>\n", b"BC\xc0\xde", b"gpch", b"CPCH")
@@ -29,7 +30,7 @@ _LIBTOOL = (".lo", ".la")
 Kind = Literal["file", "program", "link", "folder"]
 
 
-class TreeEntry(msgspec.Struct, frozen=True, array_like=True):
+class TreeEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """`name` is bytes because file names need not be text. A link's object holds its target."""
 
     name: bytes
@@ -71,6 +72,8 @@ def _prefix(folder: str) -> bytes:
 def overlaid(lower: Iterable[TreeEntry], dest: str, upper: Iterable[TreeEntry]) -> list[TreeEntry]:
     """`upper` at `dest`, in place of whatever `lower` has there."""
     prefix = _prefix(dest)
+    if not prefix:
+        return list(upper)
     kept = [entry for entry in lower if not (entry.name + b"/").startswith(prefix)]
     return kept + [TreeEntry(prefix + entry.name, entry.kind, entry.sha256, entry.size) for entry in upper]
 
@@ -99,23 +102,31 @@ def ingest(store: Store, root: Path, paths: Iterable[str], *, lasting: bool = Fa
     known = (cache.get(store, "stat", key, dict[bytes, tuple[str, str]]) if lasting else None) or {}
     seen: dict[bytes, tuple[str, str]] = {}
     entries = []
-    for path in paths:
-        full, name = f"{root}/{path}", os.fsencode(path)
+    # Looking for each object would double the work. None has gone from a folder whose time is what it was.
+    undisturbed = set()
+    for folder in os.scandir(store.objects) if len(known) > _MANY_FILES and store.objects.is_dir() else ():
+        mark = b"/" + os.fsencode(folder.name)
+        seen[mark] = str(folder.stat().st_mtime_ns), ""
+        if known.get(mark) == seen[mark]:
+            undisturbed.add(folder.name)
+    top = os.fsencode(root) + b"/"
+    for name in map(os.fsencode, paths):
+        full = top + name
         try:
             found = os.lstat(full)
         except (FileNotFoundError, NotADirectoryError):
             continue  # git lists a tracked file that has been deleted
         if stat.S_ISLNK(found.st_mode):
-            target = os.fsencode(os.readlink(full))
+            target = os.readlink(full)
             entries.append(TreeEntry(name, "link", objects.add_bytes(store, target), len(target)))
         elif stat.S_ISDIR(found.st_mode):
-            entries.append(folder_entry(store, path))
+            entries.append(folder_entry(store, os.fsdecode(name)))
         elif stat.S_ISREG(found.st_mode):
             stamp = f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
             old_stamp, sha256 = known.get(name, ("", ""))
             size = found.st_size
-            if old_stamp != stamp or not objects.has_object(store, sha256, size):
-                sha256, size = objects.add_file(store, full)
+            if old_stamp != stamp or not (sha256[:2] in undisturbed or objects.has_object(store, sha256, size)):
+                sha256, size = objects.add_file(store, os.fsdecode(full))
             if now - found.st_ctime_ns > _SETTLED_NS:
                 seen[name] = stamp, sha256
             entries.append(TreeEntry(name, "program" if found.st_mode & 0o100 else "file", sha256, size))
@@ -198,11 +209,13 @@ def _copy_object(store: Store, entry: TreeEntry, target: str) -> bytes:
 def below(subdir: str, entries: Iterable[TreeEntry]) -> list[TreeEntry]:
     """The entries under `subdir`, named from there."""
     prefix = _prefix(subdir)
+    if not prefix:
+        return list(entries)
     found = [
         TreeEntry(entry.name[len(prefix) :], entry.kind, entry.sha256, entry.size)
         for entry in entries
         if entry.name.startswith(prefix)
     ]
-    if prefix and not found:
+    if not found:
         raise UsageError(f"The source has no folder {subdir!r}.")
     return found

@@ -93,7 +93,8 @@ class Sandbox:
             shutil.copytree(plan.root.path, work / "root", symlinks=True)
         if is_real_root():
             for name in ("src", "tmp", "home", "prefix", "root"):
-                _give_to_nobody(work / name)
+                if not (plan.reuses_tree and name == "src" and (work / name).stat().st_uid == NOBODY):
+                    _give_to_nobody(work / name)
             if plan.cache:
                 os.chown(plan.cache, NOBODY, NOBODY)
         yield SandboxSession(self.ctx, self.bubblewrap, plan, work)
@@ -185,7 +186,8 @@ class SandboxSession:
 
     def export(self, *folders: str) -> None:
         for name in folders:
-            make_readable(self.work / name)
+            if not (self.plan.reuses_tree and name == "src"):
+                make_readable(self.work / name)
 
     def free_bytes(self) -> int:
         return room_at(self.work)

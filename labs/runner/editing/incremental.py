@@ -70,7 +70,7 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
             _C_FAMILY.search(entry.name) for entry in changes.written
         )
         configured = list(state.configured) if state and only_code else []
-        with start(plan) as session:
+        with start(replace(plan, reuses_tree=bool(state) and not self.on_a_copy)) as session:
             if changes:
                 send(ctx.store, session, changes, 0)
                 applying = ("/bin/bash", "-c", f"{APPLY}\napply 0")
