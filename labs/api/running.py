@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from labs.api.results.base import Result
 from labs.api.results.run import RunResult
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import follows_checkout
-from labs.model.errors import UsageError
+from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.report.places import Places, here
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Running(Commands):
         until: str | None = None,
         git_bisect: bool = False,
         incremental: bool = False,
+        must_use: Sequence[str] = (),
         **options: Unpack[Options],
     ) -> RunResult:
         """Run a recipe, repeat a run or replay a bundle, and keep a snapshot. A failed build is a result too."""
@@ -49,6 +51,8 @@ class Running(Commands):
 
         with self._call(options) as call:
             job = call.job(recipe, set, source)
+            for tool in (tool for tool in must_use if tool not in job.recipe.tools):
+                raise UsageError(f"The recipe has no tool {tool!r}.", did_you_mean(tool, job.recipe.tools))
             if git_bisect and incremental:
                 raise UsageError("An incremental run is no evidence for a bisect.", "Leave --incremental out.")
             if git_bisect and not set and not follows_checkout(job):
@@ -64,6 +68,11 @@ class Running(Commands):
             if incremental:
                 job, where = _incrementally(job, where)
             snapshot = run_to_verdict(call.ctx, job, where)
+            if must_use and snapshot.status == "passed":
+                from labs.runner.tool_use import why_unused
+
+                for unused in filter(None, (why_unused(snapshot, tool) for tool in must_use)):
+                    raise LabError(f"Run {snapshot.id} passed, but {unused}")
             if sent and snapshot.steps:
                 from labs.api.results.diff import ReplayResult
 

@@ -149,7 +149,9 @@ def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[Cell
                 f"{matrix.label(cell)} cannot run: {cell.problem}", "Add it to the matrix's `exclude`."
             )
         settings = [text for text in cell.job.sets if text not in sets]
-        cells.append(Cell(matrix.label(cell), cell.job, cell.job.name[len(stem) + 1 :], settings))
+        cells.append(
+            Cell(matrix.label(cell), cell.job, cell.job.name[len(stem) + 1 :], settings, matrix.swept_tools(cell))
+        )
     return cells
 
 

@@ -21,6 +21,9 @@ def command(
     incremental: Annotated[
         bool, typer.Option("--incremental", "-i", help="Keep the last such run's work tree, and bring edits in.")
     ] = False,
+    must_use: Annotated[
+        list[str] | None, typer.Option("--must-use", metavar="TOOL", help="Count no pass in which it never ran.")
+    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Keep the steps' output in their logs.")] = False,
     junit: ci.Junit = None,
     as_json: common.Json = False,
@@ -34,7 +37,13 @@ def command(
             return
         run = common.even_if_cancelled(
             lambda: lab.run(
-                recipe, set=sets or (), source=source, until=until, git_bisect=git_bisect, incremental=incremental
+                recipe,
+                set=sets or (),
+                source=source,
+                until=until,
+                git_bisect=git_bisect,
+                incremental=incremental,
+                must_use=must_use or (),
             )
         )
     if as_json:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import mmap
-import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+
+from labs.store.folders import walk
 
 # A fat binary, which nvcc and Clang embed in an object file, is this header and then a row of entries.
 _MAGIC = struct.pack("<IHH", 0xBA55ED50, 1, 16)
@@ -17,7 +18,7 @@ _PTX, _MACHINE_CODE = 1, 2
 
 def needs_ptx(tree: Path, card: int) -> Path | None:
     """A file with kernels that a GPU of this architecture can run only once the driver has compiled their PTX."""
-    for folder, folders, names in os.walk(tree):
+    for folder, folders, names in walk(tree):
         # CMake's own trial programs are not the project's.
         folders[:] = sorted(name for name in folders if name != "CMakeFiles")
         for path in (Path(folder, name) for name in sorted(names)):

@@ -15,7 +15,7 @@ _MOST_LINKS = 40
 
 def find(root: Path, pattern: str, *, ignore_case: bool = False) -> dict[str, Path]:
     """The files that match, by their path in the tree. `**` spans folders, and a folder means all in it."""
-    return dict(sorted(_matches(root, [], _parts(pattern), str.lower if ignore_case else str)))
+    return dict(sorted(_matches(root, _parts(pattern), str.lower if ignore_case else str)))
 
 
 def covers(pattern: str, path: str, *, ignore_case: bool = False) -> bool:
@@ -35,27 +35,26 @@ def _parts(pattern: str) -> list[str]:
     return [part for part in re.split(r"[/\\]", pattern) if part not in ("", ".")]
 
 
-def _matches(
-    root: Path, at: list[str], parts: list[str], fold: Callable[[str], str]
-) -> Iterator[tuple[str, Path]]:
-    real = _resolved(root, at)
-    if real is None:
-        return
-    if not real.is_dir():
-        if real.is_file() and parts in ([], ["**"]):
-            yield "/".join(at), real
-        return
-    first, rest = (parts[0], parts[1:]) if parts else ("**", [])
-    if first == "**" and rest:
-        yield from _matches(root, at, rest, fold)
-    for name in os.listdir(real):
-        if first != "**":
-            if name == first or fnmatch.fnmatchcase(fold(name), fold(first)):
-                yield from _matches(root, [*at, name], rest, fold)
-        elif not (real / name).is_symlink():
-            yield from _matches(root, [*at, name], ["**", *rest], fold)
-        elif not rest and (target := _resolved(root, [*at, name])) and target.is_file():
-            yield "/".join([*at, name]), target
+def _matches(root: Path, pattern: list[str], fold: Callable[[str], str]) -> Iterator[tuple[str, Path]]:
+    """With a list of what is left to look at, since a build's folders may be nested too deep to recurse."""
+    pending = [("", str(root), pattern)]
+    while pending:
+        at, real, parts = pending.pop()
+        if not os.path.isdir(real):
+            if os.path.isfile(real) and parts in ([], ["**"]):
+                yield at[1:], Path(real)
+            continue
+        first, rest = (parts[0], parts[1:]) if parts else ("**", [])
+        if first == "**" and rest:
+            pending.append((at, real, rest))
+        for name in os.listdir(real):
+            if first != "**" and name != first and not fnmatch.fnmatchcase(fold(name), fold(first)):
+                continue
+            shown, child = f"{at}/{name}", os.path.join(real, name)
+            if not os.path.islink(child):
+                pending.append((shown, child, ["**", *rest] if first == "**" else rest))
+            elif (target := _resolved(root, shown.split("/"))) and (first != "**" or target.is_file()):
+                pending.append((shown, str(target), rest))
 
 
 def _resolved(root: Path, parts: list[str]) -> Path | None:

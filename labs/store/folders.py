@@ -31,6 +31,20 @@ def walk(root: Path | str) -> Iterator[tuple[str, list[str], list[str]]]:
         pending += (os.path.join(folder, name) for name in reversed(folders))
 
 
+def entries(root: Path, without: str = "") -> Iterator[tuple[str, str]]:
+    """The path and the relative name of all under `root`, in one order, each folder before what it holds.
+
+    `without` is a name at the top to pass over.
+    """
+    start = len(str(root)) + 1
+    for folder, folders, files in walk(root):
+        for names in (folders, files):
+            names[:] = sorted(name for name in names if name != without or len(folder) >= start)
+        for name in (*folders, *files):
+            path = os.path.join(folder, name)
+            yield path, path[start:]
+
+
 def copy_tree(source: Path, target: Path) -> None:
     """Copy files, links and folders with their modes and times. Pipes, sockets and devices are left out."""
     copied = []

@@ -27,6 +27,7 @@ _MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"
 _LEASE_NAME = re.compile(r"[0-9a-f]{8}-\w{8}")
 _WEEK = 7 * 86400
 _PRIVILEGE_NOT_HELD = 1314
+RUN_NAME = re.compile(r"\d{20}-[0-9a-f]{12}")
 _FOREIGN = "foreign.json"
 
 CACHES = ("git", "compiler", "bundles", "file-index", "deb-packages", "incremental")
@@ -127,7 +128,9 @@ class Store:
         """Make the folders, for their owner alone: sources and logs may be private, and the home may be open."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         folders = (self.downloads, self.objects, self.layers, self.work_trees, self.cache)
-        self.is_new = not (self.live.exists() and (self.home / "locks").exists())
+        self.is_new = not (
+            (self.live.exists() and (self.home / "locks").exists()) or children(self.runs, RUN_NAME)
+        )
         if self.is_new and not (self.home / _FOREIGN).exists():
             places = (*folders, *(self.cache / kind for kind in CACHES))
             found = [path for folder in places for path in children(folder, re.compile("[0-9a-f]+|repodata"))]

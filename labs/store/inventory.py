@@ -17,10 +17,9 @@ from pathlib import Path
 
 from labs.store import layers, objects
 from labs.store.folders import walk
-from labs.store.home import CACHES, Store, children
+from labs.store.home import CACHES, RUN_NAME, Store, children
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
-_WORK_TREE = re.compile(r"\d{20}-[0-9a-f]{12}")
 _CACHE_ENTRY = re.compile(r"[0-9a-f]{12,64}")
 
 
@@ -64,7 +63,7 @@ def _candidates(store: Store) -> Iterator[Path]:
 
 def work_trees(store: Store) -> list[Path]:
     """Newest first."""
-    return sorted(children(store.work_trees, _WORK_TREE), reverse=True)
+    return sorted(children(store.work_trees, RUN_NAME), reverse=True)
 
 
 def live_pins(store: Store) -> set[str]:

@@ -87,3 +87,10 @@ def test_under_github_actions(lab):
     ]
     assert (lab.folder / "summary.md").read_text().count("### ") == 2
     assert "not replaced" in lab("run", recipe, "--junit", recipe, status=2).stderr
+
+
+@pytest.mark.container
+def test_a_job_whose_swept_tool_never_ran_is_no_pass(lab):
+    recipe = lab.recipe("true", '[matrix]\ncmake = ["3.29"]')
+    assert "--must-use=cmake" in lab("export", "github", recipe).stdout
+    assert "cmake was not used" in lab("run", recipe, "--set=cmake=3.29", "--must-use=cmake", status=125).stderr

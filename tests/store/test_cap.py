@@ -3,10 +3,13 @@ import os
 
 import pytest
 
+from labs.engines.docker.daemon import Daemon
+from labs.engines.docker.transfer import root_image
 from labs.model.settings import Limits, Settings
 from labs.store import cap, objects
 from labs.store.home import Store
 from labs.store.layers import ensure_layer
+from support.needs import need_docker
 
 
 @pytest.fixture
@@ -48,3 +51,21 @@ def test_the_stores_own_cap_holds_under_settings_that_name_none(ctx):
     (ctx.store.home / "settings.toml").write_text('[limits]\nstore = "none"\n')
     assert cap.cap_of(ctx.store, Settings()) is None
     assert cap.cap_of(ctx.store, Settings(limits=Limits(store="1G"))) == 2**30
+
+
+@pytest.mark.container
+def test_a_daemon_drops_its_copy_of_a_root_that_has_left_the_store(ctx):
+    client, daemon = need_docker(), Daemon(ctx, None)
+
+    def imported():
+        root = ensure_layer(ctx.store, os.urandom(32).hex(), "/", "root", lambda tree: (tree / "f").touch())
+        return root, root_image(daemon, root)
+
+    (gone, first), (_, second) = imported(), imported()
+    ctx.store.close()
+    ctx.store.discard(gone.path.parent)
+    _, third = imported()
+    left = [name for name in (first, second, third) if daemon.has_image(name)]
+    for name in left:
+        client.images.remove(name)
+    assert left == [second, third]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from labs.model.errors import LabError
+from labs.runner.collect import find
 from labs.store import layers
 from labs.store.folders import copy_tree, ignores_case, remove_tree, walk
 from labs.store.inventory import live_pins
@@ -65,3 +66,10 @@ def test_no_layer_is_made_where_case_is_ignored(ctx, monkeypatch, tmp_path):
     monkeypatch.setattr(layers, "ignores_case", lambda _: ignores_case(tmp_path))
     with pytest.raises(LabError, match="differ only in case"):
         layers.ensure_layer(ctx.store, "a" * 64, "/opt/lab/gcc", "gcc", print)
+
+
+def test_files_are_collected_from_a_deep_tree(tmp_path):
+    nest(tmp_path / "top", 2500, "a")
+    (tmp_path / "top" / ("a/" * 1100) / "deep.txt").touch()
+    assert list(find(tmp_path / "top", "**/*.txt")) == ["a/" * 1100 + "deep.txt"]
+    remove_tree(tmp_path / "top")

@@ -20,11 +20,14 @@ from labs.engines.docker.daemon import STORE_LABEL, Daemon, docker_errors
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, UID, Layer
 from labs.model.platform import LINUX
 from labs.store.context import Context
+from labs.store.folders import entries
 from labs.store.home import remove_tree
 from labs.store.inventory import live_pins
 from labs.store.unpack import unpack_tar
 
 _LAYER_LABEL, _WHOLE = "lab.layer", "-whole"
+_IMPORTER_LABEL = "lab.imported-by"
+"""The store that an image came from. Containers inherit labels, and STORE_LABEL would mark them for a sweep."""
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
 
 
@@ -53,8 +56,8 @@ def tar_of(
         return member
 
     def fill(archive: tarfile.TarFile) -> None:
-        for name in sorted(set(os.listdir(tree)) - {without}):
-            archive.add(tree / name, name, filter=owned)
+        for path, name in entries(tree, without):
+            archive.add(path, name, recursive=False, filter=owned)
 
     return archive_of(daemon, fill)
 
@@ -98,8 +101,10 @@ def root_image(daemon: Daemon, root: Layer) -> str:
     name = f"lab-root:{root.key}"
     with daemon.ctx.store.lock(f"upload-{daemon.key}-{root.key}"), docker_errors("import the root"):
         if not daemon.has_image(name):
+            remove_kept(daemon, only_orphans=True)
             with tar_of(daemon, root.path, lambda path: UID if path in _USERS_OWN else 0) as archive:
                 changes = [f"LABEL {KEPT_LABEL}=root", f"LABEL {_LAYER_LABEL}={root.key}"]
+                changes.append(f"LABEL {_IMPORTER_LABEL}={daemon.labels()[STORE_LABEL]}")
                 said = daemon.api.import_root(archive, name, LINUX.oci, changes)
             if not daemon.has_image(name):  # the status is sent before the work is done
                 raise DockerException(said.strip())
@@ -122,6 +127,7 @@ def layer_mount(daemon: Daemon, layer: Layer, image: str) -> Mount:
                 if labels.get(STORE_LABEL) == daemon.labels()[STORE_LABEL]:
                     with contextlib.suppress(APIError):
                         daemon.api.remove_volume(name)
+            remove_kept(daemon, only_orphans=True)
             volume = _upload(daemon, layer, image)
     return _existing(layer.mount_point, volume, read_only=True)
 
@@ -154,15 +160,23 @@ def _volumes(daemon: Daemon, label: str) -> dict[str, dict[str, str]]:
     return {found["Name"]: found["Labels"] for found in daemon.api.volumes({"label": label})["Volumes"] or ()}
 
 
-def remove_kept(daemon: Daemon) -> int:
-    """Remove lab's images and layers, but for those of containers and of this store's live runs. Says how many."""
-    removed = 0
+def remove_kept(daemon: Daemon, *, only_orphans: bool = False) -> int:
+    """Remove lab's images and layers, but for those of containers and of this store's live runs. Says how many.
+
+    Orphans are copies of layers that this store no longer has. Removing them holds the daemon to the store's cap.
+    """
+    removed, ours = 0, daemon.labels()[STORE_LABEL]
     with docker_errors("remove what lab keeps"):
         volumes = _volumes(daemon, KEPT_LABEL)
         images = {image["Id"]: image["Labels"] for image in daemon.api.images(filters={"label": KEPT_LABEL})}
         pinned = live_pins(daemon.ctx.store)
         for name, labels in (volumes | images).items():
-            if f"layers/{labels.get(_LAYER_LABEL)}" in pinned:
+            layer, is_ours = (
+                labels.get(_LAYER_LABEL),
+                ours in (labels.get(STORE_LABEL), labels.get(_IMPORTER_LABEL)),
+            )
+            is_orphan = is_ours and layer and not (daemon.ctx.store.layers / layer).exists()
+            if f"layers/{layer}" in pinned or (only_orphans and not is_orphan):
                 continue
             with contextlib.suppress(APIError):  # in use
                 if name in images:

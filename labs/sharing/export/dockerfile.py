@@ -30,6 +30,7 @@ from labs.sharing.bundle.origins import is_local, may_redistribute
 from labs.sharing.review import Patterns, Review
 from labs.store import trees
 from labs.store.context import Context
+from labs.store.folders import entries
 from labs.store.home import remove_tree
 from labs.store.layers import require_intact
 
@@ -134,14 +135,14 @@ def _build_options(plan: Plan) -> list[str]:
 
 
 def _warnings(resolved: Resolved, left_out: Sequence[PlannedStep]) -> list[str]:
-    recipe, entries = resolved.job.recipe, resolved.job.lock.entries.values()
+    recipe, locked = resolved.job.recipe, resolved.job.lock.entries.values()
     found = [f"A build has no GPU, so it stops before the step {step.name!r}." for step in left_out[:1]]
     if recipe.collect.junit:
         found.append("A build goes by the steps' exit statuses alone, and does not read their JUnit results.")
     if recipe.container.memory or recipe.container.cpus:
         found.append("A Dockerfile cannot hold the recipe's limits on memory and processors.")
     if names := sorted(
-        {f.name for entry in entries for f in entry.files if not may_redistribute(recipe, entry, f)}
+        {f.name for entry in locked for f in entry.files if not may_redistribute(recipe, entry, f)}
     ):
         found.append(f"The folder holds {', '.join(names)}, which may not be redistributed.")
     return found
@@ -174,8 +175,8 @@ def _pack(tree: Path, target: Path, users_own: Collection[str]) -> None:
         return member
 
     with tarfile.open(target, "w") as archive:
-        for name in sorted(os.listdir(tree)):
-            archive.add(tree / name, name, filter=owned)
+        for path, name in entries(tree):
+            archive.add(path, name, recursive=False, filter=owned)
 
 
 def _dockerfile(

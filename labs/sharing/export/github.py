@@ -65,6 +65,8 @@ class Cell:
     variant: str = ""
     settings: Sequence[str] = ()
     """Its values of the axes of [matrix]."""
+    swept: Sequence[str] = ()
+    """The tools among those axes."""
 
 
 def github_workflow(ctx: Context, job: Job, cells: Sequence[Cell], request: Request) -> Workflow:
@@ -142,6 +144,7 @@ def _arguments(ctx: Context, cell: Cell, request: Request, has_lock: bool, warni
         request.reference + (f":{cell.variant}" if cell.variant else ""),
         *(f"--set={text}" for text in (*request.sets, *settings)),
         *([f"--until={until}"] if until else []),
+        *(f"--must-use={tool}" for tool in cell.swept if tool in cell.job.recipe.tools),
         *request.options,
         *(["--locked"] if is_locked else []),
     ]
