@@ -48,16 +48,14 @@ class Try:
         return sum(step.status == "passed" for step in self.snapshot.steps)
 
     def differs_from(self, other: Try) -> bool:
-        return self.is_settled or self._outcome != other._outcome
+        """That a complaint has gone is not enough, since the build may have gone on from it."""
+        is_new = set(self.evidence.lacks) - set(other.evidence.lacks)
+        return self.is_settled or bool(is_new) or self._outcome != other._outcome
 
     @property
     def _outcome(self) -> object:
         errors = {(error.file, error.message) for error in self.snapshot.errors}
-        return (
-            self.steps_passed,
-            set(self.evidence.lacks),
-            self.snapshot.unrecorded or self.evidence.stop or errors,
-        )
+        return self.steps_passed, self.snapshot.unrecorded or self.evidence.stop or errors or self.evidence.lacks
 
 
 class Tries:

@@ -153,7 +153,7 @@ def _missing_programs(text: str) -> Iterator[Need]:
     lines = text.rstrip().splitlines()
     for number, name in _not_found(lines):
         after = lines[number + 1 : number + 12]
-        is_fatal = len(after) < 2 or any(re.search(r"\b127\b|subcommand failed", line) for line in after)
+        is_fatal = len(after) < 2 or any(re.search(r"(?:Error |code=|status:? )127\b", line) for line in after)
         if is_fatal or name.endswith("-config") or "FAILED: " in "".join(lines[max(0, number - 4) : number]):
             yield Need("program", name)
 
