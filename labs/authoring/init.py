@@ -14,10 +14,11 @@ from labs.authoring.editing import with_additions
 from labs.authoring.layout import recipe_text
 from labs.authoring.products import Products, read_products, with_products
 from labs.authoring.projects.project import Project
-from labs.authoring.projects.reader import read_projects
+from labs.authoring.projects.reader import read_projects, require_project
 from labs.authoring.search import Found, announce, search
 from labs.authoring.tries import Tries
 from labs.dependencies.remedies import Addition, Remedies, well_known_additions
+from labs.inputs import conda
 from labs.inputs.sources import work_tree_entries
 from labs.jobs.job import RunOptions
 from labs.model.errors import LabError, UsageError
@@ -41,8 +42,7 @@ def init_recipe(
 ) -> tuple[Project, Completed]:
     """Writes `lab.toml` in `folder`, whether or not the project builds."""
     path = folder / RECIPE_NAME
-    if not folder.is_dir():
-        raise UsageError(f"{folder} is not a folder.")
+    require_project(folder)
     if os.path.lexists(path) and not force:
         raise UsageError(f"{path} exists already.", f"Pass --force to replace it, or run `lab deps {path}`.")
     tries = Tries(ctx, path, replace(options, until="build"), record=record)
@@ -79,6 +79,8 @@ class _Builder:
             if any(each.project.system == project.system and _code_is_refused(each) for each in tried):
                 continue
             self.note(f"{'Trying again' if tried else f'Building {project.name}'} with {_way(project)}")
+            if project.system == "Python":
+                self._drop_unpackaged(project)
             built = self._adjusted(self._search(project, self._required(project)))
             last = built.found.last
             # A Makefile's first target may only print help, and a second build system may be a stub.
@@ -90,6 +92,13 @@ class _Builder:
             return tried[0]
         failed = [each for each in tried if not each.found.last.passed]
         return max(failed, key=_promise)
+
+    def _drop_unpackaged(self, project: Project) -> None:
+        """A requirement that conda-forge lacks would stop the run, and the build may not even need it."""
+        for name in [name for name in project.tools if name not in ("gcc", "cuda", "cmake", "python")]:
+            if not conda.available(self.tries.ctx, name):
+                self.tries.ctx.observer.warn(f"conda-forge has no {name}, which the package asks for.")
+                del project.tools[name]
 
     def _required(self, project: Project) -> list[Addition]:
         recipe = self.tries.job(recipe_text(project)).recipe

@@ -38,7 +38,7 @@ def search(tries: Tries, text: str, known: Sequence[Addition] = ()) -> Found:
 
     found, useless = attempt(known), set[Addition]()
     for _ in range(_MOST_ROUNDS):
-        if found.last.is_settled or found.last.is_trouble:
+        if found.last.is_complete or found.last.is_trouble:
             break
         further = _one_round(tries, attempt, found, useless)
         if further is None:
@@ -100,6 +100,8 @@ def _candidates(failed: Try, useless: set[Addition]) -> Iterator[_Batch]:
     evidence, remedies = failed.evidence, failed.remedies
     certain = [each for each in remedies.certain(evidence) if each not in useless]
     yield _Batch(certain)
+    if failed.is_settled:
+        return
     named = [each for each in remedies.for_needs(evidence.named) if each not in {*useless, *certain}][:_MOST_NAMED]
     others = [each for each in remedies.for_needs(evidence.others) if each not in {*useless, *certain, *named}]
     yield from (_Batch([*certain, each]) for each in named)
@@ -115,4 +117,4 @@ def _candidates(failed: Try, useless: set[Addition]) -> Iterator[_Batch]:
 
 def _is_still_lacked(addition: Addition, after: Try) -> bool:
     need = addition.need
-    return need is not None and need.kind in _ONE_FILE and (need,) in after.evidence.lacks
+    return need is not None and need.kind in _ONE_FILE and any(forms[0] == need for forms in after.evidence.lacks)

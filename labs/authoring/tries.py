@@ -35,8 +35,15 @@ class Try:
 
     @property
     def is_settled(self) -> bool:
-        """Whether there is nothing to add: it passed, or it failed as its [expect] says."""
+        """Whether it passed, or failed as its [expect] says."""
         return self.passed or self.snapshot.verdict == "reproduced"
+
+    @property
+    def is_complete(self) -> bool:
+        """A build that goes past its first error may show the expected one, and still lack something else."""
+        expect = self.snapshot.recipe.expect
+        lacks_more = not self.passed and expect and expect.error and self.remedies.certain(self.evidence)
+        return self.is_settled and not lacks_more
 
     @property
     def is_trouble(self) -> bool:
@@ -49,8 +56,10 @@ class Try:
 
     def differs_from(self, other: Try) -> bool:
         """That a complaint has gone is not enough, since the build may have gone on from it."""
+        if other.snapshot.verdict != self.snapshot.verdict:
+            return other.snapshot.verdict != "reproduced"
         is_new = set(self.evidence.lacks) - set(other.evidence.lacks)
-        return self.is_settled or bool(is_new) or self._outcome != other._outcome
+        return self.passed or bool(is_new) or self._outcome != other._outcome
 
     @property
     def _outcome(self) -> object:

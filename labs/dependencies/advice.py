@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from labs.model.findings import Hint
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.store.context import Context
+
+_WITHOUT_APT = re.compile(r"alpine|fedora|centos|rocky|alma|\bubi\d|suse|archlinux|manylinux|amazonlinux|busybox")
 
 
 def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Hint]:
@@ -32,6 +35,8 @@ def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path
     except (LabError, OSError):  # the index cannot be had, which must not cost the run its record
         additions = well_known_additions([*(forms[0] for forms in evidence.lacks), *evidence.named[:1]])
         additions = [each for each in additions if each.package not in (*recipe.container.apt, *recipe.tools)]
+    if _WITHOUT_APT.search(recipe.container.image or ""):
+        additions = [each for each in additions if each.table != "apt"]
     packages = [each for each in additions if each.table == "apt"]
     hints = [
         Hint(advice=_tool_line(recipe, each), evidence=_missing([each]))
@@ -42,7 +47,7 @@ def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path
 
 
 def _missing(additions: Sequence[Addition]) -> str:
-    return "not found: " + ", ".join(str(each.need) for each in additions)
+    return ", ".join(str(each.need) for each in additions) + " (not found)"
 
 
 def _apt_line(recipe: Recipe, additions: Sequence[Addition]) -> str:

@@ -66,7 +66,11 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
         return Evidence()
     text = plain(_end_of(logs[-1]))
     stop = stopping_message(text)
-    lacks: list[tuple[Need, ...]] = [(need,) for need in needs_in_log(text)]
+    lacks: list[tuple[Need, ...]] = [
+        # Meson finds a dependency by other means too, and calls it by the name that CMake does.
+        (need, Need("cmake", need.name)) if need.kind == "pkg-config" and "meson.build" in stop else (need,)
+        for need in needs_in_log(text)
+    ]
     checks = [need for log in logs[:-1] for need in failed_checks(plain(_end_of(log)))] + failed_checks(text)
     if stop and tree.is_dir():
         files = list(trees.walk(tree))

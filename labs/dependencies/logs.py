@@ -73,7 +73,7 @@ _CHECKS: tuple[tuple[Kind, str], ...] = (
     ("program", rf"^Program {_NAME}.{{0,80}} found: NO"),
 )
 
-_STOPS = re.compile(r"^configure: error:|^\S*: ERROR:|^ERROR:", re.MULTILINE)
+_STOPS = re.compile(r"^configure: error:|^\S*meson\.build:[\d:]+ ERROR:", re.MULTILINE)
 _BUILDING = re.compile(
     r"^(?:\S*make(?:\[\d+\])?: \*\*\*|FAILED: |ninja: build stopped|\S+:\d+:\d+: (?:fatal )?error: )", re.M
 )
@@ -83,8 +83,10 @@ _CMAKE_ERROR = re.compile(
 
 
 def plain(log: str) -> str:
-    """Without colours, and with every quote a straight single one."""
-    return re.sub(r"[‘’“”`\"]", "'", re.sub(r"\x1b\[[\d;]*[A-Za-z]|\r", "", log)) + "\n"
+    """Without colours or pip's indentation, and with every quote a straight single one."""
+    text = re.sub(r"[‘’“”`\"]", "'", re.sub(r"\x1b\[[\d;]*[A-Za-z]|\r", "", log)) + "\n"
+    indent = re.search(r"(?m)^( {1,8})(?:CMake Error|The Meson build system)", text)
+    return re.sub(rf"(?m)^{indent[1]}", "", text) if indent else text
 
 
 def needs_in_log(log: str) -> list[Need]:
@@ -95,6 +97,8 @@ def needs_in_log(log: str) -> list[Need]:
     found += [Need("program", name) for words, name in _NO_TOOL.items() if re.search(words, stop)]
     for modules in re.findall(r"Package requirements \((.{1,500}?)\) were not met", stop):
         found += pkg_config_needs(modules)
+    for parts in re.findall(r"dependency Boost \(.{0,200}?missing: ([\w, ]{1,200})\)", text) if stop else ():
+        found += [Need("library", f"boost_{part}") for part in parts.split(", ")]
     if stop:  # a macro that was never expanded is a command that the shell goes on from
         found += [need for need in complaints(text) if need.kind == "m4"]
     return list(dict.fromkeys(found))
@@ -113,7 +117,7 @@ def stopping_message(text: str) -> str:
     if first := _STOPS.search(text):
         return blocks + text[first.start() :]
     # A script may give up in words of its own, after its last check.
-    checks = list(re.finditer(r"(?mi)^ *(?:checking|testing|looking for) ", text))
+    checks = list(re.finditer(r"(?mi)^ *(?:checking|testing|looking for) .{1,200}(?:\.\.\.|: (?:yes|no))", text))
     return blocks + (text[checks[-1].start() :][:2000] if checks else "")
 
 

@@ -100,8 +100,9 @@ _CONDA_NAMES = {"build": "python-build", "torch": "pytorch", "oldest-supported-n
 
 
 def known_package(need: Need) -> str | None:
-    table = _PACKAGES.get(need.kind, {})
-    return next((package for names, package in table.items() if re.fullmatch(names, need.name)), None)
+    kind: Kind = "cmake" if need.kind == "name" else need.kind
+    table, case = _PACKAGES.get(kind, {}), re.IGNORECASE if kind == "cmake" else 0
+    return next((package for names, package in table.items() if re.fullmatch(names, need.name, case)), None)
 
 
 def known_tool(need: Need) -> tuple[str, str] | None:

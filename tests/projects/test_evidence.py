@@ -68,6 +68,8 @@ def packages(additions):
         ("/bin/sh: 1: xxd: not found\nmake: *** [Makefile:2: a.h] Error 127", ["xxd"]),
         ("make: yacc: No such file or directory\nmake: *** [<builtin>: a.c] Error 127", ["bison"]),
         ("make: git: No such file or directory\ncc -c a.c\na.c:1:1: error: expected ';'\nmake: *** Error 1", []),
+        ("  CMake Error at a.cmake:1 (message):\n    Could NOT find PNG (missing: PNG_LIBRARY)\n", ["libpng-dev"]),
+        ("a: 1: xxd: not found\ncc a.c\na.c:127:1: error: expected ';'\nmake: *** [a] Error 1", []),
         ("ModuleNotFoundError: No module named 'jinja2'", ["python3-jinja2"]),
         ("Can't locate XML/Parser.pm in @INC (you may need to install it)", ["libxml-parser-perl"]),
         ("configure.ac:9: error: possibly undefined macro: XORG_MACROS_VERSION", ["xutils-dev"]),
@@ -117,6 +119,29 @@ def test_a_cmake_variable_stands_for_what_its_find_call_sought(remedies, tmp_pat
         "CMakeLists.txt": "find_library(BUS_LIB NAMES usb1 usb-1.0 PATHS /opt)\nfind_library(Z z)\n",
     }
     assert packages(remedies().certain(evidence_of(tmp_path, log, files))) == ["libusb-1.0-0-dev"]
+
+
+def test_code_that_takes_a_missed_library_for_granted_names_it(remedies, tmp_path):
+    write_files(tmp_path, {"configure.log": "checking for zlib.h... no\nchecking for png.h... no\n"})
+    evidence_of(tmp_path, "../a.c:9:1: error: unknown type name 'z_stream'\n", {"a.c": "#include <zlib.h>\n"})
+    evidence = read_evidence([tmp_path / "configure.log", tmp_path / "step.log"], tmp_path / "src")
+    assert packages(remedies().for_needs(evidence.named)) == ["zlib1g-dev"]
+
+
+@pytest.mark.parametrize(
+    ("log", "wanted"),
+    [
+        ("checking for deflate in -lz... no\nSorry, that is too old.\n", ["zlib1g-dev"]),
+        (
+            "-- Could NOT find PNG\nCMake Error at CMakeLists.txt:9 (set):\n  wrong arguments\n",
+            [],
+        ),
+        ("checking for png.h... no\na.c:1:1: error: expected ';'\nmake: *** [a] Error 1\n", []),
+    ],
+)
+def test_there_are_guesses_for_a_lack_and_none_for_a_mistake(remedies, tmp_path, log, wanted):
+    evidence = evidence_of(tmp_path, log)
+    assert packages(remedies().for_needs([*evidence.named, *evidence.others])) == wanted
 
 
 def test_a_configure_log_that_is_a_link_is_not_read(tmp_path):

@@ -79,10 +79,10 @@ def test_a_file_that_no_log_mentions_is_found_by_the_look_up(lab, engine):
 
 @pytest.mark.container
 def test_a_failed_run_says_the_line_and_deps_adds_it_but_not_what_is_expected(lab):
-    write_files(lab.folder, {"a.c": EXPAT, "b.c": "#include <zlib.h>\n"})
-    text = HEAD + "run = 'cc a.c -lexpat && cc -c b.c'\n\n[expect]\nerror = 'zlib.h: No such file'\n"
+    write_files(lab.folder, {"a.c": EXPAT, "b.c": "#include <zlib.h>\n", "Makefile": "all: a.o b.o\n"})
+    text = HEAD + "run = 'make'\n\n[expect]\nerror = 'zlib.h: No such file'\n"
     lab.write("lab.toml", text)
-    assert 'apt = ["libexpat1-dev"]' in lab.json("run", status=1)["hints"][0]["advice"]
+    assert 'apt = ["libexpat1-dev"]' in lab.json("run")["hints"][0]["advice"]
     done = lab.json("deps", "lab.toml")
     assert (done["builds"], done["added"], done["run"]["verdict"]) == (False, ["libexpat1-dev"], "reproduced")
     lines = (lab.folder / "lab.toml").read_text().splitlines()

@@ -36,6 +36,7 @@ def read_python(files: Files) -> Iterator[Project]:
     )
     backend = _table(settings, "build-system")
     for name, version in _requirements(backend.get("requires", ["setuptools", "wheel"])):
+        version = "3" if (name, version) == ("cmake", "*") else version
         project.tools.setdefault(name, (version, "the build backend requires it"))
     for wrapped in (*read_cmake(files, "."), *read_meson(files, ".")) if drives_other_system(files) else ():
         project.needs += wrapped.needs

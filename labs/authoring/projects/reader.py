@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -64,6 +65,14 @@ def read_projects(folder: Path, paths: Iterable[str] | None = None) -> list[Proj
             **project.tools,
         }
     return projects
+
+
+def require_project(folder: Path) -> None:
+    """Refuses a folder with no build file, without reading all that is in it."""
+    places = [place for place in (".", *_USUAL_FOLDERS, _folder_name(folder)) if (folder / place).is_dir()]
+    read_projects(
+        folder, [posixpath.normpath(f"{at}/{name}") for at in places for name in os.listdir(folder / at)]
+    )
 
 
 def _read(files: Files, folder: str) -> list[Project]:
