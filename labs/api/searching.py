@@ -21,7 +21,7 @@ class Searching(Commands):
     def bisect(
         self,
         recipe: Reference,
-        axis: str,
+        axis: str | None = None,
         *,
         good: str | None = None,
         bad: str | None = None,
@@ -31,7 +31,7 @@ class Searching(Commands):
         confirm: int = 0,
         first_parent: bool = False,
         fresh: bool = False,
-        ccache: bool = False,
+        ccache: bool | None = None,
         set: Sets = (),
         source: StrPath | None = None,
         until: str | None = None,
@@ -39,18 +39,21 @@ class Searching(Commands):
         executor: str | None = None,
         **options: Unpack[Options],
     ) -> BisectResult:
-        """Find the tool version, commit or value with which a failure starts or ends."""
+        """Find the tool version, commit or value with which a failure starts or ends.
+
+        lab works out what is left out: the axis, and either end.
+        """
         from labs.api.results.searches import BisectResult
-        from labs.experiments.bisect.choice import choose_axis
-        from labs.experiments.bisect.run import BisectOptions, bisect
+        from labs.experiments.bisect.axis import Ends
+        from labs.experiments.bisect.setup import BisectOptions
+        from labs.experiments.bisect.survey import bisect
         from labs.inputs.download import without_credentials
         from labs.trials.probes import Policy
 
-        name, sets = named(recipe), [*assignments(set), *(["container.ccache=true"] if ccache else [])]
+        name, sets = named(recipe), assignments(set)
         with self._call(options) as call:
             if name == "last" and (run := call.references.run_if_any(name)):
                 name = run.id  # the first probe changes what `last` means
-            chosen = choose_axis(call.ctx, call.job(name, sets, source), axis, good, bad, versions, first_parent)
             how = BisectOptions(
                 run=call.run_options(until),
                 policy=Policy(repeat=repeat, fresh=fresh),
@@ -58,8 +61,14 @@ class Searching(Commands):
                 confirm=confirm,
                 executor=executor,
                 jobs=jobs,
+                ccache=ccache,
+                first_parent=first_parent,
             )
-            found = bisect(call.ctx, chosen, how)
+            found = bisect(call.ctx, call.job(name, sets, source), axis, Ends(good, bad), versions, how)
+        chosen, boundary = found.axis, found.boundary
+        if chosen.good is None:  # it was searched for, and an older one would hold other companions still
+            sets += chosen.held
+        good = chosen.good if chosen.good is not None else boundary.good.version if boundary else None
         # All that decides the answer, with the ends as they were resolved: HEAD and "13" move.
         is_plain = not any("," in value for value in versions)
         given = [
@@ -70,9 +79,16 @@ class Searching(Commands):
             *{"host": how.run.host, "gpus": ",".join(how.run.gpus)}.items(),
             *{"repeat": repeat > 1 and repeat, "confirm": confirm}.items(),
         ]
-        words = ["lab", "bisect", name, axis, *_option("good", chosen.good), *_option("bad", chosen.bad)]
+        words = ["lab", "bisect", name]
+        if chosen.name:
+            ends = {"good": good, "bad": chosen.bad}
+            words += [
+                axis or chosen.name,
+                *(w for end, at in ends.items() if at is not None for w in _option(end, at)),
+            ]
         words += [word for option, value in given if value for word in _option(option, str(value))]
         words += ["--until-gone"] * until_gone + ["--first-parent"] * first_parent
+        words += [] if ccache is None else ["--ccache" if ccache else "--no-ccache"]
         return BisectResult(found, shlex.join(map(without_credentials, words)))
 
     def why(

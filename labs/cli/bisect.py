@@ -10,7 +10,8 @@ from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
 
 Repeat = Annotated[
-    int, typer.Option("--repeat", min=1, metavar="N", help="For a flaky failure: good means N passes.")
+    int,
+    typer.Option("--repeat", min=1, metavar="N", help="Run each probe up to N times, for a very rare failure."),
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Run every probe, even if one with its inputs has run.")]
 
@@ -19,8 +20,11 @@ Fresh = Annotated[bool, typer.Option("--fresh", help="Run every probe, even if o
 def command(
     recipe: common.RecipeArgument,
     axis: Annotated[
-        str, typer.Argument(metavar="AXIS", help="A tool, `source`, a submodule's path, or a --set key.")
-    ],
+        str | None,
+        typer.Argument(
+            metavar="[AXIS]", help="A tool, `source`, a submodule's path, or a --set key. Left out, lab finds it."
+        ),
+    ] = None,
     good: Annotated[str | None, typer.Option("--good", help="A version or commit without the failure.")] = None,
     bad: Annotated[str | None, typer.Option("--bad", help="One with it. If it is older, find the fix.")] = None,
     versions: Annotated[
@@ -33,7 +37,10 @@ def command(
     ] = 0,
     first_parent: Annotated[bool, typer.Option("--first-parent", help="Stay out of merged branches.")] = False,
     fresh: Fresh = False,
-    ccache: Annotated[bool, typer.Option("--ccache", help="Share compiled files between the probes.")] = False,
+    ccache: Annotated[
+        bool | None,
+        typer.Option("--ccache/--no-ccache", help="Share compiled files between probes. Commits do by default."),
+    ] = None,
     sets: common.Sets = None,
     source: common.SourceFolder = None,
     until: common.Until = None,

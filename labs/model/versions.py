@@ -17,11 +17,11 @@ def major(version: str) -> int:
 
 
 def matches(request: str, version: str) -> bool:
-    """ "*" takes anything, "11" any 11.x, and "==2.35" that version but not 2.35.1."""
+    """ "*" takes anything, "11" any 11.x, "1.1.1" also 1.1.1w, and "==2.35" that version but not 2.35.1."""
     if request.startswith("=="):
         return version == request[2:]
     prefix = request.removesuffix(".*")
-    return request == "*" or version == prefix or version.startswith(prefix + ".")
+    return request == "*" or bool(re.fullmatch(rf"{re.escape(prefix)}(?:\..*|(?<=\d)[a-z])?", version))
 
 
 def newest_match(request: str, versions: Iterable[str]) -> str | None:

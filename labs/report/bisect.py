@@ -38,12 +38,13 @@ class Cell:
 def strip(found: Bisection) -> list[Cell]:
     axis, boundary, cells = found.axis, found.boundary, []
     sides = (boundary.good.version, boundary.bad.version) if boundary else ()
-    for tried, group in groupby(found.candidates, found.probes.__contains__):
+    probes = {**found.guesses, **found.probes}
+    # Those outside the range were tried while looking for a good end.
+    listed = dict.fromkeys((*found.candidates, *probes))
+    for tried, group in groupby([v for v in axis.values if v in listed] or listed, probes.__contains__):
         names = list(group)
         if tried:
-            cells += [
-                Cell(axis.short(name), found.probes[name], axis.about(name), name in sides) for name in names
-            ]
+            cells += [Cell(axis.short(name), probes[name], axis.about(name), name in sides) for name in names]
         else:
             cells.append(Cell(f"{len(names)} not tried"))
     return cells
@@ -92,7 +93,7 @@ def bisect_text(found: Bisection, command: str) -> str:
         else:
             rows.append(f"  {':':{width}}  {cell.label}")
     if found.boundary is None:
-        return "\n\n".join(["\n".join(rows), answer(found)])
+        return "\n\n".join(["\n".join(rows).lstrip("\n"), "\n".join([answer(found), *remarks(found)])])
     ending = [f"Failure: {found.failure}", f"\x1b[1m{answer(found)}\x1b[0m", *remarks(found), f"Repeat: {command}"]
     return "\n\n".join([diff_text(found.boundary.diff), "\n".join(rows), "\n".join(ending)])
 
@@ -108,7 +109,7 @@ def bisect_markdown(found: Bisection, command: str) -> str:
         else:
             rows.append(["", cell.label, ""])
     parts = [
-        f"### Bisect of {inline_code(found.axis.name)}",
+        f"### Bisect of {inline_code(found.axis.name or found.axis.job.name)}",
         prose_block(said),
         table((found.axis.unit.capitalize(), "Outcome", "Detail"), rows),
         "To repeat it:",

@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 import textwrap
 
-from labs.experiments.why.mixture import Difference
-from labs.experiments.why.run import Explanation
+from labs.experiments.why.run import Explanation, flag_words
+from labs.experiments.why.sides import Difference
 from labs.privacy.redact import redact
 from labs.report.bisect import coloured
 from labs.report.diff import shown
@@ -16,10 +16,13 @@ from labs.report.markdown import inline_code, prose_block, table
 def answer(found: Explanation) -> str:
     if not found.cause:
         return f"No answer. {found.problem}"
-    names = [f"{each.key} ({_values(each)})" for each in found.cause]
-    if len(names) == 1:
-        return f"The cause is {names[0]}."
-    return f"The cause is these together: {', '.join(names[:-1])} and {names[-1]}."
+    names = []
+    for each in found.cause:
+        flags = [flag_words(flag) for flag in found.flags if flag.key == each.key]
+        names.append(f"{each.key} ({', '.join(flags) or _values(each)})")
+    cause = names[0] if len(names) == 1 else f"these together: {', '.join(names[:-1])} and {names[-1]}"
+    files = f" The difference is in the code compiled from {' and '.join(found.files)}." if found.files else ""
+    return f"The cause is {cause}.{files}"
 
 
 def _values(difference: Difference) -> str:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from labs.executors.choice import Executor
+from labs.executors.choice import Executor, LocalExecutor
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import Snapshot
 from labs.runner.resolve import freeze_sources
+from labs.runner.stages import Resolved
 from labs.store import cache, runs
 from labs.store.context import Context
-from labs.store.home import Store
+from labs.store.home import Store, digest
 from labs.store.parallel import in_parallel
 
 A = TypeVar("A")
@@ -47,21 +48,37 @@ class Batch:
             self.ctx.cancel.set()
         return snapshot
 
-    def earlier(self, inputs: str, options: RunOptions) -> list[Snapshot]:
-        """The runs of these inputs that may stand in for a new one."""
-        store, engine = self.ctx.store, "docker" if options.host else options.engine
-        found = [_whole_run(store, name) for name in cache.get(store, "attempts", inputs, list[str]) or ()]
-        usable = (
-            snapshot
-            for snapshot in (*found, runs.run_with_inputs(store, inputs))
-            if snapshot and snapshot.status in ("passed", "failed") and engine in (None, "auto", snapshot.engine)
-        )
-        return list({snapshot.id: snapshot for snapshot in usable}.values())
+    def key(self, resolved: Resolved) -> str:
+        """What runs must share to stand in for each other: their inputs, engine and processors."""
+        return digest(resolved.inputs, self._place(resolved))
 
-    def remember(self, inputs: str, snapshots: Iterable[Snapshot]) -> None:
-        """Keep all the runs of these inputs for `earlier`. The store itself knows only the newest."""
+    def _place(self, resolved: Resolved) -> object:
+        if isinstance(self.executor, LocalExecutor):
+            engine = resolved.backend.engine()
+            return engine.name, processors(engine.facts())
+        # Which machine of a pool takes a job is not known beforehand, so only that pool's own runs count.
+        settings = self.ctx.settings
+        return type(self.executor).__name__, repr(settings.hosts), repr(settings.slurm), resolved.options.engine
+
+    def earlier(self, resolved: Resolved) -> list[Snapshot]:
+        """The runs of these inputs that may stand in for a new one."""
         store = self.ctx.store
-        cache.put(store, "attempts", inputs, [runs.run_folder(store, snapshot).name for snapshot in snapshots])
+        names = cache.get(store, "attempts", self.key(resolved), list[str]) or ()
+        found = [_whole_run(store, name) for name in names]
+        newest = runs.run_with_inputs(store, resolved.inputs)
+        if newest and (newest.engine, processors(newest.host)) == self._place(resolved):
+            found.append(newest)
+        return list({run.id: run for run in found if run and not run.incremental}.values())
+
+    def remember(self, key: str, snapshots: Iterable[Snapshot]) -> None:
+        """Keep all the runs with this `key` for `earlier`. The store itself knows only the newest."""
+        store = self.ctx.store
+        cache.put(store, "attempts", key, [runs.run_folder(store, snapshot).name for snapshot in snapshots])
+
+
+def processors(host: Mapping[str, str]) -> dict[str, str]:
+    """Of a machine's facts, the number and kind of its processors."""
+    return {name: value for name, value in host.items() if name == "arch" or name.startswith("cpu")}
 
 
 def _whole_run(store: Store, name: str) -> Snapshot | None:

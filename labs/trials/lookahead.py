@@ -58,6 +58,11 @@ class Lookahead(Observer):
             for version in self._fetching.keys() - set(now):
                 self._fetching.pop(version).set()
 
+    def turn_to(self, job_at: Callable[[str], Job]) -> None:
+        """The candidates are another axis's from now on."""
+        self.close()
+        self.job_at = job_at
+
     def close(self) -> None:
         self.expect((), ())
         for thread in self._threads:

@@ -2,80 +2,71 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec.structs import replace
 
-from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_failure
+from labs.diagnostics.signature import headline, may_hide
 from labs.executors.choice import Executor
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, Trouble, UsageError, trouble_of
 from labs.model.findings import Signature
-from labs.model.recipe import Collect, Expect, Step
+from labs.model.recipe import Collect, Step
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.model.units import format_duration
+from labs.runner.keep_going import KeepGoing
 from labs.runner.resolve import resolve
-from labs.runner.verdict import judge, signature
-from labs.store import runs
+from labs.runner.tool_use import why_unused
+from labs.runner.verdict import signature
 from labs.store.context import Context
-from labs.store.home import Store
 from labs.trials.batch import Batch
+from labs.trials.chance import Tally, total
+from labs.trials.failure import Failure
+from labs.trials.repeated_step import repeated_step, step_counts
 
 Outcome = Literal["good", "bad", "other", "unusable"]
 
+_RESUME = "Mend that, and run the same command: the finished probes are reused."
 
-@dataclass(frozen=True)
-class Failure:
-    """The failure that is followed: an [expect], or else a signature."""
 
-    expect: Expect | None = None
-    signature: Signature | None = None
+@dataclass(eq=False)
+class Trial:
+    """A job to try, and its runs so far."""
 
-    def __str__(self) -> str:
-        if self.signature:
-            return headline(self.signature)
-        assert self.expect
-        test = self.expect.test and f"the test {self.expect.test} fails"
-        ending = "failure" if self.expect.status == "failed" else self.expect.status
-        return self.expect.error or test or f"any {ending}"
-
-    @property
-    def step(self) -> str | None:
-        return self.signature.step if self.signature else self.expect.step if self.expect else None
-
-    def shown_by(self, store: Store, snapshot: Snapshot) -> bool:
-        if self.signature is None:
-            return judge(runs.run_folder(store, snapshot), snapshot, self.expect) == "reproduced"
-        found, wanted = signature(store, snapshot), self.signature
-        # All that is known of a silent failure is that it is silent, so that is what is followed.
-        return found is not None and (same_failure(found, wanted) or cannot_tell(found, wanted))
-
-    def caveats(self) -> list[str]:
-        if not (self.signature and is_silent(self.signature)):
-            return []
-        return [
-            f"The step {self.step!r} fails without a message, so lab followed just that: exit status "
-            f"{self.signature.exit_code} in that step, and no message. If the step can fail so for more than one "
-            "reason, make it print the reason."
-        ]
+    name: str
+    make: Callable[[], Job]
+    options: RunOptions
+    swept: str | None = None
+    """The tool that is being tried. A pass in which it never ran says nothing of it."""
+    runs: list[Snapshot] = field(default_factory=list)
+    is_reused: bool = True
+    error: LabError | None = None
+    """Why the job could not be resolved."""
 
 
 @dataclass(frozen=True)
 class Probe:
+    """What a trial's runs say."""
+
     version: str
     outcome: Outcome
     snapshot: Snapshot | None = None
-    """The run that decided it. None if the job could not be resolved."""
+    """The run that decided it. None if the job could not be resolved, or only one command was tried."""
     cached: bool = False
     reason: str = ""
     """The failure, or why there could be no verdict."""
-    runs: int = 0
-    flaky: bool = False
-    """It both passed and showed the failure."""
+    tally: Tally = field(default_factory=Tally)
     trouble: Trouble | None = None
+
+    @property
+    def runs(self) -> int:
+        return sum(self.tally)
+
+    @property
+    def flaky(self) -> bool:
+        return all(self.tally)
 
     def __str__(self) -> str:
         run, text = self.snapshot, str(self.outcome)
@@ -95,50 +86,88 @@ class Policy:
 class Prober:
     def __init__(self, ctx: Context, executor: Executor, policy: Policy) -> None:
         self.ctx, self.batch, self.policy = ctx, Batch(ctx, executor), policy
+        self.failure: Failure | None = None
+        """Until it is known, any failure is the one."""
         self.canary: tuple[Job, RunOptions] | None = None
         """A job that is known to run, by which to tell a broken machine from a broken candidate."""
+        self._example: Signature | None = None
+        self._outcomes: dict[str, Outcome] = {}
+        self._kept: dict[str, list[Snapshot]] = {}
 
-    def probe(self, version: str, make: Callable[[], Job], options: RunOptions, failure: Failure | None) -> Probe:
-        """Run up to `repeat` times, until the failure shows. With no `failure` yet, any is the one."""
+    def follow(self, failure: Failure) -> None:
+        self.failure, self._example, self._outcomes = failure, failure.signature, {}
+
+    def probe(self, trial: Trial) -> Probe:
+        """Run it up to `repeat` times, until the failure shows."""
         try:
-            job = make()
-            inputs = resolve(self.ctx, job, options).inputs
-            earlier = [] if self.policy.fresh else self.batch.earlier(inputs, options)
-            found = [snapshot for snapshot in earlier if snapshot.id not in self.policy.never_reuse]
-            reused = len(found)
-            verdicts = [self._outcome(snapshot, failure) for snapshot in found]
-            while len(found) < self.policy.repeat and not {"bad", "unusable"} & set(verdicts):
-                found.append(self._run(job, options))
-                verdicts.append(self._outcome(found[-1], failure))
-                if found[-1].status in ("passed", "failed"):
-                    self.batch.remember(inputs, found)
+            job = trial.make()
+            key = self._recall(trial, job, trial.options)
+            while len(trial.runs) < self.policy.repeat and not {"bad", "unusable"} & self._seen(trial):
+                self._add(trial, key, self._run(job, trial.options))
+            if self._seen(trial) == {"other"} and self._may_hide(trial.runs[0]):
+                options = replace(trial.options, extensions=(*trial.options.extensions, KeepGoing()))
+                self._run_once(trial, job, options)
         except LabError as error:
             # Until something has run, the fault is more likely the recipe's than the candidate's.
             if isinstance(error, UsageError) and self.canary is None:
                 raise
-            return Probe(version, "unusable", reason=error.cause, trouble=trouble_of(error))
-        outcome = min(verdicts, key=("bad", "unusable", "other", "good").index)
-        snapshot = found[verdicts.index(outcome)]
+            trial.error = error
+        return self.verdict(trial)
+
+    def repeat_whole(self, trial: Trial, times: int, *, until_failure: bool) -> None:
+        job = trial.make()
+        key = self._recall(trial, job, trial.options)
+        while times > 0 and not (until_failure and "bad" in self._seen(trial)):
+            count = min(times, self.batch.width)
+            for snapshot in self.batch.each(lambda _: self._run(job, trial.options), range(count)):
+                if snapshot.status == "error":
+                    raise LabError(f"Stopped while repeating {trial.name}: {snapshot.reason}", _RESUME)
+                self._add(trial, key, snapshot)
+            times -= count
+
+    def repeat_step(self, trial: Trial, step: str, times: int, *, until_failure: bool) -> bool:
+        """Build once, and repeat one step. False if the step then ends in some third way."""
+        job, before = trial.make(), len(trial.runs)
+        extensions = (*trial.options.extensions, repeated_step(step, times, until_failure=until_failure))
+        options = replace(trial.options, until=step, extensions=extensions)
+        self._run_once(trial, job, options)
+        usable = [run for run in trial.runs[before:] if self._outcome(run) in ("good", "bad")]
+        trial.runs[before:] = usable
+        return bool(usable)
+
+    def rerun(self, trial: Trial) -> Snapshot:
+        """One more whole run, for the sake of its work tree."""
+        self.repeat_whole(trial, 1, until_failure=False)
+        return trial.runs[-1]
+
+    def verdict(self, trial: Trial) -> Probe:
+        if error := trial.error:
+            return Probe(trial.name, "unusable", reason=error.cause, trouble=trouble_of(error))
+        outcome = min(self._seen(trial), key=("bad", "good", "unusable", "other").index)
+        snapshot = next(run for run in trial.runs if self._outcome(run) == outcome)
         seen = signature(self.ctx.store, snapshot)
-        return Probe(
-            version,
-            outcome,
-            snapshot,
-            cached=len(found) == reused,
-            reason=headline(seen) if seen else snapshot.reason,
-            runs=len(found),
-            flaky={"good", "bad"} <= set(verdicts),
-            trouble=snapshot.trouble,
-        )
+        reason = headline(seen) if seen else snapshot.reason
+        if outcome == "good" and trial.swept and (unused := why_unused(snapshot, trial.swept)):
+            outcome, reason = "unusable", unused
+        tally = total(self.tallies(trial))
+        return Probe(trial.name, outcome, snapshot, trial.is_reused, reason, tally, snapshot.trouble)
+
+    def tallies(self, trial: Trial) -> list[Tally]:
+        """One for each run. Another failure may hide this one, so it counts only if no run got further."""
+        outcomes = [self._outcome(run) for run in trial.runs]
+        missing = "good" if "good" in outcomes else "other"
+        return [
+            Tally(*(step_counts(run) or (int(outcome == "bad"), int(outcome == missing))))
+            for run, outcome in zip(trial.runs, outcomes, strict=True)
+        ]
 
     def require_working_machine(self, probe: Probe) -> None:
         """Raise if it was the machine that made this probe unusable, for it would make all the rest so too."""
         if probe.outcome != "unusable" or self.canary is None:
             return
-        resume = "Mend that, and run the same command: the finished probes are reused."
         if probe.trouble == "disk-full":
-            raise LabError(f"Stopped at {probe.version}: {probe.reason}", resume)
-        if probe.snapshot is not None:
+            raise LabError(f"Stopped at {probe.version}: {probe.reason}", _RESUME)
+        if probe.snapshot is not None and probe.snapshot.status == "error":
             job, options = self.canary
             steps = (Step(name="check the machine", run="exit 0"),)
             idle = replace(job.recipe, source=None, inputs=(), steps=steps, collect=Collect(), expect=None)
@@ -146,32 +175,51 @@ class Prober:
                 replace(job, recipe=idle, stored=(), expected_failure=None), replace(options, until=None)
             )
             if check.status != "passed":
-                raise LabError(f"Stopped, as this machine can no longer run anything: {check.reason}", resume)
+                raise LabError(f"Stopped, as this machine can no longer run anything: {check.reason}", _RESUME)
+
+    def _recall(self, trial: Trial, job: Job, options: RunOptions) -> str:
+        """Give the trial the runs that were made of this job before, and return the key that they have."""
+        resolved = resolve(self.ctx, job, options)
+        key = self.batch.key(resolved)
+        if key not in self._kept:
+            earlier = [] if self.policy.fresh else self.batch.earlier(resolved)
+            self._kept[key] = [run for run in earlier if run.id not in self.policy.never_reuse]
+        held = {run.id for run in trial.runs}
+        trial.runs += [run for run in self._kept[key] if run.id not in held]
+        return key
+
+    def _run_once(self, trial: Trial, job: Job, options: RunOptions) -> None:
+        """Add a run with other options than the trial's own: one that was made before, if it has not had it."""
+        before, key = len(trial.runs), self._recall(trial, job, options)
+        if len(trial.runs) == before:
+            self._add(trial, key, self._run(job, options))
+
+    def _may_hide(self, run: Snapshot) -> bool:
+        """Which error a parallel build meets first is a matter of timing, so another one does not settle it."""
+        found, wanted = signature(self.ctx.store, run), self._example
+        return bool(found and wanted and may_hide(found, wanted)) and not run.recipe.platform.is_windows
+
+    def _add(self, trial: Trial, key: str, snapshot: Snapshot) -> None:
+        trial.runs.append(snapshot)
+        trial.is_reused = False
+        if snapshot.status in ("passed", "failed"):
+            self._kept[key].append(snapshot)
+            self.batch.remember(key, self._kept[key])
 
     def _run(self, job: Job, options: RunOptions) -> Snapshot:
         snapshot = self.batch.run(job, options)
         self.ctx.check_cancel()
         return snapshot
 
-    def _outcome(self, snapshot: Snapshot, failure: Failure | None) -> Outcome:
+    def _seen(self, trial: Trial) -> set[Outcome]:
+        return {self._outcome(run) for run in trial.runs}
+
+    def _outcome(self, snapshot: Snapshot) -> Outcome:
         if snapshot.status not in FAILURES:
             return "good" if snapshot.status == "passed" else "unusable"
-        return "bad" if failure is None or failure.shown_by(self.ctx.store, snapshot) else "other"
-
-
-def rejudged(store: Store, probe: Probe, failure: Failure) -> Probe:
-    """A probe that was made before the failure to follow was known."""
-    if probe.outcome == "bad" and probe.snapshot and not failure.shown_by(store, probe.snapshot):
-        return dataclasses.replace(probe, outcome="other", flaky=False)
-    return probe
-
-
-def flakiness(probes: Collection[Probe], repeat: int, label: Callable[[str], str]) -> list[str]:
-    flaky = [label(probe.version) for probe in probes if probe.flaky]
-    if not flaky:
-        return []
-    passes = "one pass" if repeat == 1 else f"{repeat} passes"
-    return [
-        f"The failure is flaky: the same inputs both passed and failed at {', '.join(flaky)}. What was called "
-        f"good after {passes} may have it too; a higher --repeat makes the answer surer."
-    ]
+        if snapshot.id not in self._outcomes:
+            is_shown = self.failure is None or self.failure.shown_by(self.ctx.store, snapshot)
+            self._outcomes[snapshot.id] = "bad" if is_shown else "other"
+            if is_shown and self._example is None:
+                self._example = signature(self.ctx.store, snapshot)
+        return self._outcomes[snapshot.id]

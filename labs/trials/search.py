@@ -58,6 +58,8 @@ class State:
     """What to try next. With none, the search is over, and none of `between` could be judged."""
     rounds: int
     """About how many more it takes, if all can be judged."""
+    olds: tuple[str, ...]
+    """The old side of the change: `last_old` and, at a merge, the other parents."""
 
 
 def advance(history: History, known: Known, width: int = 1, middle: Middle | None = None) -> State:
@@ -92,7 +94,8 @@ def advance(history: History, known: Known, width: int = 1, middle: Middle | Non
         last_old = next((name for name in olds if name in holders), history.old)  # a root commit has no parent
     unjudged_edge = [name for name in edge if name in known and known[name] is None]
     rounds = math.ceil(math.log(len(untried) + 1, width + 1) - 1e-9) or int(bool(probe))
-    return State(last_old, first_new, (*unjudged_edge, *suspects[:-1]), tuple(probe), rounds)
+    old_side = tuple(dict.fromkeys((last_old, *(name for name in edge if known.get(name) == "old"))))
+    return State(last_old, first_new, (*unjudged_edge, *suspects[:-1]), tuple(probe), rounds, old_side)
 
 
 def spread(names: Sequence[str], known: Known, count: int) -> list[str]:

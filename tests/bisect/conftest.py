@@ -1,6 +1,17 @@
+import contextlib
 import uuid
 
 import pytest
+
+from labs.store.context import Context
+from labs.store.home import Store
+
+
+@pytest.fixture
+def warm(warm_home):
+    """A context on the shared store."""
+    with contextlib.closing(Store(warm_home)) as store:
+        yield Context(store=store)
 
 
 @pytest.fixture

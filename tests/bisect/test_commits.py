@@ -146,7 +146,7 @@ def test_an_edit_during_the_bisect_reaches_no_probe(lab, unique, axis):
     lab.recipe(script, f"[source]\npath = 'project'\n{unique}")
     log = lab.folder / "progress"
     with open(log, "w") as progress, lab.start("bisect", "recipe.toml", *axis, stderr=progress) as process:
-        wait_for(lambda: "Trying the ends" in log.read_text(), 600)
+        wait_for(lambda: "Trying the bad end" in log.read_text(), 120)
         (parent.folder / "limit").write_text("1")
         said = process.communicate(timeout=600)[0]
     first_bad = "3" if axis[0] == "env.N" else library("rev-parse", "HEAD")[:12]

@@ -1,43 +1,12 @@
-from types import SimpleNamespace
-
 import pytest
 
 from labs.jobs.job import RunOptions
 from labs.jobs.loading import load_job, with_overrides
-from labs.runner.run import run
-from labs.store.context import Context
-from labs.store.home import Store
 from labs.store.objects import has_object, hash_file
 from labs.trials import lookahead
-from labs.trials.probes import Policy, Prober, flakiness
 from support.cli import wait_for
 
 pytestmark = pytest.mark.container
-
-
-@pytest.fixture
-def warm(warm_home):
-    store = Store(warm_home)
-    yield Context(store=store)
-    store.close()
-
-
-def test_a_flaky_failure_is_found_by_repeating_and_remembered(warm, lab, unique):
-    job, made = load_job(str(lab.recipe("[ $TRY != 3 ]", unique))), []
-
-    def third_time_unlucky(job, options):
-        made.append(run(warm, with_overrides(job, [f"env.TRY={len(made) + 1}"]), options))
-        return made[-1]
-
-    def probe(repeat):
-        prober = Prober(warm, SimpleNamespace(run=third_time_unlucky, workers=1), Policy(repeat))
-        return prober.probe("it", lambda: job, RunOptions(), None)
-
-    assert probe(2).outcome == "good"
-    found = probe(10)
-    assert (found.outcome, found.runs, found.flaky, len(made)) == ("bad", 3, True, 3)
-    assert "both passed and failed at it" in flakiness([found], 10, str)[0]
-    assert (probe(1).outcome, len(made)) == ("bad", 3)
 
 
 def test_the_next_candidates_are_fetched_once_a_probe_builds(warm, lab, unique, monkeypatch):

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from labs.experiments.bisect.axis import missing_series
+from labs.experiments.bisect.versions import missing_series
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import pytest
 
+from labs.experiments.bisect.axis import Ends
 from labs.experiments.bisect.choice import choose_axis
+from labs.jobs.job import RunOptions
 from labs.jobs.loading import load_job
 from support.git import Repo
 
@@ -10,9 +12,9 @@ ENDS = ["--good", "a", "--bad", "b"]
 @pytest.mark.parametrize(
     ("head", "words", "message"),
     [
-        ("", ["gcc", "--good", "9"], "Give --good and --bad"),
+        ("", ["--versions", "9,10"], "need an AXIS"),
         ("", ["env.N", *ENDS], "--versions A,B,C"),
-        ("", ["env.N", "--versions", "a,c", *ENDS], "'b' is not among --versions"),
+        ("", ["env.N", "--versions", "a,c", *ENDS], "'b' is not among the values"),
         ("", ["env.N", "--versions", "a"], "are the same"),
         ("", ["gcc", "--first-parent", *ENDS], "--first-parent is for"),
         ("", ["source", *ENDS], "has no [source]"),
@@ -39,6 +41,6 @@ def test_ends_must_be_related_commits(cold_lab):
 
 def test_a_bare_word_is_a_tag_of_the_recipes_image(ctx, cold_lab):
     recipe = cold_lab.recipe("true", "[container]\nimage = 'localhost:5000/base:1'")
-    axis = choose_axis(ctx, load_job(str(recipe)), "image", None, None, ["1", "2", "other:3"])
+    axis = choose_axis(ctx, load_job(str(recipe)), RunOptions(), "image", Ends(), ["1", "2", "other:3"])
     images = [axis.job_at(value).recipe.container.image for value in axis.values]
     assert images == ["localhost:5000/base:1", "localhost:5000/base:2", "other:3"]

@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from support.cli import wait_for
-from support.needs import need_docker
 
 pytestmark = pytest.mark.container
 
@@ -109,18 +108,14 @@ def test_repeats_are_real_and_resume(bisect):
     assert counts("--fresh") == [(1, False), (1, False)]
 
 
-def test_a_finished_bisect_needs_no_engine_and_an_unfinished_one_stops_without(lab, unique, tmp_path):
-    need_docker()
-    no_daemon = {"DOCKER_HOST": f"unix://{tmp_path}/absent"}
+def test_without_an_engine_it_cannot_run(lab, unique, tmp_path):
     lab.recipe(f"if [ $N -gt 3 ]; then {BAD}; fi", unique)
-    words = ["bisect", "recipe.toml", "env.N", "--engine", "docker", "--versions"]
-    first, again = lab.json(*words, "1,3,5"), lab.json(*words, "1,3,5", env=no_daemon)
-    assert [(probe["run"], True) for probe in first["probes"]] == [
-        (p["run"], p["cached"]) for p in again["probes"]
-    ]
-    assert "can no longer run anything" in lab.json(*words, "1,2,3,4,5", env=no_daemon, status=125)["error"]
+    words = ["bisect", "recipe.toml", "env.N", "--engine", "docker", "--versions", "1,3,5"]
+    found = lab.json(*words, env={"DOCKER_HOST": f"unix://{tmp_path}/absent"}, status=125)
+    assert "cannot be tried" in found["answer"]
 
 
+@pytest.mark.slow
 def test_a_timeout_can_be_the_failure_and_is_never_reused(lab, unique):
     lab.recipe("sleep $N", unique)
     words = ["bisect", "recipe.toml", "env.N", "--versions", "0,600", "--set", "step.main.timeout=3s"]

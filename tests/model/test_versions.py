@@ -19,3 +19,7 @@ def test_requests(asked, given):
 
 def test_nearest():
     assert nearest("11.3", KNOWN, each_side=1) == ["11.2.0", "11.4.0"]
+
+
+def test_a_request_takes_in_lettered_releases_but_no_candidates():
+    assert newest_match("1.1.1", ["1.1.1a", "1.1.1w", "1.1.10", "1.1.1rc1"]) == "1.1.1w"

@@ -24,7 +24,7 @@ class ProbeResult(Result):
 class BisectResult(Result):
     def __init__(self, found: Bisection, command: str) -> None:
         boundary = found.boundary
-        self._found, self.axis = found, found.axis.name
+        self._found, self.axis = found, found.axis.name or None
         self.last_good = boundary.good.version if boundary else None
         self.first_bad = boundary.bad.version if boundary else None
         self.untested = [probe.version for probe in boundary.untested] if boundary else []
@@ -33,6 +33,7 @@ class BisectResult(Result):
         self.answer, self.warnings, self.notes = bisect.answer(found), found.warnings, found.notes
         self.also_moved = pairs(found.also_moved)
         self.probes = [ProbeResult(probe) for probe in found.probes.values()]
+        self.guesses = {version: guess.outcome for version, guess in found.guesses.items()}
         self.diff = DiffResult(boundary.diff) if boundary else None
         self.command = command
 
@@ -64,6 +65,10 @@ class WhyResult(Result):
         self.answer, self.warnings, self.notes = why.answer(found), found.warnings, found.notes
         self.differences = [DifferenceResult(d.key, d.good, d.bad, d in found.cause) for d in found.differences]
         self.probes = [ProbeResult(probe, keys_of(subset)) for subset, probe in found.probes.items()]
+        self.flags = {
+            key: [flag.bad or flag.good for flag in found.flags if flag.key == key] for key in keys_of(found.flags)
+        }
+        self.files = list(found.files)
         self.next = why.next_command(found)
 
     @property

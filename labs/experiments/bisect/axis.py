@@ -1,23 +1,26 @@
-"""What a bisect moves: a tool's version, or any key of the recipe."""
+"""What a bisect moves: any key of the recipe, over a list of values."""
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from labs.inputs import conda
-from labs.inputs.download import Absent, download_path, transfer
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
-from labs.model.errors import LabError, UsageError, did_you_mean
+from labs.model.errors import UsageError, did_you_mean
 from labs.model.lock import EMPTY_LOCK
-from labs.model.versions import nearest, newest_match, version_key
 from labs.runner.resolve import resolve
 from labs.store.context import Context
-from labs.tools.catalog import held_still, tool_versions
 from labs.trials.search import History, Middle
+
+
+class Ends(NamedTuple):
+    """As the user gave them."""
+
+    good: str | None = None
+    bad: str | None = None
 
 
 class Axis:
@@ -27,19 +30,31 @@ class Axis:
     middle: Middle | None = None
     held: Sequence[str] = ()
     """The `KEY=VALUE` settings that were added so that nothing else moves."""
+    tool: str | None = None
+    """The tool that must have run, for a pass to count."""
 
-    def __init__(self, ctx: Context, job: Job, name: str, key: str, values: Sequence[str], ends: Sequence[str]):
-        self.ctx, self.name, self.key = ctx, name, key
+    def __init__(
+        self, ctx: Context, job: Job, name: str, values: Sequence[str], ends: Ends, own: str | None = None
+    ) -> None:
+        """`own` is the value that the job has as it is. With no bad end it is tried, and then the newest."""
+        self.ctx, self.name, self.own = ctx, name, own
         self.job = replace(job, lock_path=None)
         self.values = list(values)
-        self.good, self.bad = ends
         for end in ends:
-            if values and end not in values:
-                raise UsageError(f"{end!r} is not among --versions.", did_you_mean(end, values))
+            if values and end is not None and end not in values:
+                raise UsageError(f"{end!r} is not among the values of {name}.", did_you_mean(end, values))
+        guesses = [value for value in (own, *values[-1:], *values[:1]) if value not in (None, ends.good)]
+        self.bad_ends = [ends.bad] if ends.bad is not None else list(dict.fromkeys(filter(None, guesses)))
+        self.good, self.bad = ends.good, self.bad_ends[0] if self.bad_ends else ends.good or ""
         if self.good == self.bad:
-            raise UsageError(f"--good and --bad are the same: {self.label(self.good)}.")
+            raise UsageError(f"--good and --bad are the same: {self.label(self.bad)}.")
 
-    def fork(self) -> str | None:
+    def outward(self, *, newer: bool) -> list[str]:
+        """Where to look for a good end, on one side of the bad one, nearest first."""
+        place = self.values.index(self.bad)
+        return self.values[place + 1 :] if newer else self.values[:place][::-1]
+
+    def fork(self, good: str) -> str | None:
         """Where the ends parted, if neither comes before the other."""
         return None
 
@@ -48,8 +63,12 @@ class Axis:
         first, last = sorted(map(self.values.index, (good, bad)))
         return History.line(self.values[first : last + 1])
 
+    def settings(self, value: str) -> list[str]:
+        return [f"{self.name}={value}"]
+
     def job_at(self, value: str) -> Job:
-        return with_overrides(self.job, [f"{self.key}={value}"])
+        """At its own value the job stays as it is, so that the user's run of it is reused."""
+        return self.job if value == self.own else with_overrides(self.job, self.settings(value))
 
     def hold(self, options: RunOptions) -> None:
         """Resolve and read the rest of the recipe once, as it is at the bad end, for all the probes."""
@@ -70,63 +89,15 @@ class Axis:
         return ""
 
     def remarks(self, old: str, new: str) -> list[str]:
-        """What there is to know about two neighbours."""
+        """What there is to know about the two sides of a boundary."""
         return []
 
 
-class ToolAxis(Axis):
-    unit = "version"
+class AsWritten(Axis):
+    """The recipe with nothing moved."""
 
-    def __init__(self, ctx: Context, job: Job, name: str, listed: Sequence[str], ends: Sequence[str]) -> None:
-        self.offered = tool_versions(ctx, name, job.recipe.platform)
-        exact = [self._exact(end) for end in ends]
-        for end in exact:
-            if end not in self.offered:
-                near = ", ".join(nearest(end, self.offered))
-                raise LabError(f"There is no {name} {end} to install. The nearest are {near}.")
-        values = sorted({*map(self._exact, listed), *exact}, key=version_key) if listed else self.offered
-        self.held = held_still(job.recipe, name, min(exact, key=values.index))
-        super().__init__(ctx, with_overrides(job, self.held), name, name, values, exact)
+    def __init__(self, ctx: Context, job: Job) -> None:
+        super().__init__(ctx, job, "", ["the recipe"], Ends(), own="the recipe")
 
-    def _exact(self, request: str) -> str:
-        if request in self.offered:
-            return request
-        return newest_match(request, self.offered) or request.removeprefix("==")
-
-    def job_at(self, value: str) -> Job:
-        # "2.35" alone would take 2.35.1.
-        return super().job_at(value if newest_match(value, self.offered) in (value, None) else f"=={value}")
-
-    def require_origin(self) -> None:
-        ctx = self.ctx
-        files = [file for e in self.job.lock.entries.values() if e.channel == "conda-forge" for file in e.files]
-        sizes = {file: path.stat().st_size for file in files if (path := download_path(ctx, file.sha256)).exists()}
-        if sizes and not ctx.offline:
-            # The index may be answered from a cache, so ask for the smallest package that the ends needed.
-            file = min(sizes, key=sizes.__getitem__)
-            with ctx.store.scratch() as scratch, contextlib.suppress(Absent):
-                transfer(ctx, f"{conda.channel_url(ctx)}/{file.file}", scratch / "package", file.name)
-
-    def remarks(self, old: str, new: str) -> list[str]:
-        low, high = version_key(old), version_key(new)
-        if left_out := [v for v in self.offered if low < version_key(v) < high and v not in self.values]:
-            return [f"--versions left out {self.name} {', '.join(left_out)}, which could narrow this further."]
-        if len(low) == len(high) and low[:-2] == high[:-2] and low[-2][0] + 1 == high[-2][0]:
-            return []
-        series = missing_series(old, new)
-        example = f" (no {series})" if series else ""
-        lister = "lab" if self.job.recipe.platform.is_windows else "The channel"
-        return [
-            f"{lister} lists no {self.name} between {old} and {new}{example}. "
-            "A release that it lacks could be the real boundary."
-        ]
-
-
-def missing_series(old: str, new: str) -> str | None:
-    """The first series that the numbers skip, as "15.x" between 14.0.6 and 16.0.6."""
-    before, after = old.split("."), new.split(".")
-    for place, (low, high) in enumerate(zip(before[:2], after, strict=False)):
-        if low != high:
-            is_skipped = low.isdecimal() and high.isdecimal() and int(high) - int(low) > 1
-            return ".".join([*before[:place], str(int(low) + 1), "x"]) if is_skipped else None
-    return None
+    def label(self, value: str) -> str:
+        return value

@@ -6,35 +6,37 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from labs.experiments.bisect.axis import Axis, ToolAxis
+from labs.experiments.bisect.axis import Axis, Ends
 from labs.experiments.bisect.commits import CommitAxis, repositories
+from labs.experiments.bisect.platforms import PLATFORM_KEYS, DistroAxis, unordered_axis
+from labs.experiments.bisect.versions import ToolAxis
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
-from labs.jobs.job import Job
+from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError, did_you_mean
-from labs.model.keys import full_key
+from labs.model.keys import ANY_TOOL, full_key
 from labs.store.context import Context
+from labs.tools.catalog import axis_values
 from labs.tools.wired import WIRED
 
 
 def choose_axis(
     ctx: Context,
     job: Job,
+    options: RunOptions,
     word: str,
-    good: str | None,
-    bad: str | None,
+    ends: Ends,
     listed: Sequence[str] = (),
     first_parent: bool = False,
 ) -> Axis:
     """The recipe's own tools come first, then its inputs and submodules, then any other package or key."""
-    if not listed and (good is None or bad is None):
-        raise UsageError("Give --good and --bad.", "With --versions, they default to its first and its last.")
-    ends = [listed[0] if good is None else good, listed[-1] if bad is None else bad]
+    if listed:
+        ends = Ends(listed[0] if ends.good is None else ends.good, listed[-1] if ends.bad is None else ends.bad)
     path = posixpath.normpath(word.replace("\\", "/"))
     key, recipe = full_key(word), job.recipe
     tool = key.removeprefix("toolchain.") if key.startswith("toolchain.") else None
 
-    if tool not in (*recipe.tools, *WIRED):
+    if tool not in (*recipe.tools, *WIRED) and not key.startswith(f"toolchain.{ANY_TOOL}."):
         places = {"source": "", "source.rev": ""}
         places |= {name: extra.dest for extra in recipe.inputs for name in (extra.dest, f"input.{extra.dest}.rev")}
         if path in places:
@@ -48,14 +50,24 @@ def choose_axis(
                 raise UsageError(f"The source has no submodule {path!r}.", did_you_mean(path, filter(None, found)))
     if first_parent:
         raise UsageError("--first-parent is for the commits of a source or a submodule.")
+    if key == full_key("glibc"):
+        if not axis_values(ctx, recipe, "glibc"):
+            raise UsageError("This recipe's glibc moves only with its root.", "Try the axis `distro`.")
+        return ToolAxis(ctx, job, options, "glibc", listed, ends)
     if tool and tool != "compiler" and re.fullmatch(r"[a-z0-9_][a-z0-9_+-]*", tool):
-        return ToolAxis(ctx, job, tool, listed, ends)
+        return ToolAxis(ctx, job, options, tool, listed, ends)
+    name = next((name for name in PLATFORM_KEYS if key == full_key(name)), None)
+    if name == "distro":
+        return DistroAxis(ctx, job, listed, ends)
+    if name and not listed:
+        return unordered_axis(ctx, job, name, ends)
     if not listed:
         raise UsageError(f"lab has no list of the values of {word}.", "Give them, oldest first: --versions A,B,C")
     if key == "container.image" and recipe.container.image:
         image = re.sub(r"(:[^:/@]*)?(@.*)?$", "", recipe.container.image, count=1)
-        listed, ends = ([_tagged(image, value) for value in values] for values in (listed, ends))
-    return Axis(ctx, job, word, word, list(dict.fromkeys(listed)), ends)
+        listed = [_tagged(image, value) for value in listed]
+        ends = Ends(*(end and _tagged(image, end) for end in ends))
+    return Axis(ctx, job, word, list(dict.fromkeys(listed)), ends)
 
 
 def _tagged(image: str, value: str) -> str:

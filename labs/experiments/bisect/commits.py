@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from labs.experiments.bisect.axis import Axis
+from labs.experiments.bisect.axis import Axis, Ends
 from labs.inputs.checkout import Checkout
 from labs.inputs.git import GitError, Repository
 from labs.inputs.locker import Locker
@@ -42,7 +42,7 @@ class CommitAxis(Axis):
         job: Job,
         repository: Repository,
         listed: Sequence[str],
-        ends: Sequence[str],
+        ends: Ends,
         *,
         dest: str = "",
         submodule: str = "",
@@ -51,16 +51,30 @@ class CommitAxis(Axis):
         self.repository, self.dest, self.submodule = repository, dest, submodule
         self.walk = ["--first-parent"] if first_parent else []
         self.record: SourceRecord | None = next((record for record in job.stored if record.dest == dest), None)
-        commits = {rev: repository.resolve(rev) for rev in dict.fromkeys((*listed, *ends))}
+        bad = ends.bad or self._present(ctx, job)
+        commits = {rev: repository.resolve(rev) for rev in dict.fromkeys((*listed, bad, ends.good or bad))}
         self.names = {commits[rev]: rev for rev in listed if not commits[rev].startswith(rev)}
-        key = f"source.submodules.{submodule}" if submodule else f"input.{dest}.rev" if dest else "source.rev"
+        self.key = f"source.submodules.{submodule}" if submodule else f"input.{dest}.rev" if dest else "source.rev"
         values = list(dict.fromkeys(commits[rev] for rev in listed))
-        super().__init__(ctx, job, submodule or dest or "source", key, values, [commits[end] for end in ends])
+        exact = Ends(ends.good and commits[ends.good], commits[bad])
+        super().__init__(ctx, job, submodule or dest or "source", values, exact)
         self.middle = None if listed else self._middle
 
-    def fork(self) -> str | None:
-        base = None if self.values else self._merge_base(self.good, self.bad)
-        return None if base in (self.good, self.bad) else base
+    def _present(self, ctx: Context, job: Job) -> str:
+        """The commit that the job builds as it is."""
+        source = job.recipe.sources[self.dest]
+        record = self.record or read_source(ctx, Locker(ctx, job.lock), job.access(ctx), self.dest, source)
+        return (record.submodules.get(self.submodule) if self.submodule else record.commit) or "HEAD"
+
+    def settings(self, value: str) -> list[str]:
+        return [f"{self.key}={value}"]
+
+    def outward(self, *, newer: bool) -> list[str]:
+        return [] if newer else self.repository.git("rev-list", "--first-parent", self.bad).split()[1:]
+
+    def fork(self, good: str) -> str | None:
+        base = None if self.values else self._merge_base(good, self.bad)
+        return None if base in (good, self.bad) else base
 
     def _merge_base(self, one: str, other: str) -> str:
         try:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from labs.diagnostics.signature import same_diagnostic
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.diff.result import Change, RunDiff
-from labs.trials.probes import Failure, Probe
+from labs.trials.failure import Failure
+from labs.trials.probes import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,8 @@ class Bisection:
     failure: Failure | None = None
     probes: dict[str, Probe] = field(default_factory=dict)
     """In the order tried."""
+    guesses: dict[str, Probe] = field(default_factory=dict)
+    """What the failing command alone gave."""
     candidates: list[str] = field(default_factory=list)
     """Oldest first."""
     boundary: Boundary | None = None
@@ -50,6 +53,30 @@ class Bisection:
             own = f"submodule {self.axis.name}"
             moved += [change for change in diff.source if "submodule " in change.name and change.name != own]
         return moved
+
+
+def fault_of_ends(found: Bisection, good: Probe | None, bad: Probe, *, until_gone: bool) -> str:
+    """Why a search cannot start from these ends, if it cannot. The good one may not have been tried."""
+    label = found.axis.label
+    bad_end = f"The bad end, {label(bad.version)}," if found.axis.name else "The recipe"
+    good_end = f"The good end, {label(good.version)}," if good else ""
+    for end, probe in ((bad_end, bad), (good_end, good)):
+        if probe and probe.outcome == "unusable":
+            return f"{end} cannot be tried: {probe.reason}"
+    if bad.outcome == "good" and good and good.outcome == "bad":
+        return f"{bad_end} passes and t{good_end[1:]} fails. Swap --good and --bad."
+    if bad.outcome == "good":
+        times = f" {bad.runs} times in a row" * (bad.runs > 1)
+        return f"{bad_end} passes{times}. If it fails only rarely, add --repeat N."
+    if bad.outcome == "other":
+        return f"{bad_end} fails in another way than expected: {bad.reason}\nExpected: {found.failure}"
+    if good and good.outcome == "bad":
+        advice = "Leave --good out, and lab looks for one."
+        return f"{good_end} has the same failure as the bad end: {good.reason}\n{advice}"
+    if good and good.outcome == "other" and not until_gone:
+        advice = "Leave --good out, or add --until-gone to count other failures as good."
+        return f"{good_end} fails in another way: {good.reason}\n{advice}"
+    return ""
 
 
 def doubts(found: Bisection, boundary: Boundary) -> Iterator[str]:

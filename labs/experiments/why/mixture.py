@@ -3,54 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
 from labs.experiments.bisect.commits import submodule_place, with_submodule
+from labs.experiments.why.flags import Flag, aligned, mixed_value
+from labs.experiments.why.sides import (
+    OPTIONS,
+    Difference,
+    Part,
+    Side,
+    lacking,
+    step_words,
+    table_words,
+    told_apart,
+    tool_words,
+    tree_words,
+)
 from labs.inputs.patches import patched
 from labs.jobs.job import Job, RunOptions
-from labs.model.lock import LOCK_FORMAT, Entry, Lock, LockKey
-from labs.model.recipe import Recipe, ToolSpec
-from labs.model.recipe_file import build_recipe, recipe_data
+from labs.model.keys import keys_of
+from labs.model.lock import LOCK_FORMAT, Lock, LockKey
+from labs.model.recipe import Recipe
+from labs.model.recipe_file import build_recipe
 from labs.model.snapshot import SourceRecord, StoredFile
-from labs.runner.resolve import resolve
 from labs.store import trees
 from labs.store.context import Context
+from labs.tools.compiler import DRIVERS
 from labs.tools.wired import WIRED
 
-_ROOT_KEYS = ("image", "rootfs", "rootfs_sha256")
-Part = tuple[str, ...]
-"""Something that can be taken from either run, such as ("env", "CFLAGS")."""
-
-
-@dataclass(frozen=True)
-class Difference:
-    key: str
-    """As for `--set`."""
-    part: Part
-    good: str | None
-    bad: str | None
-
-
-class Side:
-    """One run's job, resolved, and its parts: for each a value that can be compared, and words for it."""
-
-    def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
-        resolved = resolve(ctx, replace(job, lock_path=None), options)
-        self.job, self.options, self.recipe = job, options, job.recipe
-        self.data = recipe_data(job.recipe)
-        self.tools, self.entries = resolved.backend.versions, resolved.job.lock.entries
-        self.sources = {record.dest: record for record in resolved.job.stored}
-        self.packages = {
-            name
-            for name, spec in job.recipe.tools.items()
-            if name not in (*WIRED, "msvc") and spec == ToolSpec(version=spec.version)
-        }
-
-    def layer(self, name: str) -> list[Entry]:
-        return [entry for key, entry in sorted(self.entries.items()) if LockKey.parse(key).kind == name]
+_ROOT_KEYS = ("image", "distro", "rootfs", "rootfs_sha256")
 
 
 class Mixture:
@@ -64,15 +47,23 @@ class Mixture:
     def _tools(self) -> Iterator[Difference]:
         good, bad = sides = self.good, self.bad
         named = {**good.recipe.tools, **bad.recipe.tools}
+        moved = dict.fromkeys(option for option in OPTIONS if good.option(option) != bad.option(option))
         for name in named:
             specs = [side.recipe.tools.get(name) for side in sides]
             facts = [
-                spec and (replace(spec, version="*"), side.tools.get(name), side.layer(name))
+                spec
+                and (
+                    replace(spec, version="*", **moved),
+                    side.tools.get(name),
+                    None if moved and name in DRIVERS else side.layer(name),
+                )
                 for side, spec in zip(sides, specs, strict=True)
             ]
             if facts[0] != facts[1]:
-                words = [_tool_words(side, name) for side in sides]
-                yield Difference(f"toolchain.{name}", ("tool", name), *_told_apart(*words))
+                words = [tool_words(side, name) for side in sides]
+                yield Difference(f"toolchain.{name}", ("tool", name), *told_apart(*words))
+        for option in moved:
+            yield Difference(OPTIONS[option], ("option", option), *(s.option(option) or "default" for s in sides))
         if good.recipe.compiler != bad.recipe.compiler and good.recipe.compiler in bad.recipe.tools:
             yield Difference("toolchain.compiler", ("compiler",), good.recipe.compiler, bad.recipe.compiler)
         # One request, locked at two times: binutils, the base system, an image's tag.
@@ -83,10 +74,10 @@ class Mixture:
                     yield Difference(key, ("lock", key), one.summary, other.summary)
             elif one != other and name not in (*named, "git", "file", "packages"):
                 table = "toolchain" if name in (*WIRED, "libstdcxx") else "container"
-                yield Difference(f"{table}.{name}", ("lock", key), _lacking(one, other), _lacking(other, one))
+                yield Difference(f"{table}.{name}", ("lock", key), lacking(one, other), lacking(other, one))
         for one, other in zip(good.layer("packages")[:1], bad.layer("packages"), strict=False):
             if one != other and not self._moved_packages():
-                yield Difference("toolchain.packages", ("packages",), _lacking(one, other), _lacking(other, one))
+                yield Difference("toolchain.packages", ("packages",), lacking(one, other), lacking(other, one))
 
     def _moved_packages(self) -> set[str]:
         names = self.good.packages | self.bad.packages
@@ -97,6 +88,23 @@ class Mixture:
         for name in {**good, **bad}:
             if good.get(name) != bad.get(name):
                 yield Difference(f"env.{name}", ("env", name), good.get(name), bad.get(name))
+
+    def _flags(self, name: str) -> list[Flag]:
+        return aligned(name, self.good.recipe.env.get(name, ""), self.bad.recipe.env.get(name, ""))
+
+    def pieces(self, whole: Difference) -> list[Difference]:
+        """For a variable of flags, each flag that is added or removed. Anything else is its own only piece."""
+        flags = self._flags(whole.part[1]) if whole.part[0] == "env" else []
+        pieces = [
+            Difference(
+                whole.key,
+                ("flag", whole.part[1], str(at)),
+                *((flag.text, None) if flag.side == "good" else (None, flag.text)),
+            )
+            for at, flag in enumerate(flags)
+            if flag.side != "both"
+        ]
+        return pieces or [whole]
 
     def _moved_submodules(self) -> dict[str, str]:
         """The outermost submodules whose commits differ, each with its place in the tree."""
@@ -116,13 +124,13 @@ class Mixture:
             key = f"input.{dest}" if dest else "source"
             good, bad = self.good.sources.get(dest), self.bad.sources.get(dest)
             if good is None or bad is None:
-                yield Difference(key, ("source", dest), _tree_words(good), _tree_words(bad))
+                yield Difference(key, ("source", dest), tree_words(good), tree_words(bad))
                 continue
             places = {} if dest else self.submodules
             if files := self._changed_files(good, bad, places.values()):
                 listed = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
                 yield Difference(
-                    key, ("source", dest), _tree_words(good), f"{_tree_words(bad)}, differing in {listed}"
+                    key, ("source", dest), tree_words(good), f"{tree_words(bad)}, differing in {listed}"
                 )
             for path in places:
                 commits = good.submodules[path][:12], bad.submodules[path][:12]
@@ -141,7 +149,7 @@ class Mixture:
         good, bad = self.steps
         for name in {**good, **bad}:
             if good.get(name) != bad.get(name):
-                yield Difference(f"step.{name}", ("step", name), *(_step_words(s.get(name)) for s in self.steps))
+                yield Difference(f"step.{name}", ("step", name), *(step_words(s.get(name)) for s in self.steps))
         old, new = [name for name in good if name in bad], [name for name in bad if name in good]
         if old != new:
             yield Difference("step", ("order",), ", ".join(old), ", ".join(new))
@@ -151,8 +159,9 @@ class Mixture:
             good, bad = (_grouped(side.data.get(table, {})) for side in (self.good, self.bad))
             for key in {**good, **bad}:
                 if good.get(key) != bad.get(key) and key != "artifacts":
-                    words = (_table_words(side.get(key)) for side in (good, bad))
-                    yield Difference(f"{table}.{key}", (table, key), *words)
+                    words = (table_words(side.get(key)) for side in (good, bad))
+                    is_distro = any("distro" in side.get(key, ()) for side in (good, bad))
+                    yield Difference(f"{table}.{'distro' if is_distro else key}", (table, key), *words)
         if self.good.options.engine != self.bad.options.engine:
             yield Difference("engine", ("engine",), self.good.options.engine, self.bad.options.engine)
 
@@ -165,6 +174,9 @@ class Mixture:
         good, bad = self.good, self.bad
         data: dict[str, Any] = {"toolchain": self._mixed_tools(parts), "step": self._mixed_steps(parts)}
         data["env"] = _mixed(good.recipe.env, bad.recipe.env, "env", parts)
+        for name in {part[1] for part in parts if part[0] == "flag"}:
+            places = [int(part[2]) for part in parts if part[:2] == ("flag", name)]
+            data["env"][name] = mixed_value(self._flags(name), places)
         for table in ("container", "collect"):
             groups = _mixed(_grouped(good.data.get(table, {})), _grouped(bad.data.get(table, {})), table, parts)
             data[table] = {key: value for group in groups.values() for key, value in group.items()}
@@ -195,9 +207,25 @@ class Mixture:
             side = whole or (bad if ("tool", name) in parts else good)
             if name in side.packages:
                 tools[name] = side.data["toolchain"][name] if whole else f"=={side.tools[name]}"
+            elif name in DRIVERS:
+                tools[name] = self._mixed_options(name, tools[name], parts)
         first, second = (bad, good) if ("compiler",) in parts else (good, bad)
         compiler = next((side.recipe.compiler for side in (first, second) if side.recipe.compiler in tools), None)
         return {**tools, "compiler": compiler} if compiler else tools
+
+    def _mixed_options(self, name: str, written: Any, parts: set[Part]) -> Any:
+        """A compiler as one side wrote it, with each of the `OPTIONS` as the side that is chosen for it."""
+        own = written if isinstance(written, dict) else {"version": written}
+        table = dict(own)
+        for option in OPTIONS:
+            if name in keys_of("toolchain")[option].tools and self.good.option(option) != self.bad.option(option):
+                table[option] = (self.bad if ("option", option) in parts else self.good).option(option)
+        table = {key: value for key, value in table.items() if value is not None}
+        if table == own:
+            return written
+        # No lock has this request, and it must not resolve to a newer compiler than that side had.
+        version = (self.bad if ("tool", name) in parts else self.good).tools.get(name)
+        return {**table, "version": version} if version and "version" in table else table
 
     def _packages_side(self, parts: set[Part]) -> Side | None:
         """Packages are solved together: they are one side's whole layer, or else a new one of exact versions."""
@@ -278,43 +306,3 @@ def _grouped(table: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _paths(recipe: Recipe) -> set[str]:
     return {path for path in (recipe.container.rootfs, *(spec.recipe for spec in recipe.tools.values())) if path}
-
-
-def _tool_words(side: Side, name: str) -> str | None:
-    spec = side.recipe.tools.get(name)
-    if spec is None:
-        return None
-    table = side.data["toolchain"][name]
-    options = (
-        [f"{key}={_words(table[key])}" for key in table if key != "version"] if isinstance(table, dict) else []
-    )
-    return " ".join(filter(None, [side.tools.get(name) or spec.version.strip("*"), *options]))
-
-
-def _told_apart(good: str | None, bad: str | None) -> tuple[str | None, str | None]:
-    return good, f"{bad}, of other packages" if good == bad else bad
-
-
-def _lacking(entry: Entry, other: Entry) -> str:
-    """What of one entry the other does not have."""
-    files = [f"{file.name} {file.version}" for file in entry.files if file not in other.files]
-    return (entry.digest or "")[:19] or ", ".join(files[:3]) + (f" and {len(files) - 3} more" * (len(files) > 3))
-
-
-def _tree_words(record: SourceRecord | None) -> str | None:
-    if record is None:
-        return None
-    return f"tree {record.base[:12]}" + (f" (commit {record.commit[:12]})" if record.commit else "")
-
-
-def _step_words(step: dict[str, Any] | None) -> str | None:
-    options = [f"[{key} {_words(value)}]" for key, value in (step or {}).items() if key not in ("name", "run")]
-    return " ".join([step["run"].strip(), *options]) if step else None
-
-
-def _table_words(group: dict[str, Any] | None) -> str | None:
-    return _words(list(group.values())) if group else None
-
-
-def _words(value: object) -> str:
-    return ", ".join(map(_words, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,67 @@
+"""The distribution, the processor and the C and C++ libraries, as axes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+
+from labs.experiments.bisect.axis import Axis, Ends
+from labs.jobs.job import Job
+from labs.model.distros import DEFAULT_DISTRO, DISTROS, distro_named
+from labs.model.errors import UsageError
+from labs.model.recipe import Recipe
+from labs.store.context import Context
+from labs.tools.catalog import axis_values
+from labs.tools.clang import stdlib_of
+from labs.tools.libcxx import LIBCXX
+
+PLATFORM_KEYS = ("arch", "libc", "stdlib", "distro")
+
+
+class DistroAxis(Axis):
+    unit = "release"
+
+    def __init__(self, ctx: Context, job: Job, listed: Sequence[str], ends: Ends) -> None:
+        own = job.recipe.container.distro
+        family = distro_named(next((w for w in (*ends, own) if w and ":" in w), DEFAULT_DISTRO)).family
+
+        def full(word: str) -> str:
+            """ "12" and "debian:bookworm" are both debian:12."""
+            return distro_named(word if ":" in word else f"{family}:{word}").name
+
+        values = list(map(full, listed)) or [name for name, distro in DISTROS.items() if distro.family == family]
+        own, ends = own and full(own), Ends(*(end and full(end) for end in ends))
+        super().__init__(ctx, job, "distro", values, ends, own if own in values else None)
+
+    def settings(self, value: str) -> list[str]:
+        """Each release has its own versions, so those that the recipe names are let go."""
+        recipe, settings = self.job.recipe, [f"distro={value}"]
+        if (apt := [_any_version(request) for request in recipe.container.apt]) != list(recipe.container.apt):
+            settings.append(f"container.apt={json.dumps(list(dict.fromkeys(apt)))}")
+        for name, spec in recipe.tools.items():
+            if spec.apt and (_any_version(spec.apt), "*") != (spec.apt, spec.version):
+                settings.append(f"toolchain.{name}.apt={_any_version(spec.apt)}")
+        return settings
+
+
+def _any_version(request: str) -> str:
+    return re.sub(r"^(gcc|g\+\+|gfortran|clang|lld|llvm)-\d+$", r"\1", request.partition("=")[0])
+
+
+def unordered_axis(ctx: Context, job: Job, name: str, ends: Ends) -> Axis:
+    """Two values, with nothing between them. By default the recipe's own, and the default."""
+    values, own = axis_values(ctx, job.recipe, name), platform_value(job.recipe, name)
+    if not values:
+        raise UsageError(f"This recipe has no {name} to change.")
+    bad = ends.bad or (own if own not in (values[0], ends.good) else next(v for v in values[1:] if v != ends.good))
+    good = ends.good or next(value for value in values if value != bad)
+    return Axis(ctx, job, name, list(dict.fromkeys((good, bad))), Ends(ends.good, bad), own)
+
+
+def platform_value(recipe: Recipe, name: str) -> str:
+    """What the recipe has for `arch`, `libc` or `stdlib`."""
+    if name == "stdlib":
+        return LIBCXX if (stdlib_of(recipe) or "").startswith(LIBCXX) else "libstdc++"
+    value: str = getattr(recipe.container, name)
+    return value

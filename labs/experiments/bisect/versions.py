@@ -1,0 +1,122 @@
+"""The versions of a tool or a library, as an axis."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Sequence
+
+from labs.experiments.bisect.axis import Axis, Ends
+from labs.inputs import conda
+from labs.inputs.download import Absent, download_path, transfer
+from labs.jobs.job import Job, RunOptions
+from labs.jobs.loading import with_overrides
+from labs.model.errors import LabError
+from labs.model.lock import LockKey
+from labs.model.versions import matches, nearest, newest_match, version_key
+from labs.runner.resolve import resolve
+from labs.runner.stages import Resolved
+from labs.store.context import Context
+from labs.tools.catalog import held_still, package_of, tool_versions
+from labs.tools.wired import WIRED
+from labs.trials.scout import series_outward
+
+DEVEL = "-devel"
+
+
+class ToolAxis(Axis):
+    unit = "version"
+
+    def __init__(
+        self, ctx: Context, job: Job, options: RunOptions, name: str, listed: Sequence[str], ends: Ends
+    ) -> None:
+        recipe = job.recipe
+        is_package = name not in (*WIRED, "glibc") and not recipe.platform.is_windows
+        if is_package and name.endswith(DEVEL) and conda.available(ctx, name.removesuffix(DEVEL)):
+            name = name.removesuffix(DEVEL)
+        self.tool, self.offered = name, tool_versions(ctx, name, recipe.platform)
+        self.with_devel = conda.available(ctx, name + DEVEL, recipe.platform.for_conda) if is_package else []
+        """The versions whose headers are in a package of their own."""
+        ends = Ends(*(end and self._exact(end) for end in ends))
+        for end in filter(None, ends):
+            if end not in self.offered:
+                near = ", ".join(nearest(end, self.offered))
+                raise LabError(f"There is no {name} {end} to install. The nearest are {near}.")
+        values = (
+            sorted({*map(self._exact, listed), *filter(None, ends)}, key=version_key) if listed else self.offered
+        )
+        spec = recipe.tools.get(name)
+        is_wanted = ends.bad is None or (spec and matches(spec.version, ends.bad))
+        present, is_own = self._present(resolve(ctx, job, options), name) if is_wanted else (None, False)
+        oldest = min(filter(None, (ends.good, ends.bad or present or values[-1])), key=values.index)
+        self.held = held_still(recipe, name, oldest)
+        super().__init__(ctx, with_overrides(job, self.held), name, values, ends, present)
+        self.own = present if is_own else None
+
+    def _exact(self, request: str) -> str:
+        if request in self.offered:
+            return request
+        return newest_match(request, self.offered) or request.removeprefix("==")
+
+    def _present(self, resolved: Resolved, name: str) -> tuple[str | None, bool]:
+        """The listed version that is nearest to the one in the job, and whether it is that very package."""
+        package = package_of(name, resolved.job.recipe.platform)
+        entries = resolved.job.lock.entries
+        kinds = ("gcc", "libstdcxx") if name == "glibc" else (name, "packages")
+        locked = (entry.version_of(package) for key, entry in entries.items() if LockKey.parse(key).kind in kinds)
+        spec, reported = resolved.job.recipe.tools.get(name), resolved.backend.versions.get(name)
+        version = next(filter(None, locked), None) or (None if spec and (spec.apt or spec.recipe) else reported)
+        if version in self.offered:
+            return version, True
+        # The root's own, whose package has a version such as 4:12.2.0-3.
+        packaged = (entry.version_of(name) for entry in entries.values())
+        numbers = re.search(r"\d+(?:\.\d+)+", reported or next(filter(None, packaged), ""))
+        parts = numbers[0].split(".") if numbers else []
+        requests = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+        return next(filter(None, (newest_match(request, self.offered) for request in requests)), None), False
+
+    def outward(self, *, newer: bool) -> list[str]:
+        return series_outward(self.values, self.bad, newer=newer)
+
+    def settings(self, value: str) -> list[str]:
+        # "2.35" alone would take 2.35.1.
+        request = value if newest_match(value, self.offered) in (value, None) else f"=={value}"
+        devel = [f"{self.name}{DEVEL}={request if value in self.with_devel else ''}"]
+        return [f"{self.name}={request}", *(devel if self.with_devel else ())]
+
+    def require_origin(self) -> None:
+        ctx = self.ctx
+        files = [file for e in self.job.lock.entries.values() if e.channel == "conda-forge" for file in e.files]
+        sizes = {file: path.stat().st_size for file in files if (path := download_path(ctx, file.sha256)).exists()}
+        if sizes and not ctx.offline:
+            # The index may be answered from a cache, so ask for the smallest package that the ends needed.
+            file = min(sizes, key=sizes.__getitem__)
+            with ctx.store.scratch() as scratch, contextlib.suppress(Absent):
+                transfer(ctx, f"{conda.channel_url(ctx)}/{file.file}", scratch / "package", file.name)
+
+    def remarks(self, old: str, new: str) -> list[str]:
+        low, high = version_key(old), version_key(new)
+        between = [version for version in self.offered if low < version_key(version) < high]
+        if left_out := [version for version in between if version not in self.values]:
+            return [f"--versions left out {self.name} {', '.join(left_out)}, which could narrow this further."]
+        if between:  # they could not be judged, as the answer says
+            return []
+        if len(low) == len(high) and low[:-2] == high[:-2] and low[-2][0] + 1 == high[-2][0]:
+            return []
+        series = missing_series(old, new)
+        example = f" (no {series})" if series else ""
+        lister = "lab" if self.job.recipe.platform.is_windows else "The channel"
+        return [
+            f"{lister} lists no {self.name} between {old} and {new}{example}. "
+            "A release that it lacks could be the real boundary."
+        ]
+
+
+def missing_series(old: str, new: str) -> str | None:
+    """The first series that the numbers skip, as "15.x" between 14.0.6 and 16.0.6."""
+    before, after = old.split("."), new.split(".")
+    for place, (low, high) in enumerate(zip(before[:2], after, strict=False)):
+        if low != high:
+            is_skipped = low.isdecimal() and high.isdecimal() and int(high) - int(low) > 1
+            return ".".join([*before[:place], str(int(low) + 1), "x"]) if is_skipped else None
+    return None

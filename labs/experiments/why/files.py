@@ -1,0 +1,64 @@
+"""Which source file's object makes the difference, when a program builds both ways and goes wrong one way."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from labs.trials.object_swap import ObjectSwap, keeping_objects, objects_of, with_objects
+from labs.trials.probes import Prober, Trial
+from labs.trials.reduction import Reduction
+from labs.trials.repeater import Repeater
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: tuple[str, ...] = ()
+    note: str = ""
+    """Why there are none."""
+
+
+def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) -> Files:
+    """Keep the objects of both builds, and link mixtures of them with the bad side's toolchain."""
+    store, observer = prober.ctx.store, prober.ctx.observer
+    options = replace(bad.options, extensions=(*bad.options.extensions, ObjectSwap()))
+    observer.note("Building both sides again, to keep their object files")
+    sides = [
+        Trial(f"the {name} side's objects", functools.partial(keeping_objects, side.make()), options)
+        for name, side in (("good", good), ("bad", bad))
+    ]
+    runs = [probe.snapshot for probe in prober.batch.each(prober.probe, sides)]
+    old, new = (objects_of(store, run) if run else {} for run in runs)
+    differing = tuple(sorted(path for path in old.keys() & new.keys() if old[path] != new[path]))
+    if not differing:
+        return Files()
+
+    @functools.cache
+    def trial_for(chosen: tuple[str, ...]) -> Trial:
+        files = [file for path in differing for file in (new if path in chosen else old)[path]]
+        listed = ", ".join(chosen) if len(chosen) < 4 else f"{len(chosen)} files"
+        name = f"the bad side's objects of {listed or 'no file'}"
+        return Trial(name, lambda: with_objects(store, bad.make(), files), options)
+
+    reduction: Reduction[str] = Reduction(prober, trial_for)
+    is_flaky = prober.verdict(bad).flaky
+    if reduction.probe([differing])[0].outcome == "good" and is_flaky:
+        repeater.provoke(trial_for(differing))
+    while True:
+        everything, nothing = reduction.probe([differing, ()])
+        if nothing.outcome == "bad":
+            return Files(
+                note="With every object file from the good side it still fails, so the difference is in the link "
+                "or in a library that the program loads."
+            )
+        if (everything.outcome, nothing.outcome) != ("bad", "good"):
+            reason = nothing.reason or everything.reason or "the failure did not show"
+            return Files(note=f"lab could not mix the two sides' object files to find the file: {reason}")
+        paths = reduction.smallest(differing)
+        goods = [trial_for(subset) for subset in reduction.one_less(paths)]
+        # The answer about the toolchains has shown already whether the failure is steady.
+        standing = repeater.test(goods, trial_for(paths), reduction.tried) if is_flaky else "stands"
+        if standing != "overturned":
+            return Files(paths if standing == "stands" else ())

@@ -1,0 +1,100 @@
+"""Running one step many times within a run, so that a flaky test is repeated without its build."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from labs.engines.engine import Session, Sink
+from labs.engines.script import output_of
+from labs.jobs.job import RunExtension
+from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, Outcome, PlannedStep
+from labs.model.snapshot import FAILURES, Snapshot
+
+_PASSES, _FAILURES = "step passes", "step failures"
+
+# All that a step can write to. Without this, make would take a test's stamp file for a pass.
+_EACH_PLACE = f"""
+shopt -s dotglob nullglob; export PATH=$PATH:/usr/bin:/bin; saved=/tmp/.lab-before-step
+for place in {SOURCE_DIR} /tmp {HOME_DIR} {PREFIX_DIR}; do
+  own=(); for path in "$place"/*; do [ "$path" = $saved ] || own+=("$path"); done
+  copy=$saved/${{place##*/}}
+  %s
+done
+"""
+_SAVE = _EACH_PLACE % 'mkdir -p $copy; [ ${#own[@]} = 0 ] || cp -a "${own[@]}" $copy'
+_RESTORE = _EACH_PLACE % (
+    '[ ${#own[@]} = 0 ] || rm -rf "${own[@]}"; kept=($copy/*); [ ${#kept[@]} = 0 ] || cp -a "${kept[@]}" "$place"'
+)
+
+
+class RepeatedStep(RunExtension, frozen=True, kw_only=True):
+    """Each time, the step finds the files as the earlier steps left them. Its first failure is its result."""
+
+    step: str
+    times: int
+    until_failure: bool
+
+    def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> AbstractContextManager[Session]:
+        return nullcontext(cast(Session, _RepeatingSession(session, self, work)))
+
+
+def repeated_step(step: str, times: int, *, until_failure: bool) -> RepeatedStep:
+    note = (
+        f"The step {step} was run {'up to ' * until_failure}{times} times, to test a search's answer for chance."
+    )
+    return RepeatedStep(note=note, step=step, times=times, until_failure=until_failure)
+
+
+def step_counts(snapshot: Snapshot) -> tuple[int, int] | None:
+    """How often the repeated step failed and passed. None for an ordinary run."""
+    host = snapshot.host
+    return (int(host[_FAILURES]), int(host[_PASSES])) if _PASSES in host else None
+
+
+class _RepeatingSession:
+    def __init__(self, session: Session, repeated: RepeatedStep, work: Path) -> None:
+        self._session, self._repeated, self._work = session, repeated, work
+        self._passes = self._failures = 0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    def facts(self) -> dict[str, str]:
+        return {**self._session.facts(), _PASSES: str(self._passes), _FAILURES: str(self._failures)}
+
+    def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
+        if step.name != self._repeated.step:
+            return self._session.execute(step, sink)
+        with tempfile.TemporaryFile(dir=self._work) as log:
+            result: Outcome | None = None
+            for turn in range(self._repeated.times):
+                self._bash(_RESTORE if turn else _SAVE)
+                if not self._failures:
+                    log.seek(0)
+                    log.truncate()
+                    result = outcome = self._session.execute(step, lambda chunk: _ignore(log.write(chunk)))
+                else:
+                    outcome = self._session.execute(step, _ignore)
+                if outcome.status not in ("passed", *FAILURES):
+                    return outcome
+                self._passes += outcome.status == "passed"
+                self._failures += outcome.status != "passed"
+                if self._failures and self._repeated.until_failure:
+                    break
+            log.seek(0)
+            for chunk in iter(partial(log.read, 2**16), b""):
+                sink(chunk)
+        assert result
+        return result
+
+    def _bash(self, script: str) -> None:
+        output_of(self._session, PlannedStep(name="copy the work tree", argv=("/bin/bash", "-ec", script)))
+
+
+def _ignore(_: object) -> None:
+    pass

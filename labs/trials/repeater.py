@@ -1,0 +1,102 @@
+"""Testing a search's answer for chance, with whole runs or with the failing step alone."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from labs.model.snapshot import Snapshot, StepResult
+from labs.runner.verdict import signature
+from labs.trials.chance import MOST_RUNS, Tally, next_repeats, total
+from labs.trials.failure import is_deterministic
+from labs.trials.probes import Prober, Trial
+
+Standing = Literal["stands", "overturned", "too rare"]
+
+TOO_RARE = f"The failure is so rare that {MOST_RUNS} runs could not tell a pass from luck."
+
+_TRIES, _PATIENCE_SECONDS = 10, 60
+_QUICK_BUILD_SECONDS = 2
+
+
+class Repeater:
+    def __init__(self, prober: Prober) -> None:
+        self.prober = prober
+        self.suspects_race = False
+        """Whether a compile error did not come back when its command was run alone."""
+        self._is_step_enough = True
+
+    def provoke(self, trial: Trial) -> None:
+        """Repeat a trial that was said to fail and has passed, for a minute at most."""
+        failure, run = self.prober.failure, self.prober.verdict(trial).snapshot
+        if run is None or not run.steps or (failure and is_deterministic(failure.signature)):
+            return
+        step = next((step for step in run.steps if failure and step.name == failure.step), run.steps[-1])
+        times = min(_TRIES - len(trial.runs), int(_PATIENCE_SECONDS / max(step.seconds, 0.01)))
+        if times > 0:
+            self.prober.ctx.observer.note(f"It passed. Trying it up to {times} more times, in case it is flaky")
+            self._repeat(trial, run, step, times, until_failure=True)
+
+    def test(self, goods: Sequence[Trial], bad: Trial, everything: Collection[Trial]) -> Standing:
+        """Repeat the two sides of a boundary until it stands, or one of the `goods` shows the failure."""
+        prober = self.prober
+        failed = prober.verdict(bad).snapshot
+        assert failed and failed.failed_step
+        is_certain = is_deterministic(signature(prober.ctx.store, failed)) and not self.suspects_race
+        if is_certain and not any(all(tally) for tally in self._tallies(everything).values()):
+            return "stands"
+        spent = 0
+        for good in goods:
+            while True:
+                tallies = self._tallies(everything)
+                if tallies[good].shown:
+                    return "overturned"
+                others = [tally for trial, tally in tallies.items() if trial is not bad]
+                repeats = next_repeats(tallies[good], tallies[bad], others)
+                if repeats is None:
+                    break
+                spent += repeats.times
+                if spent > MOST_RUNS:
+                    return "too rare"
+                trial = good if repeats.side == "good" else bad
+                prober.ctx.observer.note(f"Testing for chance: {repeats.times} more of {trial.name}")
+                self._repeat(trial, failed, failed.failed_step, repeats.times, until_failure=trial is good)
+        return "stands"
+
+    def _tallies(self, trials: Collection[Trial]) -> dict[Trial, Tally]:
+        by_run = {trial: self.prober.tallies(trial) for trial in trials}
+        totals = {trial: total(tallies) for trial, tallies in by_run.items()}
+        if any(map(all, totals.values())) and not any(all(each) for runs in by_run.values() for each in runs):
+            # Builds have differed, and no step has on one build. The luck may be in the build: count builds.
+            self._is_step_enough &= sum(each.shown > 1 for runs in by_run.values() for each in runs) < 2
+            once = {trial: [Tally(*map(bool, each)) for each in runs] for trial, runs in by_run.items()}
+            return {trial: total(tallies) for trial, tallies in once.items()}
+        return totals
+
+    def _repeat(self, trial: Trial, run: Snapshot, step: StepResult, times: int, *, until_failure: bool) -> None:
+        """`run` shows what `step` costs, and the steps before it."""
+        building = sum(earlier.seconds for earlier in run.steps[: run.steps.index(step)])
+        is_step_enough = (
+            self._is_step_enough
+            and building > max(_QUICK_BUILD_SECONDS, step.seconds / 2)
+            and step.status == run.status  # not when only the JUnit results failed
+            and run.status in ("passed", "failed")
+            and not run.recipe.platform.is_windows
+            and any(each.name == step.name for each in trial.make().recipe.steps)
+        )
+        if is_step_enough:
+            self._is_step_enough = self.prober.repeat_step(trial, step.name, times, until_failure=until_failure)
+        if not (is_step_enough and self._is_step_enough):
+            self.prober.repeat_whole(trial, times, until_failure=until_failure)
+
+
+def chance_remarks(prober: Prober, goods: Sequence[Trial], everything: Collection[Trial]) -> list[str]:
+    """A sentence on how flaky the failure is, if it is."""
+    shown, missed = total([tally for trial in everything if (tally := total(prober.tallies(trial))).shown])
+    if not missed or not goods:
+        return []
+    passes = min(prober.verdict(good).tally.missed for good in goods)
+    return [
+        f"The failure is flaky: where it exists, it showed in {shown} of {shown + missed} runs. "
+        f"The good side of the answer passed {passes} times, which rules out luck."
+    ]

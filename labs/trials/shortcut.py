@@ -1,0 +1,89 @@
+"""Guessing a probe's outcome from the failing compile or link alone. A guess only steers a search."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+
+from msgspec import Struct
+
+from labs.diagnostics.matching import log_contains
+from labs.diagnostics.signature import is_build_error, output_shows
+from labs.executors.choice import LocalExecutor
+from labs.model.errors import LabError
+from labs.model.evidence import FailedCommand
+from labs.model.snapshot import Snapshot
+from labs.runner.resolve import resolve
+from labs.runner.verdict import signature
+from labs.store import cache
+from labs.store.home import digest
+from labs.trials.probes import Outcome, Probe, Prober, Trial
+from labs.trials.rerun import Rerun, rerunning
+
+_MOST_COMMANDS = 4
+
+
+class Shortcut:
+    def __init__(self, prober: Prober, bad: Trial, cleanup: contextlib.ExitStack) -> None:
+        """`bad` has shown the failure."""
+        self.prober, self.ctx, self.bad, self.cleanup = prober, prober.ctx, bad, cleanup
+        failed = prober.verdict(bad).snapshot
+        assert failed
+        self.failed: Snapshot = failed
+        self.signature = signature(self.ctx.store, failed)
+        self.command: FailedCommand | None = None
+        """The one that gives the failure by itself. With None there is no shortcut."""
+        self.suggests_race = False
+        """Whether a command that failed in the build passes on the tree that the build left."""
+        if self.signature and is_build_error(self.signature) and isinstance(prober.batch.executor, LocalExecutor):
+            self._choose_command()
+
+    def _choose_command(self) -> None:
+        outcomes = []
+        for command in self.failed.failed_commands[:_MOST_COMMANDS]:
+            outcomes.append(self._outcome(command, self.bad))
+            if outcomes[-1] == "bad":
+                self.command = command
+                return
+        self.suggests_race = "good" in outcomes
+
+    def guess(self, trial: Trial) -> Probe:
+        assert self.command
+        return Probe(trial.name, self._outcome(self.command, trial), reason="by the failing command alone")
+
+    def _outcome(self, command: FailedCommand, trial: Trial) -> Outcome:
+        store, failure = self.ctx.store, self.prober.failure
+        try:
+            job = trial.make()
+            place = self.prober.batch.key(resolve(self.ctx, job, trial.options))
+            key = digest(place, self.failed.inputs, command, str(failure))
+            known = None if self.prober.policy.fresh else cache.get(store, "guesses", key, _Guess)
+            if known:
+                return known.outcome
+            if self._rerun is None:
+                return "unusable"
+            ending = self._rerun.under(command, job, trial.options)
+        except LabError:  # a whole run will say why
+            return "unusable"
+        assert self.signature
+        wanted = failure.expect.error if failure and failure.expect else None
+        is_shown = ending.exit_code != 0 and (
+            log_contains(ending.output, wanted)
+            if wanted
+            else output_shows(self.signature, ending.output, ending.exit_code)
+        )
+        outcome: Outcome = "bad" if is_shown else "good" if ending.exit_code == 0 else "other"
+        cache.put(store, "guesses", key, _Guess(outcome))
+        return outcome
+
+    @functools.cached_property
+    def _rerun(self) -> Rerun | None:
+        rerun = self.cleanup.enter_context(rerunning(self.ctx, self.failed))
+        if rerun is None and self.ctx.settings.limits.work_trees:
+            self.ctx.observer.note(f"Building {self.bad.name} again, as its work tree is no longer kept")
+            rerun = self.cleanup.enter_context(rerunning(self.ctx, self.prober.rerun(self.bad)))
+        return rerun
+
+
+class _Guess(Struct):
+    outcome: Outcome
