@@ -80,7 +80,9 @@ class _Router(httpx.BaseTransport):
 
 @functools.cache
 def _transport(proxy: str | None, ca_file: str | None, host: str) -> httpx.HTTPTransport:
-    """One for each host, since a pool would otherwise mix up hosts that share an address."""
+    """One for each host: a pool would mix up hosts that share an address, and one stalled handshake holds up
+    all that share its TLS context.
+    """
     trusted = _trusted(ca_file)
     try:
         is_encrypted = proxy and proxy.startswith("https:")
@@ -93,7 +95,6 @@ def _transport(proxy: str | None, ca_file: str | None, host: str) -> httpx.HTTPT
     return httpx.HTTPTransport(verify=trusted, proxy=through)
 
 
-@functools.cache
 def _trusted(ca_file: str | None) -> ssl.SSLContext:
     """The system's certificate authorities, Mozilla's for a system that has none, and the settings' own."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

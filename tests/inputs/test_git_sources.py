@@ -198,7 +198,7 @@ def test_a_bundle_has_the_version_and_no_history_or_remote(lab, engine):
     repo("rm", "gone")
     repo.commit({"a": "1"}, "a new message")
     repo("remote", "add", "origin", "https://private.invalid/p")
-    head = '[source]\npath = "p"\ngit_metadata = true\n[toolchain]\ngit = "*"\n'
+    head = '[source]\npath = "p"\ngit_metadata = true\n[toolchain]\ngit = "*"\ncurl = "*"\n'
     run = lab.json("run", lab.recipe("git describe --dirty", head), "--engine", engine)
     lab("share", run["id"])
     with zipfile.ZipFile(lab.folder / "bug.lab") as bundle:
