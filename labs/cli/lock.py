@@ -17,6 +17,7 @@ def command(
         bool, typer.Option("--record", help="Run the steps once, and lock what they download.")
     ] = False,
     engine: common.EngineName = None,
+    host: common.HostName = None,
     offline: common.Offline = False,
     allow_paths: common.AllowPaths = None,
     as_json: common.Json = False,
@@ -24,7 +25,7 @@ def command(
     """Resolve a recipe, its variants and its matrix into NAME.lock."""
     if tools and not update:
         raise UsageError(f"Naming {tools[0]} needs --update.")
-    with common.open_lab(engine=engine, offline=offline, allow_paths=allow_paths) as lab:
+    with common.open_lab(engine=engine, host=host, offline=offline, allow_paths=allow_paths) as lab:
         locked = lab.lock(recipe, update=tools or update, record=record)
     for name, reason in locked.unresolved.items():
         say(f"Left out of the lock, for {name}: {reason}", error=True)

@@ -31,11 +31,12 @@ def provision(ctx: Context, resolved: Resolved) -> Provisioned:
     return Provisioned(resolved=resolved, plan=plan, reported=reported)
 
 
-def _windows_source(ctx: Context, resolved: Resolved) -> str:
+def _windows_source(ctx: Context, resolved: Resolved) -> str | None:
     """The work tree as one stored tree. Its names are checked now, and not after an hour of installing."""
     entries = work_tree_entries(ctx.store, resolved.job.stored)
     require_windows_names(entry.path for entry in entries)
-    return trees.save_tree(ctx.store, entries)
+    # A `.git` is made on disk, so with one the tree goes by way of the work folder.
+    return None if any(source.git for source in resolved.job.stored) else trees.save_tree(ctx.store, entries)
 
 
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:

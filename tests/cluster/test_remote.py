@@ -15,7 +15,9 @@ from labs.model.errors import Cancelled
 from labs.model.plan import Layer
 from labs.model.settings import Host
 from support.cli import log_of, wait_for
+from support.git import GitHandler, Repo
 from support.needs import need
+from support.server import serving
 
 pytestmark = pytest.mark.container
 
@@ -184,3 +186,18 @@ def test_gc_spares_what_a_live_run_has_uploaded_and_what_is_not_labs(small, dock
     daemon.ctx.store.close()
     assert remove_kept(daemon) == 1
     assert dockerd.volumes() == ["theirs"]
+
+
+@pytest.mark.slow
+def test_downloads_are_recorded_and_replayed_there(lab, dockerd, tls):
+    Repo(lab.folder / "served/r").commit({"a": "cloned"})
+    lab.write("served/b", "fetched")
+    with serving(lab.folder / "served", GitHandler) as url:
+        settings = lab.write("settings.toml", f'network.private_hosts = ["{url.removeprefix("http://")}"]')
+        lab.env |= {"DOCKER_CERT_PATH": str(tls), "LAB_SETTINGS": str(settings)}
+        recipe = lab.recipe(
+            f"git clone -q {url}/r; cat r/a; curl -s {url}/b", '[toolchain]\ngit = "*"\ncurl = "*"'
+        )
+        assert lab.json("run", recipe, status=125)["unrecorded"] == [f"{url}/r"]
+        lab("lock", recipe, "--record", "--host", dockerd.url)
+    assert log_of(lab.json("run", recipe, "--host", dockerd.url, "--offline")) == "clonedfetched"

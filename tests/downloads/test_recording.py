@@ -123,6 +123,14 @@ def test_what_a_lock_lacks_is_named_and_no_junk_is_saved(lab, site):
     assert "--record" in lab.json("run", newer, status=125)["reason"]
 
 
+def test_a_file_that_the_server_lacks_is_locked_as_such_only_if_the_build_does_without(lab, site):
+    needs = lab.recipe("curl -sf https://example.invalid/none", TOOLS)
+    assert "does not have it" in lab("lock", needs, "--record", status=125).stderr
+    assert "example.invalid" not in needs.with_suffix(".lock").read_text()
+    lab("lock", lab.recipe("curl -sf https://example.invalid/none || true", TOOLS), "--record")
+    assert "example.invalid" in needs.with_suffix(".lock").read_text()
+
+
 def test_a_commit_that_no_branch_holds_is_recorded(lab, site):
     repo = site.repository("r")
     first = repo.commit({"a": "main"})
@@ -263,3 +271,19 @@ def test_debians_own_programs_are_recorded_and_a_bisect_replays_them(lab, site, 
     assert (
         lab.json("bisect", recipe, "source", "--good", commits[0], "--bad", commits[3])["first_bad"] == commits[2]
     )
+
+
+@pytest.mark.slow
+def test_init_records_what_a_project_fetches(lab, site):
+    library = "cmake_minimum_required(VERSION 3.20)\nproject(one C)\nadd_library(one one.c)\n"
+    site.archive("one.tar.gz", {"CMakeLists.txt": library, "one.c": "int one(void) { return 0; }\n"})
+    fetch = f"include(FetchContent)\nFetchContent_Declare(one URL {site.url}/one.tar.gz)\n"
+    uses = "FetchContent_MakeAvailable(one)\nadd_executable(p main.c)\ntarget_link_libraries(p one)\n"
+    lab.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(p C)\n{fetch}{uses}")
+    lab.write("main.c", "int one(void);\nint main(void) { return one(); }\n")
+    said = lab("init")
+    assert f"{site.url}/one.tar.gz" in said.stdout + said.stderr
+    assert site.requests == []
+    assert lab.json("init", "--record", "--force")["builds"]
+    site.stop()
+    lab("run", "lab.toml", "--offline", "--locked")

@@ -14,7 +14,7 @@ from labs.store.context import Context
 
 KEPT_OUTPUT = 2**16
 _MOST_LISTED = 5
-_MISSING = re.compile(r"No such file|not found|cannot find|cannot open|undefined reference")
+_MISSING = re.compile(r"No such file|not found|cannot find|cannot open")
 _ABOUT_FETCHING = re.compile(
     r"(?i)https?://|\b(download|fetch|clon(e|ing)|resolv|network|curl|wget|checksum|recorded|by lab)"
     r"|gzip|tar:|unzip|failed to (get|load source)"

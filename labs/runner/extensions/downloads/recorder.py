@@ -86,6 +86,9 @@ class _RecordingSession(ProxiedSession):
             self.answers[request].result()  # which raises if the answer could not be delivered
 
     def shortfall(self, step: PlannedStep, output: bytes) -> LabError | None:
+        # Locked, a mirror's 404 would make every later run fail as if by the project's own fault.
+        for url in list(self.problems):
+            self.found.pop(f"download {url}", None)
         return blame.refused(step.name, dict(self.problems)) if self.problems else None
 
     def _answer(self, request: str) -> None:
