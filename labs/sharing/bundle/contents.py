@@ -39,6 +39,7 @@ _NO_ORIGIN: dict[str, Any] = {
     **dict.fromkeys(("git", "rev", "sha256", "url", "debian", "pypi")),
     "submodules": {},
     "origins": (),
+    "exclude": (),  # which has been applied, and may name private files
     "subdir": "",
 }
 
