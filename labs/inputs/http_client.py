@@ -54,7 +54,7 @@ class _Router(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         url, headers = request.url, request.headers.copy()
         addresses = self.guard(url) if self.guard else None
-        if addresses is None and "Authorization" not in headers and (login := _netrc_login(url.host)):
+        if addresses is None and "Authorization" not in headers and (login := netrc_login(url.host)):
             headers["Authorization"] = f"Basic {base64.b64encode(':'.join(login).encode()).decode()}"
         proxy = proxy_for(self.network, url)
         with _making:
@@ -106,7 +106,7 @@ def _trusted(ca_file: str | None) -> ssl.SSLContext:
     return context
 
 
-def _netrc_login(host: str) -> tuple[str, str] | None:
+def netrc_login(host: str) -> tuple[str, str] | None:
     """A `default` entry is never used: it would go to any server that a stranger's recipe names."""
     path = Path(os.environ.get("NETRC") or Path.home() / ("_netrc" if os.name == "nt" else ".netrc"))
     try:

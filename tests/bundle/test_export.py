@@ -192,5 +192,5 @@ def test_a_secret_stops_the_export_of_a_dockerfile(lab):
     recipe = lab.recipe("true", '[source]\npath = "code"\n[env]\nAPI_TOKEN = "planted"\nMODE = "fast"')
     words = ("export", "dockerfile", recipe, "-o", "out")
     assert "env.API_TOKEN holds a secret\n  .env looks like" in lab(*words, status=2).stderr
-    assert "env.API_TOKEN holds a secret\nTake" in lab(*words, "--allow", ".env", status=2).stderr
+    assert "env.API_TOKEN holds a secret\n--set" in lab(*words, "--allow", ".env", status=2).stderr
     assert not (lab.folder / "out").exists()

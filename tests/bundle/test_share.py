@@ -314,3 +314,16 @@ def test_a_plain_file_input_is_judged_by_its_own_name_and_excluded_by_its_place(
     run = record(sender.recipe("true", LOCAL + '[[input]]\ndest = "etc/settings"\npath = ".env"'))
     assert "  etc/settings looks like" in sender("share", run, status=2).stderr
     assert b"A=b" not in shared(run, "--exclude", "etc/settings")[0].values()
+
+
+def test_a_recipe_with_a_secret_is_left_out_of_its_own_source(sender, record, shared):
+    recipe = sender.recipe("true", '[source]\npath = "."\n[env]\nAPI_TOKEN = "planted"', name="project/lab.toml")
+    files, everything = shared(record(recipe))
+    assert "planted" not in everything and "source/main.c" in files
+
+
+def test_what_was_downloaded_with_a_password_stops_the_share(sender, record):
+    sender.write("recipe.lock", 'format = 1\n[entries."download https://files.example/a"]\n')
+    sender.env["LAB_SETTINGS"] = str(sender.write("s.toml", '[network]\nprivate_hosts = ["files.example"]'))
+    sender.env["NETRC"] = str(sender.write("netrc", "machine files.example login me password planted"))
+    assert "files.example gave" in sender("share", record(sender.recipe("true")), status=2).stderr

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,7 +27,7 @@ from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
 from labs.sharing.bundle import layout
 from labs.sharing.bundle.origins import has_local_rootfs, is_local, may_redistribute, named_downloads
-from labs.sharing.review import Patterns, shown
+from labs.sharing.review import shown
 from labs.store import objects, trees
 from labs.store.bundled import bundled_recipes
 from labs.store.context import Context
@@ -34,6 +35,8 @@ from labs.store.parallel import in_parallel
 from labs.store.trees import TreeEntry
 
 S = TypeVar("S", bound=Source)
+Excluding = Callable[[str, TreeEntry], bool]
+"""Whether to leave out the file with this path in the work tree."""
 
 _NO_ORIGIN: dict[str, Any] = {
     **dict.fromkeys(("git", "rev", "sha256", "url", "debian", "pypi")),
@@ -65,7 +68,7 @@ class Contents:
     """What the steps download, by sha256. It always goes along, since such URLs seldom last."""
 
 
-def gather(ctx: Context, snapshot: Snapshot, exclude: Patterns, *, with_tools: bool) -> Contents:
+def gather(ctx: Context, snapshot: Snapshot, exclude: Excluding, *, with_tools: bool) -> Contents:
     recipe, contents = snapshot.recipe, Contents(snapshot)
     for name, spec in recipe.tools.items():
         if spec.recipe and spec.recipe.partition(":")[0] not in bundled_recipes():
@@ -122,12 +125,12 @@ def _with_patches_renamed(contents: Contents, record: SourceRecord) -> SourceRec
 
 
 def _carry(
-    ctx: Context, contents: Contents, source: Source, record: SourceRecord, folder: str, exclude: Patterns
+    ctx: Context, contents: Contents, source: Source, record: SourceRecord, folder: str, exclude: Excluding
 ) -> SourceRecord:
     carried = Carried(record, folder, [])
     contents.carried.append(carried)
     for entry in trees.load_tree(ctx.store, record.base):
-        if exclude.match(shown(record, entry)):
+        if exclude(shown(record, entry), entry):
             contents.excluded[shown(record, entry)] = entry
         elif layout.is_plain_path(entry.name):
             carried.entries.append(entry)

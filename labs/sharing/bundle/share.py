@@ -17,7 +17,6 @@ import msgspec
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import is_silent
-from labs.inputs.access import Access, is_usual_url
 from labs.model.errors import UsageError
 from labs.model.keys import full_key
 from labs.model.lock import Lock, LockKey, lock_text
@@ -26,19 +25,17 @@ from labs.model.recipe import Expect, Recipe
 from labs.model.recipe_file import recipe_data, recipe_toml
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.privacy import secrets
-from labs.privacy.files import secrets_in_file
-from labs.privacy.personal import personal_rules
-from labs.privacy.rule import REDACTED, Rule
-from labs.privacy.scrub import Content, Scrubber, first_match
+from labs.privacy.rule import REDACTED
+from labs.privacy.scrub import Content, Scrubber
 from labs.runner.verdict import signature
 from labs.sharing.bundle import contents as gathering
-from labs.sharing.bundle import layout
+from labs.sharing.bundle import layout, screening
 from labs.sharing.bundle.archive import write_archive
 from labs.sharing.bundle.contents import Contents
 from labs.sharing.bundle.layout import Manifest, Member
-from labs.sharing.bundle.origins import is_local, registry_of
+from labs.sharing.bundle.origins import is_local
 from labs.sharing.bundle.reader import Bundle, read_bundle
-from labs.sharing.review import Patterns, Review
+from labs.sharing.review import Patterns
 from labs.store import objects, runs, trees
 from labs.store.context import Context
 from labs.store.home import Store
@@ -81,12 +78,14 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
             f"`lab run {snapshot.id}` builds the same source afresh. Share that run.",
         )
     exclude, allow = Patterns("--exclude", options.exclude), Patterns("--allow", options.allow)
-    contents = gathering.gather(ctx, snapshot, exclude, with_tools=options.with_tools)
+    contents = gathering.gather(
+        ctx, snapshot, screening.excluding(ctx.store, snapshot, exclude, allow), with_tools=options.with_tools
+    )
     exclude.require_all_used()
     recipe = contents.run.recipe
     hidden = [k for k, v in recipe.env.items() if secrets.is_secret_variable(k, v) and not allow.match(f"env.{k}")]
-    rules = _rules(ctx, snapshot, contents, allow)
-    review = _review(ctx, snapshot, contents, rules, allow)
+    rules = screening.rules_for(ctx, snapshot, contents, allow)
+    review = screening.review_of(ctx, snapshot, contents, rules, allow)
     if not options.allow_all:
         review.require_clean("Nothing was shared", "--exclude PATTERN leaves a file out,")
     tools, withheld = gathering.downloads(ctx, snapshot, contents.run) if options.with_tools else ({}, [])
@@ -137,40 +136,6 @@ def _expectation(store: Store, snapshot: Snapshot, scrubber: Scrubber) -> Expect
 def _is_recognisable(store: Store, snapshot: Snapshot) -> bool:
     observed = signature(store, snapshot)
     return observed is not None and not is_silent(observed)
-
-
-def _rules(ctx: Context, snapshot: Snapshot, contents: Contents, allow: Patterns) -> list[Rule]:
-    """With the secrets of the recipe and of the files left out, since a step may have printed them."""
-    found = secrets.recipe_secrets(snapshot.recipe)
-    values = {value for key in found if not allow.match(key) for value in found[key]}
-    for entry in contents.excluded.values():
-        values |= secrets_in_file(entry.name, objects.checked_path(ctx.store, entry.sha256))
-    folders = [ctx.store.home, *filter(None, [runs.recipe_folder(ctx.store, snapshot)])]
-    return [*secrets.value_rules(values), *secrets.RULES, *personal_rules(folders)]
-
-
-def _review(ctx: Context, snapshot: Snapshot, contents: Contents, rules: list[Rule], allow: Patterns) -> Review:
-    review = Review(ctx, rules, allow)
-    for carried in contents.carried:
-        source = snapshot.recipe.sources[carried.record.dest]
-        # It was the user's own run that read the folder, wherever that is.
-        folder = runs.recipe_folder(ctx.store, snapshot)
-        access = Access(folder, (Path(folder or "", source.path or ""),))
-        review.source(access, source, carried.record, carried.entries)
-    for name, sha256 in contents.patches.values():
-        review.patch(name, sha256)
-    for key, origin in _origins(contents.run.recipe).items():
-        is_public = is_usual_url(origin, ctx.settings) or (key == "container.image" and not registry_of(origin))
-        if rule := first_match([rule for rule in rules if rule.is_secret or not is_public], origin.encode()):
-            review.add(key, f"holds {rule.what}, and a replay needs it unchanged")
-    return review
-
-
-def _origins(recipe: Recipe) -> dict[str, str]:
-    found = {"container.image": recipe.container.image, "container.rootfs": recipe.container.rootfs}
-    for dest, source in recipe.sources.items():
-        found[f"input.{dest}" if dest else "source"] = source.git or source.url
-    return {key: origin for key, origin in found.items() if origin}
 
 
 def _sent(store: Store, contents: Contents) -> Iterator[Content]:
@@ -288,8 +253,8 @@ def _warnings(
         yield f"What is sent unchanged holds {what}, so that stays in the recipe and the logs too."
     if snapshot.failed_step and not after.expect and not _is_recognisable(store, snapshot):
         yield "The step failed without a word, so no replay can be called the same failure. Add an [expect]."
-    for key, origin in _origins(before).items():
-        if "://" in origin and _origins(after).get(key) not in (None, origin):
+    for key, origin in screening.origins_of(before).items():
+        if "://" in origin and screening.origins_of(after).get(key) not in (None, origin):
             yield f"The URL of {key} is sent without its credentials and query. The receiver needs access to it."
     if not options.with_tools and any(entry.channel == "daemon" for entry in snapshot.lock.entries.values()):
         yield f"The image {before.container.image} came from this machine's Docker. --with-tools sends it too."

@@ -79,7 +79,7 @@ def export_dockerfile(
     resolved = resolve(ctx, job.without_ccache(), options)
     review = _review(ctx, resolved.job, Patterns("--allow", allow))
     if not allow_all:
-        review.require_clean("Nothing was exported", "Take it out of the recipe or the source. Or else")
+        review.require_clean("Nothing was exported", "--set source.exclude=PATTERN leaves a file out,")
     plan = provision(ctx, resolved).plan
     require_intact(ctx.store, plan)
     steps = plan.steps[: next((at for at, step in enumerate(plan.steps) if step.gpu), None)]
