@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator
 from labs.authoring.projects.meson import use_newest_meson
 from labs.authoring.projects.project import JOBS, Project
 from labs.authoring.tries import Try
+from labs.store import trees
 
 _NEWER_DISTRO = "debian:13"
 
+_ERROR_LINE = re.compile(r"\b[Ee]rror:|multiple definition|did you forget")
 _COMPILER_TOO_OLD = (
     r"unrecognized command.line option|(?:c|gnu)\+\+2[3-9b-c]|(?:format|print|expected|generator|mdspan): No such"
     r"|(?:GCC|gcc|[Cc]ompiler).{0,60}(?:too old|or (?:newer|later|higher)|at least)"
@@ -30,12 +32,11 @@ _LIBRARY_TOO_OLD = (
 
 def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
     """Each change that the failure speaks for, with words for the user."""
-    text = " ".join(failed.evidence.text.split())
-    errors = " ".join(error.message for error in failed.snapshot.errors)
+    said = failed.evidence.stop or " ".join(filter(_ERROR_LINE.search, failed.evidence.text.splitlines()))
+    text = " ".join(said.split())
     is_unpackaged = any(forms[0].kind in ("pkg-config", "cmake") for forms in failed.evidence.lacks)
-    step = failed.snapshot.steps[-1].name if failed.snapshot.steps else ""
     changes: list[tuple[object, str, Callable[[Project], None]]] = [
-        (project.in_repository and "not a git repository" in text, "git_metadata", _use_git),
+        (project.in_repository and "not a git repository" in failed.evidence.text, "git_metadata", _use_git),
         (
             re.search(r"CMake 4\S* or higher is required", text),
             "CMake 4",
@@ -53,19 +54,14 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
             _use_makefiles,
         ),
         (
-            re.search(r"\[-Werror|(?i:build.type)", failed.evidence.stop or text),
+            re.search(r"(?i)build.type" if failed.evidence.stop else r"\[-Werror", text),
             "the project's own build type",
             _use_own_build_type,
         ),
         (re.search(_COMPILER_TOO_OLD, text), "GCC 14", _tool("gcc", "14", "GCC 12 is too old for the project")),
         (re.search(_COMPILER_TOO_NEW, text), "GCC 9", _tool("gcc", "9", "GCC 12 refuses the project's code")),
         (re.search(_LIBRARY_TOO_OLD, text) or is_unpackaged, _NEWER_DISTRO, _use_newer_distro),
-        (
-            step == "build"
-            and re.search(r"No such file|No rule to make|cannot find|module file|truncated", errors),
-            "one job at a time",
-            _use_one_job,
-        ),
+        (_was_made_too_late(failed), "one job at a time", _use_one_job),
     ]
     for applies, words, change in changes:
         if applies:
@@ -73,6 +69,18 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
             change(changed)
             if changed != project:
                 yield words, changed
+
+
+def _was_made_too_late(failed: Try) -> bool:
+    """Whether an error is about a file that the build went on to make."""
+    errors = [error.message for error in failed.snapshot.errors]
+    lacks = " ".join(
+        filter(re.compile(r"No such file|No rule to|cannot find|module file|truncated").search, errors)
+    )
+    names = set(re.findall(r"[\w.+-]+", lacks.partition(", needed by")[0]))
+    names |= {f"lib{name[2:]}.{suffix}" for name in names if name.startswith("-l") for suffix in ("a", "so")}
+    made = trees.walk(failed.tree) if names and failed.tree.is_dir() else ()
+    return any(path.rpartition("/")[2] in names for path in made)
 
 
 def _tool(name: str, version: str, why: str) -> Callable[[Project], None]:

@@ -120,7 +120,11 @@ class _Builder:
                 break
             tried.add(change[0])
             self.note(f"Trying {change[0]}")
-            other = self._search(change[1], list(before.added))
+            try:
+                other = self._search(change[1], list(before.added))
+            except LabError as error:  # what was found so far still holds
+                self.tries.ctx.observer.warn(error.cause)
+                continue
             after = other.found
             if after.last.steps_passed > before.last.steps_passed or len(after.added) > len(before.added):
                 built = other

@@ -14,7 +14,7 @@ from labs.dependencies.remedies import Remedies
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import job_from_text
 from labs.model.snapshot import Snapshot
-from labs.runner.keep_going import keep_going
+from labs.runner.keep_going import KeepGoing
 from labs.runner.lock_file import add_to_lock
 from labs.runner.recording import run_recording
 from labs.runner.resolve import freeze_sources
@@ -28,6 +28,8 @@ class Try:
     snapshot: Snapshot
     evidence: Evidence
     remedies: Remedies
+    tree: Path
+    """The work tree, if the run failed and the store still has it."""
 
     @property
     def passed(self) -> bool:
@@ -91,9 +93,9 @@ class Tries:
             paths.extend(looked_for(tree))
             self.inspect(tree)
 
-        options = replace(self.options, extensions=(Watch(inspect=inspect),))
+        options = replace(self.options, extensions=(KeepGoing(note=""), Watch(inspect=inspect)))
         # Its packages tell a try from the others in `lab runs`.
-        labelled = replace(keep_going(job), sets=(f"apt={','.join(job.recipe.container.apt)}",))
+        labelled = replace(job, sets=(f"apt={','.join(job.recipe.container.apt)}",))
         snapshot = (run_recording if self.record else run)(self.ctx, labelled, options)
         self._frozen = replace(job, lock=job.lock.adding(snapshot.lock.entries))
         store = self.ctx.store
@@ -102,8 +104,8 @@ class Tries:
             if snapshot.status == "passed"
             else [runs.log_path(store, snapshot, step) for step in snapshot.steps]
         )
-        evidence = read_evidence(logs, runs.work_tree(store, snapshot), paths)
-        return Try(snapshot, evidence, Remedies(self.ctx, job.recipe, snapshot.lock))
+        tree = runs.work_tree(store, snapshot)
+        return Try(snapshot, read_evidence(logs, tree, paths), Remedies(self.ctx, job.recipe, snapshot.lock), tree)
 
     def save_lock(self, last: Try) -> None:
         if last.snapshot.inputs:

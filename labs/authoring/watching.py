@@ -24,6 +24,8 @@ if [ -n "$(LD_PRELOAD=$library env true 2>&1)" ]; then exec "$@"; fi
 LD_PRELOAD=$library${{LD_PRELOAD:+:$LD_PRELOAD}} ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "$@" && exit
 status=$?
 tac $log | awk '!seen[$0]++' | head -n 5000 | tac > {SOURCE_DIR}/{_RECORD}
+# For `lab shell`, which does not have the wrapper that made Ninja go on after errors.
+find {SOURCE_DIR} -maxdepth 3 -name CMakeCache.txt -exec sed -i 's|=/tmp/.*/ninja$|=ninja|' {{}} + 2>/dev/null
 exit $status
 """
 

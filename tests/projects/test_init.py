@@ -131,6 +131,14 @@ OTHERS = {
         },
         "./ring ring",
     ),
+    "racing jobs": (
+        {
+            "Makefile": "all: made.h ring\nmade.h:\n\tsleep 3; touch $@\n"
+            "ring: main.c\n\t$(CC) -include made.h -o $@ $<\n"
+            "check:\n\t./ring\n"
+        },
+        "./ring ring",
+    ),
     "setuptools": (
         {
             **EXTENSION,
