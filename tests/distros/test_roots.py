@@ -46,9 +46,9 @@ def project(lab):
 def test_packages_are_really_installed_and_share_the_bases_files(lab, engine):
     script = "stat -c %i /usr/bin/bash; awk 'BEGIN { print 1 }'; dpkg --audit"
     base = log_of(lab.json("run", lab.recipe(script, DEBIAN), "--engine", "sandbox"))
-    package = {"sandbox": "libblas3", "docker": "libopenblas0-serial"}[engine]
+    packages = {"sandbox": ["libblas3"], "docker": ["libblas3", "bc"]}[engine]  # so that each installs some
     more = "; ldconfig -p | grep -c libblas.so.3; grep -rl /opt/lab/lower /etc /var || true"
-    recipe = lab.recipe(script + more, f"{DEBIAN}apt = ['{package}']")
+    recipe = lab.recipe(script + more, f"{DEBIAN}apt = {packages}")
     assert log_of(lab.json("run", recipe, "--engine", engine)).split()[1:] == ["1", "1"]
     assert log_of(lab.json("run", recipe, "--engine", "sandbox", "--offline", "--locked")) == f"{base}1\n"
     lock = read_lock(lab.folder / "recipe.lock")

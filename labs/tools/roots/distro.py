@@ -22,7 +22,7 @@ from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.roots.apt import apt_key, apt_requests
 from labs.tools.roots.dpkg import INSTALL_QUIETLY, Fetch, grown_root, install_packages
-from labs.tools.roots.emulator import admit_amd64_programs
+from labs.tools.roots.emulator import INSTALLER_DIR, admit_amd64_programs
 from labs.tools.roots.root import Root, make_mount_points
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ cd /src/packages
 mkdir -p /var/lib/dpkg /usr/share/man/man{{1..8}}  # where alternatives put their links
 touch /var/lib/dpkg/status
 set +e
+PATH={INSTALLER_DIR}:$PATH
 dpkg="dpkg --force-unsafe-io --force-confold --abort-after=9999 --auto-deconfigure"
 dpkg+=" {" ".join(f"--path-exclude=/usr/share/{name}/*" for name in _LEFT_OUT)}"
 if [ ! -s /var/lib/dpkg/status ]; then

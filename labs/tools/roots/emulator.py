@@ -9,7 +9,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from labs.model.distros import DISTROS
-from labs.model.errors import LabError
 from labs.model.plan import EMULATOR_DIR, Layer
 from labs.model.platform import Cpu, Platform
 from labs.store.context import Context
@@ -18,9 +17,14 @@ from labs.store.layers import ensure_layer
 from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
 
-_FROM, _REVISION = DISTROS["debian:12"], 1
-_NATIVE = ("bash-static", "busybox-static", "libc6", "libgcc-s1", "libstdc++6")
-_EMULATING = ("proot", "libtalloc2", "qemu-user-static")
+INSTALLER_DIR = f"{EMULATOR_DIR}/installer"
+"""For the start of dpkg's PATH."""
+
+_FROM, _REVISION = DISTROS["debian:12"], 2
+_NATIVE = ("bash-static", "busybox-static", "libstdc++6")
+_EMULATING = ("proot", "qemu-user-static", "dpkg", "coreutils")
+_FOR_INSTALLING = ("usr/bin/dpkg-deb", "usr/bin/dpkg-split", "bin/tar", "bin/rm")
+"""dpkg starts each of these for every package, and any processor's will do."""
 # QEMU's default arm64 processor authenticates pointers, which is slow to emulate.
 _MODELS = {Cpu.ARM64: " -cpu neoverse-n1"}
 
@@ -39,9 +43,11 @@ def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
         qemu = f"{EMULATOR_DIR}/usr/bin/qemu-{guest.qemu}-static{_MODELS.get(guest, '')}"
         emulate = f"{loader} {EMULATOR_DIR}/usr/bin/proot -v -1 -q '{qemu}'"
         command = "/usr/bin/setarch i686" if is_compatible else emulate
-        layer_edit.write(tree, "run", f'#!{EMULATOR_DIR}/bin/bash -p\nexec {command} "$@"\n', 0o755)
+        scripts = {f"installer/{Path(path).name}": f"{loader} {EMULATOR_DIR}/{path}" for path in _FOR_INSTALLING}
+        for path, start in {"run": command, **({} if is_compatible else scripts)}.items():
+            layer_edit.write(tree, path, f'#!{EMULATOR_DIR}/bin/bash -p\nexec {start} "$@"\n', 0o755)
         layer_edit.link(tree, "bin/bash", "bash-static")
-        layer_edit.link(tree, "bin/chmod", "busybox")
+        layer_edit.link(tree, "bin/chmod", "busybox")  # these must run with no loader
         layer_edit.link(tree, "usr/bin/env", "../../bin/busybox")
 
     key = digest("emulator", host.name, guest.name, _REVISION)
@@ -53,20 +59,14 @@ def _unpack(ctx: Context, host: Cpu, names: tuple[str, ...], qemu: str, tree: Pa
     from labs.store.unpack import unpack
 
     archive = DistroArchive(ctx, _FROM, host)
-    index = archive.index()
-
-    def get(name: str, into: Path) -> None:
-        if (package := index.get(name)) is None:
-            raise LabError(f"{_FROM.name} has no {name} for {host.debian}, which the emulator needs.")
-        unpack(archive.fetch(locked_file(package)), into / name)
-
+    packages = [locked_file(package) for package in archive.index().solve(names)]
     with ctx.store.scratch() as scratch:
-        in_parallel(ctx, lambda name: get(name, scratch), names)
-        for name in names:
-            layer_edit.merge(scratch / name, tree)
+        in_parallel(ctx, lambda file: unpack(archive.fetch(file), scratch / file.name), packages)
+        for file in packages:
+            layer_edit.merge(scratch / file.name, tree)
     layer_edit.remove(tree, "usr/share")
     for name in layer_edit.names(tree, "usr/bin"):
-        if name not in ("proot", qemu):
+        if name.startswith("qemu-") and name != qemu:
             layer_edit.remove(tree, f"usr/bin/{name}")
 
 
