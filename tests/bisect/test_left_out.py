@@ -42,7 +42,7 @@ def test_a_recipe_that_passes_or_that_no_version_helps_has_no_answer(lab, unique
 
 
 def test_a_pass_in_which_the_compiler_never_ran_is_no_good_end(lab, unique):
-    lab.recipe("[ $(gcc -dumpversion | cut -d. -f1) = 11 ] || gcc -xc - <<< 'not C'", unique)
+    lab.recipe("[ -d /opt/lab/gcc/lib/gcc/*/11.4.0 ] || gcc -xc - <<< 'not C'", unique)
     found = lab.json("bisect", "recipe.toml", "gcc", "--versions", "11.4,13", status=125)
     assert [probe["outcome"] for probe in found["probes"]] == ["bad", "unusable"]
 

@@ -60,7 +60,8 @@ class Search:
         if prober.failure is None and bad.snapshot and bad.outcome == "bad":
             prober.follow(Failure(signature=signature(self.ctx.store, bad.snapshot)))
         found.failure = prober.failure
-        if bad.snapshot and bad.outcome == "bad" and axis.tool and why_unused(bad.snapshot, axis.tool):
+        if bad.snapshot and bad.outcome == "bad" and axis.tool and (unused := why_unused(bad.snapshot, axis.tool)):
+            found.notes.append(f"At the bad end, {unused}")
             # If it matters, it does so by its version or its libraries, and a pass need not have run it either.
             axis.tool = None
             for trial in self.trials.values():
