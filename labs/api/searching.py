@@ -77,7 +77,7 @@ class Searching(Commands):
             *(("allow-path", path) for path in call.options.get("allow_paths", ())),
             *{"source": source, "until": until, "engine": how.run.engine}.items(),
             *{"host": how.run.host, "gpus": ",".join(how.run.gpus)}.items(),
-            *{"repeat": repeat > 1 and repeat, "confirm": confirm}.items(),
+            *{"executor": executor, "repeat": repeat > 1 and repeat, "confirm": confirm}.items(),
         ]
         words = ["lab", "bisect", name]
         if chosen.name:

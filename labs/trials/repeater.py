@@ -13,17 +13,16 @@ from labs.trials.probes import Prober, Trial
 
 Standing = Literal["stands", "overturned", "too rare"]
 
-TOO_RARE = f"The failure is so rare that {MOST_RUNS} runs could not tell a pass from luck."
+TOO_RARE = "The failure shows so rarely that lab cannot tell a pass from luck. Make the step loop over the test."
 
 _TRIES, _PATIENCE_SECONDS = 10, 60
 _QUICK_BUILD_SECONDS = 2
+_MOST_MISSES = 64
 
 
 class Repeater:
     def __init__(self, prober: Prober) -> None:
         self.prober = prober
-        self.suspects_race = False
-        """Whether a compile error did not come back when its command was run alone."""
         self._is_step_enough = True
 
     def provoke(self, trial: Trial) -> None:
@@ -37,12 +36,14 @@ class Repeater:
             self.prober.ctx.observer.note(f"It passed. Trying it up to {times} more times, in case it is flaky")
             self._repeat(trial, run, step, times, until_failure=True)
 
-    def test(self, goods: Sequence[Trial], bad: Trial, everything: Collection[Trial]) -> Standing:
+    def test(
+        self, goods: Sequence[Trial], bad: Trial, everything: Collection[Trial], *, may_race: bool
+    ) -> Standing:
         """Repeat the two sides of a boundary until it stands, or one of the `goods` shows the failure."""
         prober = self.prober
         failed = prober.verdict(bad).snapshot
         assert failed and failed.failed_step
-        is_certain = is_deterministic(signature(prober.ctx.store, failed)) and not self.suspects_race
+        is_certain = is_deterministic(signature(prober.ctx.store, failed)) and not may_race
         if is_certain and not any(all(tally) for tally in self._tallies(everything).values()):
             return "stands"
         spent = 0
@@ -56,7 +57,8 @@ class Repeater:
                 if repeats is None:
                     break
                 spent += repeats.times
-                if spent > MOST_RUNS:
+                is_one_off = total(list(tallies.values())).shown == 1 and tallies[bad].missed >= _MOST_MISSES
+                if spent > MOST_RUNS or is_one_off:
                     return "too rare"
                 trial = good if repeats.side == "good" else bad
                 prober.ctx.observer.note(f"Testing for chance: {repeats.times} more of {trial.name}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 
 from msgspec import Struct
 
@@ -21,6 +22,7 @@ from labs.trials.probes import Outcome, Probe, Prober, Trial
 from labs.trials.rerun import Rerun, rerunning
 
 _MOST_COMMANDS = 4
+_MISSING = re.compile(r"No such file|file not found|cannot (?:find|open)|file truncated", re.IGNORECASE)
 
 
 class Shortcut:
@@ -33,8 +35,8 @@ class Shortcut:
         self.signature = signature(self.ctx.store, failed)
         self.command: FailedCommand | None = None
         """The one that gives the failure by itself. With None there is no shortcut."""
-        self.suggests_race = False
-        """Whether a command that failed in the build passes on the tree that the build left."""
+        self._may_race = False
+        self._has_passed = False
         if self.signature and is_build_error(self.signature) and isinstance(prober.batch.executor, LocalExecutor):
             self._choose_command()
 
@@ -45,11 +47,22 @@ class Shortcut:
             if outcomes[-1] == "bad":
                 self.command = command
                 return
-        self.suggests_race = "good" in outcomes
+        self._may_race = "good" in outcomes
+
+    @property
+    def may_race(self) -> bool:
+        """Whether the error may come from the order of a parallel build's jobs, and so only at times.
+
+        It does if the command passes on the finished tree. It may if a file is missing whatever is searched.
+        """
+        errors = self.signature.errors[:1] if self.signature else ()
+        return self._may_race or (not self._has_passed and any(_MISSING.search(e.message) for e in errors))
 
     def guess(self, trial: Trial) -> Probe:
         assert self.command
-        return Probe(trial.name, self._outcome(self.command, trial), reason="by the failing command alone")
+        outcome = self._outcome(self.command, trial)
+        self._has_passed |= outcome == "good"
+        return Probe(trial.name, outcome, reason="by the failing command alone")
 
     def _outcome(self, command: FailedCommand, trial: Trial) -> Outcome:
         store, failure = self.ctx.store, self.prober.failure

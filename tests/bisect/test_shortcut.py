@@ -54,3 +54,12 @@ def test_a_command_takes_the_other_recipes_compiler_and_flags():
     moved = adapted(command, recipe("gcc", "-O2 -g"), recipe("clang", "-O0"))
     assert moved.argv == ("clang++", "-I.", "-O0", "-c", "a.cc")
     assert adapted(command, recipe("gcc", "-Os"), recipe("gcc", "")) == command
+
+
+@pytest.mark.container
+def test_a_compile_error_that_a_race_can_cause_is_tested_for_chance(lab, unique):
+    lab.write("code/a.c", '#include "made.h"\n')
+    script = "[ $N = 2 ] || touch made.h\ntrap 'touch made.h' EXIT\n$CC -c a.c"
+    lab.recipe(script, f"[source]\npath = 'code'\n[toolchain]\ngcc = '11.4'\n{unique}")
+    found = lab.json("bisect", "recipe.toml", "env.N", "--versions", "1,2")
+    assert [probe["runs"] for probe in found["probes"]] == [5, 5]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 from labs.experiments.bisect.axis import Axis
@@ -33,7 +34,6 @@ class Search:
         self.axis, self.width = axis, setup.prober.batch.width
         self.found = Bisection(axis=axis)
         self.trials: dict[str, Trial] = {}
-        self._shortcut: Shortcut | None = None
 
     def run(self) -> Bisection:
         """Ends that are not good and bad give a result with a `problem`; a machine that stops working raises."""
@@ -111,7 +111,7 @@ class Search:
             sides = self._known(is_fix=False)
             known = {version: side and side == "old" for version, side in sides.items()}
             guessed = {version: _IS_GOOD.get(guess.outcome) for version, guess in found.guesses.items()}
-            is_guessing = self._may_guess() and all(guessed.get(v, known[v]) == known[v] for v in known)
+            is_guessing = self._shortcut.command and all(guessed.get(v, known[v]) == known[v] for v in known)
             version = next_outward(line, {**guessed, **known} if is_guessing else known)
             if version is None and is_guessing:
                 # One command can miss what an axis changes, so the farthest that it fails with is run whole.
@@ -171,7 +171,8 @@ class Search:
             self.found.problem = f"{self.axis.label(goods[0])} has the failure too, at times."
             return True
         trials = [self.trials[version] for version in goods]
-        standing = self.setup.repeater.test(trials, self.trials[bad], list(self.trials.values()))
+        everything, may_race = list(self.trials.values()), self._shortcut.may_race
+        standing = self.setup.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
         self._refresh()
         if standing == "overturned":
             self.ctx.observer.note("  That side had passed by luck. The search goes on")
@@ -180,7 +181,11 @@ class Search:
 
     def _steer(self, history: History, good: str, is_fix: bool) -> None:
         """Search with the failing command alone, and run the two sides of its answer whole."""
-        if len(history.parents) < 4 or not self._may_guess() or self._guess(good).outcome in ("bad", "unusable"):
+        if (
+            len(history.parents) < 4
+            or not self._shortcut.command
+            or self._guess(good).outcome in ("bad", "unusable")
+        ):
             return
         sides: dict[str, Side] = {"bad": "old" if is_fix else "new"}
         sides |= dict.fromkeys(("good", "other"), "new" if is_fix else "old")
@@ -193,14 +198,11 @@ class Search:
         self.ctx.observer.note("Running both sides of that whole")
         self._probe([state.last_old, state.first_new])
 
-    def _may_guess(self) -> bool:
-        if self._shortcut is None:
-            self._shortcut = Shortcut(self.prober, self.trials[self.axis.bad], self.setup.cleanup)
-            self.setup.repeater.suspects_race |= self._shortcut.suggests_race
-        return self._shortcut.command is not None
+    @functools.cached_property
+    def _shortcut(self) -> Shortcut:
+        return Shortcut(self.prober, self.trials[self.axis.bad], self.setup.cleanup)
 
     def _guess(self, version: str) -> Probe:
-        assert self._shortcut
         if version not in self.found.guesses:
             guess = self.found.guesses[version] = self._shortcut.guess(self._trial(version))
             self.ctx.observer.note(f"  {self.axis.label(version)} looks {guess.outcome}, {guess.reason}")

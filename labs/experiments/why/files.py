@@ -59,6 +59,8 @@ def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) ->
         paths = reduction.smallest(differing)
         goods = [trial_for(subset) for subset in reduction.one_less(paths)]
         # The answer about the toolchains has shown already whether the failure is steady.
-        standing = repeater.test(goods, trial_for(paths), reduction.tried) if is_flaky else "stands"
+        standing = (
+            repeater.test(goods, trial_for(paths), reduction.tried, may_race=False) if is_flaky else "stands"
+        )
         if standing != "overturned":
             return Files(paths if standing == "stands" else ())

@@ -133,7 +133,6 @@ class _Inquiry:
         while not (problem := self._fault_of_ends(*reduction.probe([(), everything]))):
             self.prober.canary = self.mixture.job(()), self.mixture.options(())
             shortcut = shortcut or Shortcut(self.prober, self._trial(everything), cleanup)
-            self.repeater.suspects_race = shortcut.suggests_race
             cause = reduction.smallest(everything, shortcut)
             pieces = reduction.smallest([p for whole in cause for p in self.mixture.pieces(whole)], shortcut)
             # These are what the answer says is free of the failure.
@@ -141,7 +140,7 @@ class _Inquiry:
             outcomes = [probe.outcome for probe in reduction.probe(claims)]
             goods = [self._trial(s) for s, said in zip(claims, outcomes, strict=True) if said in ("good", "other")]
             goods = list(dict.fromkeys(goods))
-            standing = self.repeater.test(goods, self._trial(pieces), reduction.tried)
+            standing = self.repeater.test(goods, self._trial(pieces), reduction.tried, may_race=shortcut.may_race)
             if standing == "stands":
                 found.warnings += chance_remarks(self.prober, goods, reduction.tried)
                 return pieces
