@@ -108,5 +108,8 @@ def with_objects(store: Store, job: Job, files: Iterable[StoredFile]) -> Job:
     """The job whose run, with `ObjectSwap`, uses these object files. Its sources must be stored."""
     first, *others = sorted(job.stored, key=lambda record: record.dest)
     added = [trees.TreeEntry(posixpath.basename(f.path).encode(), "file", f.sha256, f.size) for f in files]
-    tree = trees.save_tree(store, trees.overlaid(trees.load_tree(store, first.tree), _FOLDER, added))
-    return replace(job, stored=(replace(first, base=tree, tree=tree, patches=()), *others)).without_ccache()
+    base, tree = (
+        trees.save_tree(store, trees.overlaid(trees.load_tree(store, name), _FOLDER, added))
+        for name in (first.base, first.tree)
+    )
+    return replace(job, stored=(replace(first, base=base, tree=tree), *others)).without_ccache()

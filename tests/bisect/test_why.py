@@ -135,3 +135,15 @@ def test_a_bundle_serves_as_a_run_and_as_a_recipe(lab, unique):
     found = lab.json("bisect", "bug.lab", "env.N", "--versions", "1,2,3")
     assert (found["last_good"], found["untested"], found["first_bad"]) == ("1", ["2"], "3")
     assert "than expected" in lab.json("bisect", "bug.lab", "env.N", "--versions", "1,2", status=1)["answer"]
+
+
+def test_the_commit_is_a_difference_where_the_build_can_ask_git(lab, unique):
+    repo = Repo(lab.folder / "project")
+    first = repo.commit({"a": "1"})
+    head = f"[source]\npath = 'project'\ngit_metadata = true\n{unique}"
+    lab.recipe(f"grep -rq {first} .git || {FAIL}", head)
+    good = ran(lab)
+    repo.commit(message="the same files")
+    bad = ran(lab)
+    assert lab.json("why", good, bad)["cause"] == ["source"]
+    assert "git metadata" in lab.json("diff", good, bad, status=1)["source"]

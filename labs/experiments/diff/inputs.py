@@ -12,18 +12,23 @@ from labs.model.errors import LabError
 from labs.model.lock import LockedFile, LockKey
 from labs.model.recipe_file import without_defaults
 from labs.model.snapshot import Snapshot, SourceRecord
-from labs.store.home import Store
+from labs.store.home import Store, digest
 
 
 def source_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
-    """Only the files count: a step cannot tell which commit, folder or archive they came from."""
+    """Only the files count, unless `git_metadata` lets a step ask which commit they came from."""
     old, new = ({source.dest: source for source in run.sources} for run in (a, b))
     found: list[Change] = []
     for dest in {**old, **new}:
         one, other = old.get(dest), new.get(dest)
-        if (one and one.tree) != (other and other.tree):
+        if (one and (one.tree, git_words(one))) != (other and (other.tree, git_words(other))):
             found += changes(_source_facts(one), _source_facts(other))
     return tuple(found)
+
+
+def git_words(source: SourceRecord) -> str:
+    """What git answers in the work tree, in short. Empty without `git_metadata`."""
+    return f"{(source.commit or '')[:12]} ({digest(source.git)[:8]})" if source.git else ""
 
 
 def _source_facts(source: SourceRecord | None) -> dict[str, str]:
@@ -33,6 +38,7 @@ def _source_facts(source: SourceRecord | None) -> dict[str, str]:
         "commit": (source.commit or "")[:12],
         **{f"submodule {path}": commit[:12] for path, commit in source.submodules.items()},
         "patches": ", ".join(f"{patch.path} ({patch.sha256[:8]})" for patch in source.patches),
+        "git metadata": git_words(source),
         "tree": source.tree[:12],
     }
     return {f"{source.dest} {name}".strip(): value for name, value in facts.items() if value}

@@ -29,6 +29,11 @@ def diff_runs(store: Store, a: Snapshot, b: Snapshot) -> RunDiff:
     undecided = bool(one and other and not is_one_run and cannot_tell(one, other))
     alike = (is_one_run or same_failure(one, other)) if one and other and not undecided else None
     notes += [CANNOT_TELL] * undecided
+    notes += [
+        f"The run {run.id} was incremental, so files that earlier runs left may explain a difference."
+        for run in (a, b)
+        if run.incremental
+    ]
     old, new = _warnings(store, a), _warnings(store, b)
     flooded = {step for side in (old, new) for step, found in side.items() if len(found) >= MOST_KEPT}
     notes += [f"The step {step!r} has {MOST_KEPT} warnings or more, so they are not compared." for step in flooded]

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from labs.experiments.bisect.commits import submodule_place, with_submodule
+from labs.experiments.diff.inputs import git_words
 from labs.experiments.why.flags import Flag, aligned, mixed_value
 from labs.experiments.why.sides import (
     OPTIONS,
@@ -131,6 +132,14 @@ class Mixture:
                 listed = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
                 yield Difference(
                     key, ("source", dest), tree_words(good), f"{tree_words(bad)}, differing in {listed}"
+                )
+            elif git_words(good) != git_words(bad):
+                yield Difference(
+                    key, ("source", dest), *(f"git metadata {git_words(s) or 'off'}" for s in (good, bad))
+                )
+            elif good.base == bad.base and good.edited != bad.edited:  # make goes by the times of files
+                yield Difference(
+                    key, ("source", dest), *(f"{len(s.edited or ())} files edited" for s in (good, bad))
                 )
             for path in places:
                 commits = good.submodules[path][:12], bad.submodules[path][:12]
