@@ -31,6 +31,8 @@ from urllib.parse import quote, urlsplit
 import h11
 import trustme
 
+assert sys.platform == "linux"
+
 _PORTS = {"http": 80, "https": 443}
 _ADVERTISEMENT, _UPLOAD = "/info/refs?service=git-upload-pack", "/git-upload-pack"
 _LONGEST_URL = 3500  # a longer line could be mixed up with the step's own output
@@ -226,7 +228,6 @@ def _git(repository: Path, *arguments: str) -> subprocess.Popen[bytes]:
 
 def main(folder: str, port: str, ca_file: str, mode: str) -> None:
     """Returns once it listens, and goes on in the background until the step ends."""
-    assert sys.platform != "win32"
     proxy = Proxy(Path(folder), int(port), records=mode == "record")
     proxy.authority.cert_pem.write_to_path(ca_file)
     if os.fork():
