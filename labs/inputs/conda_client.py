@@ -20,6 +20,7 @@ from labs.model.lock import LockedFile
 from labs.store.context import Context
 
 _DEADLINE = 1800
+_PROXIES = ("all_proxy", "https_proxy", "http_proxy")
 _idle: dict[str, list[_Worker]] = {}
 
 
@@ -63,9 +64,21 @@ _START = "import sys; sys.path[:] = sys.argv[2:]; import runpy; runpy.run_path(s
 def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
     """Call a method of `conda_worker.Channel`. `failure` starts the message if it fails."""
     network, env = ctx.settings.network, ctx.settings.network_env()
+    relay = None
+    proxies = (
+        [network.proxy]
+        if network.proxy
+        else [text for name, text in os.environ.items() if name.lower() in _PROXIES]
+    )
+    if method in ("solve", "versions") and any(proxy.startswith("socks") for proxy in proxies):
+        from labs.inputs.socks_relay import relay_url
+
+        relay = relay_url(network)
+        env |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")
     setup = json.dumps(
         {
             "mirror": conda_mirror(ctx.settings),
+            "relay": relay,
             "cache": str(ctx.store.cache),
             "timeout": network.timeout * 4,  # rattler's is for a whole request, and an index can be large
             "attempts": network.attempts,

@@ -9,20 +9,27 @@ import asyncio
 import json
 import os
 import queue
+import re
 import sys
 import threading
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import rattler
 from rattler.exceptions import SolverError
+from rattler.networking.middleware import MirrorMiddleware, RetryMiddleware
 from rattler.package_streaming import extract
 
 
 class Channel:
-    def __init__(self, mirror: str | None, cache: str, timeout: float, attempts: int) -> None:
+    def __init__(self, mirror: str | None, relay: str | None, cache: str, timeout: float, attempts: int) -> None:
         self.channel = rattler.Channel(mirror or "conda-forge")
         client = rattler.Client.default_client(max_retries=attempts - 1, timeout=max(1, round(timeout)))
+        if relay:  # as a mirror, so that the cached index is still filed under the channel's own URL
+            base = re.sub(r"(?<=://)[^/]*@", "", str(self.channel.base_url))
+            through = MirrorMiddleware({base: [f"{relay}/{quote(base, safe='')}/"]})
+            client = rattler.Client([RetryMiddleware(attempts - 1), through], timeout=max(1, round(timeout)))
         self.gateway = rattler.Gateway(cache_dir=Path(cache, "repodata"), client=client)
 
     async def url(self) -> str:

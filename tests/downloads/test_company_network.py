@@ -1,26 +1,35 @@
 """A whole first run, from an empty store, on a company's network that is made up on loopback."""
 
+import dataclasses
+
 import httpx
 import pytest
 
 from labs.inputs.archive import debian_mirror
-from labs.inputs.conda import channel_url
+from labs.inputs.conda import channel_url, solve
+from labs.model.settings import Network, Settings
 from support.company import private_ca, socks_proxy, with_password
 from support.server import QuietHandler, serving
 
-pytestmark = [pytest.mark.container, pytest.mark.slow]
+pytestmark = pytest.mark.container
 
 
+def test_packages_are_resolved_through_a_socks_proxy(ctx):
+    with socks_proxy() as (proxy, asked):
+        ctx = dataclasses.replace(ctx, settings=Settings(network=Network(proxy=proxy)))
+        assert solve(ctx, "ninja", ["ninja"]).version_of("ninja")
+    assert asked
+
+
+@pytest.mark.slow
 def test_zfp_passes_through_a_socks_proxy(cold_lab):
     with socks_proxy() as (proxy, asked):
         cold_lab.env["ALL_PROXY"] = proxy
         assert cold_lab.json("run", "zfp")["status"] == "passed"
         assert len(set(asked)) >= 2  # the packages' and the source's
-        asked.clear()
-        cold_lab("lock", cold_lab.recipe("true", '[toolchain]\nninja = "*"'))
-        assert asked
 
 
+@pytest.mark.slow
 def test_zfp_passes_from_a_mirror_with_a_password_and_a_private_ca(cold_lab, ctx, tmp_path):
     origins, served = {"conda": channel_url(ctx), "debian": debian_mirror(ctx)}, set()
 
