@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol, TypedDict, TypeVar
 
 from labs.api.references import References
 from labs.jobs.job import Job, RunOptions
-from labs.model.errors import Cancelled
+from labs.model.errors import Cancelled, LabError
 from labs.model.settings import load_settings
 from labs.store.context import Context, Observer
 from labs.store.home import Store, default_home
@@ -129,7 +129,7 @@ class Commands:
             if ctx.store.added and not ctx.cancel.is_set():
                 from labs.store.cap import keep_under_cap
 
-                with contextlib.suppress(OSError):  # the call's own result stands, even on a full disk
+                with contextlib.suppress(OSError, LabError):  # the call's own result stands, even on a full disk
                     keep_under_cap(ctx)
         except KeyboardInterrupt:
             ctx.cancel.set()
