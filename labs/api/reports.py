@@ -1,8 +1,10 @@
-"""`lab draft`."""
+"""`lab capture` and `lab draft`."""
 
 from __future__ import annotations
 
 import os
+import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -10,6 +12,8 @@ from typing import TYPE_CHECKING, BinaryIO
 from labs.api.call import Commands, Options, StrPath
 from labs.api.files import check_replaceable, write_file
 from labs.api.results.base import Result
+from labs.api.results.capture import CaptureResult
+from labs.api.results.run import RunResult
 from labs.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -28,6 +32,25 @@ class DraftResult(Result):
 
 
 class Reports(Commands):
+    def capture(
+        self,
+        command: Sequence[str],
+        output: StrPath | None = None,
+        *,
+        force: bool = False,
+        **options: Unpack[Options],
+    ) -> CaptureResult:
+        """Run a command in the current folder, write the recipe that matches this machine, and run that."""
+        from labs.authoring.capture.capture import capture, prepare
+
+        command = shlex.split(command) if isinstance(command, str) else list(command)
+        workspace, path = prepare(command, None if output is None else Path(output))
+        check_replaceable(path, "", force)
+        with self._call(options) as call:
+            done = capture(call.ctx, command, workspace, path, call.run_options())
+            run, host_run = RunResult(call.store, done.run), RunResult(call.store, done.host_run)
+            return call.finished(CaptureResult(path, run.verdict, run, host_run, done.differences))
+
     def draft(
         self,
         report: StrPath | BinaryIO,

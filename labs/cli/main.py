@@ -32,6 +32,7 @@ COMMANDS = (
     "why",
     "reduce",
     "share",
+    "capture",
     "draft",
     "init",
     "deps",

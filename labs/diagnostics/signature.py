@@ -23,6 +23,7 @@ __all__ = [
     "is_silent",
     "may_hide",
     "output_shows",
+    "root_errors",
     "same_diagnostic",
     "same_failure",
     "signature_of",
@@ -77,7 +78,7 @@ def signature_of(
     )
     if signature.failed_tests:
         return replace(signature, tests=_how_tests_failed(log, findings, junit or {}))
-    if _causes(signature, certain=True):
+    if root_errors(signature):
         return signature
     return replace(signature, tail=ending_of(last_lines(without_passing_tests(log))))
 
@@ -86,7 +87,7 @@ def same_failure(a: Signature, b: Signature) -> bool:
     """False where there is no evidence, so a program's silent `exit 1` is not even the same as itself."""
     if (a.step, a.status) != (b.step, b.status):
         return False
-    certain, theirs = _causes(a, certain=True), _causes(b, certain=True)
+    certain, theirs = root_errors(a), root_errors(b)
     if certain or theirs:
         pairs = [(x, y) for x in certain for y in _causes(b)] + [(x, y) for x in _causes(a) for y in theirs]
         return any(_same_error(a, x, b, y) for x, y in pairs) or _is_order_alone(a, b)
@@ -123,16 +124,21 @@ def cannot_tell(a: Signature, b: Signature) -> bool:
     return not same_failure(a, b) and all(is_silent(replace(each, command=None)) for each in (a, b))
 
 
+def root_errors(sig: Signature) -> list[Diagnostic]:
+    """The errors that are known to have stopped the step, first cause first."""
+    return _causes(sig, certain=True)
+
+
 def is_build_error(sig: Signature) -> bool:
     """Whether a compiler or linker stopped the build, as it will each time that it is given the same input."""
-    causes = _causes(sig, certain=True)
+    causes = root_errors(sig)
     if sig.status != "failed" or sig.failed_tests or not causes:
         return False
     return causes[0].kind == "build" and not any(_STARVED.search(cause.message) for cause in causes)
 
 
 def is_link_error(sig: Signature) -> bool:
-    errors = [cause for cause in _causes(sig, certain=True) if cause.kind == "build"]
+    errors = [cause for cause in root_errors(sig) if cause.kind == "build"]
     return is_build_error(sig) and all(map(is_linker_error, errors))
 
 
@@ -140,7 +146,7 @@ def may_hide(found: Signature, wanted: Signature) -> bool:
     """Whether the build stopped at another error, and so may not have reached the one that is `wanted`."""
     if found.step != wanted.step or not (found.stopped_early and is_build_error(found) and is_build_error(wanted)):
         return False
-    files, others = ({cause.file for cause in _causes(sig, certain=True)} for sig in (found, wanted))
+    files, others = ({cause.file for cause in root_errors(sig)} for sig in (found, wanted))
     return not (files & others) - {None}
 
 
@@ -161,7 +167,7 @@ def headline(sig: Signature) -> str:
     """The failure in one line."""
     if sig.status in ("timeout", "out-of-memory"):
         return f"{sig.step} {'timed out' if sig.status == 'timeout' else 'ran out of memory'}"
-    causes = _causes(sig, certain=True) or _causes(sig)
+    causes = root_errors(sig) or _causes(sig)
     if sig.crashes and not causes and not sig.failed_tests:
         text = sig.crashes[0].message
     elif causes or sig.errors:

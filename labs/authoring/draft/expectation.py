@@ -18,7 +18,7 @@ _LOCAL = re.compile(r"""\S*(?:(?<![\w.+-])(?:\.*/|[A-Za-z]:[\\/])\w|<(?:temp|add
 def expected_text(report: Report, error: Diagnostic) -> str | None:
     """The longest part of the message that the report holds word for word and that names nothing local."""
     message = _ADVICE.sub("", error.message)
-    heading = report.text.split("\n")[(error.log_line or 1) - 1]
+    heading = "".join(report.text.split("\n")[(error.log_line or 1) - 1 :][:1])
     if error.kind in ("build", "script") and (in_english(heading) != heading or _is_translated(report, message)):
         # A run prints English, in which only the names will be the same.
         name = re.search(r"""['"`][^'"`]+['"`]|^[\w./+-]+(?= ?: )|-l\w+""", message)

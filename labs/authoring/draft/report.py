@@ -81,3 +81,13 @@ def read_report(source: Path | BinaryIO) -> Report:
     if not text.strip():
         raise UsageError("The report is empty.", "Give a file, or pipe the text to `lab draft -`.")
     return Report(text, read_log(text.encode()))
+
+
+def report_of_log(log: Path) -> Report:
+    """A step's log, of any length. Its text may lack the end."""
+    text = ""
+    for block in clean_blocks(log):
+        text += printable(block)
+        if len(text) > _LARGEST:
+            break
+    return Report(text, Findings())

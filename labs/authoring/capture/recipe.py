@@ -1,0 +1,154 @@
+"""Lays out the recipe of a captured command."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labs.authoring.capture.commands import options_of, script_of, variables_of
+from labs.authoring.capture.host import host_setup
+from labs.authoring.capture.tracing import Traced
+from labs.authoring.capture.workspace import Workspace
+from labs.authoring.draft.expectation import expected_text
+from labs.authoring.draft.report import Report
+from labs.authoring.libraries import Library
+from labs.authoring.projects.project import Project
+from labs.authoring.projects.reader import read_projects
+from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
+from labs.authoring.toml_writer import TomlWriter
+from labs.diagnostics.signature import root_errors
+from labs.model.errors import UsageError
+from labs.model.findings import Signature
+from labs.store.context import Context
+
+_BUILDS = re.compile(
+    r"g?make|ninja|cmake|meson|configure|autogen\.sh|autoreconf|(?:.*-)?(?:g?cc|[gc]\+\+|clang\S*)"
+)
+_CONFIGURES = re.compile(r"\bcmake (?!--build|--install|-[EP] )|\bmeson setup\b|/configure\b")
+
+
+@dataclass(frozen=True)
+class Observed:
+    command: Sequence[str]
+    workspace: Workspace
+    source: frozenset[str]
+    """The files of the source, as it was before the command."""
+    began: float
+    traced: Traced
+
+    @property
+    def inputs_not_in_source(self) -> list[str]:
+        """What the command found in the project's folder, though a run will not."""
+        used = {path: self.workspace.relative(path) for path in (*self.traced.programs, *self.traced.files)}
+        absent = {path: name for path, name in used.items() if name and name not in self.source}
+        found = (name for path, name in absent.items() if path.is_file() and path.stat().st_ctime < self.began)
+        return sorted(name for name in found if ".git" not in name.split("/") and not name.endswith(".pyc"))
+
+
+def step_name(command: Sequence[str]) -> str:
+    program, words = os.path.basename(command[0]), set(command[1:])
+    is_test = program in ("ctest", "pytest") or (program == "meson" and "test" in words)
+    return "test" if is_test or (command[0].startswith(".") and not _builds(command)) else "build"
+
+
+def recipe_text(
+    ctx: Context, seen: Observed, path: str, exclude: Sequence[str], expect: str | None, host_run: str
+) -> tuple[str, Setup]:
+    workspace, configured = seen.workspace, seen.workspace.configured
+    used = [*seen.traced.programs, *(configured.programs if configured else ())]
+    programs, files = (
+        [each for each in paths if not workspace.relative(each)] for paths in (used, seen.traced.files)
+    )
+    setup = host_setup(ctx, programs, [each for each in files if each.is_file() and not _is_temporary(each, seen)])
+    steps = _earlier_steps(seen, setup)
+    name = step_name(seen.command)
+    steps[name] = steps.pop(name, "") + script_of(workspace, seen.command, setup.differences)
+    read = (each for each in seen.traced.files if workspace.relative(each) in seen.source)
+    variables = variables_of(workspace, read, setup.differences)
+    if setup.fact("os") != "linux":
+        setup.differences.append(f"lab cannot run {setup.fact('os')}, so the recipe has Linux.")
+    setup.others["host_run"] = host_run
+
+    toml = TomlWriter()
+    toml.comment("Written by `lab capture`, from what the command used on the machine where it ran.")
+    toml.table("source")
+    toml.script("path", path)
+    toml.value("exclude", exclude, "what builds on that machine left, and lab's own files")
+    toml.table("container")
+    write_linux(toml, ctx, setup)
+    if variables:
+        toml.table("env")
+    for key, value in variables.items():
+        toml.script(key, value)
+    for key, script in steps.items():
+        toml.table("step", repeated=True)
+        toml.value("name", key)
+        toml.script("run", script)
+    if expect:
+        toml.table("expect")
+        toml.value("step", name)
+        toml.value("error", expect)
+    write_reporter(toml, setup)
+    return toml.text(), setup
+
+
+def expected_error(failure: Signature, report: Report) -> str | None:
+    """Only where a message names the failure by itself. Any other is compared with the host's run in full."""
+    errors = [error for error in root_errors(failure) if error.kind != "crash" or not error.code]
+    return expected_text(report, errors[0]) if errors else None
+
+
+def _earlier_steps(seen: Observed, setup: Setup) -> dict[str, str]:
+    """What the user did before the command, as far as it relies on that."""
+    workspace, configured, absent = seen.workspace, seen.workspace.configured, seen.inputs_not_in_source
+    try:
+        projects = read_projects(workspace.root, seen.source)
+    except UsageError:
+        projects = []
+    steps: dict[str, str] = {}
+    project = next((each for each in projects if not configured or each.system.lower() == configured.system), None)
+    is_built_first = step_name(seen.command) == "test" or not _builds(seen.command)
+    if configured and not _CONFIGURES.search(" ".join(seen.command)):
+        source, folder = (workspace.relative(each) or "." for each in (configured.source, configured.folder))
+        steps |= {"bootstrap": project.steps["bootstrap"]} if project and "bootstrap" in project.steps else {}
+        steps["configure"] = configured.command(
+            source, folder, options_of(workspace, configured.options, setup.differences)
+        )
+        steps |= {"build": configured.build_command(folder) + "\n"} if is_built_first else {}
+    elif project and (absent or not seen.traced.programs) and not configured:
+        names = ("bootstrap", "configure", *(["build"] if is_built_first else []))
+        steps = {name: project.steps[name].rstrip() + "\n" for name in names if name in project.steps}
+    if (
+        absent
+        and not steps
+        and not configured
+        and (kept := [name for name in absent if not name.endswith((".o", ".d", ".a"))])
+    ):
+        setup.differences.append(
+            f"The command used {', '.join(kept[:5])}, which git ignores or an earlier build made."
+        )
+    if project and (steps or not seen.traced.programs):
+        _add_needs(setup, project, steps)
+    return steps
+
+
+def _add_needs(setup: Setup, project: Project, steps: dict[str, str]) -> None:
+    """Those steps were not watched, so the project's files say what they need."""
+    scripts = " ".join(steps.values()).lower()
+    for name, (version, why) in project.tools.items():
+        if name != "gcc" and (name != "ninja" or "ninja" in scripts or "meson" in scripts):
+            setup.tools.setdefault(name, Fact(version, why))
+    setup.apt |= {name: why for name, why in project.apt.items() if name not in setup.tools}
+    setup.libraries += [Library(need, None, f"for {need}") for need in project.needs]
+
+
+def _builds(command: Sequence[str]) -> bool:
+    words = " ".join(command).split() if command[0] in ("sh", "bash", "env", "nice", "time") else command[:1]
+    return any(_BUILDS.fullmatch(os.path.basename(word)) for word in words)
+
+
+def _is_temporary(path: Path, seen: Observed) -> bool:
+    return path.stat().st_ctime >= seen.began

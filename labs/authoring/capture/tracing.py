@@ -1,0 +1,107 @@
+"""Running the user's command where they are, and seeing which programs and files it uses."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from labs.model.snapshot import StepResult
+from labs.model.units import parse_size
+from labs.store.context import Context
+
+LOG = "logs/01-host.log"
+_TABLE_BYTES = 8 << 19  # as in trace.c
+_STRAGGLERS_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Traced:
+    step: StepResult
+    programs: tuple[Path, ...] = ()
+    """In the order in which they first started. Empty if the command could not be watched."""
+    files: tuple[Path, ...] = ()
+
+
+def run_traced(ctx: Context, script: str, name: str, folder: Path) -> Traced:
+    """The output goes to the observer and to `LOG` in `folder`."""
+    (folder / LOG).parent.mkdir()
+    # Not in the store, whose path may hold a space, which LD_PRELOAD cannot.
+    with tempfile.TemporaryDirectory(prefix="lab-capture-") as temporary:
+        trace = Path(temporary, "trace")
+        trace.write_bytes(bytes(_TABLE_BYTES))
+        # The container's tools speak English, and the two logs are to be compared.
+        env = {**os.environ, "LANGUAGE": "en", "CTEST_OUTPUT_ON_FAILURE": "1", **_preloading(trace)}
+        step = _run(ctx, script, name, env, folder / LOG)
+        records = [os.fsdecode(record) for record in trace.read_bytes()[_TABLE_BYTES:].split(b"\0") if record]
+    programs, files = ([Path(os.path.normpath(each[1:])) for each in records if each[0] == kind] for kind in "XF")
+    return Traced(step, tuple(programs), tuple(files))
+
+
+def output_of(*command: str | Path) -> str:
+    """What one of the host's programs prints, or nothing if it is not there."""
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        env = {**os.environ, "LC_ALL": "C"}
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=env, timeout=60)
+        return os.fsdecode(done.stdout)
+    return ""
+
+
+def _preloading(trace: Path) -> dict[str, str]:
+    """Nothing where the host has no compiler for the library, or will not load it."""
+    library, compiler = trace.with_suffix(".so"), next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), "")
+    if sys.platform != "linux" or not compiler:
+        return {}
+    output_of(compiler, "-w", "-shared", "-fPIC", Path(__file__).with_name("trace.c"), "-ldl", "-o", library)
+    env = {
+        "LAB_TRACE": str(trace),
+        "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library}".strip(),
+        "ASAN_OPTIONS": f"verify_asan_link_order=0:{os.environ.get('ASAN_OPTIONS', '')}",
+    }
+    complaint = subprocess.run(["/bin/sh", "-c", ":"], env=env, capture_output=True).stderr
+    return {} if complaint else env
+
+
+def _run(ctx: Context, script: str, name: str, env: dict[str, str], log: Path) -> StepResult:
+    began, room = time.monotonic(), parse_size(ctx.settings.limits.log)
+    ctx.observer.step_started(f"{name}, on this machine")
+    # The shell stays, as a step's does, so that it reports a death by signal in the same words.
+    command = [shutil.which("bash") or "/bin/sh", "-c", f"{script}\nexit $?", "bash"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env, bufsize=0)
+
+    def copy() -> None:
+        assert process.stdout
+        with process.stdout, log.open("wb", buffering=0) as file:
+            while chunk := process.stdout.read(1 << 16):
+                file.write(chunk[: max(room - file.tell(), 0)])
+                ctx.observer.output(chunk)
+
+    copier = threading.Thread(target=copy, daemon=True)
+    copier.start()
+    try:
+        while process.poll() is None:
+            ctx.check_cancel()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
+    finally:
+        process.terminate()
+    copier.join(_STRAGGLERS_SECONDS)  # a server that the command started may hold the pipe open for ever
+    code = process.returncode if process.returncode >= 0 else 128 - process.returncode
+    result = StepResult(
+        name=name,
+        status="failed" if code else "passed",
+        exit_code=code,
+        started=0,
+        seconds=round(time.monotonic() - began, 3),
+        peak_memory=None,
+        log=LOG,
+    )
+    ctx.observer.step_finished(result)
+    return result
