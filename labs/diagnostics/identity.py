@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from labs.diagnostics.gone_past import file_name
 from labs.diagnostics.text import normalised, without_measurements
 from labs.model.findings import Diagnostic
 
@@ -138,7 +139,7 @@ def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
         return _same_wording(a, b, one, other) and _same_surroundings(a, b)
     if a.kind == b.kind == "script" and not a.code:  # configure scripts report the versions that they found
         return _VERSION.sub("", comparable(a.message)) == _VERSION.sub("", comparable(b.message))
-    in_one_file = not (a.file and b.file) or _file_name(a.file) == _file_name(b.file) or a.code is not None
+    in_one_file = not (a.file and b.file) or file_name(a.file) == file_name(b.file) or a.code is not None
     is_elsewhere = a.kind == "crash" and not in_one_file and a.scope in (None, "main")
     return _run_time_text(a) == _run_time_text(b) and _same_surroundings(a, b) and not is_elsewhere
 
@@ -169,8 +170,8 @@ def is_linker_error(diagnostic: Diagnostic) -> bool:
 def _place(diagnostic: Diagnostic) -> str | None:
     """For an error inside a library's template, the project's line that asked for it."""
     if diagnostic.origin:
-        return _file_name(diagnostic.origin)
-    return f"{_file_name(diagnostic.file)}:{diagnostic.line}" if diagnostic.file and diagnostic.line else None
+        return file_name(diagnostic.origin)
+    return f"{file_name(diagnostic.file)}:{diagnostic.line}" if diagnostic.file and diagnostic.line else None
 
 
 def _run_time_text(diagnostic: Diagnostic) -> str:
@@ -194,7 +195,7 @@ def _same_wording(a: Diagnostic, b: Diagnostic, one: _Identity, other: _Identity
 
 def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
     """A crash, or a missing semicolon, is told from another only by the code that it is about."""
-    if is_vague(a) and is_vague(b) and a.file and b.file and _file_name(a.file) != _file_name(b.file):
+    if is_vague(a) and is_vague(b) and a.file and b.file and file_name(a.file) != file_name(b.file):
         return False
     if a.excerpt and a.excerpt == b.excerpt:
         return True
@@ -203,12 +204,8 @@ def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
         # Two versions of a compiler may crash at different lines of one function.
         return _is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
     if len(scopes) < 2 and _is_internal(a) and a.file and b.file:  # the file's name is all that there is
-        return _file_name(a.file) == _file_name(b.file)
+        return file_name(a.file) == file_name(b.file)
     return len(set(scopes)) < 2
-
-
-def _file_name(path: str) -> str:
-    return re.split(r"[\\/]", path)[-1]
 
 
 def _is_internal(diagnostic: Diagnostic) -> bool:
@@ -245,7 +242,7 @@ def _of_family(family: str, parts: dict[str, str]) -> _Identity:
         return _Identity(family, (parts["file"].replace("\\", "/"),))
     if "name" not in parts:
         (subject,) = parts.values()
-        return _Identity(family, (subject if "text" in parts else _file_name(subject),))
+        return _Identity(family, (subject if "text" in parts else file_name(subject),))
     name = _bare(parts["name"])
     if family in ("undefined symbol", "duplicate symbol"):
         return _Identity(family, (name,), arguments=_arguments(parts["name"]))

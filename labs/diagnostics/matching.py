@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from labs.diagnostics.ending import PASSED
 from labs.diagnostics.formats.common import CARET, EXCERPT
+from labs.diagnostics.gone_past import Compiles
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stream import Log, without_prefixes
@@ -28,7 +29,7 @@ _NOTE = re.compile(r": +note: ")
 _CONTINUES = re.compile(r"\s|$|.*: +note: |In file included")
 
 
-def log_contains(log: Log, text: str) -> bool:
+def log_contains(log: Log, text: str, compiles: Compiles | None = None) -> bool:
     """Whether the failure in the log said `text`, whatever its quotes, colour and line wraps.
 
     Some lines hold the words of an error that has not happened, and do not count: quoted source, echoed
@@ -37,7 +38,7 @@ def log_contains(log: Log, text: str) -> bool:
     pattern = _pattern(printable(text))
     if pattern is None:
         return False
-    findings = read_log(log)
+    findings = read_log(log, compiles)
     if any(pattern.search(error.message) for error in findings.errors if error.kind in ("build", "crash")):
         return True
     aside = _Aside(text, findings)

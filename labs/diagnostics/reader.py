@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from labs.diagnostics.cursor import LONGEST_LINE, Cursor
 from labs.diagnostics.formats import FORMATS
 from labs.diagnostics.formats.common import EXCERPT
+from labs.diagnostics.gone_past import Compiles
 from labs.diagnostics.pasting import rewrapped, unjoined
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stops import Stops
@@ -44,16 +45,17 @@ _PASSES = _passes()
 _PARSERS = tuple(module.parse for module in FORMATS)
 
 
-def read_log(source: Log) -> Findings:
+def read_log(source: Log, compiles: Compiles | None = None) -> Findings:
     """The log's distinct root errors, first cause first, with its warnings, failed tests, hints and tail."""
-    findings = _read(clean_blocks(source))
+    compiles = compiles or Compiles()
+    findings = _read(clean_blocks(source), compiles)
     has_tests = findings.failed_tests or any(_TESTS_RAN.search(line) for line in findings.tail)
     if has_tests and any(error.kind != "test" for error in findings.errors):
-        return replace(_read(without_passing_tests(source)), tail=findings.tail)
+        return replace(_read(without_passing_tests(source), compiles), tail=findings.tail)
     return findings
 
 
-def _read(blocks: Iterable[str]) -> Findings:
+def _read(blocks: Iterable[str], compiles: Compiles) -> Findings:
     scanner = _Scanner()
     text = ""
     for text, start, stop, whole in _windows(blocks):
@@ -62,7 +64,7 @@ def _read(blocks: Iterable[str]) -> Findings:
         else:
             scanner.scan(text, start, stop, last=stop == len(text) - 1)
     lines = (printable(line[:LONGEST_LINE]).rstrip() for line in text.rstrip().rsplit("\n", 200)[-200:])
-    return scanner.tally.findings(tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.standings())
+    return scanner.tally.findings(tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.standings(compiles))
 
 
 def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int, bool]]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from labs.diagnostics.ending import ending_of, last_lines
+from labs.diagnostics.gone_past import Compiles
 from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic, same_place, steady
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.sections import failed_outputs, without_passing_tests
@@ -62,10 +63,10 @@ _TEST_ENDINGS = {
 
 
 def signature_of(
-    step: str, status: str, exit_code: int | None, log: Log, junit: Mapping[str, str] | None = None
+    step: str, status: str, exit_code: int | None, log: Log, junit: Mapping[str, str] | None = None, compiles: Compiles | None = None
 ) -> Signature:
     """`junit` has each failed test's message. Its names replace the log's, which may be spelled otherwise."""
-    findings = read_log(log)
+    findings = read_log(log, compiles)
     signature = Signature(
         step=step,
         status=status,

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+from labs.diagnostics.gone_past import Compiles, file_name, stem
 from labs.model.findings import Diagnostic
 
 T = TypeVar("T")
@@ -57,6 +58,8 @@ class Stops(Generic[T]):
         self._bursts: list[_Burst[T]] = []
         self._gave_up: list[tuple[int, str]] = []
         self._last_build_failed: int | None = None
+        self._files: dict[T, str] = {}
+        self._has_ninja = False
         self.is_full = False
 
     def error(self, item: T, found: Diagnostic, text: str, end: int, origin: int) -> None:
@@ -67,7 +70,8 @@ class Stops(Generic[T]):
         burst = self._bursts[-1]
         if item not in burst.items:
             burst.items.add(item)
-            burst.stems.add(_stem(found.file or ""))
+            self._files[item] = file_name(found.file or "") if found.kind == "build" else ""
+            burst.stems.add(stem(found.file or ""))
 
     def read(self, text: str, start: int, stop: int, origin: int, is_last: bool) -> None:
         """Notes where build tools gave up, once the errors in this stretch of `text` have been noted."""
@@ -78,10 +82,11 @@ class Stops(Generic[T]):
             if (found[2] != "2" or _OBJECT.search(found[1])) and len(self._gave_up) < _MOST_BURSTS:
                 self._gave_up.append((origin + text.rfind("\n", 0, found.start()), found[1]))
         if is_last:
+            self._has_ninja = "ninja: build stopped" in text[-_LOOK_BACK:]  # under one of make's targets
             for found in _BUILD_FAILED.finditer(text, max(len(text) - _LOOK_BACK, 0)):
                 self._last_build_failed = origin + found.start()
 
-    def standings(self) -> dict[T, Standing]:
+    def standings(self, compiles: Compiles) -> dict[T, Standing]:
         """An error that is not listed was not followed, and stands."""
         if self.is_full:
             return {}
@@ -93,6 +98,8 @@ class Stops(Generic[T]):
         found: dict[T, Standing] = {}
         for standing in ("passed", "doubtful", "stopped"):
             found.update((item, b.standing) for b in self._bursts if b.standing == standing for item in b.items)
+        passed = compiles.gone_past([] if self._has_ninja else [target for _, target in self._gave_up])
+        found.update((item, "passed") for item, name in self._files.items() if name in passed)
         return found
 
     def _match_make(self) -> None:
@@ -102,8 +109,8 @@ class Stops(Generic[T]):
             if earlier and earlier[-1].standing == "stopped" and position == earlier[-1].reach:
                 continue
             waiting = [burst for burst in earlier if burst.standing == "doubtful" and burst.is_build]
-            named = [burst for burst in waiting if _stem(target) in burst.stems]
-            is_explained = any(_stem(target) in burst.stems for burst in earlier if burst.standing == "stopped")
+            named = [burst for burst in waiting if stem(target) in burst.stems]
+            is_explained = any(stem(target) in burst.stems for burst in earlier if burst.standing == "stopped")
             for burst in named or (waiting[-1:] if _OBJECT.search(target) and not is_explained else []):
                 burst.standing = "stopped"
         last = self._gave_up[-1][0] if self._gave_up else -1
@@ -135,10 +142,6 @@ def _burst(found: Diagnostic, text: str, end: int, origin: int) -> _Burst[T]:
 def _is_command(line: str) -> bool:
     """Another job's progress, whose paths and flags may hold any word."""
     return bool(re.match(r"\[ *\d+[%/]", line) or re.search(r" -[A-Za-z]|\.(?:c|cc|cpp|o)\b", line))
-
-
-def _stem(path: str) -> str:
-    return re.split(r"[\\/]", path)[-1].partition(".")[0]
 
 
 def can_be_passed(found: Diagnostic) -> bool:

@@ -41,7 +41,7 @@ def comparison_text(run: Snapshot) -> str:
         return ""
     width = max((len(each.name) for each in found.differences), default=0)
     rows = [f"  {each.name:{width}}  theirs: {each.theirs}; here: {each.ours}" for each in found.differences]
-    heading = "How this run differs from the reporter's:" if rows else "This run has all that the reporter named."
+    heading = "How this run differs from the reporter's:" if rows else "This run has all that is known of theirs."
     return "\n".join([heading, *rows, "To try next:", *(f"  - {each}" for each in found.to_try)])
 
 

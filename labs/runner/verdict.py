@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labs.diagnostics.gone_past import Compiles
 from labs.model.evidence import Crash
 from labs.model.findings import Diagnostic, Signature
 from labs.model.recipe import Expect
@@ -33,7 +34,7 @@ def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
     junit = {test.name: test.message for test in snapshot.tests if test.status == "failed"}
     # Where only its JUnit results failed, they alone say how.
     log = folder / step.log if step.status != "passed" else b"" if junit else snapshot.reason.encode()
-    found = signature_of(step.name, snapshot.status, step.exit_code, log, junit)
+    found = signature_of(step.name, snapshot.status, step.exit_code, log, junit, Compiles.of(snapshot))
     source = digest([(record.dest, record.tree) for record in snapshot.sources]) if snapshot.sources else None
     compilers = [f"{name} {version}" for name, version in snapshot.tools.items() if name in _COMPILERS]
     chosen = digest(recipe.container, recipe.env.get("CC"), recipe.env.get("CXX"))
@@ -120,7 +121,7 @@ def _meets(folder: Path, snapshot: Snapshot, expect: Expect) -> bool:
     step = snapshot.failed_step
     if step is None or snapshot.status != expect.status or expect.step not in (None, step.name):
         return False
-    if expect.error and not log_contains(folder / step.log, expect.error):
+    if expect.error and not log_contains(folder / step.log, expect.error, Compiles.of(snapshot)):
         return False
     if expect.test:
         failed = [test for test in snapshot.tests if test.status == "failed"]

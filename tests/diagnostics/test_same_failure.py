@@ -207,3 +207,17 @@ def test_a_warning_can_be_the_failure():
     assert log_contains(
         b"a.c(4): error C2220: treated as an error\na.c(4): warning C4101: 'x': unused\n", "unused"
     )
+
+
+@pytest.mark.container
+@pytest.mark.parametrize(
+    "script", ["cc -c probe.c || true\ncc -c main.c", "make", "cc -c probe.c || true\ngrep -q nothing main.c"]
+)
+def test_a_probe_that_fails_without_a_word_is_not_the_failure(lab, script):
+    lab.write("p/probe.c", "#include <numa_absent.h>\n")
+    lab.write("p/main.c", "int main(void) { return typo; }\n")
+    (lab.folder / "p/Makefile").write_text("all:\n\t@cc -c probe.c || true\n\t@cc -c main.c\n")
+    head = '[source]\npath = "p"\n[toolchain]\ngcc = "13"\n[expect]\nerror = "numa_absent.h"'
+    run = lab.json("run", lab.recipe(script, head), status=1)
+    assert run["verdict"] == "different-failure"
+    assert [error["file"][-6:] for error in run["errors"]] == ["main.c"] * ("grep" not in script)

@@ -38,5 +38,6 @@ class CaptureResult(Result):
         elif self.run.status != "error" and not (host.status == self.run.status == "passed"):
             if self.verdict is None and host.status == self.run.status:
                 lines.append("Both fail with no message, so lab cannot tell whether it is the same failure.")
-            lines.append(f"Next: `lab diff {host.id} {self.run.id}` compares your build with the container's.")
+            if not self.run.to_try:
+                lines.append(f"Next: `lab diff {host.id} {self.run.id}` compares your build with the container's.")
         return "\n".join([self.run.text(), "", *lines])

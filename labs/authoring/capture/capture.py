@@ -88,7 +88,7 @@ def capture(
     files = frozenset(entry.path for entry in trees.load_tree(ctx.store, record.tree))
     with ctx.store.scratch() as logs:
         began = logs.stat().st_ctime  # by the clock that dates files, which lags the system's
-        traced = run_traced(ctx, shlex.join(command), step_name(command), logs)
+        traced = run_traced(ctx, shlex.join(command), step_name(command), logs, root)
         step = traced.step
         failure = signature_of(step.name, step.status, step.exit_code, logs / LOG) if step.exit_code else None
         expect = expected_error(failure, report_of_log(logs / LOG)) if failure else None

@@ -71,9 +71,9 @@ def options_of(workspace: Workspace, options: Iterable[str], differences: list[s
     return kept
 
 
-def variables_of(workspace: Workspace, read: Iterable[Path], differences: list[str]) -> dict[str, str]:
-    """The well-known ones, and those that are named in the project's files that the command read."""
-    named = set()
+def variables_of(workspace: Workspace, read: Iterable[Path], asked: Iterable[str], differences: list[str]) -> dict[str, str]:
+    """The well-known ones, those that its programs `asked` for, and those named in the project's files `read`."""
+    named = set(asked)
     for path in read:
         if path.is_file() and path.stat().st_size <= _MOST_READ and os.access(path, os.R_OK):
             text = path.read_text(encoding="utf-8", errors="replace")

@@ -67,7 +67,7 @@ def recipe_text(
     name = step_name(seen.command)
     steps[name] = steps.pop(name, "") + script_of(workspace, seen.command, setup.differences)
     read = (each for each in seen.traced.files if workspace.relative(each) in seen.source)
-    variables = variables_of(workspace, read, setup.differences)
+    variables = variables_of(workspace, read, seen.traced.variables, setup.differences)
     if setup.fact("os") != "linux":
         setup.differences.append(f"lab cannot run {setup.fact('os')}, so the recipe has Linux.")
     setup.others["host_run"] = host_run

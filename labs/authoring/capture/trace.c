@@ -1,5 +1,6 @@
-/* Preloaded into a captured command: notes each program that starts and each file that is opened for reading.
-   Records are a letter, a path and a NUL. They go to the file that LAB_TRACE names. */
+/* Preloaded into a captured command: notes each program that starts and each file that is opened for reading, and
+   the variables that the project's own programs ask for.
+   Records are a letter, a path or a name, and a NUL. They go to the file that LAB_TRACE names. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
@@ -21,6 +22,7 @@
 static char trace[4096];
 /* The file starts with a table of hashes that all processes share, so that each record is written once. */
 static uint64_t *seen;
+static int is_the_projects;
 
 static int is_new(const char *record) {
   uint64_t hash = 14695981039346656037ULL;
@@ -39,7 +41,7 @@ static void note(char letter, const char *path) {
   size_t used = 1;
   if (!seen || !path) return;
   record[0] = letter;
-  if (path[0] != '/' && getcwd(record + 1, sizeof record - 2)) {
+  if (letter != 'V' && path[0] != '/' && getcwd(record + 1, sizeof record - 2)) {
     used = strlen(record);
     record[used++] = '/';
   }
@@ -57,8 +59,19 @@ static void note(char letter, const char *path) {
   errno = error;
 }
 
+char *getenv(const char *name) {
+  size_t length = strlen(name);
+  char **entry;
+  for (entry = environ; entry && *entry; entry++)
+    if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') {
+      if (is_the_projects) note('V', name);
+      return *entry + length + 1;
+    }
+  return 0;
+}
+
 __attribute__((constructor)) static void start(void) {
-  const char *name = getenv("LAB_TRACE");
+  const char *name = getenv("LAB_TRACE"), *project = getenv("LAB_TRACE_PROJECT");
   char program[4096];
   int error = errno;
   long file = name && strlen(name) < sizeof trace ? syscall(SYS_openat, AT_FDCWD, name, O_RDWR) : -1;
@@ -71,6 +84,7 @@ __attribute__((constructor)) static void start(void) {
     if (length > 0) {
       program[length] = 0;
       note('X', program);
+      is_the_projects = project && strncmp(program, project, strlen(project)) == 0;
     }
   }
   errno = error;

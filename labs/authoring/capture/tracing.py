@@ -28,9 +28,11 @@ class Traced:
     programs: tuple[Path, ...] = ()
     """In the order in which they first started. Empty if the command could not be watched."""
     files: tuple[Path, ...] = ()
+    variables: tuple[str, ...] = ()
+    """Those that the programs in the project's folder asked for."""
 
 
-def run_traced(ctx: Context, script: str, name: str, folder: Path) -> Traced:
+def run_traced(ctx: Context, script: str, name: str, folder: Path, project: Path) -> Traced:
     """The output goes to the observer and to `LOG` in `folder`."""
     (folder / LOG).parent.mkdir()
     # Not in the store, whose path may hold a space, which LD_PRELOAD cannot.
@@ -39,10 +41,11 @@ def run_traced(ctx: Context, script: str, name: str, folder: Path) -> Traced:
         trace.write_bytes(bytes(_TABLE_BYTES))
         # The container's tools speak English, and the two logs are to be compared.
         env = {**os.environ, "LANGUAGE": "en", "CTEST_OUTPUT_ON_FAILURE": "1", **_preloading(trace)}
+        env["LAB_TRACE_PROJECT"] = f"{project}/"
         step = _run(ctx, script, name, env, folder / LOG)
         records = [os.fsdecode(record) for record in trace.read_bytes()[_TABLE_BYTES:].split(b"\0") if record]
     programs, files = ([Path(os.path.normpath(each[1:])) for each in records if each[0] == kind] for kind in "XF")
-    return Traced(step, tuple(programs), tuple(files))
+    return Traced(step, tuple(programs), tuple(files), tuple(each[1:] for each in records if each[0] == "V"))
 
 
 def output_of(*command: str | Path) -> str:

@@ -1,0 +1,137 @@
+"""`lab capture`, on this machine's own compiler and libraries."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from labs.authoring.capture.commands import script_of, variables_of
+from labs.authoring.capture.host import host_setup
+from labs.authoring.capture.workspace import Workspace, exclusions
+from labs.authoring.setup import write_linux
+from labs.authoring.toml_writer import TomlWriter
+from labs.model.errors import UsageError
+from labs.model.recipe_file import parse_toml
+from labs.store.home import Store
+from support.cli import Lab
+from support.needs import need
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="captures a Linux machine")
+
+# Each fails for something that Debian 12 has: its glibc, its OpenSSL or its GCC.
+FAILURES = {
+    "glibc": (
+        "#define _GNU_SOURCE\n#include <signal.h>\nstatic char stack[SIGSTKSZ];\nint main(void) { return *stack; }\n",
+        "",
+    ),
+    "openssl": ("#include <openssl/crypto.h>\nint FIPS_mode(void);\nint main(void) { return FIPS_mode(); }\n", "-lcrypto"),
+    "compiler": (
+        "#include <stdlib.h>\nint main(void) { int *p = malloc(4); free(p); return *p; }\n",
+        "-Werror=use-after-free=2",
+    ),
+}
+
+
+def project(lab, source, flags="", check=""):
+    need("cc", "make")
+    lab.write("main.c", source)
+    (lab.folder / "Makefile").write_text(f"all: app\n\t{check}\napp: main.o\n\t$(CC) main.o -o app {flags}\nCFLAGS += {flags}\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_cold"),
+    [
+        pytest.param("openssl", False, marks=pytest.mark.container),
+        *(pytest.param(name, True, marks=pytest.mark.slow) for name in FAILURES),
+    ],
+)
+def test_a_failure_goes_from_this_machine_to_a_bundle(lab, tmp_path_factory, name, is_cold):
+    project(lab, *FAILURES[name])
+    done = capture(lab, "make")
+    assert done["verdict"] == "reproduced"
+    assert ("libssl-dev" in done["run"]["recipe"]["container"].get("apt", ())) == (name == "openssl")
+    assert done["host_run"]["engine"] == "host" and "Not hermetic" in done["host_run"]["notes"][0]
+    assert lab.json("diff", done["host_run"]["id"], done["run"]["id"], status=None)["same_failure"]
+    # The host's build has left its objects in the folder, and the recipe still means the same source.
+    assert lab.json("run", "bug.toml")["sources"] == done["run"]["sources"]
+
+    lab("share", done["run"]["id"], "-o", "bug.lab")
+    assert (lab.folder / "bug.lab").stat().st_size < 2**20
+    theirs = Lab(tmp_path_factory.mktemp("home") if is_cold else lab.home, tmp_path_factory.mktemp("elsewhere"))
+    assert theirs.json("run", lab.folder / "bug.lab")["verdict"] == "reproduced"
+
+
+def capture(lab, *command, **options):
+    return json.loads(lab("capture", "--force", "--json", "--", *command, **options).stdout)
+
+
+@pytest.mark.container
+def test_a_crash_that_needs_a_variable_and_an_earlier_build(lab):
+    project(lab, '#include <stdlib.h>\nint main(void) { if (getenv("MODE")) *(volatile int *)0 = 1; }\n')
+    assert capture(lab, "make")["verdict"] is None
+    done = capture(lab, "./app", env={"MODE": "fast", "UNRELATED": "1"})
+    assert (done["verdict"], done["run"]["recipe"]["env"]) == ("reproduced", {"MODE": "fast"})
+    assert [step["name"] for step in done["run"]["steps"]] == ["build", "test"]
+
+
+@pytest.mark.container
+def test_another_distribution_gets_the_nearest(ctx, warm_home, monkeypatch):
+    need("cc", "pkg-config")
+    monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"ID": "fedora", "VERSION_ID": "37"})
+    ctx = replace(ctx, store=Store(warm_home))
+    files = [Path("/usr/include/stdio.h"), Path("/usr/include/openssl/ssl.h")]
+    setup, toml = host_setup(ctx, [Path("/usr/bin/cc")], files), TomlWriter()
+    toml.table("container")
+    write_linux(toml, ctx, setup)
+    ctx.store.close()
+    recipe = parse_toml(toml.text(), "capture")
+    assert recipe["container"] == {"distro": "debian:12", "apt": ["libssl-dev"]}
+    assert recipe["toolchain"]["gcc"].startswith("12.")
+    assert "in the place of fedora:37" in " ".join(setup.differences)
+
+
+def test_nothing_runs_if_the_recipe_would_be_replaced(cold_lab):
+    cold_lab.write("bug.toml", "mine")
+    assert "--force" in cold_lab("capture", "--", "touch", "ran", status=2).stderr
+    assert "no program" in cold_lab("capture", "-o", "new.toml", "--", "no-such-program", status=2).stderr
+    assert sorted(os.listdir(cold_lab.folder)) == ["bug.toml"]
+
+
+def test_the_home_folder_is_no_project(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(UsageError, match="would be taken"):
+        Workspace.around(tmp_path, ["make"])
+
+
+def test_only_variables_that_bear_on_the_build_are_taken(tmp_path, monkeypatch):
+    (tmp_path / "Makefile").write_text("all:\n\techo $(WIDE) $(HOME) $(API_TOKEN)\n")
+    given = {"WIDE": "1", "OTHER": "1", "API_TOKEN": "x8Kq2LmZ91pQ", "CC": "ccache /opt/gcc/bin/gcc-13"}
+    monkeypatch.setattr(os, "environ", {**given, "HOME": "/home/x", "CFLAGS": f"-O2 -I/opt/x -I{tmp_path}/inc"})
+    differences = []
+    found = variables_of(Workspace(tmp_path, tmp_path, None), [tmp_path / "Makefile"], (), differences)
+    assert found == {"CC": "gcc", "CFLAGS": "-O2 -I/src/inc", "WIDE": "1"}
+    assert [each.split()[0] for each in differences] == ["$API_TOKEN", "$CFLAGS"]
+
+
+def test_a_build_folder_beside_the_source_moves_into_it(tmp_path):
+    source, build = tmp_path / "ring", tmp_path / "out"
+    for folder in (source, build):
+        folder.mkdir()
+    (source / "CMakeLists.txt").write_text('option(FAST "" ON)\noption(WIDE "" OFF)\n')
+    (build / "CMakeCache.txt").write_text(
+        f"CMAKE_HOME_DIRECTORY:INTERNAL={source}\nCMAKE_GENERATOR:INTERNAL=Ninja\nFAST:BOOL=ON\nWIDE:BOOL=ON\n"
+    )
+    workspace = Workspace.around(source, ["ninja", "-C", "../out"])
+    assert (workspace.root, workspace.configured.options) == (source, ["-GNinja", "-DWIDE=ON"])
+    assert script_of(workspace, ["ninja", "-C", "../out", "a b"], []) == "ninja -C /src/build-lab 'a b'"
+
+
+def test_exclusions_cover_nothing_that_is_kept():
+    assert exclusions({"a.o", "lib/b.o", "out/x/y", "a[1]"}, {"lib/b.c"}) == ["*.o", "a[[]1]", "out"]
+    assert exclusions({"a.o"}, {"blob.o"}) == ["a.o"]
