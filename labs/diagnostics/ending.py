@@ -31,6 +31,7 @@ PASSED = re.compile(
     r"(?:ok|OK|[Pp]ass(?:ed)?|PASS(?:ED)?|[Ss]kipped)\W*(?:[\d.]+ ?m?s(?:ec)?\W*)?$"
 )
 _MAKE_GAVE_UP = re.compile(r"\S*make(?:\[\d+\])?: \*\*\* \[(?:\S+:\d+: )?(.*)")
+_SHELL_SAYS = re.compile(r"^(?:\S*/)?(?:\d+\.sh|bash): line \d+: +(?:\d+ )?")
 # How a runner marks a test as failed.
 _MARKED = re.compile(
     r"(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\s*(?:not ok\b|[✗✘])|(?:\.\.\.|:)\s*(?i:fail(?:ed)?)\W*$"
@@ -74,7 +75,7 @@ def ending_of(lines: Sequence[str]) -> tuple[str, ...]:
         if gave_up := _MAKE_GAVE_UP.match(line):
             target = target or [f"make: [{comparable(gave_up[1])}"]
         elif not (_NOISE.match(line) or EXCERPT.match(line) or CARET.match(after) or PASSED.match(line)):
-            said.append(line.strip())
+            said.append(_SHELL_SAYS.sub("", line.strip()))
     telling = [index for index, line in enumerate(said) if _is_telling(line)]
     if not telling:
         return (*target, *(_background(line) for line in said[-_LAST_LINES:]))

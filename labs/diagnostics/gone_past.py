@@ -39,10 +39,18 @@ class Compiles:
         everything = {name for names in self.failed for name in names}
         if not self.line or _PASSES_ON.search(self.line):
             return set()
-        if _COMPILES.search(self.line) and self.failed and "&" not in self.line.replace("&&", "").replace(">&", ""):
+        if (
+            _COMPILES.search(self.line)
+            and self.failed
+            and "&" not in self.line.replace("&&", "").replace(">&", "")
+        ):
             return everything - self.failed[-1]
         others = self.script.replace(self.line, "")
-        excused = {name for name in everything if re.search(rf"(?m)^ *if .*{re.escape(name)}|{re.escape(name)}.*\|\|", others)}
+        excused = {
+            name
+            for name in everything
+            if re.search(rf"(?m)^ *if .*{re.escape(name)}|{re.escape(name)}.*\|\|", others)
+        }
         if not targets:
             return excused
         # make gave up once for each compile that mattered.

@@ -64,7 +64,9 @@ def _read(blocks: Iterable[str], compiles: Compiles) -> Findings:
         else:
             scanner.scan(text, start, stop, last=stop == len(text) - 1)
     lines = (printable(line[:LONGEST_LINE]).rstrip() for line in text.rstrip().rsplit("\n", 200)[-200:])
-    return scanner.tally.findings(tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.standings(compiles))
+    return scanner.tally.findings(
+        tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.standings(compiles)
+    )
 
 
 def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int, bool]]:

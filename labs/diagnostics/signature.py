@@ -63,7 +63,12 @@ _TEST_ENDINGS = {
 
 
 def signature_of(
-    step: str, status: str, exit_code: int | None, log: Log, junit: Mapping[str, str] | None = None, compiles: Compiles | None = None
+    step: str,
+    status: str,
+    exit_code: int | None,
+    log: Log,
+    junit: Mapping[str, str] | None = None,
+    compiles: Compiles | None = None,
 ) -> Signature:
     """`junit` has each failed test's message. Its names replace the log's, which may be spelled otherwise."""
     findings = read_log(log, compiles)

@@ -48,9 +48,10 @@ def findings_of(store: Store, snapshot: Snapshot, base: Path | None = None) -> F
     step = snapshot.failed_step
     if step is None:
         return None
+    from labs.diagnostics.gone_past import Compiles
     from labs.diagnostics.reader import read_log
 
-    findings = read_log(log_path(store, snapshot, step))
+    findings = read_log(log_path(store, snapshot, step), Compiles.of(snapshot))
     places = RunPlaces(store, snapshot, base)
     return msgspec.structs.replace(
         findings,

@@ -48,10 +48,11 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         snapshot = replace(snapshot, notes=(*snapshot.notes, *filter(None, unused)))
     if step := snapshot.failed_step:
         from labs.dependencies.advice import missing_dependencies
+        from labs.diagnostics.gone_past import Compiles
         from labs.diagnostics.reader import read_log
         from labs.platforms.linux.gaps import gap_behind
 
-        findings = read_log(logs / step.log)
+        findings = read_log(logs / step.log, Compiles.of(snapshot))
         gap = attempt.provisioned and gap_behind(job.recipe, attempt.provisioned.plan, findings)
         missing = missing_dependencies(ctx, snapshot, logs / step.log, work / "src")
         hints = (

@@ -27,10 +27,14 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="captures a Linu
 # Each fails for something that Debian 12 has: its glibc, its OpenSSL or its GCC.
 FAILURES = {
     "glibc": (
-        "#define _GNU_SOURCE\n#include <signal.h>\nstatic char stack[SIGSTKSZ];\nint main(void) { return *stack; }\n",
+        "#define _GNU_SOURCE\n#include <signal.h>\nstatic char stack[SIGSTKSZ];\n"
+        "int main(void) { return *stack; }\n",
         "",
     ),
-    "openssl": ("#include <openssl/crypto.h>\nint FIPS_mode(void);\nint main(void) { return FIPS_mode(); }\n", "-lcrypto"),
+    "openssl": (
+        "#include <openssl/crypto.h>\nint FIPS_mode(void);\nint main(void) { return FIPS_mode(); }\n",
+        "-lcrypto",
+    ),
     "compiler": (
         "#include <stdlib.h>\nint main(void) { int *p = malloc(4); free(p); return *p; }\n",
         "-Werror=use-after-free=2",
@@ -39,9 +43,12 @@ FAILURES = {
 
 
 def project(lab, source, flags="", check=""):
-    need("cc", "make")
+    need("cc")
+    need("make")
     lab.write("main.c", source)
-    (lab.folder / "Makefile").write_text(f"all: app\n\t{check}\napp: main.o\n\t$(CC) main.o -o app {flags}\nCFLAGS += {flags}\n")
+    (lab.folder / "Makefile").write_text(
+        f"all: app\n\t{check}\napp: main.o\n\t$(CC) main.o -o app {flags}\nCFLAGS += {flags}\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,7 +89,7 @@ def test_a_crash_that_needs_a_variable_and_an_earlier_build(lab):
 
 @pytest.mark.container
 def test_another_distribution_gets_the_nearest(ctx, warm_home, monkeypatch):
-    need("cc", "pkg-config")
+    need("pkg-config")
     monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"ID": "fedora", "VERSION_ID": "37"})
     ctx = replace(ctx, store=Store(warm_home))
     files = [Path("/usr/include/stdio.h"), Path("/usr/include/openssl/ssl.h")]

@@ -29,7 +29,7 @@ _READS_VARIABLE = re.compile(
     re.MULTILINE,
 )
 _COMPILER = re.compile(
-    r"(?P<before>^|[= ])(?:\S*/)?(?:\w+-linux-\w+-)?"
+    r"(?P<before>^|[= ])(?:[^\s=]*/)?(?:\w+-linux-\w+-)?"
     r"(?P<name>gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?|gfortran)(?:-[\d.]+)?(?= |$)"
 )
 _OF_THE_HOST = re.compile(rf"(?:^|[=:, ]|-[ILB])/(?!{SOURCE_DIR[1:]}\b|usr/(?!local)|bin/|tmp\b|dev/)\w")
@@ -38,7 +38,7 @@ _MOST_READ = 2**20
 
 def portable(workspace: Workspace, word: str) -> str:
     """With the container's paths, and its compilers by their plain names."""
-    word = re.sub(r"\b(?:\S*/)?s?ccache ", "", workspace.translated(word))
+    word = re.sub(r"(?<![^= ])(?:[^\s=]*/)?s?ccache ", "", workspace.translated(word))
     is_choice = re.match(r"(?:-D)?\w*(?:CC|CXX|FC|COMPILER)(?::\w+)?=", word)
     return _COMPILER.sub(r"\g<before>\g<name>", word) if is_choice else word
 
@@ -71,7 +71,9 @@ def options_of(workspace: Workspace, options: Iterable[str], differences: list[s
     return kept
 
 
-def variables_of(workspace: Workspace, read: Iterable[Path], asked: Iterable[str], differences: list[str]) -> dict[str, str]:
+def variables_of(
+    workspace: Workspace, read: Iterable[Path], asked: Iterable[str], differences: list[str]
+) -> dict[str, str]:
     """The well-known ones, those that its programs `asked` for, and those named in the project's files `read`."""
     named = set(asked)
     for path in read:

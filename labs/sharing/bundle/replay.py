@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labs.diagnostics.gone_past import Compiles
 from labs.diagnostics.reader import read_log
 from labs.inputs.download import download_path
 from labs.inputs.patches import patched
@@ -47,7 +48,7 @@ def sender_run(store: Store, bundle: Bundle) -> Snapshot:
     os.utime(folder)
     run = replace(run, sources=tuple(_with_own_tree(store, bundle, record) for record in run.sources))
     if step := run.failed_step:
-        findings = read_log(folder / step.log)
+        findings = read_log(folder / step.log, Compiles.of(run))
         run = replace(run, errors=findings.errors, hints=findings.hints)
     return replace(run, verdict=judge(folder, run, run.recipe.expect))
 
