@@ -66,10 +66,7 @@ class Locking(Commands):
             if record:
                 pinned = [replace(job, lock=locked.lock) for job in variants]
                 recorded = record_jobs(call.ctx, pinned, call.run_options(), afresh=update is True)
-                others = {
-                    key: entry for key, entry in locked.lock.entries.items() if key not in base.lock.recorded
-                }
-                lock = replace(locked.lock, entries={**others, **recorded.lock.entries})
+                lock = locked.lock.without_recorded.adding(recorded.lock.entries)
                 locked = Locked(lock, {**locked.unresolved, **recorded.unresolved})
         lock_path = path.resolve().with_suffix(".lock")
         if locked.lock != base.lock:

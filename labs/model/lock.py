@@ -119,6 +119,11 @@ class Lock(Table, frozen=True, kw_only=True):
         """The entries for what the steps fetch."""
         return {key: entry for key, entry in self.entries.items() if LockKey.parse(key).is_recorded}
 
+    @property
+    def without_recorded(self) -> Lock:
+        kept = {key: entry for key, entry in self.entries.items() if not LockKey.parse(key).is_recorded}
+        return Lock(format=self.format, entries=kept)
+
     def adding(self, entries: Mapping[str, Entry]) -> Lock:
         return Lock(format=self.format, entries={**self.entries, **entries})
 

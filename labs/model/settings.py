@@ -112,7 +112,13 @@ class Settings(Table, frozen=True, kw_only=True):
     slurm: Slurm = Slurm()
 
     def mirrored(self, url: str) -> str:
-        start = max((start for start in self.mirrors.urls if url.startswith(start)), key=len, default=None)
+        # A start that ends in a host must match all of it, or what follows could make the mirror another server.
+        origin = re.match(r"(\w+://[^/?#]*)?", url)
+        starts = (start for start in self.mirrors.urls if url.startswith(start))
+        whole = (
+            start for start in starts if start.endswith("/") or len(start) >= len(origin[0] if origin else "")
+        )
+        start = max(whole, key=len, default=None)
         return url if start is None else self.mirrors.urls[start] + url[len(start) :]
 
     def names(self, url: str) -> bool:

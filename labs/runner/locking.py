@@ -80,14 +80,11 @@ def record_jobs(ctx: Context, jobs: Sequence[Job], options: RunOptions, *, afres
     found: dict[str, Entry] = {}
     unresolved = {}
     for job in jobs:
-        entries = {
-            key: entry for key, entry in job.lock.entries.items() if not (afresh and key in job.lock.recorded)
-        }
-        run = run_recording(ctx, replace(job, lock=replace(job.lock, entries=entries), lock_path=None), options)
+        lock = job.lock.without_recorded if afresh else job.lock
+        run = run_recording(ctx, replace(job, lock=lock, lock_path=None), options)
         ctx.check_cancel()
-        found |= {
-            key: entry for key, entry in run.lock.entries.items() if key not in entries or key in run.lock.recorded
-        }
+        found |= {key: entry for key, entry in run.lock.entries.items() if key not in lock.entries}
+        found |= run.lock.recorded
         # Tests that fail are often what the recipe is for, and no download comes after them.
         is_through = run.failed_step and len(run.steps) == len(job.recipe.steps) > 1
         if run.status == "error":

@@ -214,3 +214,18 @@ def test_pips_pages_name_neither_the_machines_mirror_nor_its_password(ctx, tmp_p
         page = record_file(ctx, f"{python_index.default_index()}/six/")[1]
         assert b'<a href="six-1.whl" data-requires-python="&gt;=3">' in page
         assert record_file(ctx, f"{python_index.default_index()}/six/six-1.whl")[1].read_text() == "wheel"
+
+
+def test_a_mirror_of_one_host_does_not_serve_a_longer_name():
+    settings = Settings(mirrors=Mirrors(urls={"https://a.invalid": "https://me:hunter2@mirror.invalid"}))
+    assert settings.mirrored("https://a.invalid/f") == "https://me:hunter2@mirror.invalid/f"
+    assert settings.mirrored("https://a.invalid.other.invalid/f") == "https://a.invalid.other.invalid/f"
+
+
+def test_a_repository_on_disk_is_read_only_as_a_mirror_of_the_settings(ctx, tmp_path):
+    commit = Repo(tmp_path / "r").commit()
+    with pytest.raises(LabError):
+        record_clone(ctx, (tmp_path / "r").as_uri())
+    settings = Settings(mirrors=Mirrors(urls={"https://example.invalid/": f"{tmp_path.as_uri()}/"}))
+    entry = record_clone(dataclasses.replace(ctx, settings=settings), "https://example.invalid/r")
+    assert (entry.head, entry.refs) == ("refs/heads/main", {"refs/heads/main": commit})

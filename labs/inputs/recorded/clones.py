@@ -126,6 +126,9 @@ def _reached(ctx: Context, url: str) -> Iterator[Repository]:
     if ".." in re.split(r"[/\\;]", unquote(url)):
         raise LabError("its path has a '..'")
     rule, start = AddressRule(ctx.settings), ctx.settings.mirrored(url)
+    if start != url and not start.startswith(("http://", "https://")):  # the user's own mirror, on disk or by ssh
+        yield Repository(ctx, _mirror(ctx, url).folder, url, (start, {}))
+        return
     try:
         with client(ctx.settings.network, rule).stream("GET", start + _ADVERTISEMENT) as reply:
             end = reply.url if reply.history else httpx.URL(start + _ADVERTISEMENT)

@@ -48,8 +48,8 @@ class Downloads(RunExtension, frozen=True, kw_only=True):
     ctx: Context | None = None
 
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> Downloads:
-        for key in job.lock.recorded:
-            locker.carry(key)
+        locker.carry("download ")
+        locker.carry("clone ")
         return replace(self, proxy=lock_proxy(ctx, job, locker), job=job, ctx=ctx)
 
     def fetch(self, ctx: Context) -> None:
