@@ -11,8 +11,7 @@ from pathlib import Path
 from labs.model.errors import LabError
 from labs.store import inventory, objects, runs, trees
 from labs.store.home import Store
-from labs.store.inventory import Item, Usage
-from labs.store.inventory import live_pins as live_pins
+from labs.store.inventory import Item, Usage, live_pins
 
 
 @dataclass(frozen=True, kw_only=True)
