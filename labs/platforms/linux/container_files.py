@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import posixpath
-from pathlib import Path
 
 from labs.model.plan import FILES_DIR, Plan
 
@@ -13,7 +12,8 @@ _MOST_LINKS = 40
 
 class ContainerFiles:
     def __init__(self, plan: Plan) -> None:
-        self._mounts = sorted(plan.all_layers, key=lambda layer: -len(layer.mount_point))
+        mounts = ((f"{layer.mount_point.rstrip('/')}/", str(layer.path)) for layer in plan.all_layers)
+        self._mounts = sorted(mounts, reverse=True)  # so that each comes before the one that it is in
         self._scripts = {f"{FILES_DIR}/{name}" for name in plan.files}
         self._links = {f"{FILES_DIR}/{name}": target for name, target in plan.links.items()}
 
@@ -22,13 +22,15 @@ class ContainerFiles:
         own = [
             posixpath.basename(path) for path in (*self._scripts, *self._links) if posixpath.dirname(path) == real
         ]
-        return own or (os.listdir(self._on_host(real)) if self._on_host(real).is_dir() else [])
+        return own or (os.listdir(self._on_host(real)) if os.path.isdir(self._on_host(real)) else [])
 
     def program(self, path: str) -> str | None:
         """The path with its links followed, if a program is there."""
         real = self.resolve(path)
         file = self._on_host(real)
-        is_program = real in self._scripts or (file.is_file() and (os.name == "nt" or os.access(file, os.X_OK)))
+        is_program = real in self._scripts or (
+            os.path.isfile(file) and (os.name == "nt" or os.access(file, os.X_OK))
+        )
         return real if is_program else None
 
     def resolve(self, path: str) -> str:
@@ -36,7 +38,7 @@ class ContainerFiles:
         while pending:
             here = posixpath.normpath(posixpath.join(found, pending.pop(0)))
             file = self._on_host(here)
-            if here not in self._links and not file.is_symlink():
+            if here not in self._links and not os.path.islink(file):
                 found = here
                 continue
             target, links = self._links.get(here) or os.readlink(file).replace(os.sep, "/"), links + 1
@@ -45,6 +47,6 @@ class ContainerFiles:
             found, pending = "/" if target.startswith("/") else found, [*target.split("/"), *pending]
         return found
 
-    def _on_host(self, path: str) -> Path:
-        layer = next(layer for layer in self._mounts if f"{path}/".startswith(f"{layer.mount_point.rstrip('/')}/"))
-        return layer.path / path[len(layer.mount_point) :].lstrip("/")
+    def _on_host(self, path: str) -> str:
+        at, tree = next(mount for mount in self._mounts if f"{path}/".startswith(mount[0]))
+        return f"{tree}/{path[len(at) :]}"
