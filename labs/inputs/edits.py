@@ -25,12 +25,12 @@ def edits_in(
 ) -> dict[str, int]:
     """The edited files among those read from `top`/`subdir`, each with its place in the order of editing."""
     folder, changed = top / subdir, _uncommitted(top, repositories)
-    if changed is None:
-        # Only their times can tell, and only make would care.
+    names = {os.fsencode(posixpath.relpath(path, subdir) if subdir else path) for path in changed or () if path}
+    if changed is None or all(entry.name in names for entry in entries):
+        # With no commit that holds any of them, only their times can tell, and only make would care.
         has_makefile = any(entry.name.endswith(_MAKEFILES) for entry in entries)
         found = _written_since_arrival(_stats(folder, (entry.path for entry in entries))) if has_makefile else {}
     else:
-        names = {os.fsencode(posixpath.relpath(path, subdir) if subdir else path) for path in changed if path}
         found = _stats(folder, (entry.path for entry in entries if entry.name in names))
     places = {time: place for place, time in enumerate(sorted({one.st_mtime_ns for one in found.values()}), 1)}
     return {path: places[found[path].st_mtime_ns] for path in sorted(found) if path.isprintable()}

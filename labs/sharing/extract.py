@@ -36,6 +36,11 @@ def extract_run(store: Store, snapshot: Snapshot, folder: Path) -> None:
         (folder / name).mkdir(parents=True)
         newer = newer_files(store, snapshot.sources) if name == "source" else {}
         trees.materialise(store, entries, folder / name, newer)
+    if snapshot.crash_files:
+        (folder / "crash").mkdir()
+        files = {file.path: file for file in snapshot.crash_files}.values()
+        entries = [trees.TreeEntry(file.path.encode(), "file", file.sha256, file.size) for file in files]
+        trees.materialise(store, entries, folder / "crash")
     (folder / "logs").mkdir()
     for step in snapshot.steps:
         shutil.copyfile(log_path(store, snapshot, step), folder / step.log)

@@ -5,7 +5,7 @@ import pytest
 from labs.runner.no_tests import found_no_test
 from labs.runner.reopen import rerun
 from labs.runner.tool_use import why_unused
-from labs.store import objects, runs
+from labs.store import runs
 from labs.store.home import Store
 
 HEAD = "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\n"
@@ -61,7 +61,7 @@ def test_a_failed_command_can_be_run_again_in_the_tree_that_was_left(lab):
 @pytest.mark.container
 def test_a_compiler_that_never_ran_is_known(lab):
     assert "no step ran it" in why_unused(snapshot_of(lab, "command -v gcc", status=0), "gcc")
-    for script in ("touch a.c; make a.o", "touch a.c; /opt/lab/gcc/bin/gcc -c a.c"):
+    for script in ("touch a.c; ulimit -n 32; make a.o", "touch a.c; /opt/lab/gcc/bin/gcc -c a.c"):
         assert why_unused(snapshot_of(lab, script, status=0), "gcc") is None
 
 
@@ -95,7 +95,8 @@ def test_what_gcc_writes_when_it_crashes_is_kept(lab):
     lab.write("p/plug.c", plugin)
     run = snapshot_of(lab, "gcc -shared -fPIC plug.c -o plug.so; gcc -fplugin=./plug.so -c a.c")
     [file] = run.crash_files
-    assert b"kept = (1 << 30)" in objects.read_object(Store(lab.home), file.sha256)
+    lab("show", run.id, "--extract", "copy")
+    assert b"kept = (1 << 30)" in (lab.folder / "copy/crash" / file.path).read_bytes()
 
 
 @pytest.mark.container

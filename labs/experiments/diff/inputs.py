@@ -12,6 +12,7 @@ from labs.model.errors import LabError
 from labs.model.lock import LockedFile, LockKey
 from labs.model.recipe_file import without_defaults
 from labs.model.snapshot import Snapshot, SourceRecord
+from labs.platforms.linux.shims import SHIM_DIR
 from labs.store.home import Store, digest
 
 
@@ -109,7 +110,16 @@ def settings_of(run: Snapshot) -> dict[str, str]:
 
 def environment_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
     """A run that never reached its container knows only its recipe's variables."""
-    return changes(a.env, b.env) if a.env and b.env else changes(a.recipe.env, b.recipe.env)
+    return changes(_variables(a), _variables(b)) if a.env and b.env else changes(a.recipe.env, b.recipe.env)
+
+
+def _variables(run: Snapshot) -> dict[str, str]:
+    """Without lab's means of watching and caching, which change no result and which older runs lack."""
+    return {
+        name: value.replace(f"{SHIM_DIR}:", "")
+        for name, value in run.env.items()
+        if name in run.recipe.env or not name.startswith(("CCACHE_", "CTEST_OUTPUT_ON_FAILURE"))
+    }
 
 
 def command_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:

@@ -25,8 +25,8 @@ _READ_BY_COMPILERS = (
     "COMPILER_PATH GCC_EXEC_PREFIX"
 )
 
-# It forks nothing but the program, as a build may call it thousands of times. Make hands its job server down
-# on the low file descriptors. Bash's own report of a child's death by signal is kept out of the log.
+# It forks nothing but the program, as a build may call it thousands of times. Bash's own report of a child's
+# death by signal is kept out of the log.
 _WATCH = f"""\
 _kind=run
 case " $* " in
@@ -48,7 +48,7 @@ if [[ " $* " == *"=native "* ]]; then
 elif [[ -f {FILES_DIR}/{LAUNCHER_FILE} ]]; then
   . {FILES_DIR}/{LAUNCHER_FILE}
 fi
-{{ $_launcher "$_program" "$@" 2>&219 219>&- && exit; _status=$?; }} 219>&2 2>/dev/null
+{{ $_launcher "$_program" "$@" 2>&$_errors {{_errors}}>&- && exit; _status=$?; }} {{_errors}}>&2 2>/dev/null
 {{
   _record=failed.$$.$RANDOM _settings=()
   for _variable in {_READ_BY_COMPILERS}; do

@@ -63,7 +63,7 @@ def stopping_at_failures(text: str) -> str:
     # A function that is handed to another shell would not find the prelude's there.
     exports_functions = re.search(r"\b(?:export|declare|typeset) +-\w*f|\bset +-\w*a|allexport", text)
     statements = [one for one in script.statements if not (exports_functions and one.is_in_function)]
-    insertions = []
+    insertions: list[tuple[int, str]] = []
     for statement in statements:
         insertions += _checks(statement, lambda at: bisect.bisect_left(breaks, at) + 1)
         insertions += _noted_exits(statement)

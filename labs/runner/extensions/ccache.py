@@ -12,12 +12,14 @@ from labs.jobs.job import Job, RunExtension
 from labs.model.lock import Entry
 from labs.model.plan import CACHE_DIR, FILES_DIR, TOOLS_DIR, Layer, Plan
 from labs.model.platform import LINUX, host_platform
+from labs.platforms.linux.container_files import ContainerFiles
 from labs.platforms.linux.shims import LAUNCHER_FILE
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.tools.layer_edit import hide_dependencies
 
 _MOUNT_POINT = f"{TOOLS_DIR}/compiler-cache"
+_LOADER = "/lib64/ld-linux-x86-64.so.2"
 # Assembler files are not preprocessed, and -P hides which files were read.
 _LAUNCH = f"""\
 case " $* " in
@@ -36,8 +38,8 @@ while (($#)); do
   if [[ $1 == -o ]]; then exec >"$2"; shift; else command+=("$1"); fi
   shift
 done
-exec 219>&1
-"${command[@]}" | tee /dev/fd/219 |
+exec 9>&1
+"${command[@]}" | tee /dev/fd/9 |
   LC_ALL=C sed -n -e '/\.include[ \t]*\\"/q1' -e '/^# 1 "/!d' -e '/^# 1 "\(<\|\/usr\/\|\/opt\/lab\/[^p]\)/d' \
     -e 's/^# 1 "\(.*[^/]\)".*/\1/p' | xargs -r -d '\n' sha256sum -- >&2
 """
@@ -72,6 +74,10 @@ class CompilerCache(RunExtension, frozen=True, kw_only=True):
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
         """The shims hand each compile to ccache."""
+        platform = job.recipe.platform
+        is_runnable = ContainerFiles(plan).program(_LOADER) if platform == LINUX else platform == host_platform()
+        if not is_runnable:  # on an emulated processor, or without glibc
+            return plan
         # A step can write anything to the cache, so no two recipes share one.
         owner = (os.fsencode(job.folder), job.name.partition(":")[0]) if job.folder else (job.text, job.stored)
         cache = ctx.store.cache / "compiler" / digest(owner)[:32]
