@@ -94,12 +94,12 @@ def judge(
             return None
         same = found is not None and expected is not None and same_failure(found, expected)
         if not same and expected is not None:
-            found = _as_shared(folder, snapshot)
+            found = signature_as_shared(folder, snapshot)
             same = found is not None and same_failure(found, expected)
     return "reproduced" if same else "different-failure"
 
 
-def _as_shared(folder: Path, snapshot: Snapshot) -> Signature | None:
+def signature_as_shared(folder: Path, snapshot: Snapshot) -> Signature | None:
     """The signature once secrets are replaced, as they were in a bundle's logs before it was sent."""
     import tempfile
 

@@ -9,7 +9,7 @@ from labs.diagnostics.signature import cannot_tell, headline, is_build_error, is
 from labs.model.findings import Signature
 from labs.model.recipe import Expect
 from labs.model.snapshot import Snapshot
-from labs.runner.verdict import judge, signature
+from labs.runner.verdict import judge, signature, signature_as_shared
 from labs.store import runs
 from labs.store.home import Store
 
@@ -39,6 +39,8 @@ class Failure:
         if self.signature is None:
             return judge(runs.run_folder(store, snapshot), snapshot, self.expect) == "reproduced"
         found, wanted = signature(store, snapshot), self.signature
+        if "REDACTED" in repr(wanted):  # it is a bundle's, and lost a secret on the way
+            found = signature_as_shared(runs.run_folder(store, snapshot), snapshot) or found
         # All that is known of a silent failure is that it is silent, so that is what is followed.
         return found is not None and (same_failure(found, wanted) or cannot_tell(found, wanted))
 

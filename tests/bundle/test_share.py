@@ -13,8 +13,12 @@ from labs.model.evidence import Crash, Frame
 from labs.privacy.personal import personal_rules
 from labs.privacy.scrub import Scrubber
 from labs.privacy.secrets import RULES
+from labs.runner.verdict import signature
 from labs.sharing.bundle.reader import read_bundle
-from labs.sharing.bundle.replay import replay_job
+from labs.sharing.bundle.replay import replay_job, sender_run
+from labs.store.home import Store
+from labs.store.runs import find_run
+from labs.trials.failure import Failure
 from support.git import Repo
 from support.server import serving
 
@@ -314,6 +318,15 @@ def test_a_plain_file_input_is_judged_by_its_own_name_and_excluded_by_its_place(
     run = record(sender.recipe("true", LOCAL + '[[input]]\ndest = "etc/settings"\npath = ".env"'))
     assert "  etc/settings looks like" in sender("share", run, status=2).stderr
     assert b"A=b" not in shared(run, "--exclude", "etc/settings")[0].values()
+
+
+def test_a_search_knows_a_bundles_failure_though_it_was_redacted(sender, record):
+    run = record(sender.recipe("true"), "a.c:1:1: error: no such PASSWORD=wrong\n")
+    sender("share", run)
+    store = Store(sender.home)
+    sent = signature(store, sender_run(store, read_bundle(sender.folder / "bug.lab")))
+    assert "REDACTED" in sent.errors[0].message and Failure(signature=sent).shown_by(store, find_run(store, run))
+    store.close()
 
 
 def test_a_recipe_with_a_secret_is_left_out_of_its_own_source(sender, record, shared):
