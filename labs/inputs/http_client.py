@@ -7,6 +7,7 @@ import functools
 import netrc
 import os
 import ssl
+import sys
 import threading
 import urllib.request
 from collections.abc import Callable, Sequence
@@ -14,7 +15,6 @@ from pathlib import Path
 
 import certifi
 import httpx
-import truststore
 
 from labs.model.errors import UsageError
 from labs.model.settings import Network
@@ -23,6 +23,12 @@ Guard = Callable[[httpx.URL], Sequence[str] | None]
 """Raises for a URL that must not be asked. It gives the addresses that it has checked, or None for a host that
 the user trusts, which alone is sent a password."""
 
+# A Python from conda or uv has an OpenSSL of its own, which does not look in these places.
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+)
 _making = threading.Lock()  # or each of the first downloads would load the CA certificates for itself
 
 
@@ -80,9 +86,7 @@ class _Router(httpx.BaseTransport):
 
 @functools.cache
 def _transport(proxy: str | None, ca_file: str | None, host: str) -> httpx.HTTPTransport:
-    """One for each host: a pool would mix up hosts that share an address, and one stalled handshake holds up
-    all that share its TLS context.
-    """
+    """One for each host, since a pool would otherwise mix up hosts that share an address."""
     trusted = _trusted(ca_file)
     try:
         is_encrypted = proxy and proxy.startswith("https:")
@@ -95,10 +99,20 @@ def _transport(proxy: str | None, ca_file: str | None, host: str) -> httpx.HTTPT
     return httpx.HTTPTransport(verify=trusted, proxy=through)
 
 
+@functools.cache
 def _trusted(ca_file: str | None) -> ssl.SSLContext:
     """The system's certificate authorities, Mozilla's for a system that has none, and the settings' own."""
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    for file in filter(None, (certifi.where(), os.environ.get("SSL_CERT_FILE"), ca_file)):
+    context: ssl.SSLContext
+    if sys.platform == "darwin":  # whose keychain OpenSSL cannot read
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        # Not truststore, which makes one handshake at a time, and so can deadlock with a simple server.
+        context = ssl.create_default_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13's default, which many a company's CA fails
+    system = next(filter(os.path.exists, _SYSTEM_BUNDLES), None)
+    for file in filter(None, (certifi.where(), system, os.environ.get("SSL_CERT_FILE"), ca_file)):
         try:
             context.load_verify_locations(file)
         except OSError as error:

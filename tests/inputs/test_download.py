@@ -8,10 +8,11 @@ import threading
 
 import pytest
 
-from labs.inputs import python_index
+from labs.inputs import http_client, python_index
 from labs.inputs.download import fetch, fetch_unhashed
 from labs.model.errors import LabError, UsageError
 from labs.model.settings import Mirrors, Network, Settings
+from labs.store.parallel import in_parallel
 from support.company import private_ca, socks_proxy, with_password
 from support.needs import need
 from support.server import QuietHandler, serving
@@ -132,7 +133,16 @@ def test_a_private_ca_is_trusted_from_the_settings_or_the_systems_store(ctx, tmp
         shutil.move(other_file, tmp_path / "certs")
         subprocess.run([need("openssl"), "rehash", tmp_path / "certs"], check=True)
         monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "certs"))
+        http_client._trusted.cache_clear()  # as in a new process
+        http_client._transport.cache_clear()
         assert fetch_unhashed(ctx, other, "f")[1] == SHA256
+
+
+def test_downloads_at_once_do_not_hold_up_each_others_handshakes(ctx, tmp_path):
+    tls, ca_file = private_ca(tmp_path / "ca.pem")
+    ctx = with_settings(ctx, network=Network(ca_file=ca_file, timeout=10, attempts=1))
+    with serving(tmp_path, scripted("ok"), tls) as url:  # which shakes hands with one client at a time
+        assert set(in_parallel(ctx, lambda _: fetch_unhashed(ctx, url, "f")[1], range(16))) == {SHA256}
 
 
 @pytest.mark.parametrize("named_in", ["settings", "ALL_PROXY"])
