@@ -33,6 +33,12 @@ class Layer(Struct, frozen=True, kw_only=True):
     mount_point: str
 
 
+class StoredTree(Struct, frozen=True, kw_only=True):
+    tree: str
+    newer: dict[str, int]
+    """The seconds by which edited and patched files are newer than the rest."""
+
+
 class PlannedStep(Struct, frozen=True, kw_only=True):
     name: str
     argv: tuple[str, ...]
@@ -65,8 +71,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     reuses_tree: bool = False
     """The work tree is as an earlier container left it, so the engine need not go over each of its files."""
     isolation: str | None = None
-    source: str | None = None
-    """On Windows, the stored tree that the engine copies in if the work folder has no `src`."""
+    source: StoredTree | None = None
+    """On Windows, the work tree that the engine copies in if the work folder has no `src`."""
 
     @property
     def launcher(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from labs.engines.windows.names import require_windows_names
 from labs.inputs.edits import newer_files
 from labs.inputs.sources import add_git_metadata, work_tree_entries
+from labs.model.plan import StoredTree
 from labs.runner.stages import Provisioned, Resolved
 from labs.store import trees
 from labs.store.context import Context
@@ -31,12 +32,14 @@ def provision(ctx: Context, resolved: Resolved) -> Provisioned:
     return Provisioned(resolved=resolved, plan=plan, reported=reported)
 
 
-def _windows_source(ctx: Context, resolved: Resolved) -> str | None:
+def _windows_source(ctx: Context, resolved: Resolved) -> StoredTree | None:
     """The work tree as one stored tree. Its names are checked now, and not after an hour of installing."""
     entries = work_tree_entries(ctx.store, resolved.job.stored)
     require_windows_names(entry.path for entry in entries)
     # A `.git` is made on disk, so with one the tree goes by way of the work folder.
-    return None if any(source.git for source in resolved.job.stored) else trees.save_tree(ctx.store, entries)
+    if any(source.git for source in resolved.job.stored):
+        return None
+    return StoredTree(tree=trees.save_tree(ctx.store, entries), newer=newer_files(ctx.store, resolved.job.stored))
 
 
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:

@@ -98,6 +98,7 @@ def walk(root: Path, skip: Iterable[Path] = ()) -> Iterator[str]:
 def ingest(store: Store, root: Path, paths: Iterable[str], *, lasting: bool = False) -> list[TreeEntry]:
     """Store these paths under `root`. In a `lasting` folder, files that have not changed are not read again."""
     store.lease()
+    lasting = lasting and os.name != "nt"  # where st_ctime is a file's creation, and shows no change
     key, now = digest(os.fsencode(root)), time.time_ns()
     known = (cache.get(store, "stat", key, dict[bytes, tuple[str, str]]) if lasting else None) or {}
     seen: dict[bytes, tuple[str, str]] = {}
@@ -141,7 +142,7 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path, newer: M
     Compiled files are older than the rest, or make would take the leftovers of a build on the host for its own.
     `newer` gives the seconds by which a file is newer.
     """
-    when, earlier = (SOURCE_DATE_EPOCH,) * 2, (SOURCE_DATE_EPOCH - 86400,) * 2
+    when = (SOURCE_DATE_EPOCH,) * 2
     folders = {""}
     links = []
 
@@ -166,8 +167,7 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path, newer: M
             elif entry.kind != "folder":
                 start = _copy_object(store, entry, f"{root}/{path}")
                 os.chmod(f"{root}/{path}", 0o755 if entry.kind == "program" else 0o644)
-                own = SOURCE_DATE_EPOCH + newer.get(path, 0)
-                os.utime(f"{root}/{path}", earlier if is_compiled(path, start) else (own, own))
+                os.utime(f"{root}/{path}", (source_time(path, start, newer),) * 2)
         # Links come last, and every folder is already there, so nothing is written through one.
         for entry in links:
             make_link(os.fsdecode(objects.read_object(store, entry.sha256)), f"{root}/{entry.path}")
@@ -180,6 +180,11 @@ def materialise(store: Store, entries: Iterable[TreeEntry], root: Path, newer: M
         raise UsageError(f"The source holds {entry.path!r} twice, or inside a link or a file.") from error
     for folder in folders:
         os.utime(f"{root}/{folder}", when)
+
+
+def source_time(path: str, start: bytes, newer: Mapping[str, int]) -> int:
+    """The time that a file has in a work tree."""
+    return SOURCE_DATE_EPOCH + (-86400 if is_compiled(path, start) else newer.get(path, 0))
 
 
 def is_compiled(path: str, start: bytes) -> bool:

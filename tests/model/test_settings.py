@@ -6,7 +6,8 @@ from labs.model.settings import load_settings
 
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("LAB_HOME", "~")
     monkeypatch.delenv("LAB_SETTINGS", raising=False)
 

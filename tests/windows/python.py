@@ -11,9 +11,10 @@ from labs.store.home import digest, remove_tree
 
 CHECKOUT = Path(__file__).parents[2]
 
-# Both are Wine 8's faults: importing _wmi aborts, and these options are declared but refused.
+# For Wine 8's faults: importing _wmi and calling CopyFile2 abort, and these options are declared but refused.
 _FOR_WINE = """
-import socket, sys
+import _winapi, socket, sys
+del _winapi.CopyFile2
 sys.modules["_wmi"] = None
 for name in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
     vars(socket).pop(name, None)
@@ -24,7 +25,7 @@ def install(ctx) -> Path:
     """Gives python.exe. It is kept in the store's cache."""
     project = tomli.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     # pip reads markers as on this machine, so what only Windows needs is named here.
-    wheels = [*project["dependencies"], "pytest", "hypothesis", "jsonschema", "pywin32", "colorama", "tzdata"]
+    wheels = [*project["dependencies"], "pytest", "hypothesis", "pywin32", "colorama", "tzdata"]
     prefix = ctx.store.cache / "windows-python" / digest(wheels)[:32]
     ctx.store.pin(prefix)
     packages = prefix / "Lib/site-packages"
@@ -47,7 +48,7 @@ def install(ctx) -> Path:
             tags = ["--platform", "win_amd64", "--python-version", "3.12", "--only-binary", ":all:"]
             subprocess.run([*pip, *tags, *wheels], check=True)
             (packages / "lab.pth").write_text("import os, sys; sys.path.append(os.environ['LAB_CHECKOUT'])\n")
-            (packages / "sitecustomize.py").write_text(_FOR_WINE)
+        (packages / "sitecustomize.py").write_text(_FOR_WINE)
     return prefix / "python.exe"
 
 

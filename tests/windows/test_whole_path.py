@@ -171,6 +171,16 @@ def test_a_hung_installer_ends_at_its_deadline_with_its_log(lab, site):
     assert "stopped at its deadline of 2 seconds" in run["reason"]
 
 
+def test_a_patched_file_is_newer_than_the_rest(lab):
+    for name in ("edited", "kept"):
+        lab.write(f"project/{name}", "a\n")
+    lab.write("a.patch", "--- a/edited\n+++ b/edited\n@@ -1 +1 @@\n-a\n+b\n")
+    file = recipe(lab, "[source]\npath = 'project'\npatches = ['a.patch']\n" + one_step("exit 1"), msvc="19.21")
+    run = lab.json("run", file, *ACCEPT, status=1)
+    [left] = (lab.home / "work-trees").glob(f"*{run['id']}")
+    assert (left / "edited").stat().st_mtime > (left / "kept").stat().st_mtime
+
+
 def test_links_and_long_paths_reach_the_container_and_come_back_without_the_host_making_them(lab, site):
     lab.write("project/" + "long/" * 30 + "a.txt", "deep")
     (lab.folder / "project/link").symlink_to("long/" * 30 + "a.txt")

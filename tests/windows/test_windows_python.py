@@ -11,8 +11,16 @@ from windows.site import ACCEPT
 
 pytestmark = pytest.mark.slow
 
-# The fast tests that need no POSIX program, no git and no links.
-PORTABLE = ("tests/model", "tests/diagnostics")
+PORTABLE = (
+    *(f"model/test_{name}.py" for name in ("keys", "pinned_keys", "settings", "stored_formats", "versions")),
+    *(f"diagnostics/test_{name}.py" for name in ("formats", "text", "matching")),
+    *("windows", "runner/test_collect.py", "bundle/test_reader.py", "compare/test_axes.py", "store/test_trees.py"),
+)
+# The tests in those files that need git, links or names that are not text, or that write a path into TOML.
+POSIX_ONLY = (
+    *("format_1_still_opens", "poses_as_a_repository", "gets_no_compiler_cache", "links_are_followed"),
+    *("through_a_link", "stays_in_its_folder", "comes_back_exactly", "(test_refused and host)"),
+)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +73,8 @@ def test_the_headline_run_through_a_named_pipe(lab, python, site, zfp_site):
 
 
 def test_the_fast_tests(python):
-    done = python(
-        "-m", "pytest", "-q", "-m", "not container and not slow", "-p", "no:cacheprovider", *PORTABLE, cwd=CHECKOUT
-    )
-    assert done.returncode == 0, done.stdout.decode(errors="replace")[-5000:]
+    options = ("-q", "-p", "no:cacheprovider", "-p", "windows.in_process", "-m", "not container and not slow")
+    chosen = ("-k", f"not ({' or '.join(POSIX_ONLY)})", *(f"tests/{name}" for name in PORTABLE))
+    done = python("-m", "pytest", *options, *chosen, cwd=CHECKOUT)
+    print(done.stdout.decode(errors="replace")[-5000:])
+    assert done.returncode == 0

@@ -16,7 +16,7 @@ from labs.engines.docker.daemon import Daemon, docker_errors
 from labs.engines.docker.transfer import archive_of, fetched, tar_of
 from labs.engines.windows.scripts import SOURCE_DIR
 from labs.model.errors import trouble_of
-from labs.model.plan import SOURCE_DATE_EPOCH
+from labs.model.plan import SOURCE_DATE_EPOCH, StoredTree
 from labs.store import objects, trees
 from labs.store.home import Store, can_hold, remove_tree
 
@@ -24,15 +24,15 @@ REST = ".lab-rest.tar"
 """In a work tree on the host: its links, and whatever else the host could not hold."""
 
 
-def send_stored(daemon: Daemon, container: str, tree: str) -> None:
+def send_stored(daemon: Daemon, container: str, tree: StoredTree) -> None:
     """Copy a tree straight from the store."""
     with archive_of(daemon, lambda archive: _add_tree(daemon.ctx.store, tree, archive)) as file:
         _put(daemon, container, file)
 
 
-def _add_tree(store: Store, tree: str, archive: tarfile.TarFile) -> None:
+def _add_tree(store: Store, stored: StoredTree, archive: tarfile.TarFile) -> None:
     # Links come last: Windows must see whether a link's target is a folder.
-    for entry in sorted(trees.load_tree(store, tree), key=lambda entry: entry.kind == "link"):
+    for entry in sorted(trees.load_tree(store, stored.tree), key=lambda entry: entry.kind == "link"):
         member = tarfile.TarInfo(entry.path)
         member.mode, member.mtime = 0o755, SOURCE_DATE_EPOCH
         if entry.kind == "link":
@@ -45,6 +45,8 @@ def _add_tree(store: Store, tree: str, archive: tarfile.TarFile) -> None:
         else:
             member.size = entry.size
             with open(objects.checked_path(store, entry.sha256), "rb") as content:
+                member.mtime = trees.source_time(entry.path, content.read(8), stored.newer)
+                content.seek(0)
                 archive.addfile(member, content)
 
 
