@@ -49,11 +49,11 @@ def read_autotools(files: Files, folder: str) -> Iterator[Project]:
             needs=list(_required(code)),
         )
 
-    if path("configure") in files:
+    if script := next((path(name) for name in ("configure", "configure.sh") if path(name) in files), None):
         # Without pkg-config, a configure script passes over libraries that are there.
-        uses_it = "pkg-config" in files.code(path("configure"))
+        uses_it = "pkg-config" in files.code(script)
         apt = {"pkgconf": "configure finds libraries with it"} if uses_it else {}
-        yield replace(project(configure=files.command(path("configure"))), apt=apt)
+        yield replace(project(configure=files.command(script)), apt=apt)
     if code:
         apt = {"autoconf": "makes the configure script", "automake": "makes the configure script"}
         for pattern, package in _PACKAGES:

@@ -40,7 +40,7 @@ def read_projects(folder: Path, paths: Iterable[str] | None = None) -> list[Proj
     files = Files(folder, frozenset(trees.walk(folder) if paths is None else paths))
     projects = _read(files, ".") or [
         project
-        for below in (*_USUAL_FOLDERS, _folder_name(folder))
+        for below in _places(folder)
         if f"{below}/CMakeCache.txt" not in files
         for project in _read(files, below)
     ]
@@ -69,10 +69,18 @@ def read_projects(folder: Path, paths: Iterable[str] | None = None) -> list[Proj
 
 def require_project(folder: Path) -> None:
     """Refuses a folder with no build file, without reading all that is in it."""
-    places = [place for place in (".", *_USUAL_FOLDERS, _folder_name(folder)) if (folder / place).is_dir()]
+    places = [place for place in (".", *_places(folder)) if (folder / place).is_dir()]
     read_projects(
         folder, [posixpath.normpath(f"{at}/{name}") for at in places for name in os.listdir(folder / at)]
     )
+
+
+def _places(folder: Path) -> list[str]:
+    """Where else build files may be: the usual folders, one named after the project, and the only one there is."""
+    places, at = [*_USUAL_FOLDERS, _folder_name(folder)], folder
+    while len(only := list(at.glob("[!.]*"))) == 1 and only[0].is_dir() and not only[0].is_symlink():
+        at = only[0]
+    return list(dict.fromkeys(filter(None, [*places, at.relative_to(folder).as_posix()])))
 
 
 def _read(files: Files, folder: str) -> list[Project]:
