@@ -41,8 +41,8 @@ def next_repeats(good: Tally, bad: Tally, others: Collection[Tally] = ()) -> Rep
     """What to run next at a boundary, or None once it stands. `others` are the search's other candidates."""
     failing = [tally for tally in (bad, *others) if tally.shown]
     missed = sum(tally.missed for tally in failing)
-    # Each side's first run is why it is at the boundary, and so says nothing of how often the failure shows.
-    shown = sum(tally.shown - 1 for tally in failing) if missed else bad.shown - 1
+    # A first run is why a candidate is on its side, and so says nothing of how often the failure shows.
+    shown = sum(tally.shown - (not tally.missed) for tally in failing) if missed else bad.shown - 1
     lacking = _passes_needed(shown, missed, _FLAKY_LIMIT if missed else _LIMIT) - (good.missed - 1)
     if lacking <= 0:
         return None
