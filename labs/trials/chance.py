@@ -17,7 +17,7 @@ MOST_RUNS = 1000
 # probability p^4 (1 - p)^4, which is at most 1 in 256.
 _LIMIT = 1 / 120
 # Once the failure is known to be flaky, a search may test several boundaries, and each is a chance to be wrong.
-_FLAKY_LIMIT = 1 / 1000
+_FLAKY_LIMIT = 1 / 5000
 _FEWEST = 4
 
 
@@ -39,11 +39,11 @@ class Repeats(NamedTuple):
 
 def next_repeats(good: Tally, bad: Tally, others: Collection[Tally] = ()) -> Repeats | None:
     """What to run next at a boundary, or None once it stands. `others` are the search's other candidates."""
-    failing = [tally for tally in (bad, *others) if tally.shown]
-    missed = sum(tally.missed for tally in failing)
-    # A first run is why a candidate is on its side, and so says nothing of how often the failure shows.
-    shown = sum(tally.shown - (not tally.missed) for tally in failing) if missed else bad.shown - 1
-    lacking = _passes_needed(shown, missed, _FLAKY_LIMIT if missed else _LIMIT) - (good.missed - 1)
+    is_flaky = any(all(tally) for tally in (bad, *others))
+    # A candidate's first failure is why it is known to be bad, and so says nothing of how often the failure shows.
+    measured = [bad, *(tally for tally in others if is_flaky and tally.shown > 1)]
+    shown, missed = total([Tally(tally.shown - 1, tally.missed) for tally in measured])
+    lacking = _passes_needed(shown, missed, _FLAKY_LIMIT if is_flaky else _LIMIT) - (good.missed - 1)
     if lacking <= 0:
         return None
     if shown + missed < _FEWEST:

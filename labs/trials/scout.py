@@ -41,6 +41,6 @@ def series_outward(versions: Sequence[str], start: str, *, newer: bool) -> list[
     heads = list({series(version, depth): version for version in side}.values())
     if newer:
         return heads
-    # The start's own series has its turn last, by its first release: few failures begin within a series.
+    # Of the start's own series, the first release says the most.
     own = [version for version in side if series(version, depth) == series(start, depth)]
-    return [*(version for version in reversed(heads) if version not in own), *own[:1]]
+    return [*own[:1], *(version for version in reversed(heads) if version not in own)]

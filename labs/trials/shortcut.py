@@ -22,6 +22,7 @@ from labs.trials.probes import Outcome, Probe, Prober, Trial
 from labs.trials.rerun import Rerun, rerunning
 
 _MOST_COMMANDS = 4
+_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|c\+\+|cu|s|f\d*|m|mm|h|hpp)$", re.IGNORECASE)
 _MISSING = re.compile(r"No such file|file not found|cannot (?:find|open)|file truncated", re.IGNORECASE)
 
 
@@ -57,6 +58,11 @@ class Shortcut:
         """
         errors = self.signature.errors[:1] if self.signature else ()
         return self._may_race or (not self._has_passed and any(_MISSING.search(e.message) for e in errors))
+
+    @property
+    def only_links(self) -> bool:
+        """Whether the command takes the bad side's objects as they are, and so is blind to what compiles them."""
+        return self.command is not None and not any(map(_SOURCE.search, self.command.argv))
 
     def guess(self, trial: Trial) -> Probe:
         assert self.command

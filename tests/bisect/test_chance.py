@@ -57,6 +57,6 @@ def test_a_rarer_failure_takes_more_passes():
     def passes(shown, missed):
         return next_repeats(Tally(0, 1), Tally(shown, missed))
 
-    assert passes(50, 50) == ("good", 11)
+    assert passes(50, 50) == ("good", 14)
     assert passes(50, 450).times > 60
     assert passes(2, 9).side == "bad"

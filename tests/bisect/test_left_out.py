@@ -72,3 +72,12 @@ def test_a_version_takes_in_its_lettered_releases(lab, unique):
     )
     assert lab.json("bisect", "recipe.toml", "openssl", "--good", "1.1.1")["last_good"] == "1.1.1w"
     assert lab.json("bisect", "recipe.toml")["axis"] == "openssl"
+
+
+@pytest.mark.slow
+def test_a_link_error_is_traced_to_the_compiler_of_its_objects(lab, unique):
+    lab.write("code/a.c", "int total;\nint main(void) { return total; }\n")
+    lab.write("code/b.c", "int total;\n")
+    lab.recipe("$CC -c a.c b.c\n$CC a.o b.o", f"[source]\npath = 'code'\n[toolchain]\ngcc = '12'\n{unique}")
+    found = lab.json("bisect", "recipe.toml")
+    assert (found["axis"], found["last_good"], found["guesses"]) == ("gcc", "9.5.0", {})

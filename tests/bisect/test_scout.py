@@ -22,7 +22,7 @@ def test_a_good_stretch_before_those_that_do_not_build_is_found_in_few_tries(bad
 
 def test_steps_go_by_series():
     gcc = ["7.5.0", "8.5.0", "9.3.0", "9.5.0", "10.3.0", "10.4.0", "11.1.0", "12.1.0", "12.4.0"]
-    assert series_outward(gcc, "10.4.0", newer=False) == ["9.5.0", "8.5.0", "7.5.0", "10.3.0"]
+    assert series_outward(gcc, "10.4.0", newer=False) == ["10.3.0", "9.5.0", "8.5.0", "7.5.0"]
     assert series_outward(gcc, "10.3.0", newer=True) == ["10.4.0", "11.1.0", "12.4.0"]
     cmake = ["3.5.0", "3.9.1", "3.9.2", "3.20.2", "3.31.8", "4.0.2", "4.1.0"]
     assert series_outward(cmake, "4.1.0", newer=False) == ["4.0.2", "3.31.8", "3.20.2", "3.9.2", "3.5.0"]

@@ -13,6 +13,7 @@ from labs.experiments.diff.runs import diff_runs
 from labs.model.errors import LabError
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
+from labs.tools.compiler import DRIVERS
 from labs.trials import search
 from labs.trials.batch import processors
 from labs.trials.failure import Failure
@@ -111,7 +112,7 @@ class Search:
             sides = self._known(is_fix=False)
             known = {version: side and side == "old" for version, side in sides.items()}
             guessed = {version: _IS_GOOD.get(guess.outcome) for version, guess in found.guesses.items()}
-            is_guessing = self._shortcut.command and all(guessed.get(v, known[v]) == known[v] for v in known)
+            is_guessing = self._can_guess and all(guessed.get(v, known[v]) == known[v] for v in known)
             version = next_outward(line, {**guessed, **known} if is_guessing else known)
             if version is None and is_guessing:
                 # One command can miss what an axis changes, so the farthest that it fails with is run whole.
@@ -181,11 +182,7 @@ class Search:
 
     def _steer(self, history: History, good: str, is_fix: bool) -> None:
         """Search with the failing command alone, and run the two sides of its answer whole."""
-        if (
-            len(history.parents) < 4
-            or not self._shortcut.command
-            or self._guess(good).outcome in ("bad", "unusable")
-        ):
+        if len(history.parents) < 4 or not self._can_guess or self._guess(good).outcome in ("bad", "unusable"):
             return
         sides: dict[str, Side] = {"bad": "old" if is_fix else "new"}
         sides |= dict.fromkeys(("good", "other"), "new" if is_fix else "old")
@@ -201,6 +198,11 @@ class Search:
     @functools.cached_property
     def _shortcut(self) -> Shortcut:
         return Shortcut(self.prober, self.trials[self.axis.bad], self.setup.cleanup)
+
+    @property
+    def _can_guess(self) -> bool:
+        is_blind = self._shortcut.only_links and self.axis.name in (*DRIVERS, "source")
+        return self._shortcut.command is not None and not is_blind
 
     def _guess(self, version: str) -> Probe:
         if version not in self.found.guesses:
