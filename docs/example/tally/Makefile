@@ -1,0 +1,2 @@
+tally: main.o count.o
+	$(CC) $(LDFLAGS) -o tally main.o count.o

@@ -1,0 +1,3 @@
+#include "count.h"
+
+void count(void) { total++; }

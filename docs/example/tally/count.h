@@ -1,0 +1,3 @@
+int total;
+
+void count(void);

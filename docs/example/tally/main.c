@@ -1,0 +1,6 @@
+#include "count.h"
+
+int main(void) {
+    count();
+    return total != 1;
+}
