@@ -88,7 +88,9 @@ def known_as(name: str) -> Known | None:
     return next((each for each in KNOWN if re.fullmatch(each.spellings, name.lower())), None)
 
 
-def packages_for(ctx: Context | None, libraries: Iterable[Library], distro: str | None) -> Packages:
+def packages_for(
+    ctx: Context | None, libraries: Iterable[Library], distro: str | None, only_apt: bool = False
+) -> Packages:
     """The distribution's package where that has the version, else conda-forge's. Without `ctx`, known ones."""
     packages = Packages()
     finder = PackageFinder(ctx, distro or DEFAULT_DISTRO) if ctx else None
@@ -105,7 +107,9 @@ def packages_for(ctx: Context | None, libraries: Iterable[Library], distro: str 
         debian = None if is_python or not distro else known.debian if known else _package(finder, need)
         if debian in packages.apt:
             continue
-        if not (debian and (version is None or matches(version, _version(finder, debian) or version))):
+        if not only_apt and not (
+            debian and (version is None or matches(version, _version(finder, debian) or version))
+        ):
             is_named = bool(known or is_python or (ctx and version and need.kind not in ("header", "library")))
             wanted = version if name != "pkg-config" else None
             if is_named and (found := nearest_version(ctx, name, wanted) if wanted else "*"):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from labs.model.distros import DISTROS
+from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError, UsageError
 from labs.model.versions import matches, version_key
 from labs.store.context import Context
 
 _NEWEST_STABLE = "debian:13"
-_SYSROOTS = ("2.12", "2.17", "2.28", "2.34")
+_SYSROOTS = ("2.12", "2.17", "2.28", "2.34", "2.39")
 _GLIBC = {
     "debian": {"8": "2.19", "9": "2.24", "10": "2.28"},
     "ubuntu": {
@@ -62,16 +62,35 @@ def glibc_of(distro: str) -> str | None:
     return _GLIBC.get(family, {}).get(version)
 
 
-def nearest_root(distro: str | None, glibc: str | None, needs_distro: bool = False) -> Root:
-    if distro in DISTROS and (glibc is None or DISTROS[distro].glibc in (glibc, None)):
+def nearest_root(distro: str | None, glibc: str | None, needs_distro: bool = False, without: str = "") -> Root:
+    """`without` is a family of distributions that is not to be had."""
+    if (
+        distro in DISTROS
+        and DISTROS[distro].family != without
+        and (glibc is None or DISTROS[distro].glibc in (glibc, None))
+    ):
         return Root(distro)
     glibc = glibc or (glibc_of(distro) if distro else None)
     if glibc is None:
         return Root(_NEWEST_STABLE if distro else None)
-    roots = [Root(name) for name, each in DISTROS.items() if each.glibc]
-    roots += [] if needs_distro else [Root(sysroot=version) for version in _SYSROOTS]
+    roots = [] if needs_distro else [Root(sysroot=version) for version in _SYSROOTS]
+    roots += [Root(name) for name, each in DISTROS.items() if each.glibc and each.family != without]
     wanted = _minor(glibc)
     return min(roots, key=lambda root: (abs(_minor(root.glibc or "") - wanted), -_minor(root.glibc or "")))
+
+
+def is_out_of_reach(ctx: Context | None, distro: str | None) -> bool:
+    """Whether this machine gets Debian's packages but not those of `distro`, as behind some mirrors."""
+    from labs.inputs.distro_archive import DistroArchive
+
+    def answers(name: str) -> bool:
+        try:
+            return bool(ctx and DistroArchive(ctx, DISTROS[name]).index())
+        except LabError:
+            return False
+
+    is_debian = distro is None or DISTROS[distro].family == "debian"
+    return not (is_debian or ctx is None or ctx.offline or answers(str(distro))) and answers(DEFAULT_DISTRO)
 
 
 def nearest_arch(machine: str) -> tuple[str, str]:

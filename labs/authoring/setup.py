@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from labs.authoring.libraries import Library, Packages, packages_for
-from labs.authoring.nearest import Root, glibc_of, nearest_arch, nearest_root, nearest_version
+from labs.authoring.nearest import Root, glibc_of, is_out_of_reach, nearest_arch, nearest_root, nearest_version
 from labs.authoring.toml_writer import TomlWriter, Value
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.versions import matches
 from labs.store.context import Context
 
 COMPILERS = ("gcc", "clang")
+_WITHOUT_CONDA = ("i386", "s390x")
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,20 @@ def write_linux(toml: TomlWriter, ctx: Context | None, setup: Setup) -> None:
     """Writes the rest of [container], whose heading the caller has written, and then [toolchain]."""
     arch, is_musl = _arch(setup), setup.fact("libc") == "musl"
     distro, glibc = None if is_musl else setup.fact("distro"), setup.fact("glibc")
-    root = nearest_root(distro, glibc, needs_distro=bool(setup.apt))
-    packages = packages_for(ctx, setup.libraries, root.distro)
+    without = ""
+    if is_out_of_reach(ctx, wanted := nearest_root(distro, glibc, needs_distro=True).distro):
+        without = DISTROS[str(wanted)].family
+        setup.differences += [f"This machine cannot reach the packages of {wanted}."] * (wanted == distro)
+    root = nearest_root(distro, glibc, bool(setup.apt or (distro and setup.libraries)), without)
+    is_foreign = arch in _WITHOUT_CONDA
+    if is_foreign:
+        _take_from_distro(setup, arch)
+    packages = packages_for(
+        ctx, setup.libraries, root.distro or (DEFAULT_DISTRO if is_foreign else None), is_foreign
+    )
     apt = {**packages.apt, **setup.apt}
-    if root.distro is None and (apt or arch != "amd64" or is_musl):
-        root = Root(nearest_root(distro, glibc, needs_distro=True).distro or DEFAULT_DISTRO)
+    if root.distro is None and (apt or (root.sysroot and arch != "amd64")):
+        root = Root(nearest_root(distro, glibc, True, without).distro or DEFAULT_DISTRO)
     _note_root(setup, root)
     if root.distro:
         cause = setup.facts.get("glibc" if glibc and root.distro != distro else "distro")
@@ -88,9 +98,20 @@ def _arch(setup: Setup) -> str:
     return arch
 
 
+def _take_from_distro(setup: Setup, arch: str) -> None:
+    """Debian has one version of each tool, and one of each series of a compiler."""
+    for tool, fact in list(setup.tools.items()):
+        version = fact.value.partition(".")[0] if tool in COMPILERS else fact.value if tool == "cmake" else "*"
+        if version != fact.value and "apt" not in setup.options.get(tool, {}):
+            setup.others[tool] = fact.value
+            setup.tools[tool] = Fact(version, fact.why)
+            setup.differences.append(f"On {arch}, {tool} is the distribution's, which may not be {fact.value}.")
+    setup.tools.pop("binutils", None)
+
+
 def _note_root(setup: Setup, root: Root) -> None:
     distro, glibc = setup.fact("distro"), setup.fact("glibc")
-    taken = root.distro or f"lab's own root with glibc {root.sysroot}"
+    taken = root.distro or (f"lab's own root with glibc {root.sysroot}" if root.sysroot else "Debian")
     if distro and distro != root.distro:
         taken += " with musl" if setup.fact("libc") == "musl" else ""
         setup.differences.append(f"The recipe has {taken} in the place of {distro}.")

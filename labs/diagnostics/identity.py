@@ -144,6 +144,15 @@ def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:
     return _run_time_text(a) == _run_time_text(b) and _same_surroundings(a, b) and not is_elsewhere
 
 
+def is_worded_otherwise(text: str, error: Diagnostic) -> bool:
+    """Whether `text` is another compiler's or linker's wording of this error, as far as lab knows those."""
+    message = re.sub("[‘’`]", "'", text).strip().removeprefix("error: ")
+    wanted = _identity(message)
+    if error.kind != "build" or wanted.family is None or (wanted.owner and not _identity(error.message).owner):
+        return False
+    return same_diagnostic(Diagnostic(message=message), error)
+
+
 def same_place(a: Diagnostic, b: Diagnostic, same_source: bool) -> bool:
     """Whether two compilers' errors are at one place in the project, and could be two wordings of one fault."""
     if not (a.kind == b.kind == "build") or _is_internal(a) or _is_internal(b):

@@ -8,6 +8,7 @@ from itertools import pairwise
 from labs.diagnostics.ending import PASSED
 from labs.diagnostics.formats.common import CARET, EXCERPT
 from labs.diagnostics.gone_past import Compiles
+from labs.diagnostics.identity import is_worded_otherwise
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stream import Log, without_prefixes
@@ -40,6 +41,8 @@ def log_contains(log: Log, text: str, compiles: Compiles | None = None) -> bool:
         return False
     findings = read_log(log, compiles)
     if any(pattern.search(error.message) for error in findings.errors if error.kind in ("build", "crash")):
+        return True
+    if any(is_worded_otherwise(text, error) for error in findings.errors):
         return True
     aside = _Aside(text, findings)
     window, start = "", 0

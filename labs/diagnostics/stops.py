@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import re
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
@@ -12,7 +13,8 @@ from labs.model.findings import Diagnostic
 T = TypeVar("T")
 Standing = Literal["stopped", "doubtful", "passed"]
 
-_MOST_BURSTS = 2000
+_MOST_ERRORS = 5000  # a build that prints more has not gone past them
+_MOST_JOBS = 256
 _LOOK_BACK = 1 << 14
 _MAKE = r"\S*make(?:\.exe)?(?:\[\d+\])?: "
 # The first line that is not more of the same compiler's, linker's or interpreter's output.
@@ -60,14 +62,16 @@ class Stops(Generic[T]):
         self._last_build_failed: int | None = None
         self._files: dict[T, str] = {}
         self._has_ninja = False
+        self._errors = 0
         self.is_full = False
 
     def error(self, item: T, found: Diagnostic, text: str, end: int, origin: int) -> None:
         """Notes an error on the line that ends at `end` in `text`, which starts at `origin`."""
         if not self._bursts or origin + end > self._bursts[-1].reach:
             self._bursts.append(_burst(found, text, end, origin))
-            self.is_full = len(self._bursts) >= _MOST_BURSTS
         burst = self._bursts[-1]
+        self._errors += 1
+        self.is_full = self._errors >= _MOST_ERRORS
         if item not in burst.items:
             burst.items.add(item)
             self._files[item] = file_name(found.file or "") if found.kind == "build" else ""
@@ -79,7 +83,7 @@ class Stops(Generic[T]):
             return
         for found in _GAVE_UP.finditer(text, start, stop):
             # Status 2 is a parent make's, which passes on the news.
-            if (found[2] != "2" or _OBJECT.search(found[1])) and len(self._gave_up) < _MOST_BURSTS:
+            if (found[2] != "2" or _OBJECT.search(found[1])) and len(self._gave_up) < _MOST_ERRORS:
                 self._gave_up.append((origin + text.rfind("\n", 0, found.start()), found[1]))
         if is_last:
             self._has_ninja = "ninja: build stopped" in text[-_LOOK_BACK:]  # under one of make's targets
@@ -104,8 +108,10 @@ class Stops(Generic[T]):
 
     def _match_make(self) -> None:
         """make names each recipe that failed, though in a parallel build other jobs' output comes first."""
+        reaches = [burst.reach for burst in self._bursts]
         for position, target in self._gave_up:
-            earlier = [burst for burst in self._bursts if burst.reach <= position]
+            count = bisect.bisect(reaches, position)
+            earlier = self._bursts[max(count - _MOST_JOBS, 0) : count]
             if earlier and earlier[-1].standing == "stopped" and position == earlier[-1].reach:
                 continue
             waiting = [burst for burst in earlier if burst.standing == "doubtful" and burst.is_build]

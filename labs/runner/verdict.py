@@ -85,7 +85,7 @@ def judge(
         is_cut_short = len(names) < len(snapshot.recipe.steps)
         return None if is_cut_short and wanted not in names else "not-reproduced"
     if expect is not None:
-        same = _meets(folder, snapshot, expect)
+        same = _meets(folder, snapshot, expect) or _has_senders_error(folder, snapshot, expect, expected)
     else:
         from labs.diagnostics.signature import cannot_tell, same_failure
 
@@ -97,6 +97,21 @@ def judge(
             found = signature_as_shared(folder, snapshot)
             same = found is not None and same_failure(found, expected)
     return "reproduced" if same else "different-failure"
+
+
+def _has_senders_error(folder: Path, snapshot: Snapshot, expect: Expect, sent: Signature | None) -> bool:
+    """A bundle says where the expected error is, so it can be known in any compiler's words."""
+    from labs.diagnostics.matching import log_contains
+    from labs.diagnostics.signature import root_errors, same_failure
+
+    if sent is None or not expect.error or expect.test or (found := signature_in(folder, snapshot)) is None:
+        return False
+    meant = tuple(
+        error
+        for error in root_errors(sent)[:20]
+        if error.kind == "build" and log_contains(error.message.encode(), expect.error)
+    )
+    return bool(meant) and same_failure(found, replace(sent, errors=meant, inputs=None))
 
 
 def signature_as_shared(folder: Path, snapshot: Snapshot) -> Signature | None:

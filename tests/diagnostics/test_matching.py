@@ -28,6 +28,7 @@ def contains(tmp_path):
         ("    7 | int ring;\n", "7 | int ring;"),
         ("a.c:1:2: error: #error too old\n    1 | #error too old\n      |  ^~~~~\n", "#error too old"),
         ("12: wrong sum", "12: wrong sum"),
+        ("a.c:1:1: error: unknown type name 'u32'", "‘u32’ does not name a type"),
         ("grep: input.txt: No such file", "input.txt: No such file"),
     ],
 )
@@ -44,6 +45,8 @@ def test_found(contains, log, text):
         ("'max' was not declared", "'x' was not declared"),
         ("undefined reference to `spin_up'", "undefined reference to 'spin'"),
         ("13: wrong sum", "12: wrong sum"),
+        ("a.c:1:1: error: unknown type name 'u64'", "'u32' does not name a type"),
+        ("a.c:1:1: error: 'size' was not declared in this scope", "'size' is not a member of 'Ring'"),
         ("notable", "not able"),
         ("a.c", "a.*"),
         ("a.c:7:9: error: expected ';'\n    7 |   puts(\"FAIL: full\")\n", "FAIL: full"),

@@ -52,6 +52,7 @@ def follow(lab, page):
 
 def test_the_walk_from_a_report_to_its_cause(lab):
     need("patch")
+    need("g++")
     shutil.copytree(CHECKOUT / "docs/example", lab.folder, dirs_exist_ok=True)
     follow(lab, "docs/tutorial.md")
 

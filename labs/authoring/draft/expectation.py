@@ -11,8 +11,10 @@ from labs.model.findings import Diagnostic
 
 _MOST_WORDS = 24
 _ADVICE = re.compile(r"; did you mean .*| referenced in function .*|(?<=.{25}\w\w[.!]) (?=[A-Z]).*")
-# Paths, and the placeholders of `normalised`.
-_LOCAL = re.compile(r"""\S*(?:(?<![\w.+-])(?:\.*/|[A-Za-z]:[\\/])\w|<(?:temp|address|time|duration|pid)>)\S*""")
+# A type's other name, paths, and the placeholders of `normalised`.
+_LOCAL = re.compile(
+    r"""\{aka [^}]*\}|\S*(?:(?<![\w.+-])(?:\.*/|[A-Za-z]:[\\/])\w|<(?:temp|address|time|duration|pid)>)\S*"""
+)
 
 
 def expected_text(report: Report, error: Diagnostic) -> str | None:

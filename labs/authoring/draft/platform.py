@@ -80,7 +80,8 @@ def system(report: Report) -> Cited | None:
     for name, pattern in (("linux", r"/usr/(?:bin|lib|include)/[\w+.-]*"), *_SYSTEMS_IN_PROSE):
         if found := in_prose(report, pattern):
             return replace(found[0], value=name)
-    return None
+    named = distro(report)
+    return named and replace(named, value="linux")
 
 
 def distro(report: Report) -> Cited | None:

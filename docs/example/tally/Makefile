@@ -1,2 +1,0 @@
-tally: main.o count.o
-	$(CC) $(LDFLAGS) -o tally main.o count.o

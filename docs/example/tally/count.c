@@ -1,3 +1,0 @@
-#include "count.h"
-
-void count(void) { total++; }

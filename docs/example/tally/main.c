@@ -1,6 +1,0 @@
-#include "count.h"
-
-int main(void) {
-    count();
-    return total != 1;
-}

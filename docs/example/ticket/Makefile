@@ -1,0 +1,2 @@
+ticket: ticket.cpp
+	$(CXX) -o ticket ticket.cpp
