@@ -12,6 +12,7 @@ from labs.diagnostics.stops import WENT_ON
 from labs.diagnostics.text import printable
 
 _LAST_LINES = 3
+_RECENT_LINES = 8
 _HEADING_REACH = 30
 _BLOCKS_KEPT = 8
 _LINES_KEPT = 20_000
@@ -65,9 +66,9 @@ def last_lines(blocks: Iterable[str]) -> list[str]:
 
 
 def ending_of(lines: Sequence[str]) -> tuple[str, ...]:
-    """Each line that marks a test as failed, or else the last complaint, or else the last lines.
+    """Each line that marks a test as failed and the last complaints, or else the last lines.
 
-    The first target that make gave up on comes first.
+    Where that says little, the first target that make gave up on comes first.
     """
     said: list[str] = []
     target: list[str] = []
@@ -80,15 +81,16 @@ def ending_of(lines: Sequence[str]) -> tuple[str, ...]:
     if not telling:
         return (*target, *(_background(line) for line in said[-_LAST_LINES:]))
     marked = [index for index, line in enumerate(said) if _MARKED.search(line) and not _is_count(line)]
+    recent = [index for index in telling[-_RECENT_LINES:-1] if not WENT_ON.search(said[index])]
     last = telling[-1]
-    is_complaint = bool(_COMPLAINT.search(said[last]))
-    if any(_is_telling(said[index]) for index in marked) or is_complaint:
-        found = {_under_its_heading(said, index) for index in {*marked, *([last] if is_complaint else [])}}
-        return tuple(sorted(found))
-    before = [said[index] for index in telling[-10:-1] if not WENT_ON.search(said[index])]
-    context = map(_background, before[1 - _LAST_LINES :])
-    bare = sorted({_under_its_heading(said, index) for index in marked if index < last})
-    return (*target, *bare, *context, steady(said[last]))
+    complaints = [index for index in (*recent, last) if _COMPLAINT.search(said[index])]
+    found = sorted({_under_its_heading(said, index) for index in {*marked, *complaints}})
+    if last in complaints or any(_is_telling(said[index]) for index in marked):
+        return tuple(found)
+    if complaints:
+        return (*target, *found, _background(said[last]))
+    context = (_background(said[index]) for index in recent[1 - _LAST_LINES :])
+    return (*target, *found, *context, steady(said[last]))
 
 
 def _is_telling(line: str) -> bool:

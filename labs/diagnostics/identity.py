@@ -72,6 +72,7 @@ _ADVICE = re.compile(
 _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`]*)['\"`]")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _DIRECTORY = re.compile(r"(?<![\w.+~/\\-])(?:[A-Za-z]:(?=[\\/]))?(?:[\w.+~<>-]*[\\/])+(?=[\w.+<-]*[A-Za-z])")
+_RELATIVE_PATH = re.compile(r"(?<![^\s'\"`(])\w[\w.+-]*(?:/[\w.+-]+)+(?![\w.+/-]|:\d)")
 _POSITION = re.compile(r"(?<=\.\w):\d+(?::\d+)?|(?<=\.\w\w):\d+(?::\d+)?|(?<=\.\w{3}):\d+(?::\d+)?|(?<=line )\d+")
 # Whether a core is dumped is the machine's setting, and test runners pick a new seed each time.
 _BY_CHANCE = re.compile(r"\(core dumped\)|(?i:(?<=seed)(?:ed)?(?: to| is| of)?[ =:]+\d{4,}\b)")
@@ -120,8 +121,9 @@ def comparable(text: str) -> str:
 
 
 def steady(text: str) -> str:
-    """`text` as `comparable` gives it, and without measurements."""
-    return comparable(without_measurements(normalised(text)))
+    """`text` as `comparable` gives it, and without measurements. A relative path may name a test, and stays."""
+    text = _RELATIVE_PATH.sub(lambda path: path[0].replace("/", "\0"), without_measurements(normalised(text)))
+    return comparable(text).replace("\0", "/")
 
 
 def same_diagnostic(a: Diagnostic, b: Diagnostic) -> bool:

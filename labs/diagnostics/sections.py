@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 from labs.diagnostics.stream import Log, clean_blocks, plain_blocks, without_prefixes
 
@@ -17,13 +18,10 @@ _GTEST_PASSED = re.compile(r"\[ +(?:OK|SKIPPED) +\] (\S+)")
 _GTEST_STARTED = re.compile(r"\[ RUN +\] (\S+)")
 # `ctest -V` puts the test's number before each line, after whatever time a CI system has put there.
 _NUMBERED = re.compile(r"(?:\S*\d\d:\d\d:\d\d\S* )?(\d{1,4}): ?(.*)")
-_OPENS = re.compile(
-    rf" *(?:{_CTEST_FAILED.pattern}|\d+/\d+ (\S.*?) +(?:FAIL|TIMEOUT|ERROR) +[\d.]+s)"  # CTest, Meson
-    r"|(?:FAIL|ERROR): ([\w./+-]+)$"  # Automake, if a rule follows
-)
+_OPENS = re.compile(rf" *(?:{_CTEST_FAILED.pattern}|\d+/\d+ (\S.*?) +(?:FAIL|TIMEOUT|ERROR) +[\d.]+s)")  # or Meson
+_AUTOMAKE = re.compile(r"(X?FAIL|X?PASS|SKIP|ERROR): ([\w./+-]+)$")
 _CLOSES = re.compile(
     r" *(?:\d+/\d+ \S|Start +\d+: |\d+% tests passed|Summary of Failures|Ok: +\d|Testsuite summary)"
-    r"|(?:X?FAIL|X?PASS|SKIP|ERROR): [\w./+-]+$"
 )
 
 
@@ -64,10 +62,14 @@ def failed_outputs(log: Log) -> dict[str, list[str]]:
     outputs: dict[str, deque[str]] = {}
     numbered: dict[str, deque[str]] = {}
     current: deque[str] | None = None
-    for line in _lines(without_passing_tests(log, keep_prefixes=True)):
-        if (opens := _OPENS.match(line)) and len(outputs) < _KEPT_TESTS:
+    for line, below in pairwise(chain(_lines(without_passing_tests(log, keep_prefixes=True)), [""])):
+        if (heading := _AUTOMAKE.match(line)) and below == "=" * len(line):
+            current = deque(maxlen=_KEPT_LINES)
+            if heading[1] in ("FAIL", "ERROR") and len(outputs) < _KEPT_TESTS:
+                outputs[heading[2]] = current
+        elif (opens := _OPENS.match(line)) and len(outputs) < _KEPT_TESTS:
             verbose = numbered.pop(opens[1] or "", None)
-            outputs[opens[2] or opens[3] or opens[4]] = verbose or (current := deque(maxlen=_KEPT_LINES))
+            outputs[opens[2] or opens[3]] = verbose or (current := deque(maxlen=_KEPT_LINES))
             current = None if verbose else current
         elif _CLOSES.match(line):
             current = None

@@ -36,6 +36,7 @@ _MEASURED = re.compile(
     r"|tid|thread|worker|threads|cpus|cores|jobs|rss|memory|seed|was)|Which is|-j|localhost|127\.0\.0\.1)[ =:]*)"
     rf"(?:0x[0-9a-fA-F]+|{_NUMBER})\b"
     r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![\w.])\d{9,}\b"
+    r"|(?<!\S)\[\d{2,}\](?= )"  # a process's number
 )
 _TEMPORARY = re.compile(r"(?<=/tmp/)[^\s/'\"]*?[._-]?[A-Za-z0-9]{6,10}(?=\.\w+\b|[\s/'\":]|$)")
 
