@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from labs.engines.windows import build
 from labs.model.errors import LabError
 from labs.model.settings import Limits, Settings
+from labs.store import trees
 from labs.store.context import Observer
 
 CLEANS_UP = """
@@ -52,3 +54,14 @@ def test_a_daemon_that_falls_silent_gets_a_heartbeat_and_a_deadline(ctx, monkeyp
         build._follow(ctx, "building", work)
     never.set()
     assert notes[:2] == ["  Installing for 1 min.", "  Still building, after 0 min"]
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen(ctx, tmp_path, monkeypatch):
+    monkeypatch.setattr(trees, "_SETTLED_NS", -(10**10))
+    file, seen = tmp_path / "a.c", []
+    for text in (b"one", b"two"):
+        file.write_bytes(text)
+        os.utime(file, (0, 0))
+        seen += trees.ingest(ctx.store, tmp_path, ["a.c"], lasting=True)
+        time.sleep(0.02)  # past a tick of the clock that dates files
+    assert seen[0].sha256 != seen[1].sha256

@@ -20,6 +20,7 @@ PORTABLE = (
 POSIX_ONLY = (
     *("format_1_still_opens", "poses_as_a_repository", "gets_no_compiler_cache", "links_are_followed"),
     *("through_a_link", "stays_in_its_folder", "comes_back_exactly", "(test_refused and host)"),
+    "is_not_read_again",  # on Windows it is
 )
 
 
@@ -67,7 +68,7 @@ def test_the_headline_run_through_a_named_pipe(lab, python, site, zfp_site):
         stages = json.loads(lab("doctor", "--try", "--json", "--offline", status=125, pipe=pipe))["stages"]
         assert [stage["status"] for stage in stages[:2]] == ["passed", "passed"], stages
     assert "LNK1104" in lab("explain", run["id"])
-    lab("share", run["id"], "-o", "bug.lab", "--yes")
+    lab("share", run["id"], "-o", "bug.lab")
     assert json.loads(lab("show", "bug.lab", "--json"))["verdict"] == "reproduced"
     lab("gc", "--all")
 
