@@ -48,10 +48,11 @@ def test_a_pass_in_which_the_compiler_never_ran_is_no_good_end(lab, unique):
 
 
 @pytest.mark.slow
-def test_glibc_is_found_for_an_array_of_sigstksz(lab, unique):
+@pytest.mark.parametrize("sets", [["glibc=2.39"], ["distro=debian:12", "gcc.apt=g++-12"]])
+def test_glibc_is_found_for_an_array_of_sigstksz(lab, unique, sets):
     lab.write("code/a.c", "#define _GNU_SOURCE\n#include <signal.h>\nchar stack[SIGSTKSZ];\n")
     lab.recipe("$CC -c a.c", f"[source]\npath = 'code'\n[toolchain]\ngcc = '14'\n{unique}")
-    found = lab.json("bisect", "recipe.toml", "--set", "glibc=2.39")
+    found = lab.json("bisect", "recipe.toml", *(f"--set={each}" for each in sets))
     assert (found["axis"], found["first_bad"]) == ("glibc", "2.34")
 
 

@@ -57,3 +57,18 @@ def test_the_file_whose_object_makes_the_difference_is_found(lab, unique, build)
     found = lab.json("why", ran(lab), ran(lab, "gcc=13"))
     assert (found["cause"], found["files"]) == (["toolchain.gcc"], ["lib/two.c"])
     assert "compiled from lib/two.c" in found["answer"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("setting", "key", "condition"),
+    [
+        ("glibc=2.34", "glibc", "__GLIBC_MINOR__ == 34"),
+        ("distro=debian:12", "container.distro", "__GLIBC_MINOR__ == 36"),
+        ("arch=i386", "container.arch", "__SIZEOF_LONG__ == 4"),
+    ],
+)
+def test_a_platform_is_named(lab, unique, setting, key, condition):
+    lab.write("code/a.c", f"#include <stdio.h>\n#if {condition}\n#error not here\n#endif\n")
+    lab.recipe("$CC -c a.c", f"[source]\npath = 'code'\n[toolchain]\ngcc = '12'\n{unique}")
+    assert lab.json("why", ran(lab), ran(lab, setting, "env.A=1"))["cause"] == [key]

@@ -30,6 +30,8 @@ class Axis:
     middle: Middle | None = None
     held: Sequence[str] = ()
     """The `KEY=VALUE` settings that were added so that nothing else moves."""
+    notes: Sequence[str] = ()
+    """How the probes differ from the recipe in other ways."""
     tool: str | None = None
     """The tool that must have run, for a pass to count."""
 

@@ -9,14 +9,13 @@ from collections.abc import Sequence
 from labs.experiments.bisect.axis import Axis, Ends
 from labs.experiments.bisect.commits import CommitAxis, repositories
 from labs.experiments.bisect.platforms import PLATFORM_KEYS, DistroAxis, unordered_axis
-from labs.experiments.bisect.versions import ToolAxis
+from labs.experiments.bisect.versions import GlibcAxis, ToolAxis
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.keys import ANY_TOOL, full_key
 from labs.store.context import Context
-from labs.tools.catalog import axis_values
 from labs.tools.wired import WIRED
 
 
@@ -51,9 +50,7 @@ def choose_axis(
     if first_parent:
         raise UsageError("--first-parent is for the commits of a source or a submodule.")
     if key == full_key("glibc"):
-        if not axis_values(ctx, recipe, "glibc"):
-            raise UsageError("This recipe's glibc moves only with its root.", "Try the axis `distro`.")
-        return ToolAxis(ctx, job, options, "glibc", listed, ends)
+        return GlibcAxis(ctx, job, options, listed, ends)
     if tool and tool != "compiler" and re.fullmatch(r"[a-z0-9_][a-z0-9_+-]*", tool):
         return ToolAxis(ctx, job, options, tool, listed, ends)
     name = next((name for name in PLATFORM_KEYS if key == full_key(name)), None)

@@ -33,7 +33,7 @@ class Search:
     def __init__(self, setup: Setup, axis: Axis) -> None:
         self.setup, self.ctx, self.options, self.prober = setup, setup.ctx, setup.options, setup.prober
         self.axis, self.width = axis, setup.prober.batch.width
-        self.found = Bisection(axis=axis)
+        self.found = Bisection(axis=axis, notes=list(axis.notes))
         self.trials: dict[str, Trial] = {}
 
     def run(self) -> Bisection:

@@ -69,7 +69,7 @@ def _survey(setup: Setup, job: Job) -> Bisection:
         return written.found
     failed = written.found.probes[written.axis.bad].snapshot
     assert failed
-    names = suspects(ctx, failed)
+    names = suspects(ctx.store, failed)
     ctx.observer.note(f"Axes to try, most likely first: {', '.join(names) or 'none'}")
     searches: dict[str, Search] = {}
     said: dict[str, str] = {}
@@ -79,7 +79,7 @@ def _survey(setup: Setup, job: Job) -> Bisection:
                 try:
                     search = Search(setup, choose_axis(ctx, written.axis.job, setup.options.run, name, Ends()))
                     search.axis.bad_ends = [search.axis.bad]
-                    said[name] = "" if search.start() else search.found.problem
+                    said[name] = "" if search.start() else " ".join([search.found.problem, *search.axis.notes])
                 except LabError as error:
                     if trouble_of(error):
                         raise
@@ -107,7 +107,7 @@ def _axis_with(ends: Ends, setup: Setup, job: Job) -> Axis:
     ctx, written = setup.ctx, Search(setup, AsWritten(setup.ctx, job))
     written.start()
     run = written.found.probes[written.axis.bad].snapshot
-    for name in (*(suspects(ctx, run) if run else job.recipe.tools), "source"):
+    for name in (*(suspects(ctx.store, run) if run else job.recipe.tools), "source"):
         with contextlib.suppress(LabError):
             return choose_axis(ctx, job, setup.options.run, name, ends)
     given = " and ".join(filter(None, ends))

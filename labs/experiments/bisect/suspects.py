@@ -8,13 +8,11 @@ import re
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.signature import is_link_error
 from labs.experiments.bisect.platforms import platform_value
-from labs.experiments.bisect.versions import DEVEL
+from labs.experiments.bisect.versions import DEVEL, settings_for_sysroot
 from labs.model.snapshot import Snapshot
 from labs.runner.verdict import signature
 from labs.store import runs
-from labs.store.context import Context
 from labs.store.home import Store
-from labs.tools.catalog import axis_values
 from labs.tools.compiler import DRIVERS, PACKAGES_DIR
 from labs.tools.wired import WIRED
 
@@ -37,10 +35,9 @@ _SIGNS = {
 _DEFAULT_PLATFORM = {"arch": "amd64", "libc": "glibc", "stdlib": "libstdc++"}
 
 
-def suspects(ctx: Context, run: Snapshot) -> list[str]:
+def suspects(store: Store, run: Snapshot) -> list[str]:
     """Most likely first."""
-    store, recipe = ctx.store, run.recipe
-    words = _words_of(store, run)
+    recipe, words = run.recipe, _words_of(store, run)
     container, is_linux = recipe.container, not recipe.platform.is_windows
     scores = {}
     for name in recipe.tools:
@@ -61,7 +58,7 @@ def suspects(ctx: Context, run: Snapshot) -> list[str]:
     if is_linux and not DRIVERS.keys().isdisjoint(scores):
         seen = signature(store, run)
         scores["binutils"] = _COMPILER - 1 if seen and is_link_error(seen) else _BINUTILS
-        if axis_values(ctx, recipe, "glibc"):
+        if settings_for_sysroot(recipe) is not None:
             scores["glibc"] = _SYSTEM
     for name in scores:
         if re.search(_SIGNS.get(name) or _named(name), words):

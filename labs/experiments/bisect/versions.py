@@ -11,13 +11,16 @@ from labs.inputs import conda
 from labs.inputs.download import Absent, download_path, transfer
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
-from labs.model.errors import LabError
+from labs.model.distros import distro_named
+from labs.model.errors import LabError, UsageError
 from labs.model.lock import LockKey
+from labs.model.recipe import Recipe
 from labs.model.versions import matches, nearest, newest_match, version_key
 from labs.runner.resolve import resolve
 from labs.runner.stages import Resolved
 from labs.store.context import Context
 from labs.tools.catalog import held_still, package_of, tool_versions
+from labs.tools.compiler import DRIVERS
 from labs.tools.wired import WIRED
 from labs.trials.scout import series_outward
 
@@ -51,7 +54,10 @@ class ToolAxis(Axis):
         oldest = min(filter(None, (ends.good, ends.bad or present or values[-1])), key=values.index)
         self.held = held_still(recipe, name, oldest)
         super().__init__(ctx, with_overrides(job, self.held), name, values, ends, present)
-        self.own = present if is_own else None
+        lacks_devel = present in self.with_devel and name + DEVEL not in recipe.tools
+        self.own = present if is_own and not lacks_devel else None
+        if lacks_devel:
+            self.notes = [f"The headers of {name} {present} are in {name}{DEVEL}, which every such probe had too."]
 
     def _exact(self, request: str) -> str:
         if request in self.offered:
@@ -69,7 +75,7 @@ class ToolAxis(Axis):
         if version in self.offered:
             return version, True
         # The root's own, whose package has a version such as 4:12.2.0-3.
-        packaged = (entry.version_of(name) for entry in entries.values())
+        packaged = (entry.version_of((spec and spec.apt) or name) for entry in entries.values())
         numbers = re.search(r"\d+(?:\.\d+)+", reported or next(filter(None, packaged), ""))
         parts = numbers[0].split(".") if numbers else []
         requests = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
@@ -110,6 +116,45 @@ class ToolAxis(Axis):
             f"{lister} lists no {self.name} between {old} and {new}{example}. "
             "A release that it lacks could be the real boundary."
         ]
+
+
+class GlibcAxis(ToolAxis):
+    """The compiler's sysroot. A root's own compiler has none, so the same series from the channel stands in."""
+
+    def __init__(self, ctx: Context, job: Job, options: RunOptions, listed: Sequence[str], ends: Ends) -> None:
+        swap = settings_for_sysroot(job.recipe)
+        if swap is None:
+            raise UsageError("This recipe's glibc moves only with its root.", "Try the axis `distro`.")
+        super().__init__(ctx, with_overrides(job, swap), options, "glibc", listed, ends)
+        self.held = swap
+
+    def _present(self, resolved: Resolved, name: str) -> tuple[str | None, bool]:
+        recipe = resolved.job.recipe
+        root = recipe.container
+        # On any other root a compiler uses that root's glibc, though its lock names a sysroot too.
+        if not (root.distro or root.image or root.rootfs) or any(spec.sysroot for spec in recipe.tools.values()):
+            return super()._present(resolved, name)
+        # Programs that are linked with a newer one would not start on this root.
+        limit = distro_named(root.distro).glibc if root.distro else None
+        fitting = [each for each in self.offered if not limit or version_key(each) <= version_key(limit)]
+        return next(reversed(fitting), None), False
+
+
+def settings_for_sysroot(recipe: Recipe) -> list[str] | None:
+    """What to set so that the recipe's compiler can have a sysroot. None if it cannot."""
+    container, name = recipe.container, recipe.compiler or ""
+    spec = recipe.tools.get(name)
+    # With a sysroot, the compiler would no longer see the libraries from apt.
+    has_libraries = any("-dev" in request for request in container.apt)
+    if not spec or name not in DRIVERS or spec.recipe or has_libraries:
+        return None
+    if container.libc == "musl" or not recipe.platform.has_conda:
+        return None
+    if not spec.apt:
+        return []
+    default = distro_named(container.distro).gcc if container.distro and name == "gcc" else None
+    series = numbered[1] if (numbered := re.search(r"-(\d+)$", spec.apt)) else default
+    return [f"{name}={series}"] if series else None
 
 
 def missing_series(old: str, new: str) -> str | None:
