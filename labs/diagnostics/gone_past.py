@@ -34,16 +34,18 @@ class Compiles:
         script = next((each.run for each in snapshot.recipe.steps if step and each.name == step.name), "")
         return cls(failed, script, ((step and step.command) or "").strip())
 
+    @property
+    def ended_step(self) -> bool:
+        """Whether the step's line that failed is itself the last compile or link that did."""
+        is_alone = not re.search(r"(?<![>&])&(?![&>])", self.line)
+        return bool(self.failed and _COMPILES.search(self.line) and is_alone and not _PASSES_ON.search(self.line))
+
     def gone_past(self, targets: Sequence[str]) -> set[str]:
         """The source files whose errors did not stop the step. `targets` are those that make gave up on."""
         everything = {name for names in self.failed for name in names}
         if not self.line or _PASSES_ON.search(self.line):
             return set()
-        if (
-            _COMPILES.search(self.line)
-            and self.failed
-            and "&" not in self.line.replace("&&", "").replace(">&", "")
-        ):
+        if self.ended_step:
             return everything - self.failed[-1]
         others = self.script.replace(self.line, "")
         excused = {

@@ -24,6 +24,7 @@ _OTHER_LINE = re.compile(
     r"|\d+ (?:\w+ and \d+ )?(?:error|warning)s? (?:generated|detected)|[\w.-]+\.(?:c|cc|cpp|cxx|cu)\n"
     r"|(?:[A-Za-z]:)?[^\s:]+(?::\d+)+[:,]|(?:[A-Za-z]:)?[^\s:]+:\(|(?:[A-Za-z]:)?[^:\n]+\(\d+(?:,\d+)?\) ?: "
     r"|\S+\.\w+ ?: |\S*(?:ld|cc1\w*|lto1|lto-wrapper|collect2|cc|[gc]\+\+|clang\S*)(?:-\d+)?: |Please |See <"
+    r"|\{standard input\}|<[\w -]+>:|\d+ +\||error\[E|error: (?:aborting|could not compile)|For more information"
     r"|Traceback \(|During handling|The above exception|[\w.]*(?:Error|Exception|Exit)\b(?::|\n)|SUMMARY: )(.+)"
 )
 _GAVE_UP = re.compile(r"\*\*\* \[(?:\S+:\d+ ?: )?([^\]\n]+)\] (?:\S+ (\d+)\b)?(?!.*\(ign)")
@@ -59,7 +60,7 @@ class Stops(Generic[T]):
     def __init__(self) -> None:
         self._bursts: list[_Burst[T]] = []
         self._gave_up: list[tuple[int, str]] = []
-        self._last_build_failed: int | None = None
+        self._last_build_failed = -1
         self._files: dict[T, str] = {}
         self._has_ninja = False
         self._errors = 0
@@ -96,9 +97,12 @@ class Stops(Generic[T]):
             return {}
         self._match_make()
         unsettled = [burst for burst in self._bursts if burst.standing != "passed"]
-        said_so = self._last_build_failed
-        if unsettled and unsettled[-1].is_build and said_so is not None and unsettled[-1].reach < said_so:
-            unsettled[-1].standing = "stopped"
+        if (
+            unsettled
+            and (last := unsettled[-1]).is_build
+            and (compiles.ended_step or last.reach < self._last_build_failed)
+        ):
+            last.standing = "stopped"
         found: dict[T, Standing] = {}
         for standing in ("passed", "doubtful", "stopped"):
             found.update((item, b.standing) for b in self._bursts if b.standing == standing for item in b.items)
@@ -152,5 +156,7 @@ def _is_command(line: str) -> bool:
 
 def can_be_passed(found: Diagnostic) -> bool:
     """A crash ends its program, and CMake's errors fail it in the end. These others need not."""
+    if found.message.lower().startswith("internal compiler error"):  # no probe expects one
+        return False
     is_from_program = found.kind == "script" and found.code is not None  # Python or pkg-config
     return found.kind == "build" or is_from_program or found.code == "UndefinedBehaviorSanitizer"

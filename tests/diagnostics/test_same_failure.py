@@ -174,6 +174,12 @@ def test_crashes_are_told_apart_by_their_sites():
     assert not same_failure(crash("parse", 3), crash("parse", 9))
 
 
+def test_a_compilers_crash_stops_the_build_whatever_it_adds():
+    crash = "a.cc:1:1: internal compiler error: in f, at pt.c:1\n0x5d0 f()\nwith preprocessed source.\nSee <{}>\n"
+    one, other = (signature(crash.format(url) + gave_up("all")) for url in "ab")
+    assert is_build_error(one) and same_failure(one, other)
+
+
 def test_what_a_search_asks():
     link = signature(PROBE + "going on\na.c:(.text+0x1): undefined reference to `f'\n" + gave_up("app"))
     assert is_build_error(link) and is_link_error(link)
