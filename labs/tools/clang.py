@@ -119,7 +119,7 @@ class Clang(CondaTool):
             f"--gcc-toolchain={stdlib.mount_point}",
             f"--sysroot={stdlib.sysroot}",
             f"-B{BINUTILS_DIR}/bin",
-            *(f"-L{folder}" for folder in run_path),
+            *(f"-L{folder}" for folder in (libraries[:2] if stdlib.on_root else libraries)),
             *(f"-Wl,-rpath,{folder}" for folder in run_path),
             f"-Wl,-rpath-link,{':'.join(link_path(self.platform) if stdlib.on_root else libraries)}",
         ]

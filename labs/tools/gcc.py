@@ -16,7 +16,7 @@ from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, LTO_PLUGIN, add_plain_names, binutils_packages
 from labs.tools.compiler import GCC_DIR, PACKAGES_DIR, RUNTIME_DIR, hello_world, sysroot_search
 from labs.tools.environment import ToolEnvironment
-from labs.tools.gcc_specs import aim_at_root
+from labs.tools.gcc_specs import SPECS_REVISION, aim_at_root
 from labs.tools.tool import CondaTool, ToolContext
 
 DEFAULT_SYSROOT = "2.28"
@@ -71,7 +71,14 @@ class Gcc(CondaTool):
         if self.on_root:
             own = tuple(file for file in entry.files if file.name not in conda.sysroot_packages(self.platform))
             label, entry = f"{label} for a root's C library", msgspec.structs.replace(entry, files=own)
-        layer = conda.layer(ctx, entry, GCC_DIR, label, self.finish, self.revision)
+        layer = conda.layer(
+            ctx,
+            entry,
+            GCC_DIR,
+            label,
+            self.finish,
+            (self.revision, SPECS_REVISION) if self.on_root else self.revision,
+        )
         return msgspec.structs.replace(layer, mount_point=self.mount_point)
 
     def finish(self, tree: Path) -> None:

@@ -8,6 +8,9 @@ from labs.model.platform import Platform
 from labs.tools import layer_edit
 from labs.tools.compiler import GCC_DIR, RUNTIME_32_DIR, RUNTIME_DIR
 
+SPECS_REVISION = 2
+"""Raise it when `aim_at_root` changes."""
+
 
 def link_path(platform: Platform) -> tuple[str, ...]:
     """Where the linker is to look for what a shared library itself needs."""
@@ -23,7 +26,7 @@ def aim_at_root(tree: Path, folder: str, platform: Platform) -> None:
         "self_spec": f"+ %{{!-sysroot=*:--sysroot=/ {start_files}}}",
         "cpp_unique_options": f"+ -imultiarch {platform.multiarch}",
         "link": f"+ %{{m32:-rpath-link /usr/lib32:/lib32;:{run_path}}}",
-        "link_libgcc": f"%{{!m32:-L{RUNTIME_DIR}}} %D -L/usr/local/lib -L/usr/lib",
+        "link_libgcc": f"%{{!m32:-L{RUNTIME_DIR} -L{GCC_DIR}/lib}} %D -L/usr/local/lib -L/usr/lib",
     }
     specs = layer_edit.read(tree, f"{folder}/specs").replace(f"-rpath {GCC_DIR}/lib", "").rstrip()
     sections = "".join(f"*{name}:\n{text}\n\n" for name, text in added.items())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from labs.model.plan import FILES_DIR
+from labs.model.plan import FILES_DIR, Layer
 from labs.model.platform import Platform
 from labs.tools.environment import ToolEnvironment
 
@@ -18,7 +18,9 @@ exec {program} {options} "$@"
 """
 
 
-def musl_environment(drivers: Mapping[str, tuple[str, str]], platform: Platform) -> ToolEnvironment:
+def musl_environment(
+    drivers: Mapping[str, tuple[str, str]], platform: Platform, clang_layer: Layer | None
+) -> ToolEnvironment:
     """Wrappers round each compiler's C and C++ drivers, given by their paths.
 
     No C++ library is built for musl, so the C driver serves for both: CMake asks for a C++ compiler even in C
@@ -31,13 +33,19 @@ def musl_environment(drivers: Mapping[str, tuple[str, str]], platform: Platform)
         "gcc": f"-specs {libraries}/musl-gcc.specs -idirafter {kernel}",
         "clang": f"--config {MUSL_DIR}/clang.cfg",
     }
+    programs = {compiler: paths[0] for compiler, paths in drivers.items()}
+    if clang_layer:  # Clang takes one configuration file, so this one includes that of its usual wrapper
+        programs["clang"] = f"{clang_layer.mount_point}/bin/clang"
+    usual = "@../clang.cfg\n" if clang_layer else ""
     files = {
-        f"musl/bin/{path.rpartition('/')[2]}": _WRAPPER.format(program=paths[0], options=options[compiler])
+        f"musl/bin/{path.rpartition('/')[2]}": _WRAPPER.format(
+            program=programs[compiler], options=options[compiler]
+        )
         for compiler, paths in drivers.items()
         for path in paths
     }
     files["musl/clang.cfg"] = (
-        f"--sysroot={MUSL_DIR} -nostdlibinc -nostdinc++ -isystem /usr/include/{triple} -idirafter {kernel}\n"
+        f"{usual}--sysroot={MUSL_DIR} -nostdlibinc -nostdinc++ -isystem /usr/include/{triple} -idirafter {kernel}\n"
         f"-B{libraries} -L{libraries} -static-libgcc -Wl,-dynamic-linker,{loader}\n"
     )
     headers = {"linux": "linux", "asm-generic": "asm-generic", "asm": f"{platform.multiarch}/asm"}

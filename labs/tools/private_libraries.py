@@ -23,13 +23,18 @@ def keep_to_themselves(tree: Path, packages: Mapping[str, Description], requests
             offered += [need for need in packages[name].depends if need in packages and need not in offered]
     for name in packages.keys() - offered:
         if name != "python":  # whose headers and settings serve its extensions, whichever tool brought it
-            for path in packages[name].paths:
-                is_link_name = re.fullmatch(r"lib/[^/]+\.so", path) and (tree / path).is_symlink()
-                if is_link_name or _FOR_BUILDING.match(path):
-                    layer_edit.remove(tree, path)
+            hide_from_builds(tree, packages[name])
     paths = (path for name in offered for path in packages[name].paths)
     libraries = sorted(path.removeprefix("lib/") for path in paths if re.fullmatch(r"lib/[^/]+\.so[\w.]*", path))
     layer_edit.write(tree, OFFERED, "\n".join(libraries))
+
+
+def hide_from_builds(tree: Path, package: Description) -> None:
+    """Leave only what the programs in the layer need to run."""
+    for path in package.paths:
+        is_link_name = re.fullmatch(r"lib/[^/]+\.so", path) and (tree / path).is_symlink()
+        if is_link_name or _FOR_BUILDING.match(path):
+            layer_edit.remove(tree, path)
 
 
 def _is_tool(name: str, package: Description) -> bool:

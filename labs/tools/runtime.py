@@ -65,6 +65,10 @@ def _libraries(layer: Layer, folders: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def system_libraries(root: Layer, platform: Platform) -> dict[str, str]:
+    return _libraries(root, (f"usr/lib/{platform.multiarch}", f"lib/{platform.multiarch}", "usr/lib64"))
+
+
 def _provided(libraries: Iterable[str]) -> int:
     """N, where the run time is libstdc++.so.6.0.N and so has the symbols of GLIBCXX_3.4.N."""
     found = (re.fullmatch(r"libstdc\+\+\.so\.6\.0\.(\d+)", name) for name in libraries)
@@ -122,7 +126,7 @@ def root_runtime_environment(root: Layer, tools: Sequence[Tool], platform: Platf
     libraries would not link with an older one.
     """
     layers = [(tool, tool.layer) for tool in tools if tool.layer]
-    system = _libraries(root, (f"usr/lib/{platform.multiarch}", f"lib/{platform.multiarch}", "usr/lib64"))
+    system = system_libraries(root, platform)
     links: dict[str, str] = {}
     for tool, layer in layers:
         libraries = _libraries(layer, _OWN_FOLDERS)
@@ -148,7 +152,7 @@ def root_runtime_environment(root: Layer, tools: Sequence[Tool], platform: Platf
     ):
         if layer_edit.locate(root.path, f"{gccs}/{version}/32/libgcc.a"):
             links[RUNTIME_32_DIR.rpartition("/")[2]] = f"/{gccs}/{version}/32"
-    is_for_others = bool(links) and not wired
+    is_for_others = not wired and (bool(links) or any(tool.name == "llvm" for tool, _ in layers))
     search: dict[str, tuple[str, ...]] = {"LIBRARY_PATH": (RUNTIME_DIR,), "LD_RUN_PATH": (RUNTIME_DIR,)}
     return ToolEnvironment(search=search if is_for_others else {}, links=links)
 

@@ -14,6 +14,7 @@ from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.binutils import Binutils
 from labs.tools.builder import ToolBuilder
+from labs.tools.clang import Clang
 from labs.tools.compiler import DRIVERS, default_compiler
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc, Libstdcxx
@@ -89,7 +90,7 @@ class Toolchain:
         # Those that only unpack go side by side. The others may need the root, and may need the whole machine.
         plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), Packages)]
         parts: list[Root | Tool] = [self.root, *plain]
-        if self.choice.image:  # only its files tell whether a compiler can use its C library
+        if self.choice.image or (self.choice.is_shared and "llvm" in self.tools):  # which then look at its files
             install(parts.pop(0))
         in_parallel(ctx, install, parts, most=4)
         for tool in self.tools.values():
@@ -145,7 +146,8 @@ class Toolchain:
         drivers = {name: self.context.drivers(name) for name in compilers}
         if self.recipe.container.libc == "musl" and only is None:  # each tool is checked as it is with glibc
             drivers, compiler = drivers or {"gcc": ("/usr/bin/gcc", "/usr/bin/g++")}, compiler or "gcc"
-            environments.insert(0, musl_environment(drivers, self.recipe.platform))
+            clang = next((tool.layer for tool in tools if isinstance(tool, Clang)), None)
+            environments.insert(0, musl_environment(drivers, self.recipe.platform, clang))
             drivers[compiler] = f"{MUSL_DIR}/bin/{DRIVERS[compiler][0]}", f"{MUSL_DIR}/bin/{DRIVERS[compiler][1]}"
         if compiler:
             environments.insert(0, default_compiler(*drivers[compiler]))

@@ -43,7 +43,7 @@ GCC = "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\n"
 )
 def test_each_platform_shows_its_own_faults(lab, engine, settings, seen):
     lab.write("p/a.c", FAULTS)
-    recipe = lab.recipe("uname -m; $CC $CFLAGS a.c; ./a.out", GCC)
+    recipe = lab.recipe("sleep 9999 & uname -m; $CC $CFLAGS a.c; ./a.out", GCC)
     run = lab.json("run", recipe, "--engine", engine, *(f"--set={setting}" for setting in settings))
     assert log_of(run).split() == seen.split()
 

@@ -99,6 +99,13 @@ def test_each_debian_has_its_own_glibc(lab, project, distro, glibc):
     assert header == library and (minor == glibc if glibc else int(minor) >= 41)
 
 
+@pytest.mark.slow
+def test_llvms_own_zlib_gives_way_to_the_roots(lab, project):
+    script = "cmake -B b > /dev/null; make -sC b > /dev/null; b/demo; llvm-config --libs > /dev/null"
+    recipe = lab.recipe(script, f"{LIBRARIES}[toolchain]\ngcc = '11.4'\ncmake = '3.29'\nllvm = '14'")
+    assert log_of(lab.json("run", recipe)) == OF_DEBIAN_12
+
+
 def test_a_distro_is_one_of_those_listed(cold_lab):
     said = cold_lab("run", cold_lab.recipe("true"), "--set", "distro=fedora:40", status=2).stderr
     assert "debian:12" in said and "`image`" in said

@@ -125,6 +125,19 @@ def test_debians_gcc_is_the_compiler_and_keeps_its_own_run_time(lab, debian):
     assert run["tools"]["gcc"] == "11.3.0"
 
 
+@pytest.mark.container
+def test_a_compiler_uses_an_images_glibc_unless_the_lock_is_from_before_it_could(lab, debian):
+    script = "echo __GLIBC_MINOR__ | cc -E -P -include features.h -"
+    recipe = lab.recipe(script, "[container]\napt = ['zlib1g-dev']\n[toolchain]\ngcc = '11.4'")
+    shutil.copy(debian, lab.folder / "base.tar")
+    recipe.write_text(recipe.read_text().replace("[container]", "[container]\nrootfs = 'base.tar'"))
+    assert log_of(lab.json("run", recipe)).split() == ["36"]
+    lock = lab.folder / "recipe.lock"
+    lock.write_text(lock.read_text().replace('[entries."linux-64 shared-root"]\nchannel = "root"', ""))
+    assert log_of(lab.json("run", recipe)).split() == ["28"]
+    assert "shared-root" not in lock.read_text()
+
+
 @pytest.mark.slow
 def test_zfp_builds_on_an_image_with_an_apt_gcc_and_again_offline(cold_lab, debian, registry):
     lab, text = cold_lab, bundled_recipes()["zfp-ubuntu2204"].read_text()

@@ -72,7 +72,7 @@ def gap_behind(recipe: Recipe, plan: Plan, findings: Findings) -> str | None:
 def _own_sysroot(recipe: Recipe, layers: dict[str, Path]) -> Path | None:
     """None if the compiler uses the root's C library, or is not one of conda-forge's."""
     layer = layers.get(f"{TOOLS_DIR}/{'libstdcxx' if recipe.compiler == 'clang' else recipe.compiler}")
-    return next(layer.glob("*-linux-gnu/sysroot"), None) if layer else None
+    return next((found.parent for found in layer.glob("*-linux-gnu/sysroot/usr")), None) if layer else None
 
 
 def _has_32_bits(root: Path, sysroot: Path | None) -> bool:

@@ -20,13 +20,17 @@ from labs.tools import layer_edit
 INSTALLER_DIR = f"{EMULATOR_DIR}/installer"
 """For the start of dpkg's PATH."""
 
-_FROM, _REVISION = DISTROS["debian:12"], 2
+_FROM, _REVISION = DISTROS["debian:12"], 3
 _NATIVE = ("bash-static", "busybox-static", "libstdc++6")
 _EMULATING = ("proot", "qemu-user-static", "dpkg", "coreutils")
 _FOR_INSTALLING = ("usr/bin/dpkg-deb", "usr/bin/dpkg-split", "bin/tar", "bin/rm")
 """dpkg starts each of these for every package, and any processor's will do."""
 # QEMU's default arm64 processor authenticates pointers, which is slow to emulate.
 _MODELS = {Cpu.ARM64: " -cpu neoverse-n1"}
+# PRoot ends only with the last process, so a server that a step leaves running would hold it up for ever.
+_EMULATE = """exec 7<&0 8>&1
+read -r status < <(exec {proot} /bin/bash -pc '"$@" <&7 >&8 7<&- 8>&-; echo $?' lab "$@")
+exit ${{status:-125}}"""
 
 
 def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
@@ -41,11 +45,12 @@ def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
         libraries = [f"{EMULATOR_DIR}{top}/lib/{Platform('linux', host).multiarch}" for top in ("", "/usr")]
         loader = f"{libraries[0]}/{Path(host.loader).name} --inhibit-cache --library-path {':'.join(libraries)}"
         qemu = f"{EMULATOR_DIR}/usr/bin/qemu-{guest.qemu}-static{_MODELS.get(guest, '')}"
-        emulate = f"{loader} {EMULATOR_DIR}/usr/bin/proot -v -1 -q '{qemu}'"
-        command = "/usr/bin/setarch i686" if is_compatible else emulate
-        scripts = {f"installer/{Path(path).name}": f"{loader} {EMULATOR_DIR}/{path}" for path in _FOR_INSTALLING}
-        for path, start in {"run": command, **({} if is_compatible else scripts)}.items():
-            layer_edit.write(tree, path, f'#!{EMULATOR_DIR}/bin/bash -p\nexec {start} "$@"\n', 0o755)
+        scripts = {
+            f"installer/{Path(path).name}": f'exec {loader} {EMULATOR_DIR}/{path} "$@"' for path in _FOR_INSTALLING
+        }
+        scripts["run"] = _EMULATE.format(proot=f"{loader} {EMULATOR_DIR}/usr/bin/proot -v -1 -q '{qemu}'")
+        for path, script in ({"run": 'exec /usr/bin/setarch i686 "$@"'} if is_compatible else scripts).items():
+            layer_edit.write(tree, path, f"#!{EMULATOR_DIR}/bin/bash -p\n{script}\n", 0o755)
         layer_edit.link(tree, "bin/bash", "bash-static")
         layer_edit.link(tree, "bin/chmod", "busybox")  # these must run with no loader
         layer_edit.link(tree, "usr/bin/env", "../../bin/busybox")
