@@ -45,8 +45,8 @@ def musl_environment(
         for path in paths
     }
     files["musl/clang.cfg"] = (
-        f"{usual}--sysroot={MUSL_DIR} -nostdlibinc -nostdinc++ -isystem /usr/include/{triple} -idirafter {kernel}\n"
-        f"-B{libraries} -L{libraries} -static-libgcc -Wl,-dynamic-linker,{loader}\n"
+        f"{usual}--sysroot={MUSL_DIR} -nostdlibinc -nostdinc++ -isystem /usr/include/{triple}\n"
+        f"-idirafter {kernel} -B{libraries} -L{libraries} -static-libgcc -Wl,-dynamic-linker,{loader}\n"
     )
     headers = {"linux": "linux", "asm-generic": "asm-generic", "asm": f"{platform.multiarch}/asm"}
     return ToolEnvironment(

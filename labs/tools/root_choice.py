@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from labs.tools.roots.base_image import BaseImage
 
 _FOR_A_COMPILER = ("libc6-dev", "libstdc++6")
-_AFFECTED = ("gcc", "libstdcxx", "packages")
+_AFFECTED = ("gcc", "libstdcxx", "llvm", "packages")
 """The kinds of lock entry whose layers differ when the root is shared."""
 
 
@@ -117,7 +117,7 @@ class RootChoice:
         has_image = all(image in locker.known for image in images) and not locker.updates("image")
         if key not in locker.known and has_image and kinds.intersection(_AFFECTED):
             return False
-        if any(tool.wants_c_library or tool.name in _AFFECTED for tool in tools if tool.mount_point != "/usr"):
+        if any(not tool.spec.apt and tool.name not in ("binutils", "cmake") for tool in tools):
             locker.used[key] = Entry(channel="root")
         return True
 

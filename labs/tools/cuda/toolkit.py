@@ -65,10 +65,15 @@ done
     def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
         super().__init__(name, spec, recipe)
         self.host = spec.host or recipe.compiler or "gcc"
+        self.brings_host = self.host not in recipe.toolchain
         names = set(spec.components)
         if self.host == "clang" or "clang" in recipe.toolchain:
             names.add("curand")  # Clang includes one of its headers in every CUDA file
         self.components = sorted(names.union(*(COMPONENTS[name].needs for name in names if name in COMPONENTS)))
+
+    @property
+    def wants_c_library(self) -> bool:
+        return self.brings_host
 
     def request(self) -> str:
         return " ".join([f"cuda={self.spec.version}", *(f"+{name}" for name in self.components)])
