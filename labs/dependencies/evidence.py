@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from labs.dependencies import includes
 from labs.dependencies.logs import complaints, failed_checks, needs_in_log, plain, stopping_message
 from labs.dependencies.needs import Kind, Need
 from labs.store import trees
@@ -22,7 +23,7 @@ _COMPLAINT = re.compile(
 )
 _ABOUT_A_LACK = re.compile(
     r"(?i)\(message\)|Problem encountered|Assert failed|not.?found|(?:not|n't) find|install|#error"
-    r"|download|could not get|subproject"
+    r"|download|could not get|subproject|not present|not available"
 )
 _UNDECLARED = re.compile(
     r"undefined reference|undeclared|unknown type name|implicit declaration|not (?:been )?declared"
@@ -56,6 +57,8 @@ class Evidence:
     """What was not found on the way, and shares a word with the error. The likeliest comes first."""
     others: tuple[Need, ...] = ()
     """The last other things that were not found, and the words of the error."""
+    foreseen: tuple[Need, ...] = ()
+    """What the step would have asked for next."""
 
 
 def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = ()) -> Evidence:
@@ -71,19 +74,37 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
         (need, Need("cmake", need.name)) if need.kind == "pkg-config" and "meson.build" in stop else (need,)
         for need in needs_in_log(text)
     ]
+    foreseen: list[Need] = []
     checks = [need for log in logs[:-1] for need in failed_checks(plain(_end_of(log)))] + failed_checks(text)
-    if stop and tree.is_dir():
-        files = list(trees.walk(tree))
+    does_not_compile = bool(re.search(r":\d+:\d+: (?:fatal )?error", text))
+    files = list(trees.walk(tree)) if (stop or does_not_compile) and tree.is_dir() else []
+
+    def read(path: str) -> str:
+        return _end_of(tree / path)
+
+    if stop:
         lacks = [*_cmake_variables(stop, tree, files), *lacks]
         checks += _in_configure_logs(tree, files)
+    elif does_not_compile:
+        # A library that the linker lacks may be the project's own, which has not been made.
+        lacks = [forms for forms in lacks if forms[0].kind != "library"]
+        foreseen = [Need("header", name) for name in includes.after_missing_ones(text, files, read)]
     complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10]) or "\n".join(text.rstrip().splitlines()[-4:])
     paths = [Need("file", path) for path in looked_for if not path.endswith(_SOUGHT_BY_THE_COMPILER)]
     named, others = _suspects(complaint, bool(stop), _latest(checks), _latest(paths))
-    if not stop and _UNDECLARED.search(complaint) and tree.is_dir():
+    if not stop and _UNDECLARED.search(complaint):
         sought = {need.name.removeprefix("/usr/include/") for need in (*checks, *paths)}
-        named = [*(Need("header", name) for name in _included(text, tree) if name in sought), *named]
+        named = [
+            *(Need("header", name) for name in includes.in_failing_sources(text, files, read) if name in sought),
+            *named,
+        ]
     return Evidence(
-        text, stop, tuple(lacks[:_MOST_NEEDS]), tuple(dict.fromkeys(named)), tuple(dict.fromkeys(others))
+        text,
+        stop,
+        tuple(lacks[:_MOST_NEEDS]),
+        tuple(dict.fromkeys(named)),
+        tuple(dict.fromkeys(others)),
+        tuple(dict.fromkeys(foreseen))[:_MOST_NEEDS],
     )
 
 
@@ -99,8 +120,8 @@ def _suspects(
     if is_mistake and not _ABOUT_A_LACK.search(complaint):
         return named, []
     loose = [Need("header" if word.endswith(".h") else "name", word) for word in words]
-    # A word such as "libpng" is a name beyond doubt. Any other may be plain English.
-    named += [need for need in loose if need.kind == "header" or need.name.lower().startswith("lib")]
+    # A word such as "libpng" or "autoconf-archive" is a name beyond doubt. Any other may be plain English.
+    named += [need for need in loose if need.kind == "header" or re.match(r"(?i)lib|\w+-\w", need.name)]
     if is_stop:
         return named, [*checks[:2], *loose, *paths[:_MOST_NEEDS], *checks[:_LAST_FEW]]
     # A rule whose program configure did not find runs "no", "false" or nothing in its place.
@@ -148,14 +169,6 @@ def _shares_word(need: Need, words: Sequence[str]) -> bool:
         for ours in _stems(name)
         for theirs in wanted
     )
-
-
-def _included(log: str, tree: Path) -> list[str]:
-    """The headers that the sources with errors include, under whatever condition."""
-    cited = re.findall(r"(?m)^(?:/src/|[./]*)([\w./+-]{1,200}):\d+:\d+: error", log)
-    endings = tuple(f"/{path}" for path in cited[:100])
-    sources = [path for path in trees.walk(tree) if f"/{path}".endswith(endings)][:20]
-    return [name for path in sources for name in re.findall(r'#\s*include\s*[<"](\S+)[>"]', _end_of(tree / path))]
 
 
 def _in_configure_logs(tree: Path, files: Sequence[str]) -> list[Need]:

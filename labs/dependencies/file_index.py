@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gzip
 import os
 import re
@@ -57,18 +58,28 @@ class FileIndex:
 
     def named(self, name: str) -> list[Provider]:
         """The files of this name, whatever its case, in any folder."""
-        query = "SELECT path, packages FROM files WHERE name = ?"
-        try:
-            with contextlib.closing(sqlite3.connect(self._path)) as database:
-                rows = database.execute(query, (name.lower().encode(errors="replace"),)).fetchall()
-        except sqlite3.Error as error:
-            self._path.unlink(missing_ok=True)
-            raise LabError(f"The index of files in the store was damaged: {error}.", "Run it again.") from error
+        rows = self._query(
+            "SELECT path, packages FROM files WHERE name = ?", name.lower().encode(errors="replace")
+        )
         return [
             Provider(path.decode(errors="replace"), package.rpartition("/")[2])
             for path, packages in rows
             for package in packages.decode(errors="replace").split(",")
         ]
+
+    @functools.cached_property
+    def packages(self) -> frozenset[str]:
+        """Those with a file that a build can ask for."""
+        listed = b",".join(row[0] for row in self._query("SELECT DISTINCT packages FROM files"))
+        return frozenset(package.rpartition("/")[2] for package in listed.decode(errors="replace").split(","))
+
+    def _query(self, query: str, *values: object) -> list[tuple[bytes, ...]]:
+        try:
+            with contextlib.closing(sqlite3.connect(self._path)) as database:
+                return database.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            self._path.unlink(missing_ok=True)
+            raise LabError(f"The index of files in the store was damaged: {error}.", "Run it again.") from error
 
 
 def _build(ctx: Context, contents: Sequence[Path], target: Path) -> None:

@@ -49,7 +49,7 @@ class PackageFinder:
         if known := well_known.known_package(need):
             return [known]
         if need.kind in ("cmake", "name"):
-            return next(filter(None, map(self.packages_for, _guesses(need))), [])
+            return next(filter(None, map(self.packages_for, _guesses(need))), None) or self._called(need.name)
         for path in _paths(need):
             found = self._matching(need, *path)
             if any(re.match(r"libc6(?:-dev)?$|linux-libc-dev", each.package) for each in found):
@@ -58,6 +58,13 @@ class PackageFinder:
                 ranked = sorted(found, key=lambda each: _rank(need, each))
                 return list(dict.fromkeys(well_known.unversioned(each.package) for each in ranked))
         return []
+
+    def _called(self, name: str) -> list[str]:
+        """A message may name the package itself."""
+        name = name.lower().replace("_", "-")
+        # Many a package's name is a plain English word, so without "-dev" it has to look like a name.
+        names = [f"{name}-dev", f"lib{name}-dev", *([name] if re.match(r"lib|\w+-\w", name) else [])]
+        return [each for each in names if not _NEVER.match(each) and each in self.index.packages][:1]
 
     def _matching(self, need: Need, folder: str, ending: str) -> list[Provider]:
         is_whole = re.compile(folder + re.escape(ending), re.IGNORECASE if need.kind in ("file", "m4") else 0)

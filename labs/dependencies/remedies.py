@@ -46,9 +46,10 @@ class Remedies:
         self._expected = _expected_needs(recipe)
 
     def certain(self, evidence: Evidence) -> list[Addition]:
-        """One addition for each thing that the failure names."""
+        """One addition for each thing that the failure names, and for what the step would lack next."""
         firsts = (next(filter(None, map(self.for_need, forms)), None) for forms in evidence.lacks)
-        return distinct(filter(None, firsts))
+        found = distinct(filter(None, firsts))
+        return distinct([*found, *self.for_needs(evidence.foreseen)]) if found else []
 
     def for_needs(self, needs: Iterable[Need]) -> list[Addition]:
         return distinct(filter(None, map(self.for_need, needs)))

@@ -136,12 +136,20 @@ def test_code_that_takes_a_missed_library_for_granted_names_it(remedies, tmp_pat
             "-- Could NOT find PNG\nCMake Error at CMakeLists.txt:9 (set):\n  wrong arguments\n",
             [],
         ),
+        ("configure.ac:2: error: xutils-dev is not present\nautoreconf: error: failed\n", ["xutils-dev"]),
         ("checking for png.h... no\na.c:1:1: error: expected ';'\nmake: *** [a] Error 1\n", []),
     ],
 )
 def test_there_are_guesses_for_a_lack_and_none_for_a_mistake(remedies, tmp_path, log, wanted):
     evidence = evidence_of(tmp_path, log)
     assert packages(remedies().for_needs([*evidence.named, *evidence.others])) == wanted
+
+
+def test_the_headers_after_a_missing_one_are_added_with_it(remedies, tmp_path):
+    source = "#include <zlib.h>\n#ifdef A\n#include <png.h>\n#endif\n#include <event.h>\n#include <curl/curl.h>\n"
+    log = "../a.c:1:10: fatal error: zlib.h: No such file or directory\nld: cannot find -lusb-1.0\n"
+    evidence = evidence_of(tmp_path, log, {"a.c": source, "include/curl/curl.h": "the project's own"})
+    assert packages(remedies().certain(evidence)) == ["zlib1g-dev", "libevent-dev"]
 
 
 def test_a_configure_log_that_is_a_link_is_not_read(tmp_path):

@@ -59,6 +59,12 @@ def read_autotools(files: Files, folder: str) -> Iterator[Project]:
         for pattern, package in _PACKAGES:
             if macro := re.search(rf"\w*(?:{pattern})\w*", code):
                 apt[package] = f"for {macro[0]}"
+        own = "".join(map(files.text, files.matching(r"\.m4$|configure\.(?:ac|in)$")))
+        lacking = set(re.findall(r"(?m)^[ \t]*(AX_[A-Z0-9_]+)", code)) - set(
+            re.findall(r"(?i)defun\w*\(\s*\[?(\w+)", own)
+        )
+        if lacking:
+            apt["autoconf-archive"] = f"for {min(lacking)}"
         yield replace(project(bootstrap="autoreconf --force --install"), apt=apt)
         if script := next((path(name) for name in _SCRIPTS if path(name) in files), None):
             yield replace(project(bootstrap=f"NOCONFIGURE=1 {files.command(script)}"), apt=dict(apt))
