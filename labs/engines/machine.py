@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import shutil
 import re
 import sys
 from pathlib import Path
@@ -33,6 +34,7 @@ def room(free_bytes: int, inodes: int, free_inodes: int) -> int:
 
 
 def room_at(folder: Path | str) -> int:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        return shutil.disk_usage(folder).free
     disk = os.statvfs(folder)
     return room(disk.f_bavail * disk.f_frsize, disk.f_files, disk.f_favail)

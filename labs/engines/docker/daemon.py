@@ -35,7 +35,7 @@ _TROUBLE: tuple[type[Exception], ...] = (
     TimeoutError,
 )
 if sys.platform == "win32":
-    import pywintypes
+    import pywintypes  # type: ignore[import-untyped]
 
     _TROUBLE += (pywintypes.error,)  # a named pipe's, which is no OSError
 _HOW_TO_REACH = {
