@@ -21,6 +21,7 @@ ONLY_ERROR = {
     "checking for ZORK... configure: error: Package requirements (zork) were not met:\n\n"
     "No package 'zork' found\n": ("were not met: No package 'zork'"),
     f"/usr/bin/install: cannot stat 'zork.1': No such file or directory\n{STOP}": "zork.1",
+    f"2 out of 3 hunks FAILED -- saving rejects to file zork.c.rej\n{STOP}": "zork.c.rej",
     f"sed: -e expression #1, char 4: unterminated `s' command\n{STOP}": "unterminated",
     f"mv: Aufruf von stat für 'a' nicht möglich\n{STOP}": "Aufruf von stat",
     "rm: cannot remove 'x': No such file\ncc -c a.c\na.c:1:1: error: 'y' undeclared\n": "undeclared",

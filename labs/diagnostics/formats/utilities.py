@@ -16,10 +16,12 @@ CUES = (
     r": (?:[Cc]an(?:not|'t) |failed to |(?:invalid|unrecognized|illegal) option|missing (?:\w+ ){0,2}operand)",
     r"\n(?:Package |No package '|Requested ')",
     r"\nCan't locate ",
+    r" FAILED -- saving rejects",
 )
 
 _UTILITY = re.compile(
     rf"(?:\S+: (?:line )?\d+: )?(?:\S*[/-])?(?:{_NAMES})(?:\.exe)? ?: \S|Can't locate \S+ in @INC"
+    r"|\d+ out of \d+ hunks? FAILED"
 )
 _AFTERWORD = re.compile(r"\S+: (?:Error is not recoverable|Exiting with failure|Child returned|warning)")
 _PKG_CONFIG = re.compile(
