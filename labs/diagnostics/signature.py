@@ -13,7 +13,7 @@ from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.sections import failed_outputs, without_passing_tests
 from labs.diagnostics.stream import Log
-from labs.model.findings import Diagnostic, Findings, Signature, TestFailure
+from labs.model.findings import CrashSite, Diagnostic, Findings, Signature, TestFailure
 
 __all__ = [
     "CANNOT_TELL",
@@ -93,16 +93,19 @@ def same_failure(a: Signature, b: Signature) -> bool:
     """False where there is no evidence, so a program's silent `exit 1` is not even the same as itself."""
     if (a.step, a.status) != (b.step, b.status):
         return False
+    both_crashed = bool(a.crashes and b.crashes)
+    crashed_apart = both_crashed and not any(_same_crash(a, x, b, y) for x in a.crashes for y in b.crashes)
     certain, theirs = root_errors(a), root_errors(b)
     if certain or theirs:
         pairs = [(x, y) for x in certain for y in _causes(b)] + [(x, y) for x in _causes(a) for y in theirs]
+        # An uncaught exception does not say where it was thrown.
+        pairs = [(x, y) for x, y in pairs if not (crashed_apart and x.kind == "crash" and x.file is None)]
         return any(_same_error(a, x, b, y) for x, y in pairs) or _is_order_alone(a, b)
     # The build may have gone past these errors, so it must also have ended alike.
     causes, others = _causes(a), _causes(b)
     if (causes or others) and not any(_same_error(a, x, b, y) for x in causes for y in others):
         return False
-    both_crashed = bool(a.crashes and b.crashes)
-    if both_crashed and not any(_same_crash(a, x, b, y) for x in a.crashes for y in b.crashes):
+    if crashed_apart:
         return False
     if a.failed_tests or b.failed_tests:
         return a.failed_tests == b.failed_tests and _tests_fail_alike(a, b)
@@ -114,7 +117,8 @@ def same_failure(a: Signature, b: Signature) -> bool:
         return False
     if a.command and b.command and _QUIET_CHECK.match(a.command):  # whatever was printed, it did not print it
         return True
-    is_check = bool(a.command and b.command and _CHECK.search(a.command))
+    commands = [a.inner_command or a.command, b.inner_command or b.command]
+    is_check = all(command and _CHECK.search(command) for command in commands)
     return a.tail == b.tail and (bool(a.tail or causes) or is_check or a.exit_code not in _ORDINARY_STATUSES)
 
 
@@ -127,7 +131,9 @@ def cannot_tell(a: Signature, b: Signature) -> bool:
     """Two silent failures of one command are not known to be the same, nor to be different."""
     if (a.step, a.status, a.exit_code) != (b.step, b.status, b.exit_code) or _other_commands(a, b):
         return False
-    return not same_failure(a, b) and all(is_silent(replace(each, command=None)) for each in (a, b))
+    return not same_failure(a, b) and all(
+        is_silent(replace(each, command=None, inner_command=None)) for each in (a, b)
+    )
 
 
 def root_errors(sig: Signature) -> list[Diagnostic]:
@@ -175,7 +181,7 @@ def headline(sig: Signature) -> str:
         return f"{sig.step} {'timed out' if sig.status == 'timeout' else 'ran out of memory'}"
     causes = root_errors(sig) or _causes(sig)
     if sig.crashes and not causes and not sig.failed_tests:
-        text = sig.crashes[0].message
+        text = f"{sig.crashes[0].cause} in {sig.crashes[0].function}"
     elif causes or sig.errors:
         text = (causes or sig.errors)[0].message
     elif sig.failed_tests:
@@ -185,10 +191,9 @@ def headline(sig: Signature) -> str:
     else:
         signal = _SIGNALS.get((sig.exit_code or 0) - 128)
         ending = f"exit status {sig.exit_code}" + (f" ({signal})" if signal else "")
-        silence = (
-            f"{ending} from `{sig.command}`" if _CHECK.search(sig.command or "") else f"{ending} with no output"
-        )
-        is_quiet = not sig.tail or _QUIET_CHECK.match(sig.command or "")
+        command = sig.inner_command or (sig.command if _CHECK.search(sig.command or "") else None)
+        silence = f"{ending} from `{command}`" if command else f"{ending} with no output"
+        is_quiet = not sig.tail or sig.inner_command or _QUIET_CHECK.match(sig.command or "")
         text = silence if is_quiet else f"{ending}: {sig.tail[-1]}"
     return text if len(text) <= 160 else text[:157] + "..."
 
@@ -221,14 +226,23 @@ def _is_order_alone(a: Signature, b: Signature) -> bool:
     return a.inputs is not None and a.inputs == b.inputs and may_hide(a, b) and b.stopped_early
 
 
-def _same_crash(a: Signature, one: Diagnostic, b: Signature, other: Diagnostic) -> bool:
+def _same_crash(a: Signature, one: CrashSite, b: Signature, other: CrashSite) -> bool:
+    if one.cause != other.cause:
+        return False
+    if one.function != other.function:
+        # Without -g, a function that one of two builds inlined has its caller's name there.
+        is_rebuilt = a.source is not None and a.source == b.source and a.inputs != b.inputs
+        return is_rebuilt and any(
+            x.line is None and x.function in y.callers for x, y in ((one, other), (other, one))
+        )
     # An optimiser moves lines about, so they count only in one source under one compiler.
     has_lines = (a.source, a.compilers) == (b.source, b.compilers) and one.line and other.line
-    return (one.code, one.scope) == (other.code, other.scope) and (not has_lines or one.line == other.line)
+    return not has_lines or one.line == other.line
 
 
 def _other_commands(a: Signature, b: Signature) -> bool:
-    return bool(a.command and b.command and a.command != b.command)
+    pairs = ((a.command, b.command), (a.inner_command, b.inner_command))
+    return any(one and other and one != other for one, other in pairs)
 
 
 def _how_tests_failed(log: Log, findings: Findings, junit: Mapping[str, str]) -> tuple[TestFailure, ...]:

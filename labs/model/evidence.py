@@ -43,6 +43,9 @@ class Frame(Struct, frozen=True, kw_only=True):
 
     @property
     def is_the_projects(self) -> bool:
+        # Without -g, the C++ library's templates are known only by their names.
+        if re.match(r"(?:[^(<]* )?(?:std|__gnu_cxx)::", self.function or ""):
+            return False
         places = [place for place in (self.module, self.file) if place]
         return not any(re.match(r"/lib|/usr/|/bin/|/opt/lab/(?!prefix/)|linux-", place) for place in places)
 

@@ -60,6 +60,15 @@ class TestFailure(Struct, frozen=True, kw_only=True):
     line: int | None = None  # of the check that failed
 
 
+class CrashSite(Struct, frozen=True, kw_only=True):
+    """Where in the project's own code a process died."""
+
+    cause: str  # a signal's name, or "stack overflow"
+    function: str
+    line: int | None = None
+    callers: tuple[str, ...] = ()
+
+
 class Signature(Struct, frozen=True, kw_only=True):
     """What identifies a failure. It is derived from a run's logs each time, and never stored."""
 
@@ -72,7 +81,8 @@ class Signature(Struct, frozen=True, kw_only=True):
     tests: tuple[TestFailure, ...] = ()
     tail: tuple[str, ...] = ()
     command: str | None = None  # the step's line that failed
-    crashes: tuple[Diagnostic, ...] = ()  # each with the signal in `code`, and the function in `scope`
+    inner_command: str | None = None  # the line of a makefile or script under it, if it failed without a word
+    crashes: tuple[CrashSite, ...] = ()
     stopped_early: bool = False  # make or Ninja gave up, and may have left files uncompiled
     compilers: tuple[str, ...] = ()  # where these differ, so may the wording of one error
     source: str | None = None  # a digest: where it is the same, line numbers can be compared

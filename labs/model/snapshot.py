@@ -85,6 +85,8 @@ class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
     """For a failed step, the line of its script that ended it, from 1."""
     command: str = ""
     """The text of that line."""
+    inner_command: str = ""
+    """If the step failed without a word, the line of a makefile or bash script at which it did."""
 
 
 class TestCase(Record, frozen=True, kw_only=True):

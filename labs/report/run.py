@@ -108,7 +108,10 @@ class RunView:
     @property
     def failed_line(self) -> str:
         step = self.run.failed_step
-        return f"line {step.line}: {step.command}" if step and step.line else ""
+        if not (step and step.line):
+            return ""
+        inner = step.inner_command and f", and in it at: {step.inner_command}"
+        return f"line {step.line}: {step.command}{inner}"
 
     @property
     def backtraces(self) -> list[str]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from labs.diagnostics.gone_past import Compiles
 from labs.model.evidence import Crash
-from labs.model.findings import Diagnostic, Signature
+from labs.model.findings import CrashSite, Signature
 from labs.model.recipe import Expect
 from labs.model.snapshot import FAILURES, Snapshot, StepResult, Verdict
 from labs.store.home import Store, digest
@@ -41,6 +41,7 @@ def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
     return replace(
         found,
         command=_failed_line(snapshot, step),
+        inner_command=step.inner_command or None,
         crashes=tuple(filter(None, map(_crash_site, snapshot.crashes))),
         compilers=(*found.compilers, *compilers, chosen),
         source=source,
@@ -58,19 +59,19 @@ def _failed_line(snapshot: Snapshot, step: StepResult) -> str | None:
     return f"{text} #{earlier + 1}" if earlier else text
 
 
-def _crash_site(crash: Crash) -> Diagnostic | None:
+def _crash_site(crash: Crash) -> CrashSite | None:
     site = crash.site
     if site is None or not site.function:
         return None
+    own = [_uncloned(frame.function) for frame in crash.frames if frame.function and frame.is_the_projects]
     if crash.is_stack_overflow:  # any function of the cycle may be the one that found no room
-        calls = Counter(frame.function for frame in crash.frames if frame.function and frame.is_the_projects)
-        cycle = ", ".join(sorted(name for name, times in calls.items() if times > 1)) or site.function
-        return Diagnostic(message=f"stack overflow in {cycle}", code="stack overflow", scope=cycle, kind="signal")
-    function = re.sub(r"(?: \[clone .*|\.(?:isra|part|constprop|cold|lto_priv)\b.*)", "", site.function)
-    message = f"{crash.signal} in {function}"
-    return Diagnostic(
-        message=message, file=site.file, line=site.line, code=crash.signal, scope=function, kind="signal"
-    )
+        cycle = ", ".join(sorted(name for name, times in Counter(own).items() if times > 1))
+        return CrashSite(cause="stack overflow", function=cycle or site.function)
+    return CrashSite(cause=crash.signal, function=_uncloned(site.function), line=site.line, callers=tuple(own[1:]))
+
+
+def _uncloned(function: str) -> str:
+    return re.sub(r"(?: \[clone .*|\.(?:isra|part|constprop|cold|lto_priv)\b.*)", "", function)
 
 
 def judge(

@@ -18,7 +18,7 @@ from labs.diagnostics.signature import (
     same_failure,
     signature_of,
 )
-from labs.model.findings import Diagnostic
+from labs.model.findings import CrashSite
 
 PROBE = "probe.c:1:10: fatal error: numa.h: No such file or directory\ncompilation terminated.\n"
 WORDS = ["ring", "queue", "table", "codec"]
@@ -165,13 +165,23 @@ def test_silent_failures_are_told_apart_by_their_lines():
 
 def test_crashes_are_told_apart_by_their_sites():
     def crash(function, line=None):
-        site = Diagnostic(message="", code="SIGSEGV", scope=function, line=line)
+        site = CrashSite(cause="SIGSEGV", function=function, line=line)
         return signature("Segmentation fault", 139, crashes=(site,), source="1")
 
     assert same_failure(crash("parse"), crash("parse", 3))
     assert same_failure(crash("parse"), signature("Segmentation fault", 139))
     assert not same_failure(crash("parse"), crash("write"))
     assert not same_failure(crash("parse", 3), crash("parse", 9))
+
+
+def test_a_crash_in_a_function_that_another_build_inlined_is_the_same():
+    def crash(inputs, function, *callers, source="1"):
+        site = CrashSite(cause="SIGSEGV", function=function, callers=callers)
+        return signature("Segmentation fault", 139, crashes=(site,), source=source, inputs=inputs)
+
+    assert same_failure(crash("-O0", "parse", "main"), crash("-O2", "main"))
+    assert not same_failure(crash("-O0", "parse", "main"), crash("-O2", "write", "main"))
+    assert not same_failure(crash("-O0", "parse", "main"), crash("-O0", "main", source="2"))
 
 
 def test_a_compilers_crash_stops_the_build_whatever_it_adds():

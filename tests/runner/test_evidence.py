@@ -2,9 +2,11 @@
 
 import pytest
 
+from labs.diagnostics.signature import same_failure
 from labs.runner.no_tests import found_no_test
 from labs.runner.reopen import rerun
 from labs.runner.tool_use import why_unused
+from labs.runner.verdict import signature
 from labs.store import runs
 from labs.store.home import Store
 
@@ -81,6 +83,35 @@ def test_a_crash_has_its_site_and_backtrace(lab, script, signal, function, line)
     assert (crash.signal, crash.site.function, crash.site.line) == (signal, function, line)
     assert crash.is_stack_overflow == (function == "deep")
     assert crash.is_stack_overflow or "main" in [frame.function for frame in crash.frames]
+
+
+@pytest.mark.container
+def test_one_exception_thrown_from_two_functions_is_two_failures(lab):
+    functions = "".join(f"void {name}() {{ std::vector<int>().at(1); }}\n" for name in "fg")
+    lab.write("p/a.cpp", f"#include <vector>\n{functions}int main() {{ CALLED(); }}\n")
+    both = [snapshot_of(lab, "g++ -DCALLED=$F a.cpp; ./a.out", "--set", f"env.F={name}") for name in "fg"]
+    assert [run.crashes[0].site.function for run in both] == ["f()", "g()"]
+    assert not same_failure(*(signature(Store(lab.home), run) for run in both))
+
+
+@pytest.mark.container
+@pytest.mark.parametrize(
+    ("script", "files", "line"),
+    [
+        ("make -C d", {"d/Makefile": "all:\n\t@true\n\t@test -f two\n"}, "@test -f two"),
+        ("bash t.sh", {"t.sh": "set -e\ncd /\ncheck() {\n  [ -f two ]\n}\ncheck\n"}, "[ -f two ]"),
+        (
+            "make",
+            {"Makefile": "all:\n\t@bash t.sh\n", "t.sh": "false\n[ -f two ] || exit 3\n"},
+            "[ -f two ] || exit 3",
+        ),
+        ("bash t.sh", {"t.sh": "echo 'error: no two'\n[ -f two ]\n"}, ""),
+    ],
+)
+def test_a_silent_failure_has_the_line_of_its_makefile_or_script(lab, script, files, line):
+    for name, text in files.items():
+        lab.write(f"p/{name}", text)
+    assert snapshot_of(lab, script, head="[source]\npath = 'p'").failed_step.inner_command == line
 
 
 @pytest.mark.container

@@ -45,16 +45,22 @@ def with_evidence(
     script = next(own.run for own in provisioned.resolved.job.recipe.steps if own.name == step.name).split("\n")
     if journal.line and journal.line <= len(script):
         log.results[-1] = replace(step, line=journal.line, command=script[journal.line - 1].strip())
-    if step.status != "failed" or not any(program.is_compiler for program in plan.watched.values()):
+    if step.status != "failed":
         return done
     from labs.runner.evidence.compiler_crash import crash_files
     from labs.runner.evidence.crashes import SIGNALS, find_crashes
+    from labs.runner.evidence.silence import inner_line
 
     said = log_end(log.folder / step.log)
+    has_died = (step.exit_code or 0) - 128 in SIGNALS or re.search(_DEATH, said)
     try:
+        if not has_died and not journal.failed_commands:
+            inner = inner_line(session, plan, log.results[-1], said.decode(errors="replace"))
+            log.results[-1] = replace(log.results[-1], inner_command=inner)
+        if not any(program.is_compiler for program in plan.watched.values()):
+            return done
         if files := crash_files(ctx.store, session, said, journal.failed_commands):
             return dataclasses.replace(done, crash_files=files)
-        has_died = (step.exit_code or 0) - 128 in SIGNALS or re.search(_DEATH, said)
         if has_died and not re.search(rb"internal compiler error|ERROR: \w+Sanitizer", said):
             ctx.observer.note("Running the failed command again, for a backtrace")
             return dataclasses.replace(done, crashes=find_crashes(session, plan, step, afresh))
