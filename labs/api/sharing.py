@@ -35,6 +35,7 @@ class Sharing(Commands):
         *,
         force: bool = False,
         with_tools: bool = False,
+        without_downloads: bool = False,
         exclude: Sequence[str] = (),
         allow: Sequence[str] = (),
         allow_all: bool = False,
@@ -60,7 +61,13 @@ class Sharing(Commands):
                     f"{path} is not a bundle of one of this machine's runs, so it is not replaced.",
                     "Name another file with -o, or add --force.",
                 )
-            how = ShareOptions(with_tools=with_tools, exclude=exclude, allow=allow, allow_all=allow_all)
+            how = ShareOptions(
+                with_tools=with_tools,
+                without_downloads=without_downloads,
+                exclude=exclude,
+                allow=allow,
+                allow_all=allow_all,
+            )
             shared = share(ctx, call.references.run(named(run)), scratch / path.name if dry_run else path, how)
             bundle = shared.bundle
             markdown = issue_markdown(

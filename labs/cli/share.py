@@ -21,12 +21,19 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The bundle.")] = Path("bug.lab"),
     force: Force = False,
     with_tools: Annotated[bool, typer.Option("--with-tools", help="Add every input, for offline replay.")] = False,
+    without_downloads: Annotated[
+        bool, typer.Option("--without-downloads", help="Only name the steps' recorded downloads.")
+    ] = False,
     exclude: Annotated[
         list[str] | None, typer.Option("--exclude", metavar="PATTERN", help="Leave these files of the source out.")
     ] = None,
     allow: Annotated[
         list[str] | None,
-        typer.Option("--allow", metavar="PATTERN", help="Send this file, or env.NAME, though it looks private."),
+        typer.Option(
+            "--allow",
+            metavar="PATTERN",
+            help="Send this file, env.NAME or host's downloads, though it looks private.",
+        ),
     ] = None,
     allow_all: AllowAll = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List every file that would go in.")] = False,
@@ -42,6 +49,7 @@ def command(
                 output,
                 force=force,
                 with_tools=with_tools,
+                without_downloads=without_downloads,
                 exclude=exclude or (),
                 allow=allow or (),
                 allow_all=allow_all,

@@ -64,8 +64,11 @@ def is_usual_url(url: str, settings: Settings) -> bool:
     """Plain https to a well-known site, or a place that the user's own settings have a mirror for."""
     if re.search(r"\.\.|%2e|[\\\s]", url, re.IGNORECASE):
         return False
-    mirrored = [start for start in settings.mirrors.urls if start.endswith("/")]
-    return url.startswith((*mirrored, *(f"https://{site}/" for site in _USUAL_SITES)))
+    return is_usual_site(url) or any(url.startswith(start) for start in settings.mirrors.urls if start[-1:] == "/")
+
+
+def is_usual_site(url: str) -> bool:
+    return url.startswith(tuple(f"https://{site}/" for site in _USUAL_SITES))
 
 
 def repository_around(folder: Path) -> Path | None:

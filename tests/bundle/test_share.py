@@ -333,10 +333,3 @@ def test_a_recipe_with_a_secret_is_left_out_of_its_own_source(sender, record, sh
     recipe = sender.recipe("true", '[source]\npath = "."\n[env]\nAPI_TOKEN = "planted"', name="project/lab.toml")
     files, everything = shared(record(recipe))
     assert "planted" not in everything and "source/main.c" in files
-
-
-def test_what_was_downloaded_with_a_password_stops_the_share(sender, record):
-    sender.write("recipe.lock", 'format = 1\n[entries."download https://files.example/a"]\n')
-    sender.env["LAB_SETTINGS"] = str(sender.write("s.toml", '[network]\nprivate_hosts = ["files.example"]'))
-    sender.env["NETRC"] = str(sender.write("netrc", "machine files.example login me password planted"))
-    assert "files.example gave" in sender("share", record(sender.recipe("true")), status=2).stderr

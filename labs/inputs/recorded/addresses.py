@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import httpx
 
@@ -39,10 +39,12 @@ class AddressRule:
     """A `labs.inputs.http_client.Guard`, which is asked before each request and each redirect."""
 
     settings: Settings
+    asked: list[str] = field(default_factory=list, compare=False)
 
     def __call__(self, url: httpx.URL) -> Sequence[str] | None:
         if url.scheme not in _PORTS:
             raise LabError(f"{url.scheme}: is not http or https")
+        self.asked.append(str(url))
         if self.settings.names(str(url)):
             return None
         try:

@@ -15,6 +15,7 @@ from labs.inputs.archive import import_file
 from labs.inputs.download import without_credentials
 from labs.inputs.git import GitError, Repository, git, git_reading
 from labs.inputs.recorded.files import stored_file
+from labs.inputs.recorded.routes import Route, note_route, route_by
 from labs.model.errors import LabError
 from labs.model.lock import REF_NAME, Entry
 from labs.store import cache
@@ -127,6 +128,7 @@ def _reached(ctx: Context, url: str) -> Iterator[Repository]:
         raise LabError("its path has a '..'")
     rule, start = AddressRule(ctx.settings), ctx.settings.mirrored(url)
     if start != url and not start.startswith(("http://", "https://")):  # the user's own mirror, on disk or by ssh
+        note_route(ctx, url, Route.CREDENTIALS)
         yield Repository(ctx, _mirror(ctx, url).folder, url, (start, {}))
         return
     try:
@@ -135,6 +137,9 @@ def _reached(ctx: Context, url: str) -> Iterator[Repository]:
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise LabError(without_credentials(f"{start}: {error}")) from error
     addresses = rule(end)
+    # If git gets what lab's own request was refused, it is by a password in the user's git configuration.
+    has_password = addresses is None and reply.status_code in (401, 403)
+    note_route(ctx, url, Route.CREDENTIALS if has_password else route_by(ctx.settings, url, rule.asked))
     options = {"http.followRedirects": "false", "fetch.uriProtocols": "", "transfer.bundleURI": "false"}
     env = {"GIT_ALLOW_PROTOCOL": "http:https"}
     with ctx.store.scratch() as empty:

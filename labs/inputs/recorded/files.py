@@ -13,6 +13,7 @@ from labs.inputs import python_index
 from labs.inputs.archive import import_file
 from labs.inputs.download import Absent, download_path, transfer
 from labs.inputs.python_index import IndexFile
+from labs.inputs.recorded.routes import index_route, note_route, route_by
 from labs.model.errors import LabError
 from labs.model.lock import Entry
 from labs.store.context import Context
@@ -91,11 +92,15 @@ def _transfer(ctx: Context, url: str, target: Path) -> str:
         file = next((file for file in python_index.listed_files(ctx, project) if file.name == name), None)
         if file is None:
             raise Absent(f"the index does not list {name}")
+        note_route(ctx, url, index_route(ctx))
         return transfer(ctx, file.url, target, name)
     path = urlsplit(url).path
     if ".." in re.split(r"[/\\;]", unquote(path)):  # which would lead out of a mirror's folder
         raise LabError("its path has a '..'")
-    return transfer(ctx, url, target, path.rpartition("/")[2] or url, AddressRule(ctx.settings))
+    rule = AddressRule(ctx.settings)
+    kind = transfer(ctx, url, target, path.rpartition("/")[2] or url, rule)
+    note_route(ctx, url, route_by(ctx.settings, url, rule.asked))
+    return kind
 
 
 def _cut_to(path: Path, sha256: str) -> bool:

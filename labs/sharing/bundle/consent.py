@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import shlex
+from urllib.parse import urlsplit
 
 from labs.inputs.access import is_usual_url, local_path
 from labs.inputs.download import without_credentials
 from labs.model.errors import UsageError
+from labs.model.lock import LockKey
 from labs.model.recipe import Recipe
+from labs.model.settings import shown_host
 from labs.sharing.bundle.origins import is_local, registry_of
 from labs.sharing.bundle.reader import Bundle
 from labs.store.context import Context
@@ -28,6 +31,10 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
         # A carried commit needs no fetch, but a bisect of it does.
         if not (is_local(source) or source.sha256 in held or (dest in bundle.trees and ctx.offline)):
             urls.append(source.git or source.url)
+    for key, entry in bundle.run.lock.recorded.items():
+        url = LockKey.parse(key).url
+        if (entry.sha256 or entry.refs) and entry.sha256 not in held and not is_usual_url(url, ctx.settings):
+            found.append(f"fetch the steps' downloads from {shown_host(urlsplit(url).netloc)}")
     entries = bundle.run.lock.entries.values()
     has_tools = bool(held) and all(file.sha256 in held for entry in entries for file in entry.files)
     if not (has_tools and ctx.offline):
@@ -39,7 +46,7 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
         has_own_root = container.rootfs or "/" in (container.image or "")
         if has_own_root and (container.apt or any(spec.apt for spec in recipe.tools.values())):
             found.append("fetch packages from wherever the apt settings in its root file system say")
-    return found + [
+    return [*dict.fromkeys(found)] + [
         f"fetch {without_credentials(url)}" for url in urls if url and not is_usual_url(url, ctx.settings)
     ]
 

@@ -65,10 +65,12 @@ class Contents:
     patches: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By member: the file's own name, and its sha256."""
     recorded: dict[str, Path] = field(default_factory=dict)
-    """What the steps download, by sha256. It always goes along, since such URLs seldom last."""
+    """What the steps download, by its key in the lock. It goes along by default, since such URLs seldom last."""
 
 
-def gather(ctx: Context, snapshot: Snapshot, exclude: Excluding, *, with_tools: bool) -> Contents:
+def gather(
+    ctx: Context, snapshot: Snapshot, exclude: Excluding, *, with_tools: bool, with_downloads: bool
+) -> Contents:
     recipe, contents = snapshot.recipe, Contents(snapshot)
     for name, spec in recipe.tools.items():
         if spec.recipe and spec.recipe.partition(":")[0] not in bundled_recipes():
@@ -100,10 +102,10 @@ def gather(ctx: Context, snapshot: Snapshot, exclude: Excluding, *, with_tools: 
         container=container,
     )
     entries = {key: entry for key, entry in lock.entries.items() if not _is_local_git(key)}
-    if lock.recorded:
+    if lock.recorded and with_downloads:
         access = job_from_snapshot(ctx.store, snapshot).access(ctx)
         for key, path in recorded_contents(ctx, access, lock.recorded).items():
-            contents.recorded[path.name] = path
+            contents.recorded[key] = path
             entries[key] = replace(entries[key], sha256=path.name)  # for a repository, that of its pack
     contents.run = replace(
         snapshot, recipe=recipe, lock=replace(lock, entries=entries), sources=tuple(records.values())

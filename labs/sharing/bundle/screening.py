@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import codecs
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from labs.inputs.access import Access, is_usual_url
-from labs.inputs.http_client import netrc_login
-from labs.model.lock import LockKey
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.privacy import secrets
@@ -18,6 +15,7 @@ from labs.privacy.rule import Rule
 from labs.privacy.scrub import first_match
 from labs.sharing.bundle.contents import Contents, Excluding
 from labs.sharing.bundle.origins import registry_of
+from labs.sharing.downloads import review_downloads
 from labs.sharing.review import Patterns, Review
 from labs.store import objects, runs
 from labs.store.context import Context
@@ -64,9 +62,7 @@ def review_of(ctx: Context, snapshot: Snapshot, contents: Contents, rules: list[
         is_public = is_usual_url(origin, ctx.settings) or (key == "container.image" and not registry_of(origin))
         if rule := first_match([rule for rule in rules if rule.is_secret or not is_public], origin.encode()):
             review.add(key, f"holds {rule.what}, and a replay needs it unchanged")
-    for url in (LockKey.parse(key).url for key in snapshot.lock.recorded):
-        if ctx.settings.names(url) and netrc_login(host := urlsplit(url).hostname or ""):
-            review.add(host, "gave the steps their downloads for your password, and those would be sent")
+    review_downloads(review, snapshot.lock.recorded, contents.recorded)
     return review
 
 

@@ -46,6 +46,7 @@ _ORIGIN_KEYS = ("path", "git", "rev", "submodules", "sha256", "url", "debian", "
 @dataclass(frozen=True, kw_only=True)
 class ShareOptions:
     with_tools: bool = False
+    without_downloads: bool = False
     exclude: Sequence[str] = ()
     allow: Sequence[str] = ()
     allow_all: bool = False
@@ -78,8 +79,14 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
             f"`lab run {snapshot.id}` builds the same source afresh. Share that run.",
         )
     exclude, allow = Patterns("--exclude", options.exclude), Patterns("--allow", options.allow)
+    if options.with_tools and options.without_downloads:
+        raise UsageError("--with-tools sends every input, so it does not go with --without-downloads.")
     contents = gathering.gather(
-        ctx, snapshot, screening.excluding(ctx.store, snapshot, exclude, allow), with_tools=options.with_tools
+        ctx,
+        snapshot,
+        screening.excluding(ctx.store, snapshot, exclude, allow),
+        with_tools=options.with_tools,
+        with_downloads=not options.without_downloads,
     )
     exclude.require_all_used()
     recipe = contents.run.recipe
@@ -87,7 +94,8 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
     rules = screening.rules_for(ctx, snapshot, contents, allow)
     review = screening.review_of(ctx, snapshot, contents, rules, allow)
     if not options.allow_all:
-        review.require_clean("Nothing was shared", "--exclude PATTERN leaves a file out,")
+        named = " --without-downloads leaves out the steps' downloads," if contents.recorded else ""
+        review.require_clean("Nothing was shared", f"--exclude PATTERN leaves a file out,{named}")
     tools, withheld = gathering.downloads(ctx, snapshot, contents.run) if options.with_tools else ({}, [])
     scrubber = Scrubber(
         rules, [*_sent(ctx.store, contents), *_allowed(recipe, allow)], list(_named(ctx.store, contents))
@@ -96,7 +104,7 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
     run = replace(run, recipe=replace(run.recipe, expect=_expectation(ctx.store, snapshot, scrubber)))
     with ctx.store.scratch() as scratch:
         files, manifest = _members(ctx.store, run, contents, scrubber, scratch)
-        for sha256, file in {**contents.recorded, **tools}.items():
+        for sha256, file in ({path.name: path for path in contents.recorded.values()} | tools).items():
             files[layout.DOWNLOADS + sha256] = file
             manifest.members[layout.DOWNLOADS + sha256] = Member(sha256, file.stat().st_size)
         bundle = _write(
@@ -258,7 +266,7 @@ def _warnings(
             yield f"The URL of {key} is sent without its credentials and query. The receiver needs access to it."
     if not options.with_tools and any(entry.channel == "daemon" for entry in snapshot.lock.entries.values()):
         yield f"The image {before.container.image} came from this machine's Docker. --with-tools sends it too."
-    if hosts := sorted({urlsplit(LockKey.parse(key).url).netloc for key in snapshot.lock.recorded}):
+    if hosts := sorted({urlsplit(LockKey.parse(key).url).netloc for key in contents.recorded}):
         yield f"What the steps download from {', '.join(hosts)} is sent as it is, repositories with their history."
     if options.with_tools and (before.container.image or before.container.rootfs):
         yield "The root file system is sent as it is. lab does not look for secrets or licences in it."

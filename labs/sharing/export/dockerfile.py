@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from labs.engines.engine import FIXED_LIMITS
 from labs.engines.files import write_files
+from labs.inputs.recorded.layer import recorded_contents
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, SOURCE_DIR, UID, Plan, PlannedStep
@@ -27,6 +28,7 @@ from labs.runner.provision import provision, write_work_tree
 from labs.runner.resolve import resolve
 from labs.runner.stages import Resolved
 from labs.sharing.bundle.origins import is_local, may_redistribute
+from labs.sharing.downloads import review_downloads
 from labs.sharing.review import Patterns, Review
 from labs.store import trees
 from labs.store.context import Context
@@ -121,10 +123,12 @@ def _review(ctx: Context, job: Job, allow: Patterns) -> Review:
         review.add(key, f"holds {rule.what}" if rule else None)
     for record in job.stored:
         source = job.recipe.sources[record.dest]
-        if is_local(source):
+        if is_local(source) or source.git:
             review.source(job.access(ctx), source, record, trees.load_tree(ctx.store, record.base))
         for patch in record.patches:
             review.patch(Path(patch.path).name, patch.sha256)
+    recorded = job.lock.recorded
+    review_downloads(review, recorded, recorded_contents(ctx, job.access(ctx), recorded))
     return review
 
 
@@ -137,6 +141,8 @@ def _build_options(plan: Plan) -> list[str]:
 def _warnings(resolved: Resolved, left_out: Sequence[PlannedStep]) -> list[str]:
     recipe, locked = resolved.job.recipe, resolved.job.lock.entries.values()
     found = [f"A build has no GPU, so it stops before the step {step.name!r}." for step in left_out[:1]]
+    if resolved.job.lock.recorded:
+        found.append("The folder holds what the steps download, repositories with their history.")
     if recipe.collect.junit:
         found.append("A build goes by the steps' exit statuses alone, and does not read their JUnit results.")
     if recipe.container.memory or recipe.container.cpus:

@@ -82,9 +82,10 @@ jobs:
         if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
         continue-on-error: true
         # The checkout holds only committed files, and whoever can fetch an artifact can read those already.
+        # The steps' downloads may have come from a private host.
         run: |
           id=$(python -c 'import json, sys; print(json.load(sys.stdin)["id"])' < "$RUNNER_TEMP/run.json")
-          lab share "$id" --allow-all -o "$RUNNER_TEMP/bug.lab"
+          lab share "$id" --allow-all --without-downloads -o "$RUNNER_TEMP/bug.lab"
       # Only a run that got as far as its steps can be shared, and only such a run has fetched everything.
       - name: Save the store
         if: ${{ !cancelled() && steps.share.outcome == 'success' && steps.cache.outputs.cache-hit != 'true' }}
