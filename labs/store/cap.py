@@ -12,7 +12,7 @@ from labs.model.settings import Settings, load_settings
 from labs.model.units import format_size, parse_size
 from labs.store import cache
 from labs.store.context import Context
-from labs.store.gc import trim
+from labs.store.gc import recorded_downloads, trim
 from labs.store.home import Store
 from labs.store.inventory import Usage, parts
 
@@ -42,7 +42,10 @@ def keep_under_cap(ctx: Context) -> None:
             measured = measured or time.time()
         size += added
         if size > cap or time.time() - measured > _TRUSTED_FOR:
-            measured, (before, size) = time.time(), trim(store, cap, room=cap // 5)
+            measured, (before, size) = (
+                time.time(),
+                trim(store, cap, room=cap // 5, spared=recorded_downloads(store)),
+            )
             if size < before:
                 ctx.observer.note(
                     f"Freed {format_size(before - size)} that can be fetched again, "

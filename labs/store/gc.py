@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import time
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from labs.model.errors import LabError
-from labs.store import inventory, objects, runs, trees
-from labs.store.home import Store
+from labs.model.lock import LockKey
+from labs.store import cache, inventory, objects, runs, trees
+from labs.store.home import Store, digest
 from labs.store.inventory import Item, Usage, live_pins
 
 
@@ -45,12 +47,17 @@ def collect(store: Store, policy: Policy) -> Collected:
         store.discard(store.runs / name)
         store.discard(store.work_trees / name)
     _sweep_objects(store)
+    spared = recorded_downloads(store) if policy.unused_for and policy.max_size is None else set()
     kept = _size_of_snapshots(store)
     limits = [policy.cap, None if policy.max_size is None else policy.max_size - kept]
     most = min((limit for limit in limits if limit is not None), default=None)
-    before, after = trim(store, most, unused_for=policy.unused_for)
+    before, after = trim(store, most, unused_for=policy.unused_for, spared=spared)
+    recorded = Usage(store.downloads / sha256 for sha256 in spared).total
     return Collected(
-        freed=max(0, freed - kept + before - after), size=kept + after, removable=after, runs_removed=len(old_runs)
+        freed=max(0, freed - kept + before - after),
+        size=kept + recorded + after,
+        removable=recorded + after,
+        runs_removed=len(old_runs),
     )
 
 
@@ -58,12 +65,30 @@ def _size_of_snapshots(store: Store) -> int:
     return Usage([*(store.runs / name for name in runs.run_names(store)), *inventory.stored_objects(store)]).total
 
 
-def trim(store: Store, most: int | None, *, unused_for: float = float("inf"), room: int = 0) -> tuple[int, int]:
+def recorded_downloads(store: Store) -> set[str]:
+    """The files and git packs that the snapshots' steps downloaded. Their URLs may never give the same again."""
+    entries = {
+        digest(LockKey.parse(key).url, entry.refs) if entry.refs else entry.sha256: entry
+        for run in runs.readable_runs(store)
+        for key, entry in run.lock.recorded.items()
+    }
+    packs = (cache.get(store, "packs", key, str) for key, entry in entries.items() if key and entry.refs)
+    return set(filter(None, (*packs, *(entry.sha256 for entry in entries.values()))))
+
+
+def trim(
+    store: Store,
+    most: int | None,
+    *,
+    unused_for: float = float("inf"),
+    room: int = 0,
+    spared: Collection[str] = (),
+) -> tuple[int, int]:
     """Remove what can be made again, least recently used first, and return its size before and after.
 
-    Past `most` bytes, it removes enough to leave `room` for more.
+    Past `most` bytes, it removes enough to leave `room` for more. The `spared` downloads do not count.
     """
-    items = inventory.items(store)
+    items = [item for item in inventory.items(store) if item.path.name not in spared]
     usage = Usage(part for item in items for part in inventory.parts(store, item.path))
     before = usage.total
     goal = most - room if most is not None and before > most else before
