@@ -143,6 +143,8 @@ def _warnings(resolved: Resolved, left_out: Sequence[PlannedStep]) -> list[str]:
     found = [f"A build has no GPU, so it stops before the step {step.name!r}." for step in left_out[:1]]
     if resolved.job.lock.recorded:
         found.append("The folder holds what the steps download, repositories with their history.")
+    if recipe.container.image or recipe.container.rootfs:
+        found.append("The root file system is exported as it is. lab does not look for secrets or licences in it.")
     if recipe.collect.junit:
         found.append("A build goes by the steps' exit statuses alone, and does not read their JUnit results.")
     if recipe.container.memory or recipe.container.cpus:
