@@ -28,6 +28,7 @@ case " $* " in
   *" --target={cpu}"*-linux* | *" -target {cpu}"*-linux*) ;;
   *" --target="* | *" -target "*) exec {program} "$@" ;;{for_32_bits}
 esac
+[[ " $* " != *" -static-pie "* ]] || exec {program} --config {static_config} "$@"
 exec {program} --config {config} "$@"
 """
 # conda-forge's GCC has no 32-bit libraries to pair with. The root's may.
@@ -125,7 +126,9 @@ class Clang(CondaTool):
         ]
         if isinstance(libcxx := context.tools.get("libcxx"), Libcxx):
             options = [*libcxx.clang_options, *options]
-        files = {"clang.cfg": "\n".join(options) + "\n"}
+        # glibc's start-up code crashes in a static PIE that has a run path.
+        static = [option for option in options if not option.startswith("-Wl,-rpath,")]
+        files = {"clang.cfg": "\n".join(options) + "\n", "clang-static.cfg": "\n".join(static) + "\n"}
         if stdlib.on_root:
             files["clang-32.cfg"] = (
                 f"--target={self.platform.multiarch} --sysroot=/ --gcc-toolchain=/usr -B{BINUTILS_DIR}/bin\n"
@@ -135,6 +138,7 @@ class Clang(CondaTool):
             files[f"bin/{name}"] = _WRAPPER.format(
                 program=program,
                 config=f"{FILES_DIR}/clang.cfg",
+                static_config=f"{FILES_DIR}/clang-static.cfg",
                 cpu=self.platform.cpu.machine,
                 for_32_bits=_FOR_32_BITS.format(program=program) if stdlib.on_root else "",
             )

@@ -59,6 +59,13 @@ def test_libcxx_19_has_dropped_what_18_and_libstdcxx_have(lab):
     assert statuses == ["passed", "passed", "failed"]
 
 
+REFUSED_CALL = """
+#include <stdio.h>
+#include <unistd.h>
+int main() { return syscall(425, 0, 0) < 0 ? perror("io_uring_setup"), 1 : 0; }
+"""
+
+
 @container
 @pytest.mark.parametrize(
     ("source", "flags", "settings", "advice"),
@@ -67,6 +74,8 @@ def test_libcxx_19_has_dropped_what_18_and_libstdcxx_have(lab):
         ("int gettid(); int main() { return gettid(); }", "", [], "--set glibc=2.39"),
         ("#include <sys/pidfd.h>", "", [], "--set glibc=2.39"),
         ("#include <vector>", "-xc++", ["--set=libc=musl"], "no C++ library for musl"),
+        ("int main() {}", "-flto", ["--set=clang=18"], "-fuse-ld=lld"),
+        (REFUSED_CALL, "a.c; ./a.out; :", [], "allow_syscalls"),
     ],
 )
 def test_what_lab_lacks_is_not_the_projects_failure(lab, source, flags, settings, advice):

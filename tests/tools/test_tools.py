@@ -100,6 +100,11 @@ def test_link_time_optimisation_and_static_pie_work_as_on_a_distribution(lab):
     assert log_of(lab.json("run", lab.recipe(script, "[toolchain]\ngcc = '11.4'"))) == ""
 
 
+def test_clang_links_a_static_pie_that_runs(lab):
+    script = "echo 'int main() { return 0; }' > a.c; cc -static-pie a.c; ./a.out"
+    assert log_of(lab.json("run", lab.recipe(script, "[toolchain]\nclang = '18'"))) == ""
+
+
 def test_two_compilers_share_their_sysroot_on_disk(lab):
     recipe = lab.recipe("stat -L -c %i $($CC -print-sysroot)/usr/include/stdio.h")
     runs = [

@@ -32,8 +32,14 @@ _NOT_EMULATED = (
     r"|ReserveShadowMemoryRange failed|Sanitizer(?:: unsupported VMA| failed to allocate 0x\w+ .* at address)"
     r"|ptrace\b.*(?:Function not implemented|Operation not permitted)"
 )
+_FILTERED = (
+    r"\b(io_uring|perf_event_open|userfaultfd|bpf|keyctl|add_key|request_key|fanotify)\w*\b"
+    r".*(?:Function not implemented|Operation not permitted|ENOSYS)"
+)
 _NEWER_HEADERS = r"linux/\w+\.h|stdbit\.h|sys/(?:pidfd|rseq|single_threaded|platform/x86)\.h"
 """Than the default sysroot's glibc and kernel."""
+_LAST_WORDS = 2
+"""A program's last line, and make's after it. A refusal before those may have been passed over."""
 
 
 def gap_behind(recipe: Recipe, plan: Plan, findings: Findings) -> str | None:
@@ -57,6 +63,13 @@ def gap_behind(recipe: Recipe, plan: Plan, findings: Findings) -> str | None:
     has_libstdcxx = recipe.compiler == "clang" and not (stdlib_of(recipe) or "").startswith(LIBCXX)
     if has_libstdcxx and re.search(r"(?:cannot find|unable to find library) -lc\+\+", text):
         return f"The build uses libc++, and this Clang has libstdc++. Try --set stdlib={LIBCXX}."
+    if re.search(rf"{TOOLS_DIR}/clang/\S*LLVMgold\.so", text):
+        return 'This Clang links -flto only with lld. Give it components = ["lld"], and link with -fuse-ld=lld.'
+    if found := re.search(_FILTERED, "\n".join((first, *findings.tail[-_LAST_WORDS:]))):
+        return (
+            f"The container may not use {found[1]}. For the sandbox, name its system calls in allow_syscalls, "
+            "under [limits] in the settings."
+        )
     if header and (sysroot or recipe.container.libc == "musl") and _is_of_a_library(layers["/"], header):
         return f"The root has {header}, but the compiler has another C library, and so does not see the root's."
     if sysroot and not recipe.tools[str(recipe.compiler)].sysroot:
