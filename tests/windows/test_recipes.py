@@ -48,6 +48,21 @@ def test_each_kokkos_cell_installs_only_what_it_uses_and_says_what_it_expects():
     assert [cell.expect and cell.expect.step for cell in cells] == [None, "configure", None, None]
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "kokkos-clang-cuda-win",
+        "kokkos-clang-cuda:merge",
+        "mlc-llm-cuda111-win",
+        "mlc-llm-cuda111-win:submodule-moved",
+    ],
+)
+def test_a_known_commit_is_written_in_full_so_that_git_can_fetch_it(name):
+    job = load_job(name)
+    source = job.recipe.source
+    assert job.lock.entries[f"git {source.git} {source.rev}"].commit == source.rev
+
+
 def test_the_fix_tests_and_collects_the_configuration_that_it_builds():
     fixed = load_job("zfp-cuda-win:fixed").recipe
     assert all("Release" in text for text in (fixed.steps[1].run, fixed.steps[2].run, *fixed.collect.artifacts))

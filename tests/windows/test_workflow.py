@@ -1,3 +1,4 @@
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,14 @@ WORKFLOW = Path(__file__).parents[2] / ".github/workflows/windows.yml"
 def test_docker_is_started_before_lab_needs_it():
     text = WORKFLOW.read_text()
     assert text.index("Start-Service docker") < text.index("docker info") < text.index("run: lab")
+
+
+def test_no_workflow_has_an_action_that_runs_on_node_20(cold_lab):
+    first_on_node_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6}
+    for text in (WORKFLOW.read_text(), cold_lab("export", "github", "zfp").stdout):
+        used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", text)
+        assert len(used) == text.count("uses:")
+        assert all(int(major) >= first_on_node_24[name] for name, major in used)
 
 
 @pytest.mark.container
