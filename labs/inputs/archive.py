@@ -93,6 +93,9 @@ def apt_mirror(ctx: Context, archive: str) -> str | None:
     if not shutil.which("apt-get"):
         return None
     command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main"]
+    # Without these, apt reads all its indexes first, which takes ten times as long.
+    settings = ("State::Lists=/nonexistent", "State::status=/dev/null", "Cache::pkgcache=", "Cache::srcpkgcache=")
+    command += [f"--option=Dir::{setting}" for setting in settings]
     listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
     # Other vendors' repositories end in /debian or /ubuntu too, but seldom start there.
     found = [uri.rstrip("/") for uri in listed if re.fullmatch(rf"https?://.*/{archive}/?", uri)]
