@@ -12,6 +12,7 @@ from labs.authoring.tries import Try
 from labs.store import trees
 
 _NEWER_DISTRO = "debian:13"
+_OWN_GCC = "the distribution's own GCC"
 
 _ERROR_LINE = re.compile(r"\b[Ee]rror:|multiple definition|did you forget")
 _COMPILER_TOO_OLD = (
@@ -24,6 +25,10 @@ _COMPILER_TOO_NEW = (
     r"\[-Werror|multiple definition of|is not a member of 'std'|in namespace 'std' does not name|ISO C\+\+1[7z]"
     r"|did you forget to '#include|reference to '\w+' is ambiguous|Type mismatch (?:in|between)|Rank mismatch"
 )
+_DISTRO_COMPILER = re.compile(
+    r"(?:(?:/usr/bin|/lib)/(?:gcc|g\+\+|cc|c\+\+|cpp)|\b\w+-linux-gnu-g(?:cc|\+\+)|\bg(?:cc|\+\+)-12|\bc[89]9)"
+    r"(?=: (?:No such file|(?:command )?not found))"
+)
 _LIBRARY_TOO_OLD = (
     r"but version of|has version '|[Ff]ound unsuitable version|Invalid version|compatible with requested version"
     r"|Autoconf version \S+ or higher|require[sd]? Automake"
@@ -35,7 +40,9 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
     said = failed.evidence.stop or " ".join(filter(_ERROR_LINE.search, failed.evidence.text.splitlines()))
     text = " ".join(said.split())
     is_unpackaged = any(forms[0].kind in ("pkg-config", "cmake") for forms in failed.evidence.lacks)
+    called = _DISTRO_COMPILER.search(failed.evidence.text)
     changes: list[tuple[object, str, Callable[[Project], None]]] = [
+        (called, _OWN_GCC, _use_distro_compiler(f"the build calls {called and called[0]}")),
         (project.in_repository and "not a git repository" in failed.evidence.text, "git_metadata", _use_git),
         (
             re.search(r"CMake 4\S* or higher is required", text),
@@ -71,9 +78,18 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
                 yield words, changed
 
 
+def last_resorts(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
+    """Before the project is blamed: it may count on how the distribution's compiler and linker are set up."""
+    if not (project.distro_compiler or project.system == "Python" or failed.snapshot.unrecorded):
+        changed = copy.deepcopy(project)
+        _use_distro_compiler("the project does not build with conda-forge's")(changed)
+        yield _OWN_GCC, changed
+
+
 def _was_made_too_late(failed: Try) -> bool:
     """Whether an error is about a file that the build went on to make."""
-    errors = [error.message for error in failed.snapshot.errors]
+    is_building = any(step.name == "build" for step in failed.snapshot.steps)
+    errors = [error.message for error in failed.snapshot.errors if is_building]
     lacks = " ".join(
         filter(re.compile(r"No such file|No rule to|cannot find|module file|truncated").search, errors)
     )
@@ -84,7 +100,15 @@ def _was_made_too_late(failed: Try) -> bool:
 
 
 def _tool(name: str, version: str, why: str) -> Callable[[Project], None]:
-    return lambda project: project.tools.update({name: (version, why)})
+    def change(project: Project) -> None:
+        if not (name == "gcc" and project.distro_compiler):
+            project.tools[name] = (version, why)
+
+    return change
+
+
+def _use_distro_compiler(why: str) -> Callable[[Project], None]:
+    return lambda project: setattr(project, "distro_compiler", project.distro_compiler or why)
 
 
 def _use_git(project: Project) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from labs.authoring.adjustments import adjustments
+from labs.authoring.adjustments import adjustments, last_resorts
 from labs.authoring.deps import Completed, reason_for_stopping, write_recipe
 from labs.authoring.editing import with_additions
 from labs.authoring.layout import recipe_text
@@ -16,7 +17,7 @@ from labs.authoring.products import Products, read_products, with_products
 from labs.authoring.projects.project import Project
 from labs.authoring.projects.reader import read_projects, require_project
 from labs.authoring.search import Found, announce, search
-from labs.authoring.tries import Tries
+from labs.authoring.tries import Tries, Try
 from labs.dependencies.remedies import Addition, Remedies, well_known_additions
 from labs.inputs import conda
 from labs.inputs.sources import work_tree_entries
@@ -28,6 +29,8 @@ from labs.store.context import Context
 RECIPE_NAME = "lab.toml"
 
 _ONLY_THE_SOURCE = 'source.path = "."\n[[step]]\nname = "build"\nrun = "true"\n'
+
+_Changes = Callable[[Project, Try], Iterator[tuple[str, Project]]]
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ class _Builder:
         if tried[0].found.last.passed:
             return tried[0]
         failed = [each for each in tried if not each.found.last.passed]
-        return max(failed, key=_promise)
+        best = max(failed, key=_promise)
+        return best if _code_is_refused(best) else self._adjusted(best, last_resorts)
 
     def _drop_unpackaged(self, project: Project) -> None:
         """A requirement that conda-forge lacks would stop the run, and the build may not even need it."""
@@ -110,12 +114,12 @@ class _Builder:
         found = search(self.tries, recipe_text(project), known)
         return _Built(project, found, self.products)
 
-    def _adjusted(self, built: _Built) -> _Built:
+    def _adjusted(self, built: _Built, changes: _Changes = adjustments) -> _Built:
         """With other tools, for as long as one gets it further."""
         tried: set[str] = set()
         while built.found.last.snapshot.status == "failed":
             before = built.found
-            change = next((each for each in adjustments(built.project, before.last) if each[0] not in tried), None)
+            change = next((each for each in changes(built.project, before.last) if each[0] not in tried), None)
             if change is None:
                 break
             tried.add(change[0])

@@ -16,13 +16,17 @@ def recipe_text(project: Project) -> str:
     if project.asks_git:
         toml.value("git_metadata", True, "the build asks git for its version")
         apt["git"] = "the build asks git for its version"
+    if project.distro_compiler and project.fortran:
+        apt["gfortran"] = "the project has Fortran sources"
     toml.table("container")
     toml.value("distro", project.distro)
     if apt:
         toml.items("apt", apt)
     toml.table("toolchain")
     for tool, (version, why) in project.tools.items():
-        if tool == "gcc" and project.fortran:
+        if tool == "gcc" and project.distro_compiler:
+            toml.value(tool, {"apt": "g++"}, project.distro_compiler)
+        elif tool == "gcc" and project.fortran:
             toml.value(tool, {"version": version, "components": ["gfortran"]}, "the project has Fortran sources")
         else:
             toml.value(tool, version, why)

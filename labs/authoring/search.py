@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from labs.authoring.editing import with_additions
 from labs.authoring.tries import Tries, Try
-from labs.dependencies.remedies import Addition
+from labs.dependencies.remedies import Addition, distinct
 
 _MOST_ROUNDS = 40
 _MOST_NAMED, _MOST_OTHERS, _MOST_SWEPT = 4, 3, 12
@@ -58,6 +58,8 @@ def _one_round(tries: Tries, attempt: _Attempt, found: Found, useless: set[Addit
     seen = {each for batch in waiting for each in batch.additions}
     while waiting:
         batch, is_sweep = waiting.pop(0)
+        if any(each.package == "xsltproc" for each in batch):  # which fails only once all else is built
+            batch = distinct([*batch, *found.last.remedies.for_needs(found.last.evidence.stylesheets)])
         announce(tries, batch)
         further = attempt([*found.added, *batch])
         after = further.last

@@ -95,7 +95,8 @@ class Tries:
 
         options = replace(self.options, extensions=(KeepGoing(note=""), Watch(inspect=inspect)))
         # Its packages tell a try from the others in `lab runs`.
-        labelled = replace(job, sets=(f"apt={','.join(job.recipe.container.apt)}",))
+        packages = ",".join(job.recipe.container.apt)
+        labelled = replace(job, sets=(f"apt={packages}",) if packages else ())
         snapshot = (run_recording if self.record else run)(self.ctx, labelled, options)
         self._frozen = replace(job, lock=job.lock.adding(snapshot.lock.entries))
         store = self.ctx.store

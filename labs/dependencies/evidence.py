@@ -59,6 +59,8 @@ class Evidence:
     """The last other things that were not found, and the words of the error."""
     foreseen: tuple[Need, ...] = ()
     """What the step would have asked for next."""
+    stylesheets: tuple[Need, ...] = ()
+    """What xsltproc will ask for, if the step looked for that program."""
 
 
 def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = ()) -> Evidence:
@@ -75,9 +77,12 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
         for need in needs_in_log(text)
     ]
     foreseen: list[Need] = []
-    checks = [need for log in logs[:-1] for need in failed_checks(plain(_end_of(log)))] + failed_checks(text)
+    checks = [need for log in logs[:-1] for need in failed_checks(plain(_end_of(log)))]
+    # CMake goes on after most errors, and what it misses then is not their cause.
+    checks += failed_checks(text.partition("\nCMake Error")[0] + "\n" + stop if "CMake Error" in stop else text)
     does_not_compile = bool(re.search(r":\d+:\d+: (?:fatal )?error", text))
-    files = list(trees.walk(tree)) if (stop or does_not_compile) and tree.is_dir() else []
+    wants_xslt = "xsltproc" in text.lower() or "/usr/bin/xsltproc" in looked_for
+    files = list(trees.walk(tree)) if (stop or does_not_compile or wants_xslt) and tree.is_dir() else []
 
     def read(path: str) -> str:
         return _end_of(tree / path)
@@ -92,6 +97,8 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
     complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10]) or "\n".join(text.rstrip().splitlines()[-4:])
     paths = [Need("file", path) for path in looked_for if not path.endswith(_SOUGHT_BY_THE_COMPILER)]
     named, others = _suspects(complaint, bool(stop), _latest(checks), _latest(paths))
+    if lacks:  # the message has said what it wants, and the rest of it is prose
+        others = [need for need in others if need.kind != "word"]
     if not stop and _UNDECLARED.search(complaint):
         sought = {need.name.removeprefix("/usr/include/") for need in (*checks, *paths)}
         named = [
@@ -105,21 +112,24 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
         tuple(dict.fromkeys(named)),
         tuple(dict.fromkeys(others)),
         tuple(dict.fromkeys(foreseen))[:_MOST_NEEDS],
+        tuple(Need("file", url) for url in dict.fromkeys(includes.stylesheets(files if wants_xslt else (), read))),
     )
 
 
 def _suspects(
     complaint: str, is_stop: bool, checks: list[Need], paths: list[Need]
 ) -> tuple[list[Need], list[Need]]:
-    """Those that the complaint names, and the others. Each costs a try, so a plain mistake gets no others."""
+    """Those that the complaint names, and the others. Each costs a try, so a mistake in code gets no others."""
     words = _words(complaint)
     named = [need for need in (*checks, *paths) if _shares_word(need, words)][:_MOST_NEEDS]
     if _UNDECLARED.search(complaint) and not is_stop:  # as in code that takes an optional library for granted
         return named, [need for need in checks if need.kind != "program"]
-    is_mistake = re.search(r"^CMake Error|: ERROR: " if is_stop else r"error: (?!#error)", complaint)
-    if is_mistake and not _ABOUT_A_LACK.search(complaint):
-        return named, []
-    loose = [Need("header" if word.endswith(".h") else "name", word) for word in words]
+    # Beside a compiler's error, a Makefile's advice on what to install says nothing.
+    mistakes = re.findall(r"(?s)(?:^CMake Error|: ERROR: ).*" if is_stop else r"error: (?!#error).*", complaint)
+    if mistakes and not _ABOUT_A_LACK.search("\n".join(mistakes)) and "#error" not in complaint:
+        # A configure step may fall back on a copy that the release lacks, or use a result that it never got.
+        return named, checks[:_LAST_FEW] if is_stop else []
+    loose = [Need("header" if word.endswith(".h") else "word", word) for word in words]
     # A word such as "libpng" or "autoconf-archive" is a name beyond doubt. Any other may be plain English.
     named += [need for need in loose if need.kind == "header" or re.match(r"(?i)lib|\w+-\w", need.name)]
     if is_stop:

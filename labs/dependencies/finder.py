@@ -12,6 +12,7 @@ from labs.dependencies import well_known
 from labs.dependencies.file_index import FileIndex, Provider
 from labs.dependencies.needs import Need
 from labs.model.distros import DEFAULT_DISTRO, distro_named
+from labs.model.errors import LabError
 from labs.model.platform import Cpu
 from labs.store.context import Context
 
@@ -37,7 +38,16 @@ class PackageFinder:
 
     @functools.cached_property
     def index(self) -> FileIndex:
-        return FileIndex(self._ctx, self.archive.contents())
+        """A mirror may be out of step with a release's index of files. Package names seldom differ."""
+        try:
+            contents = self.archive.contents()
+        except LabError as error:
+            if self.archive.distro == distro_named(DEFAULT_DISTRO):
+                raise
+            index = PackageFinder(self._ctx, cpu=self.archive.cpu).index
+            self._ctx.observer.warn(f"{error.cause.splitlines()[0].rstrip(':.')}. Using {DEFAULT_DISTRO}'s files.")
+            return index
+        return FileIndex(self._ctx, contents)
 
     def package_for(self, need: Need) -> str | None:
         return next(iter(self.packages_for(need)), None)
@@ -48,14 +58,19 @@ class PackageFinder:
             return []
         if known := well_known.known_package(need):
             return [known]
+        if need.kind == "word":
+            # Some package has a program called "about" or "sure".
+            found = self.packages_for(Need("name", need.name))
+            is_name = not re.fullmatch(r"(?!lib)[A-Z]?[a-z]+", need.name) or well_known.known_package(need)
+            return [each for each in found if is_name or each == need.name.lower() or each.endswith("-dev")]
         if need.kind in ("cmake", "name"):
             return next(filter(None, map(self.packages_for, _guesses(need))), None) or self._called(need.name)
         for path in _paths(need):
-            found = self._matching(need, *path)
-            if any(re.match(r"libc6(?:-dev)?$|linux-libc-dev", each.package) for each in found):
+            providers = self._matching(need, *path)
+            if any(re.match(r"libc6(?:-dev)?$|linux-libc-dev", each.package) for each in providers):
                 return []
-            if found := [each for each in found if not _NEVER.match(each.package)]:
-                ranked = sorted(found, key=lambda each: _rank(need, each))
+            if providers := [each for each in providers if not _NEVER.match(each.package)]:
+                ranked = sorted(providers, key=lambda each: _rank(need, each))
                 return list(dict.fromkeys(well_known.unversioned(each.package) for each in ranked))
         return []
 
@@ -63,7 +78,7 @@ class PackageFinder:
         """A message may name the package itself."""
         name = name.lower().replace("_", "-")
         # Many a package's name is a plain English word, so without "-dev" it has to look like a name.
-        names = [f"{name}-dev", f"lib{name}-dev", *([name] if re.match(r"lib|\w+-\w", name) else [])]
+        names = [f"{name}-dev", f"lib{name}-dev", *([name] if re.match(r"\w+-\w", name) else [])]
         return [each for each in names if not _NEVER.match(each) and each in self.index.packages][:1]
 
     def _matching(self, need: Need, folder: str, ending: str) -> list[Provider]:

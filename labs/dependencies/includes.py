@@ -1,4 +1,4 @@
-"""The headers that a build's sources include."""
+"""The headers and stylesheets that a build's sources include."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 _CITED = r"(?m)^(?:/src/|[./]*)([\w./+-]{1,200}):(\d{1,9}):\d+: "
-_MOST_SOURCES = 30
+_MOST_SOURCES, _MOST_DOCUMENTS = 30, 500
+_MAY_NAME_DOCBOOK = re.compile(r"(?:\.xsl|\.xml|\.am|\.ac|\.in|[Mm]akefile|meson\.build|CMakeLists\.txt)$")
+_DOCBOOK = re.compile(r"https?://(?:docbook\.sourceforge\.net/release|www\.oasis-open\.org/docbook)/[\w-]+/")
 
 Read = Callable[[str], str]
 
@@ -27,6 +29,12 @@ def after_missing_ones(log: str, files: Sequence[str], read: Read) -> Iterator[s
                 break
             if depth == 0 and directive == "include" and name and not _is_own(name, files):
                 yield name
+
+
+def stylesheets(files: Sequence[str], read: Read) -> Iterator[str]:
+    """The DocBook files that the project names by URL. A package's catalogue serves them with no network."""
+    for path in [path for path in files if _MAY_NAME_DOCBOOK.search(path)][:_MOST_DOCUMENTS]:
+        yield from _DOCBOOK.findall(read(path))
 
 
 def _is_own(header: str, files: Sequence[str]) -> bool:

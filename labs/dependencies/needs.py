@@ -17,7 +17,8 @@ Kind = Literal[
     "m4",  # an Autoconf macro
     "fortran",  # a module
     "file",  # an absolute path, or the end of one
-    "name",  # a word in a message, which may be any of the above
+    "name",  # what a check looked for, which may be any of the above
+    "word",  # from a message: such a name, or plain English
 ]
 
 _DESCRIPTIONS: dict[Kind, str] = {

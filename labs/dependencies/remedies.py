@@ -61,6 +61,8 @@ class Remedies:
             return None
         if tool := well_known.known_tool(need):
             name, version = tool
+            if name == "gfortran" and "gcc" in tools and tools["gcc"].apt:
+                return None if name in self.present else Addition.meeting(need, name)
             has_it = name in tools or (name == "gfortran" and name in getattr(tools.get("gcc"), "components", ()))
             return None if has_it else Addition.meeting(need, name, version)
         if need.kind == "python" and ("python" in tools or "meson" in tools):

@@ -100,7 +100,7 @@ _CONDA_NAMES = {"build": "python-build", "torch": "pytorch", "oldest-supported-n
 
 
 def known_package(need: Need) -> str | None:
-    kind: Kind = "cmake" if need.kind == "name" else need.kind
+    kind: Kind = "cmake" if need.kind in ("name", "word") else need.kind
     table, case = _PACKAGES.get(kind, {}), re.IGNORECASE if kind == "cmake" else 0
     return next((package for names, package in table.items() if re.fullmatch(names, need.name, case)), None)
 

@@ -15,6 +15,7 @@ from support.projects import write_files
 
 LIB = "usr/lib/x86_64-linux-gnu"
 CONTENTS = f"""\
+usr/bin/about x11/desktop-settings
 usr/bin/xxd editors/xxd
 usr/include/SDL2/SDL.h libdevel/libsdl2-dev
 usr/include/boost/any.hpp libdevel/libboost1.74-dev
@@ -133,10 +134,13 @@ def test_code_that_takes_a_missed_library_for_granted_names_it(remedies, tmp_pat
     [
         ("checking for deflate in -lz... no\nSorry, that is too old.\n", ["zlib1g-dev"]),
         (
-            "-- Could NOT find PNG\nCMake Error at CMakeLists.txt:9 (set):\n  wrong arguments\n",
-            [],
+            "-- Could NOT find PNG\nCMake Error at CMakeLists.txt:9 (add_subdirectory):\n  no folder\n"
+            "-- Could NOT find ZLIB\n",
+            ["libpng-dev"],
         ),
         ("configure.ac:2: error: xutils-dev is not present\nautoreconf: error: failed\n", ["xutils-dev"]),
+        ("On errors, install libpng-dev\ncollect2: error: ld returned 1 exit status\n", []),
+        ("configure: error: read about libpng\n", ["libpng-dev"]),
         ("checking for png.h... no\na.c:1:1: error: expected ';'\nmake: *** [a] Error 1\n", []),
     ],
 )
@@ -150,6 +154,12 @@ def test_the_headers_after_a_missing_one_are_added_with_it(remedies, tmp_path):
     log = "../a.c:1:10: fatal error: zlib.h: No such file or directory\nld: cannot find -lusb-1.0\n"
     evidence = evidence_of(tmp_path, log, {"a.c": source, "include/curl/curl.h": "the project's own"})
     assert packages(remedies().certain(evidence)) == ["zlib1g-dev", "libevent-dev"]
+
+
+def test_the_stylesheets_that_xsltproc_will_want_are_seen_in_the_source(remedies, tmp_path):
+    files = {"man/a.xsl": '<import href="http://docbook.sourceforge.net/release/xsl/current/a.xsl"/>'}
+    evidence = evidence_of(tmp_path, "configure: error: xsltproc not found\n", files)
+    assert packages(remedies().for_needs(evidence.stylesheets)) == ["docbook-xsl"]
 
 
 def test_a_configure_log_that_is_a_link_is_not_read(tmp_path):

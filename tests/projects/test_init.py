@@ -131,6 +131,10 @@ OTHERS = {
         },
         "./ring ring",
     ),
+    "compiler by its path": (
+        {"Makefile": "CC = /usr/bin/gcc\nring: main.o\n\t$(CC) -o $@ $^\ncheck:\n\t./ring\n"},
+        "./ring ring",
+    ),
     "racing jobs": (
         {
             "Makefile": "all: made.h ring\nmade.h:\n\tsleep 3; touch $@\n"

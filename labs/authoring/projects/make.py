@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from labs.authoring.projects.project import JOBS, Files, Project, inside
 
 _NAMES = (
-    "GNUmakefile",
-    "makefile",
-    "Makefile",
-    "Makefile.linux",
-    "makefile.linux",
-    "Makefile.unix",
-    "makefile.unix",
+    *("GNUmakefile", "makefile", "Makefile"),
+    *(
+        f"{name}.{system}"
+        for system in ("linux", "Linux", "lnx", "unix", "unx", "gnu", "gcc", "posix")
+        for name in ("Makefile", "makefile")
+    ),
 )
 
 

@@ -28,6 +28,8 @@ class Project:
     tools: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For [toolchain]: each tool's version, and the reason for it."""
     fortran: bool = False
+    distro_compiler: str = ""
+    """Why GCC is the distribution's own, if it is."""
     apt: dict[str, str] = field(default_factory=dict)
     """The build system's own packages, with the reason for each."""
     needs: list[Need] = field(default_factory=list)

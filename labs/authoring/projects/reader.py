@@ -76,8 +76,9 @@ def require_project(folder: Path) -> None:
 
 
 def _places(folder: Path) -> list[str]:
-    """Where else build files may be: the usual folders, one named after the project, and the only one there is."""
-    places, at = [*_USUAL_FOLDERS, _folder_name(folder)], folder
+    """Where else build files may be: the usual folders, those named like the project, or the only one."""
+    alike = re.compile(r"(?i)(?:lib)?" + r"[-_]?".join(re.findall(r"[^\W_]+", _folder_name(folder))) + r"[-_.\d]*")
+    places, at = [*_USUAL_FOLDERS, *sorted(filter(alike.fullmatch, os.listdir(folder)))], folder
     while len(only := list(at.glob("[!.]*"))) == 1 and only[0].is_dir() and not only[0].is_symlink():
         at = only[0]
     return list(dict.fromkeys(filter(None, [*places, at.relative_to(folder).as_posix()])))
