@@ -41,6 +41,7 @@ COMMANDS = (
     "doctor",
     "gc",
 )
+_HELP = ["-h", "--help"]
 
 
 def _version(asked: bool) -> None:
@@ -62,11 +63,13 @@ def build_app(first_argument: str) -> typer.Typer:
         add_completion=not is_command,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": _HELP},
     )
     app.callback()(_top)
     for name in [first_argument] if is_command else () if first_argument == "--version" else COMMANDS:
-        app.command(name)(importlib.import_module(f"labs.cli.{name}").command)
+        command = importlib.import_module(f"labs.cli.{name}").command
+        # The list of commands needs none of their options, which are slow to declare.
+        app.command(name, help=command.__doc__)((lambda: None) if first_argument in _HELP else command)
     return app
 
 
