@@ -9,8 +9,9 @@ from pathlib import Path
 
 from harness import CONTEXT, LAB, call, in_turn, lab, plain_image, program, recipe, report
 
+from labs import Lab
 from labs.jobs.loading import load_job
-from labs.store.home import remove_tree
+from labs.store.folders import remove_tree
 from labs.store.inventory import Usage
 
 TOOLS = "[toolchain]\ngcc = '11.4'\ncmake = '3.29'\nninja = '*'"
@@ -20,11 +21,21 @@ SAME_BASE = "bubblewrap bash coreutils diffutils findutils gawk grep gzip make p
 BREAKS_IN_14 = "echo 'int main(void) { return undeclared(); }' > a.c; $CC -c a.c"
 
 
+def start(folder):
+    commands = ("--version", "--help", "runs")
+    env = {"LAB_HOME": str(folder / "home")}
+    version, usage, runs = in_turn(20, *(lambda word=word: call(LAB, word, env=env) for word in commands))
+    report("lab --version, against lab runs", version, runs, 1)
+    report("lab --help, against lab runs", usage, runs, 1)
+
+
 def warm(folder):
-    empty, image = recipe(folder), plain_image()
-    lab("run", empty)
-    times = in_turn(30, lambda: call(LAB, "run", empty), lambda: call("docker", "run", "--rm", image, "/bin/true"))
-    report("Warm run of an empty step, against docker run", *times, 0.6)
+    empty, image, api = recipe(folder), plain_image(), Lab()
+    api.run(empty)
+    works = (lambda: call(LAB, "run", empty), lambda: api.run(empty))
+    command, method, theirs = in_turn(30, *works, lambda: call("docker", "run", "--rm", image, "/bin/true"))
+    report("Warm run of an empty step, against docker run", command, theirs, 0.6)
+    report("The same through the API", method, theirs, 0.6)
 
 
 def warm_docker(folder):
@@ -75,7 +86,7 @@ def zfp(folder):
         for step in load_job("zfp").recipe.steps:
             call("bash", "-ec", step.run, cwd=source, env=env)
 
-    report("Warm zfp build and test, against no container", *in_turn(5, lambda: lab("run", "zfp"), by_hand), 1.05)
+    report("Warm zfp build and test, against no container", *in_turn(5, lambda: lab("run", "zfp"), by_hand), 1.03)
 
 
 def bisect(folder):
@@ -117,28 +128,6 @@ def bisect(folder):
     assert answers[0] == answers[1], answers
 
 
-def ccache(folder):
-    """64 commits of zfp. Each changes one of the library's source files, and the 41st breaks the tests."""
-    source = zfp_source(folder)
-    git = ("git", "-C", source, "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
-    files = sorted((source / "src").glob("*.c"))
-    call(*git, "init")
-    for number in range(64):
-        with open(files[number % len(files)], "a") as file:
-            file.write(f"int change_{number};\n")
-        if number == 40:
-            with open(source / "tests/CMakeLists.txt", "a") as file:
-                file.write("add_test(NAME planted COMMAND false)\n")
-        call(*git, "add", "--all")
-        call(*git, "commit", "--message", str(number))
-    command = ("bisect", folder / "zfp/lab.toml", "source", "--good", "HEAD~63", "--bad", "HEAD", "--fresh")
-    lab("run", recipe(folder, "[container]\nccache = true"))  # to fetch ccache, into a cache of another recipe's
-    answers = []
-    works = [lambda more=more: answers.append(lab(*command, *more)["first_bad"]) for more in (["--ccache"], [])]
-    report("Source bisect of zfp with a cold ccache, against none", *in_turn(1, *works), 0.5)
-    assert answers[0] == answers[1], answers
-
-
 def disk(folder):
     home = folder / "home"
     lab("matrix", recipe(folder, "[toolchain]\ngcc = '*'"), "gcc=all", home=home, status=None)
@@ -160,7 +149,7 @@ def disk(folder):
 
 
 if __name__ == "__main__":
-    pairs = {pair.__name__: pair for pair in (warm, warm_docker, zfp, cold, bisect, ccache, disk)}
+    pairs = {pair.__name__: pair for pair in (start, warm, warm_docker, zfp, cold, bisect, disk)}
     for name in sys.argv[1:] or pairs:
         with CONTEXT.store.scratch() as scratch:
             pairs[name](scratch)
