@@ -22,7 +22,8 @@ from labs.model.platform import LINUX, Platform, host_platform
 from labs.model.versions import nearest, newest_match
 from labs.store import cache, layers
 from labs.store.context import Context
-from labs.store.home import digest, remove_tree
+from labs.store.folders import remove_tree
+from labs.store.home import digest
 from labs.store.parallel import in_parallel
 
 GLIBC = "2.39"

@@ -18,7 +18,7 @@ from labs.model.errors import LabError
 from labs.model.lock import Entry, LockedFile
 from labs.model.platform import LINUX
 from labs.store.context import Context
-from labs.store.home import remove_tree
+from labs.store.folders import remove_tree
 from labs.store.links import locate
 from labs.store.unpack import LayerNotes, decompressed, unpack_tar
 

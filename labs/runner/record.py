@@ -19,7 +19,7 @@ from labs.runner.tool_use import why_unused
 from labs.runner.verdict import judge
 from labs.store import runs
 from labs.store.context import Context
-from labs.store.home import remove_tree
+from labs.store.folders import remove_tree
 from labs.version import __version__
 
 

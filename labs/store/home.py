@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from labs.model.errors import LabError
 from labs.model.recipe import is_inside
-from labs.store.folders import remove_tree as remove_tree
+from labs.store.folders import remove_tree
 
 # On a shared file system a lock may not show on other machines, so their scratch folders go only by age.
 _MACHINE = hashlib.sha256(platform.node().encode()).hexdigest()[:8] + "-"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from labs.model.errors import LabError
-from labs.store.home import remove_tree
+from labs.store.folders import remove_tree
 from labs.store.links import locate as locate
 
 

@@ -13,7 +13,8 @@ import labs
 from labs.engines.sandbox.bubblewrap import NOBODY
 from labs.inputs.conda import host_program
 from labs.store.context import Context
-from labs.store.home import Store, remove_tree
+from labs.store.folders import remove_tree
+from labs.store.home import Store
 from support.cli import Lab
 from support.git import Repo
 from support.needs import need_docker, need_root

@@ -8,7 +8,7 @@ import tomli_w
 from cluster.servers import Dockerd, Slurm, Sshd, certificates
 
 from labs.model.settings import settings_path
-from labs.store.home import remove_tree
+from labs.store.folders import remove_tree
 from support.needs import need_root
 
 

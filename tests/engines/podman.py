@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cluster.servers import spawn, stop
 
-from labs.store.home import remove_tree
+from labs.store.folders import remove_tree
 from support.cli import wait_for
 from support.needs import need, need_root
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import tomli
 
 from labs.inputs.conda import host_program
-from labs.store.home import digest, remove_tree
+from labs.store.folders import remove_tree
+from labs.store.home import digest
 
 CHECKOUT = Path(__file__).parents[2]
 

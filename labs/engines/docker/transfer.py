@@ -20,8 +20,7 @@ from labs.engines.docker.daemon import STORE_LABEL, Daemon, docker_errors
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, UID, Layer
 from labs.model.platform import LINUX
 from labs.store.context import Context
-from labs.store.folders import entries
-from labs.store.home import remove_tree
+from labs.store.folders import entries, remove_tree
 from labs.store.inventory import live_pins
 from labs.store.unpack import unpack_tar
 

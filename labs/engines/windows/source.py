@@ -18,7 +18,8 @@ from labs.engines.windows.scripts import SOURCE_DIR
 from labs.model.errors import trouble_of
 from labs.model.plan import SOURCE_DATE_EPOCH, StoredTree
 from labs.store import objects, trees
-from labs.store.home import Store, can_hold, remove_tree
+from labs.store.folders import remove_tree
+from labs.store.home import Store, can_hold
 
 REST = ".lab-rest.tar"
 """In a work tree on the host: its links, and whatever else the host could not hold."""

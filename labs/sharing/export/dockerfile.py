@@ -32,8 +32,7 @@ from labs.sharing.downloads import review_downloads
 from labs.sharing.review import Patterns, Review
 from labs.store import trees
 from labs.store.context import Context
-from labs.store.folders import entries
-from labs.store.home import remove_tree
+from labs.store.folders import entries, remove_tree
 from labs.store.layers import require_intact
 
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
