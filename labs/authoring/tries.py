@@ -106,7 +106,8 @@ class Tries:
             else [runs.log_path(store, snapshot, step) for step in snapshot.steps]
         )
         tree = runs.work_tree(store, snapshot)
-        return Try(snapshot, read_evidence(logs, tree, paths), Remedies(self.ctx, job.recipe, snapshot.lock), tree)
+        evidence = read_evidence(logs, tree, paths, snapshot.unrecorded)
+        return Try(snapshot, evidence, Remedies(self.ctx, job.recipe, snapshot.lock), tree)
 
     def save_lock(self, last: Try) -> None:
         if last.snapshot.inputs:

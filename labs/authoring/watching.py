@@ -21,6 +21,7 @@ log=/tmp/{_RECORD} library=/tmp/{_RECORD}.so
 [ -f $library ] || cc -w -shared -fPIC -DLOG='"'$log'"' {FILES_DIR}/lookups.c -ldl -o $library 2>/dev/null
 if [ -n "$(LD_PRELOAD=$library env true 2>&1)" ]; then exec "$@"; fi
 : > $log
+export PYTHONUNBUFFERED=1  # or a Meson that is stopped at a download leaves no log
 LD_PRELOAD=$library${{LD_PRELOAD:+:$LD_PRELOAD}} ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "$@" && exit
 status=$?
 tac $log | awk '!seen[$0]++' | head -n 5000 | tac > {SOURCE_DIR}/{_RECORD}

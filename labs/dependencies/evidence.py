@@ -63,9 +63,11 @@ class Evidence:
     """What xsltproc will ask for, if the step looked for that program."""
 
 
-def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = ()) -> Evidence:
-    """`logs` are the steps', the failed one last. `tree` is the work tree that it left, and `looked_for` the
-    paths that it did not find, in order.
+def read_evidence(
+    logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = (), downloads: Sequence[str] = ()
+) -> Evidence:
+    """`logs` are the steps', the failed one last. `tree` is the work tree that it left, `looked_for` the
+    paths that it did not find, in order, and `downloads` the URLs that it was stopped at.
     """
     if not logs:
         return Evidence()
@@ -97,6 +99,10 @@ def read_evidence(logs: Sequence[Path], tree: Path, looked_for: Sequence[str] = 
     complaint = stop or "\n".join(_COMPLAINT.findall(text)[:10]) or "\n".join(text.rstrip().splitlines()[-4:])
     paths = [Need("file", path) for path in looked_for if not path.endswith(_SOUGHT_BY_THE_COMPILER)]
     named, others = _suspects(complaint, bool(stop), _latest(checks), _latest(paths))
+    if downloads:  # a build may fetch a library because it has just missed it
+        files_wanted = [word for url in downloads for word in url.split("/")[3:]]
+        missed = _latest(checks)
+        named = [*(need for need in missed if _shares_word(need, files_wanted)), *missed[:1], *named]
     if lacks:  # the message has said what it wants, and the rest of it is prose
         others = [need for need in others if need.kind != "word"]
     if not stop and _UNDECLARED.search(complaint):

@@ -121,6 +121,15 @@ EXTENSION = {
 PYPROJECT = '[project]\nname = "ring"\nversion = "1"\n[build-system]\nrequires = ["{}"]\nbuild-backend = "{}"\n'
 OTHERS = {
     "meson": (RINGS["Meson"], "runs OK"),
+    "a download that a package makes needless": (
+        {
+            "meson.build": "project('ring', 'c')\nif true\n  expat = dependency('expat')\nendif\n"
+            "test('runs', executable('ring', 'main.c', dependencies: expat))\n",
+            "subprojects/expat.wrap": "[wrap-file]\nsource_url = https://example.invalid/a.tar\n"
+            f"source_filename = a.tar\nsource_hash = {'0' * 64}\n[provide]\nexpat = expat_dep\n",
+        },
+        "runs OK",
+    ),
     "autotools": (RINGS["Autotools"], "PASS: ring"),
     "fortran": (FORTRAN, "100% tests passed"),
     "common symbols": (

@@ -60,8 +60,11 @@ def test_languages_bring_their_compilers(tmp_path):
                 "meson.build": "project('a')\nd = [dependency('zlib', version: '>=1'), "
                 "dependency('png', required: false)]\n"
                 "if get_option('gui')\n  dependency('gtk4')\nendif\ncc.find_library('acl')\n"
+                "dependency('gio-2.0', fallback: ['glib', 'gio'])\ndependency('lz4', fallback: ['lz4', 'it'])\n",
+                "subprojects/glib.wrap": "",
+                "subprojects/lz4-1.9/meson.build": "",
             },
-            ["zlib.pc", "-lacl"],
+            ["zlib.pc", "-lacl", "gio-2.0.pc"],
         ),
         (
             {

@@ -47,9 +47,7 @@ def read_meson(files: Files, folder: str) -> Iterator[Project]:
     for function, first, rest in _unconditional(files, folder, set()):
         if function == "test":
             use_meson_test(project)
-        elif (
-            first and not re.search(r"required|fallback|,\s*'", rest) and f"subprojects/{first}.wrap" not in files
-        ):
+        elif first and _is_required(files, first, rest):
             project.needs.append(Need("library" if function == "find_library" else "pkg-config", first))
     project.steps.setdefault("test", _test_command(build))
     yield project
@@ -63,6 +61,13 @@ def use_newest_meson(project: Project) -> None:
 def use_meson_test(project: Project) -> None:
     project.steps["test"] = _test_command(project.build_folder)
     project.junit = (f"{project.build_folder}/meson-logs/testlog.junit.xml",)
+
+
+def _is_required(files: Files, name: str, arguments: str) -> bool:
+    """A fallback that the source does not hold is a download, which a package makes needless."""
+    fallback = re.search(r"fallback\s*:\s*\[?\s*'([^']*)'", arguments)
+    is_held = files.has(rf"^subprojects/{re.escape(fallback[1] if fallback else name)}[^/]*/meson\.build$")
+    return not (is_held or re.search(r"required\s*:(?!\s*true\b)|^\s*,\s*'", arguments))
 
 
 def _test_command(build: str) -> str:
