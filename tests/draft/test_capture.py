@@ -33,7 +33,7 @@ FAILURES = {
     ),
     "openssl": (
         "#include <openssl/crypto.h>\nint FIPS_mode(void);\nint main(void) { return FIPS_mode(); }\n",
-        "-lcrypto",
+        "$(shell pkg-config --libs libcrypto)",
     ),
     "compiler": (
         "#include <stdlib.h>\nint main(void) { int *p = malloc(4); free(p); return *p; }\n",
@@ -63,6 +63,7 @@ def test_a_failure_goes_from_this_machine_to_a_bundle(lab, tmp_path_factory, nam
     done = capture(lab, "make")
     assert done["verdict"] == "reproduced"
     assert ("libssl-dev" in done["run"]["recipe"]["container"].get("apt", ())) == (name == "openssl")
+    assert ("-lcrypto" in Path(done["run"]["steps"][-1]["log"]).read_text()) == (name == "openssl")
     assert done["host_run"]["engine"] == "host" and "Not hermetic" in done["host_run"]["notes"][0]
     assert lab.json("diff", done["host_run"]["id"], done["run"]["id"], status=None)["same_failure"]
     # The host's build has left its objects in the folder, and the recipe still means the same source.

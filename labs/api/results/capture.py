@@ -32,8 +32,8 @@ class CaptureResult(Result):
             lines += ["The recipe differs from this machine:", *(f"  - {each}" for each in self.differences)]
         if self.verdict == "reproduced":
             lines.append(
-                "The failure is reproduced. Next: `lab share -o bug.lab` packs it for the maintainers, "
-                f"and `lab bisect {recipe}` looks for its cause."
+                f"The failure is reproduced. Next: `lab share {self.run.id} -o bug.lab` packs it for the "
+                f"maintainers, and `lab bisect {recipe}` looks for its cause."
             )
         elif self.run.status != "error" and not (host.status == self.run.status == "passed"):
             if self.verdict is None and host.status == self.run.status:

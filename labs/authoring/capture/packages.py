@@ -71,21 +71,23 @@ def owners(paths: Iterable[Path]) -> dict[Path, str]:
     """The Debian package that each file is from."""
     # dpkg knows a file by the name that its package gave it, which may go through a link such as /lib.
     spellings = {
-        name: path
+        path: [
+            name
+            for real in (os.path.join(os.path.realpath(path.parent), path.name), os.path.realpath(path))
+            for name in (real, real.removeprefix("/usr"))
+            if not re.search(r"[*?\[\\]", name)
+        ]
         for path in paths
-        for real in (os.path.realpath(path), os.path.join(os.path.realpath(path.parent), path.name))
-        for name in (real, real.removeprefix("/usr"))
-        if not re.search(r"[*?\[\\]", name)
     }
-    names, found = list(spellings), {}
+    names, found = sorted({name for each in spellings.values() for name in each}), {}
     for start in range(0, len(names), 2000):
         for line in output_of("dpkg-query", "--search", *names[start : start + 2000]).splitlines():
             packages, _, name = line.partition(": ")
-            if name in spellings and "diversion" not in packages:
-                package = re.split("[:,]", packages)[0]
-                if spellings[name] not in found or package.endswith("-dev"):  # a link's package, not its target's
-                    found[spellings[name]] = package
-    return found
+            if "diversion" not in packages:
+                found[name] = re.split("[:,]", packages)[0]
+    # A link's own package comes before its target's.
+    owned = {path: [found[name] for name in each if name in found] for path, each in spellings.items()}
+    return {path: packages[0] for path, packages in owned.items() if packages}
 
 
 def _add_owned(ctx: Context, setup: Setup, owned: dict[Path, str]) -> set[str]:

@@ -60,9 +60,10 @@ def recipe_text(
     workspace, configured = seen.workspace, seen.workspace.configured
     used = [*seen.traced.programs, *(configured.programs if configured else ())]
     programs, files = (
-        [each for each in paths if not workspace.relative(each)] for paths in (used, seen.traced.files)
+        [each for each in paths if not workspace.relative(each) and _was_there(each, seen)]
+        for paths in (used, seen.traced.files)
     )
-    setup = host_setup(ctx, programs, [each for each in files if each.is_file() and not _is_temporary(each, seen)])
+    setup = host_setup(ctx, programs, files)
     steps = _earlier_steps(seen, setup)
     name = step_name(seen.command)
     steps[name] = steps.pop(name, "") + script_of(workspace, seen.command, setup.differences)
@@ -150,5 +151,5 @@ def _builds(command: Sequence[str]) -> bool:
     return any(_BUILDS.fullmatch(os.path.basename(word)) for word in words)
 
 
-def _is_temporary(path: Path, seen: Observed) -> bool:
-    return path.stat().st_ctime >= seen.began
+def _was_there(path: Path, seen: Observed) -> bool:
+    return path.is_file() and path.stat().st_ctime < seen.began

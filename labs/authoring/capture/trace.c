@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -84,6 +85,8 @@ __attribute__((constructor)) static void start(void) {
     if (length > 0) {
       program[length] = 0;
       note('X', program);
+      /* The link or script by which it was started may be from another package. */
+      note('X', (const char *)getauxval(AT_EXECFN));
       is_the_projects = project && strncmp(program, project, strlen(project)) == 0;
     }
   }
