@@ -16,6 +16,7 @@ from labs.model.errors import Cancelled, LabError, UsageError
 from labs.model.plan import TOOLS_DIR, Layer
 from labs.model.snapshot import StepResult
 from labs.platforms.linux.backend import LinuxBackend
+from labs.platforms.linux.shims import without_shims
 from labs.runner.execute import open_session
 from labs.runner.provision import provision
 from labs.runner.stages import Resolved
@@ -54,9 +55,9 @@ class ToolBuild:
         ctx = self.ctx
         ctx.observer.note(f"Building {self.name} with the recipe {self.resolved.job.name}")
         provisioned = provision(ctx, self.resolved)
-        plan = replace(
-            provisioned.plan, prefix=self.prefix, env={**provisioned.plan.env, "LAB_PREFIX": self.prefix}
-        )
+        # A tool may remember where its compiler was, and the shims will not be there when it is used.
+        env = without_shims(provisioned.plan.env) | {"LAB_PREFIX": self.prefix}
+        plan = replace(provisioned.plan, prefix=self.prefix, env=env)
         with ctx.store.scratch() as work, ctx.store.scratch() as logs:
             log = StepLog(ctx, logs, time.monotonic())
             with open_session(ctx, dataclasses.replace(provisioned, plan=plan), work) as session:

@@ -33,12 +33,13 @@ def test_a_usage_error_under_json_is_json(cold_lab):
 
 
 @pytest.mark.container
-def test_a_result_has_the_keys_of_json_as_attributes(lab):
+def test_a_result_has_the_keys_of_json_as_attributes(lab, monkeypatch):
+    monkeypatch.chdir(lab.folder)
     lab.write("project/main.c", "int main(void) { return thing; }\n")
     api = Lab(lab.home)
     run = api.run(lab.recipe("$CC main.c", BOOL), set={"gcc": "11.4", "env.UNUSED": 1})
     assert (run.status, run.verdict, run.exit_status, run.tools["gcc"]) == ("failed", None, 1, "11.4.0")
-    assert run.errors[0].file == "main.c" and api.explain(run).errors == run.errors
+    assert run.errors[0].file == "project/main.c" and api.explain(run).errors == run.errors
     printed = lab.json("show", run.id)
     assert printed == json.loads(json.dumps(run.to_json()))
     assert all(hasattr(run, key) for key in printed)

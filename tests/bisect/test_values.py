@@ -19,8 +19,8 @@ def bisect(lab, unique):
     """Bisect a history given as one letter for each value of $N: good, bad, other, or silent."""
 
     def arguments(history, *more, head=""):
-        cases = "".join(f"{place}) {ACTIONS[letter]} ;;\n" for place, letter in enumerate(history))
-        lab.recipe(f"case $N in\n{cases}esac", unique + head)
+        cases = "".join(f"{letter}) {action} ;;\n" for letter, action in ACTIONS.items())
+        lab.recipe(f"history={history}\ncase ${{history:N:1}} in\n{cases}esac", unique + head)
         return ["bisect", "recipe.toml", "env.N", "--versions", ",".join(map(str, range(len(history)))), *more]
 
     def run(*words, head="", **options):

@@ -12,8 +12,8 @@ from cluster.servers import certificates, output
 from labs.engines.docker.daemon import Daemon
 from labs.engines.docker.transfer import layer_mount, remove_kept, root_image
 from labs.model.errors import Cancelled
-from labs.model.plan import Layer
 from labs.model.settings import Host
+from labs.store.layers import ensure_layer
 from support.cli import log_of, wait_for
 from support.git import GitHandler, Repo
 from support.needs import need
@@ -137,15 +137,16 @@ def test_an_ended_client_leaves_no_container(lab, dockerd, sshd, ending):
 
 
 @pytest.fixture
-def small(ctx, dockerd, tmp_path):
+def small(ctx, dockerd):
     """A daemon, an image to hold volumes with, and a layer of 64 files."""
     daemon = Daemon(ctx, Host(url=dockerd.socket))
-    for name in ("root/etc", "layer"):
-        (tmp_path / name).mkdir(parents=True)
-    for number in range(64):
-        (tmp_path / "layer" / str(number)).write_bytes(bytes(2**16))
-    image = root_image(daemon, Layer(key="0" * 32, path=tmp_path / "root", mount_point="/"))
-    return daemon, image, Layer(key="1" * 32, path=tmp_path / "layer", mount_point="/opt/lab/x")
+
+    def fill(tree):
+        for number in range(64):
+            (tree / str(number)).write_bytes(bytes(2**16))
+
+    root = ensure_layer(ctx.store, "0" * 32, "/", "a root", lambda tree: (tree / "etc").mkdir())
+    return daemon, root_image(daemon, root), ensure_layer(ctx.store, "1" * 32, "/opt/lab/x", "a layer", fill)
 
 
 def files_in(dockerd, volume):
@@ -179,12 +180,11 @@ def test_a_removed_layer_is_never_an_empty_one(small, dockerd):
 def test_gc_spares_what_a_live_run_has_uploaded_and_what_is_not_labs(small, dockerd):
     daemon, image, layer = small
     dockerd.api.create_volume("theirs")
-    daemon.ctx.store.pin(daemon.ctx.store.layers / layer.key)
     volume = layer_mount(daemon, layer, image)["Source"]
-    assert remove_kept(daemon) == 1
+    assert remove_kept(daemon) == 0
     assert sorted(dockerd.volumes()) == [volume, f"{volume}-whole", "theirs"]
     daemon.ctx.store.close()
-    assert remove_kept(daemon) == 1
+    assert remove_kept(daemon) == 2
     assert dockerd.volumes() == ["theirs"]
 
 

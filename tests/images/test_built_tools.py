@@ -38,7 +38,7 @@ def test_a_built_gcc_is_the_compiler_and_its_builders_inputs_are_locked(lab):
     lab.recipe(WRAP, "toolchain.gcc = '11.4'", "own-gcc.toml")
     script = """
         printf '#include <iostream>\\nint main() { std::cout << BUILT; }' > a.cpp
-        $CXX a.cpp; ./a.out; tail -n +2 "$(command -v gcc)" | grep -o "/opt/lab/gcc[^ ]*"
+        $CXX a.cpp; ./a.out; type -ap gcc | grep ^/opt/lab/gcc
     """
     run = lab.json("run", lab.recipe(script, "toolchain.gcc.recipe = 'own-gcc'"))
     assert (log_of(run), run["tools"]) == ("7/opt/lab/gcc-2/bin/gcc\n", {"gcc": "11.4.0"})

@@ -12,7 +12,7 @@ from labs.model.errors import LabError
 from labs.model.lock import LockedFile, LockKey
 from labs.model.recipe_file import without_defaults
 from labs.model.snapshot import Snapshot, SourceRecord
-from labs.platforms.linux.shims import SHIM_DIR
+from labs.platforms.linux.shims import without_shims
 from labs.store.home import Store, digest
 
 
@@ -116,8 +116,8 @@ def environment_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
 def _variables(run: Snapshot) -> dict[str, str]:
     """Without lab's means of watching and caching, which change no result and which older runs lack."""
     return {
-        name: value.replace(f"{SHIM_DIR}:", "")
-        for name, value in run.env.items()
+        name: value
+        for name, value in without_shims(run.env).items()
         if name in run.recipe.env or not name.startswith(("CCACHE_", "CTEST_OUTPUT_ON_FAILURE"))
     }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -90,6 +90,10 @@ def with_shims(plan: Plan, path: Sequence[str], tools: Collection[str]) -> Plan:
         for name, (program, _) in found.items()
     }
     return replace(plan, files={**plan.files, **shims, **({"watch": _WATCH} if shims else {})}, watched=watched)
+
+
+def without_shims(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.replace(f"{SHIM_DIR}:", "") for name, value in env.items()}
 
 
 def _provider(compiler: str, tools: Collection[str]) -> str | None:
