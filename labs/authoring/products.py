@@ -91,7 +91,12 @@ def _is_binary(path: Path) -> bool:
 
 def _patterns(binaries: tuple[str, ...]) -> tuple[str, ...]:
     """A shared library's version is left open. Of very many, the libraries and the least deep are named."""
-    main = [path for path in binaries if not _AUXILIARY.search(path)] or binaries
+    main = [path for path in binaries if not _AUXILIARY.search(path)] or list(binaries)
+    # Beside shared libraries, an archive of libtool's with no shared form is a part of them.
+    shared = {re.sub(r"(?:-\d[\d.]*)?\.so[.\d]*$", ".a", path) for path in main if ".so" in path}
+    main = [
+        path for path in main if not (shared and "/.libs/" in f"/{path}" and path.endswith(".a")) or path in shared
+    ]
     patterns = dict.fromkeys(
         re.sub(r"(?:-\d[\d.]*)?\.so(?:\.[\d.]+)?$|[*?\[\]]", _wildcard, path) for path in main
     )

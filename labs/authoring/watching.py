@@ -20,7 +20,8 @@ _WRAPPER = f"""
 log=/tmp/{_RECORD} library=/tmp/{_RECORD}.so
 [ -f $library ] || cc -w -shared -fPIC -DLOG='"'$log'"' {FILES_DIR}/lookups.c -ldl -o $library 2>/dev/null
 if [ -n "$(LD_PRELOAD=$library env true 2>&1)" ]; then exec "$@"; fi
-: > $log
+# A build may run a program that an earlier step did not find.
+earlier=$(grep -s ^/usr/bin/ $log); echo "$earlier" > $log
 export PYTHONUNBUFFERED=1  # or a Meson that is stopped at a download leaves no log
 LD_PRELOAD=$library${{LD_PRELOAD:+:$LD_PRELOAD}} ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "$@" && exit
 status=$?
@@ -62,4 +63,4 @@ def looked_for(tree: Path) -> list[str]:
     if record.is_symlink() or not record.is_file():
         return []
     with record.open(encoding="utf-8", errors="replace") as file:
-        return file.read(2**22).splitlines()
+        return list(filter(None, file.read(2**22).splitlines()))

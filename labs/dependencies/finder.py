@@ -6,7 +6,8 @@ import difflib
 import functools
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from labs.dependencies import well_known
 from labs.dependencies.file_index import FileIndex, Provider
@@ -64,8 +65,27 @@ class PackageFinder:
             is_name = not re.fullmatch(r"(?!lib)[A-Z]?[a-z]+", need.name) or well_known.known_package(need)
             return [each for each in found if is_name or each == need.name.lower() or each.endswith("-dev")]
         if need.kind in ("cmake", "name"):
-            return next(filter(None, map(self.packages_for, _guesses(need))), None) or self._called(need.name)
-        for path in _paths(need):
+            return self._for_name(need)
+        return self._first_of(need, _paths(need))
+
+    def _for_name(self, need: Need) -> list[str]:
+        """A Find module and a message both name a library loosely. A check may be for a program."""
+        if need.kind == "cmake" and (found := self._first_of(Need("file", need.name), _config_files(need.name))):
+            return found
+        # Another package's plug-in may have a library's name, but lies in a folder of its own.
+        libraries = [
+            self._first_of(each, islice(_paths(each), 2)) if each.kind == "library" else self.packages_for(each)
+            for each in _guesses(need)
+            if not well_known.comes_with_compiler(each)
+        ]
+        program = self.packages_for(Need("program", need.name.lower())) if len(need.name) > 2 else []
+        choices = [*libraries, *([] if need.kind == "cmake" else [program]), self._called(need.name), program]
+        choices = [found for found in choices if found]
+        is_library = need.kind == "cmake" or not program
+        return next((found for found in choices if is_library and found[0].endswith("-dev")), [*choices, []][0])
+
+    def _first_of(self, need: Need, paths: Iterable[tuple[str, str]]) -> list[str]:
+        for path in paths:
             providers = self._matching(need, *path)
             if any(re.match(r"libc6(?:-dev)?$|linux-libc-dev", each.package) for each in providers):
                 return []
@@ -76,10 +96,17 @@ class PackageFinder:
 
     def _called(self, name: str) -> list[str]:
         """A message may name the package itself."""
-        name = name.lower().replace("_", "-")
         # Many a package's name is a plain English word, so without "-dev" it has to look like a name.
-        names = [f"{name}-dev", f"lib{name}-dev", *([name] if re.match(r"\w+-\w", name) else [])]
-        return [each for each in names if not _NEVER.match(each) and each in self.index.packages][:1]
+        if "-" in name and name.lower() in self.index.packages and _bare(name) not in self._development:
+            return [] if _NEVER.match(name.lower()) else [name.lower()]
+        return self._development.get(_bare(name), [])
+
+    @functools.cached_property
+    def _development(self) -> dict[str, list[str]]:
+        """By their bare names, with and without a version: liblzo2-dev is under "lzo2" and "lzo"."""
+        packages = sorted(each for each in self.index.packages if each.endswith("-dev") and not _NEVER.match(each))
+        names = {_bare(each).rstrip("0123456789"): [each] for each in packages}
+        return names | {_bare(each): [each] for each in packages}
 
     def _matching(self, need: Need, folder: str, ending: str) -> list[Provider]:
         is_whole = re.compile(folder + re.escape(ending), re.IGNORECASE if need.kind in ("file", "m4") else 0)
@@ -122,12 +149,20 @@ def _paths(need: Need) -> Iterator[tuple[str, str]]:
         yield f"(?:{_LIB}|.*/cmake/(?:[^/]+/)?|(?:{_LIB}|usr/share/)[^/]+/(?:cmake/)?)", name
 
 
+def _bare(name: str) -> str:
+    return re.sub(r"^lib|-dev$|[^a-z0-9+]", "", name.lower())
+
+
+def _config_files(name: str) -> Iterator[tuple[str, str]]:
+    """CMake reads a package's file only from a folder that is named after the package."""
+    folder = rf"(?:{_LIB}|usr/share/)(?:cmake/)?{re.escape(name)}[^/]*/(?:cmake/)?"
+    return ((folder, f"{name}{end}.cmake") for end in ("config", "-config"))
+
+
 def _guesses(need: Need) -> Iterator[Need]:
-    """A name's likely files. A Find module and a message both name a library loosely."""
+    """The likely files of a library of that name."""
     name = need.name.lower()
     bare = name.removeprefix("lib") or name
-    if need.kind == "cmake":
-        yield from (Need("file", f"{name}{end}.cmake") for end in ("config", "-config"))
     spellings = list(dict.fromkeys((need.name, name, bare, bare.replace("_", "-"), f"lib{bare}")))
     yield from (Need("pkg-config", each) for each in spellings)
     if versioned := re.fullmatch(r"(.*?[a-z])[_-]?(\d)", bare):  # as GLIB2 and GTK3
@@ -136,8 +171,6 @@ def _guesses(need: Need) -> Iterator[Need]:
         yield Need("pkg-config", f"lib{stem}-{major}.0")
     yield from (Need("library", each) for each in spellings if not each.startswith("lib"))
     yield from (Need("file", f"/usr/include/{each}.h") for each in (bare, f"{bare}/{bare}"))
-    if len(name) > 2:
-        yield Need("program", name)
 
 
 def _rank(need: Need, provider: Provider) -> tuple[object, ...]:

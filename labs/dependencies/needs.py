@@ -29,6 +29,7 @@ _DESCRIPTIONS: dict[Kind, str] = {
     "python": "the Python module {}",
     "m4": "the macro {}",
     "fortran": "the Fortran module {}",
+    "word": "{}, which an error names",
 }
 
 

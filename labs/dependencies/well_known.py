@@ -55,6 +55,11 @@ _PACKAGES: dict[Kind, dict[str, str]] = {
         "FLEX": "flex",
         "Doxygen": "doxygen",
         "SWIG": "swig",
+        "PostgreSQL": "libpq-dev",
+        "MySQL": "default-libmysqlclient-dev",
+        "wxWidgets": "libwxgtk3.2-dev",
+        "Sphinx": "python3-sphinx",
+        "Gnuplot": "gnuplot-nox",
     },
     "m4": {
         r"PKG_\w+": "pkgconf",
@@ -92,6 +97,7 @@ USUAL = frozenset(
         *("libcurl4-openssl-dev", "libjpeg62-turbo-dev", "libjpeg-turbo8-dev", "libssl-dev", "libncurses-dev"),
         *("libreadline-dev", "libkrb5-dev", "libgl-dev", "libjack-jackd2-dev", "libsdl1.2-dev", "libhdf5-dev"),
         *("liblua5.4-dev", "libopenmpi-dev", "libmariadb-dev-compat", "libusb-1.0-0-dev", "libfuse-dev"),
+        *("qtbase5-dev", "libfltk1.3-dev", "libssh-dev", "libfftw3-dev"),
     }
 )
 """The usual choice, where several packages have the same file."""

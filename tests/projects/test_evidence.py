@@ -28,7 +28,11 @@ usr/include/stdio.h libdevel/libc6-dev
 usr/include/zlib.h libdevel/zlib1g-dev
 usr/lib/python3/dist-packages/jinja2/__init__.py python/python3-jinja2
 {LIB}/cmake/fmt/fmt-config.cmake libdevel/libfmt-dev
+{LIB}/cmake/other/yaml-cpp-config.cmake libdevel/libother-dev
+{LIB}/input/libdbus.so x11/input-modules
+{LIB}/libdbus-1.so libdevel/libdbus-1-dev
 {LIB}/libusb-1.0.so libdevel/libusb-1.0-0-dev
+{LIB}/libyaml-cpp.so libdevel/libyaml-cpp-dev
 {LIB}/libz.so libdevel/zlib1g-dev
 {LIB}/libz.so.1 libs/zlib1g
 {LIB}/perl5/5.36/XML/Parser.pm perl/libxml-parser-perl
@@ -92,6 +96,14 @@ def packages(additions):
 )
 def test_a_log_names_what_stopped_it_and_not_what_it_went_on_from(remedies, log, wanted):
     assert packages(remedies().for_needs(needs_in_log(log))) == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [("DBus", "libdbus-1-dev"), ("yaml-cpp", "libyaml-cpp-dev"), ("YamlCpp", "libyaml-cpp-dev")],
+)
+def test_a_cmake_package_is_not_one_that_has_a_file_of_that_name_in_its_own_folder(remedies, name, wanted):
+    assert packages(remedies().for_needs([Need("cmake", name)])) == [wanted]
 
 
 def evidence_of(folder, log, files=(), looked_for=()):

@@ -119,7 +119,7 @@ def test_git_is_there_only_for_a_repository_whose_build_asks_it(tmp_path):
 def test_artifacts_and_tests_are_those_that_the_build_made(tmp_path):
     (project,) = read(tmp_path, {"CMakeLists.txt": "project(ring)\n", "firmware": "\x7fELF"})
     os.utime(tmp_path / "firmware", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
-    made = ("libring.so.1.2", "ring", "tests/unit", "ring_test", "CMakeFiles/a.out", "main.o")
+    made = ("libring.so.1.2", "ring", "tests/unit", "ring_test", "CMakeFiles/a.out", "main.o", ".libs/libpart.a")
     write_files(tmp_path / "build", {**dict.fromkeys(made, "\x7fELF"), "t/CTestTestfile.cmake": "add_test(a b)\n"})
     recipe = recipe_of(with_products(project, read_products(tmp_path)))
     assert recipe.collect.artifacts == ("build/libring.so*", "build/ring")

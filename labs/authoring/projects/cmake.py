@@ -6,6 +6,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import takewhile
 
 from labs.authoring.projects.project import JOBS, Files, Project
 from labs.dependencies.needs import Need, pkg_config_needs
@@ -65,7 +66,17 @@ def _required(files: Files, command: str, words: list[str]) -> list[Need]:
     # The project's own module may find a copy that the project holds.
     if command == "find_package" and "$" not in words[0] and not files.has(rf"Find{re.escape(words[0])}\.cmake$"):
         parts = [word for word in rest if words[0] == "Boost" and re.fullmatch(r"[a-z_]+", word)]
-        return [Need("cmake", words[0]), *(Need("library", f"boost_{part}") for part in parts)]
+        required = takewhile(lambda word: word != "OPTIONAL_COMPONENTS", rest)
+        return [
+            Need("cmake", words[0]),
+            *(Need("library", f"boost_{part}") for part in parts),
+            # A component may be a package of its own, as Qt5Svg is.
+            *(
+                Need("file", f"{words[0]}{part}Config.cmake")
+                for part in required
+                if re.fullmatch(r"[A-Z]\w+", part)
+            ),
+        ]
     return []
 
 
