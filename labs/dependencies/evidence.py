@@ -29,6 +29,7 @@ _UNDECLARED = re.compile(
     r"undefined reference|undeclared|unknown type name|implicit declaration|not (?:been )?declared"
     r"|does not name a type|incomplete type|storage size of"
 )
+_INCLUDE_FOLDER = re.compile(r"/usr/include/(?!\w+-linux-gnu/?$)[\w/+-]+(?:\.\d+)*/?")
 _SOUGHT_BY_THE_COMPILER = ("/tbb/tbb.h",)  # libstdc++ asks for it in every C++ file
 _ORDINARY = frozenset(
     """
@@ -59,6 +60,8 @@ class Evidence:
     """The last other things that were not found, and the words of the error."""
     foreseen: tuple[Need, ...] = ()
     """What the step would have asked for next."""
+    include_folders: tuple[str, ...] = ()
+    """The distribution's folders that the compiler was told to search, as by -I/usr/include/lua5.1."""
     stylesheets: tuple[Need, ...] = ()
     """What xsltproc will ask for, if the step looked for that program."""
 
@@ -111,6 +114,8 @@ def read_evidence(
             *(Need("header", name) for name in includes.in_failing_sources(text, files, read) if name in sought),
             *named,
         ]
+    told = [*re.findall(r"\s-I ?(/usr/[\w./+-]{1,200})", text), *looked_for] if does_not_compile else []
+    urls = includes.stylesheets(files if wants_xslt else (), read)
     return Evidence(
         text,
         stop,
@@ -118,7 +123,8 @@ def read_evidence(
         tuple(dict.fromkeys(named)),
         tuple(dict.fromkeys(others)),
         tuple(dict.fromkeys(foreseen))[:_MOST_NEEDS],
-        tuple(Need("file", url) for url in dict.fromkeys(includes.stylesheets(files if wants_xslt else (), read))),
+        tuple(dict.fromkeys(filter(_INCLUDE_FOLDER.fullmatch, told)))[:_LAST_FEW],
+        tuple(Need("file", url) for url in dict.fromkeys(urls)),
     )
 
 

@@ -66,6 +66,8 @@ class PackageFinder:
             return [each for each in found if is_name or each == need.name.lower() or each.endswith("-dev")]
         if need.kind in ("cmake", "name"):
             return self._for_name(need)
+        if need.kind == "m4" and (library := re.fullmatch(r"\w+?_PATH_(\w+?\d?)(?:_\d)?", need.name)):
+            return self._first_of(need, _paths(need)) or self._for_name(Need("cmake", library[1]))
         return self._first_of(need, _paths(need))
 
     def _for_name(self, need: Need) -> list[str]:

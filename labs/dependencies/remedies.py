@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -47,9 +47,15 @@ class Remedies:
 
     def certain(self, evidence: Evidence) -> list[Addition]:
         """One addition for each thing that the failure names, and for what the step would lack next."""
-        firsts = (next(filter(None, map(self.for_need, forms)), None) for forms in evidence.lacks)
-        found = distinct(filter(None, firsts))
+        found = distinct(filter(None, (self._for_lack(forms, evidence) for forms in evidence.lacks)))
         return distinct([*found, *self.for_needs(evidence.foreseen)]) if found else []
+
+    def _for_lack(self, forms: Sequence[Need], evidence: Evidence) -> Addition | None:
+        need = forms[0]
+        for folder in evidence.include_folders if need.kind == "header" and need not in self._expected else ():
+            if found := self.for_need(Need("file", f"{folder}/{need.name}")):
+                return Addition.meeting(need, found.package)
+        return next(filter(None, map(self.for_need, forms)), None)
 
     def for_needs(self, needs: Iterable[Need]) -> list[Addition]:
         return distinct(filter(None, map(self.for_need, needs)))

@@ -66,6 +66,8 @@ _PACKAGES: dict[Kind, dict[str, str]] = {
         r"LT_\w+|A[CM]_\w*LIBTOOL\w*|AC_(?:EN|DIS)ABLE_(?:STATIC|SHARED)": "libtool",
         r"AM_GNU_GETTEXT\w*|AM_ICONV\w*|AC_LIB_\w+": "gettext",
         r"AX_\w+": "autoconf-archive",
+        r"(?:AM_)?GLIB_\w+": "libglib2.0-dev",
+        r"GNOME_(?:COMMON_INIT|COMPILE_WARNINGS|CXX_WARNINGS|DEBUG_CHECK|MAINTAINER\w+)": "gnome-common",
     },
     "file": {
         r"https?://docbook\.sourceforge\.net/release/xsl/.*": "docbook-xsl",

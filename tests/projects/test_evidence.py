@@ -22,6 +22,8 @@ usr/include/boost/any.hpp libdevel/libboost1.74-dev
 usr/include/curl/curl.h libdevel/libcurl4-gnutls-dev,libdevel/libcurl4-openssl-dev
 usr/include/event.h libdevel/libevent-dev
 usr/include/libxml2/libxml/tree.h libdevel/libxml2-dev
+usr/include/lua5.1/lua.h libdevel/liblua5.1-0-dev
+usr/include/lua5.4/lua.h libdevel/liblua5.4-dev
 usr/include/other/util.h libdevel/libother-dev
 usr/include/png.h libdevel/libpng-dev
 usr/include/stdio.h libdevel/libc6-dev
@@ -78,6 +80,7 @@ def packages(additions):
         ("ModuleNotFoundError: No module named 'jinja2'", ["python3-jinja2"]),
         ("Can't locate XML/Parser.pm in @INC (you may need to install it)", ["libxml-parser-perl"]),
         ("configure.ac:9: error: possibly undefined macro: XORG_MACROS_VERSION", ["xutils-dev"]),
+        ("configure.ac:9: error: possibly undefined macro: AM_PATH_DBUS_1_0", ["libdbus-1-dev"]),
         (
             'Library z found: NO\nmeson.build:3:0: ERROR: Dependency "libpng" not found, tried pkgconfig',
             ["libpng-dev"],
@@ -166,6 +169,14 @@ def test_the_headers_after_a_missing_one_are_added_with_it(remedies, tmp_path):
     log = "../a.c:1:10: fatal error: zlib.h: No such file or directory\nld: cannot find -lusb-1.0\n"
     evidence = evidence_of(tmp_path, log, {"a.c": source, "include/curl/curl.h": "the project's own"})
     assert packages(remedies().certain(evidence)) == ["zlib1g-dev", "libevent-dev"]
+
+
+@pytest.mark.parametrize(
+    ("looked_for", "wanted"), [([], "liblua5.4-dev"), (["/usr/include/lua5.1"], "liblua5.1-0-dev")]
+)
+def test_a_header_comes_from_the_folder_that_the_compiler_searched(remedies, tmp_path, looked_for, wanted):
+    log = "a.c:1:10: fatal error: lua.h: No such file or directory\n"
+    assert packages(remedies().certain(evidence_of(tmp_path, log, looked_for=looked_for))) == [wanted]
 
 
 def test_the_stylesheets_that_xsltproc_will_want_are_seen_in_the_source(remedies, tmp_path):

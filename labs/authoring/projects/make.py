@@ -16,6 +16,7 @@ _NAMES = (
         for name in ("Makefile", "makefile")
     ),
 )
+_PARTS = r"(?i)(?:^|/)(?:gnu)?make(?:file|\.)[^/]*$|\.(?:mk|mak|make)$"
 
 
 def read_make(files: Files, folder: str) -> Iterator[Project]:
@@ -35,7 +36,7 @@ def read_make(files: Files, folder: str) -> Iterator[Project]:
             steps["test"] = inside(folder, f"{make} {target}")
         project = Project(system="Make", steps=steps)
         project.fortran = bool(re.search(r"gfortran|\$[({](?:FC|F77|F90)[)}]", code)) and files.has(r"(?i)\.f\d*$")
-        if "pkg-config" in code:
+        if any("pkg-config" in files.code(path) for path in files.matching(_PARTS)):
             project.apt["pkgconf"] = "the Makefile calls pkg-config"
         yield project
 
