@@ -179,10 +179,11 @@ def test_artifacts_may_have_any_name_and_neighbours(run):
 
 
 @pytest.mark.slow
-def test_zfp_gives_the_same_bytes_on_every_engine(lab, podman):
+def test_zfp_gives_the_same_bytes_on_every_engine(lab, podman, rootless):
     def built(engine, **env):
         run = lab.json("run", "zfp", "--engine", engine, env=env)
         return run["host"]["engine"].split()[0], [(file["path"], file["sha256"]) for file in run["artifacts"]]
 
     found = dict([built("sandbox"), built("docker"), built("docker", DOCKER_HOST=podman)])
     assert found["bubblewrap"] == found["docker"] == found["podman"] != []
+    assert built("docker", DOCKER_HOST=rootless) == ("podman", found["podman"])
