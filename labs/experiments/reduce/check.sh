@@ -1,6 +1,7 @@
 #!/bin/bash
 # Succeeds if the file in this folder, compiled with these flags, fails as the project did.
-# settings.sh gives: file, bad, good (commands), required and allowed (lines of messages.sed), and patience.
+# settings.sh gives: file, bad, good (commands), required and allowed (lines of messages.sed), headers (those that
+# the file may include) and patience.
 . /src/settings.sh
 export LC_ALL=C
 ulimit -t "$patience"
@@ -8,6 +9,12 @@ ulimit -t "$patience"
 # The reducer's passes often make the same file.
 seen=/tmp/seen-$({ echo "$*"; cat "$file"; } | md5sum | cut -c1-32)
 [ -e "$seen" ] && exit 1
+
+# Or it would make <wait.h> of <sys/wait.h>, which other systems lack.
+while IFS= read -r line || [ "$line" ]; do
+  [[ $line =~ ^[[:space:]]*#[[:space:]]*include[[:space:]]*\<([^>]*)\> ]] || continue
+  [[ $'\n'$headers$'\n' == *$'\n'"${BASH_REMATCH[1]}"$'\n'* ]] || exit 1
+done < <(grep include "$file")
 
 shows_failure() {
   local said line

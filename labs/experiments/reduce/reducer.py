@@ -33,13 +33,26 @@ _SLOW_PASSES = "PeepPass::a,PeepPass::b,PeepPass::c,ClexPass::rm-tok-pattern-8,"
     f"ClexPass::rm-toks-{count}" for count in range(9, 33)
 )
 
+# C-Vise would spend most of its time on the last few bytes. It is stopped once the file is under this size, and
+# so many changes in a row have failed to take a tenth off it.
+_SMALL_ENOUGH, _PATIENCE = 300, 250
+
 _CVISE = f"""
 cd "$0" && file=$1 && shift
 printf '#!/bin/bash\\nexec bash /src/check.sh %s\\n' "${{*@Q}}" > /tmp/interesting && chmod +x /tmp/interesting
 [[ $file == *.[fF]* ]] && language=--not-c
-while sleep 1; do echo "{_SIZE}$(wc -c < /src/best)"; done &
-/usr/bin/cvise --n "$(nproc)" --tidy --shaddap --skip-key-off --log-level ERROR $language \\
-  --remove-pass {_SLOW_PASSES} /tmp/interesting "$file"
+setsid /usr/bin/cvise --n "$(nproc)" --tidy --shaddap --skip-key-off --log-level ERROR $language \\
+  --remove-pass {_SLOW_PASSES} /tmp/interesting "$file" &
+reducer=$! mark=$(wc -c < /src/best) marked_at=0
+while sleep 1 && kill -0 $reducer 2>/dev/null; do
+  size=$(wc -c < /src/best) misses=(/tmp/seen-*)
+  echo "{_SIZE}$size"
+  ((size * 10 > mark * 9)) || mark=$size marked_at=${{#misses[@]}}
+  if ((size < {_SMALL_ENOUGH} && ${{#misses[@]}} - marked_at > {_PATIENCE})); then
+    disown; kill -9 -- -$reducer; exec cp /src/best "$file"
+  fi
+done
+wait $reducer
 """
 
 
@@ -149,11 +162,11 @@ class Reducer:
             tree.mkdir(exist_ok=True)
             for script in (_CHECK, MESSAGES):
                 shutil.copyfile(script, tree / script.name)
-            (tree / "settings.sh").write_bytes(self._settings().encode(errors="surrogateescape"))
+            (tree / "settings.sh").write_bytes(self._settings(texts).encode(errors="surrogateescape"))
             with reopen(self.ctx, self.container.job, self.container.options, work) as session:
                 yield session, tree
 
-    def _settings(self) -> str:
+    def _settings(self, texts: Sequence[str]) -> str:
         def command(env: dict[str, str], driver: str) -> str:
             return shlex.join(["env", *(f"{name}={value}" for name, value in env.items()), driver])
 
@@ -161,6 +174,7 @@ class Reducer:
         good = command(self.container.good_env | own, self.good_driver) if self.good_driver else ""
         values = {"file": failure.file_name, "patience": str(self.patience)}
         values |= {"required": "\n".join(failure.required), "allowed": "\n".join(failure.allowed)}
+        values["headers"] = "\n".join(header for text in texts for header in included(text))
         lines = [f"{name}={shlex.quote(value)}" for name, value in values.items()]
         return "\n".join([*lines, f"bad=({command(own, failure.command.argv[0])})", f"good=({good})", ""])
 
