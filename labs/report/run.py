@@ -33,7 +33,8 @@ def outcome(snapshot: Snapshot) -> str:
 
 
 def title(snapshot: Snapshot) -> str:
-    return " ".join((snapshot.name, *snapshot.sets))
+    last_for_each_key = {text.partition("=")[0]: text for text in snapshot.sets}
+    return " ".join((snapshot.name, *last_for_each_key.values()))
 
 
 def step_line(step: StepResult) -> str:

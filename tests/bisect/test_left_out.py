@@ -4,6 +4,8 @@ import shlex
 
 import pytest
 
+from labs.experiments.bisect.suspects import suspects
+from labs.store import runs
 from support.git import Repo
 
 pytestmark = pytest.mark.container
@@ -82,3 +84,11 @@ def test_a_link_error_is_traced_to_the_compiler_of_its_objects(lab, unique):
     lab.recipe("$CC -c a.c b.c\n$CC a.o b.o", f"[source]\npath = 'code'\n[toolchain]\ngcc = '12'\n{unique}")
     found = lab.json("bisect", "recipe.toml")
     assert (found["axis"], found["last_good"], found["guesses"]) == ("gcc", "9.5.0", {})
+
+
+def test_a_warning_that_became_an_error_points_to_the_compiler_before_the_c_library(lab, warm):
+    lab.write("p/a.c", "#include <signal.h>\nvoid on(int, int);\nvoid f(void) { signal(1, on); }\n")
+    failed = lab.json(
+        "run", lab.recipe("cc -Werror -c a.c", "source.path = 'p'\ntoolchain.gcc = '11.4'"), status=1
+    )
+    assert suspects(warm.store, runs.find_run(warm.store, failed["id"]))[:2] == ["gcc", "glibc"]

@@ -19,9 +19,11 @@ from labs.tools.wired import WIRED
 # How likely an axis is: with no sign of it, and when the failure's own words point to it.
 _COMPILER, _PLATFORM, _SYSTEM, _LIBRARY, _TOOL, _BINUTILS = 60, 70, 40, 30, 20, 10
 _POINTED_TO = 80
+# A warning that has become an error. These two are as often about a library that has changed.
+_STRICTER = r"\[-w(?!\S*(?:deprecated|implicit-function))"
 _SIGNS = {
-    "gcc": r"internal compiler error|\b(?:gnu|gcc) version",
-    "clang": r"clang frontend command failed|\bclang version",
+    "gcc": rf"internal compiler error|\b(?:gnu|gcc) version|{_STRICTER}",
+    "clang": rf"clang frontend command failed|\bclang version|{_STRICTER}",
     "cuda": r"\b(?:nvcc|ptxas|nvlink)\b|\.cuh?\b",
     "cmake": r"cmakelists\.txt|\.cmake\b|cmake error",
     "meson": r"meson\.build",
