@@ -15,6 +15,7 @@ from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.store import trees
 
 _MOST_PATTERNS = 12
+_SHARED = r"(?:-\d[\d.]*)?\.so(?:\.[\d.]+)?$"
 _INTERMEDIATE = re.compile(r"(?:^|/)(?:CMakeFiles|meson-private|conftest\w*)\b|\.p/|\.(?:o|lo|obj|mod|gch)$")
 _AUXILIARY = re.compile(
     r"(?i)(?:^|[/_.-])(?:lib)?(?:unit|g)?(?:test|example|sample|bench|demo|fuzz|regress|gmock|_deps|third.?party)"
@@ -43,7 +44,9 @@ def read_products(tree: Path) -> Products:
         has_automake_tests=bool(makefiles),
         has_automake_results=any("TEST_SUITE_LOG" in text and ".trs" in text for text in makefiles),
         binaries=tuple(
-            path for path in sorted(paths) if not _INTERMEDIATE.search(path) and _is_binary(tree / path)
+            _plain_name(tree, path)
+            for path in sorted(paths)
+            if not _INTERMEDIATE.search(path) and _is_binary(tree / path)
         ),
         ctest_folder=posixpath.dirname(min(lists, key=lambda path: path.count("/"))) if has_ctests else None,
         has_meson_tests=any("{" in made.text(path) for path in made.matching(r"meson-info/intro-tests\.json$")),
@@ -89,20 +92,24 @@ def _is_binary(path: Path) -> bool:
         return file.read(7).startswith((b"\x7fELF", b"!<arch>"))
 
 
+def _plain_name(tree: Path, path: str) -> str:
+    """The link to a shared library that has no version in its name, if there is one."""
+    plain = re.sub(_SHARED, ".so", path)
+    return plain if (tree / plain).is_symlink() else path
+
+
 def _patterns(binaries: tuple[str, ...]) -> tuple[str, ...]:
     """A shared library's version is left open. Of very many, the libraries and the least deep are named."""
     main = [path for path in binaries if not _AUXILIARY.search(path)] or list(binaries)
     # Beside shared libraries, an archive of libtool's with no shared form is a part of them.
-    shared = {re.sub(r"(?:-\d[\d.]*)?\.so[.\d]*$", ".a", path) for path in main if ".so" in path}
+    shared = {re.sub(_SHARED, ".a", path) for path in main if ".so" in path}
     main = [
         path for path in main if not (shared and "/.libs/" in f"/{path}" and path.endswith(".a")) or path in shared
     ]
-    patterns = dict.fromkeys(
-        re.sub(r"(?:-\d[\d.]*)?\.so(?:\.[\d.]+)?$|[*?\[\]]", _wildcard, path) for path in main
-    )
+    patterns = dict.fromkeys(re.sub(r"\.so\.[\d.]+$|[*?\[\]]", _wildcard, path) for path in main)
     ranked = sorted(patterns, key=lambda path: (".so" not in path, path.endswith(".a"), path.count("/")))
     return tuple(sorted(ranked[:_MOST_PATTERNS]))
 
 
 def _wildcard(found: re.Match[str]) -> str:
-    return "?" if len(found[0]) == 1 else "-*.so*" if found[0].startswith("-") else ".so*"
+    return "?" if len(found[0]) == 1 else ".so.*"

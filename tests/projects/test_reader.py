@@ -122,7 +122,10 @@ def test_artifacts_and_tests_are_those_that_the_build_made(tmp_path):
     made = ("libring.so.1.2", "ring", "tests/unit", "ring_test", "CMakeFiles/a.out", "main.o", ".libs/libpart.a")
     write_files(tmp_path / "build", {**dict.fromkeys(made, "\x7fELF"), "t/CTestTestfile.cmake": "add_test(a b)\n"})
     recipe = recipe_of(with_products(project, read_products(tmp_path)))
-    assert recipe.collect.artifacts == ("build/libring.so*", "build/ring")
+    assert recipe.collect.artifacts == ("build/libring.so.*", "build/ring")
+    if os.name != "nt":  # Meson keeps its objects in libring.so.1.2.p, which the pattern would take too
+        (tmp_path / "build/libring.so").symlink_to("libring.so.1.2")
+        assert with_products(project, read_products(tmp_path)).artifacts == ("build/libring.so", "build/ring")
     assert recipe.collect.junit == ("build/t/junit.xml",)
 
 
