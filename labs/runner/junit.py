@@ -61,7 +61,10 @@ def _cases(path: Path) -> list[TestCase]:
     if path.stat().st_size > MAX_JUNIT_BYTES:
         raise ValueError("it is larger than the limit of 256 MiB")
     try:
-        top = ElementTree.parse(path).getroot()
+        try:
+            top = ElementTree.parse(path).getroot()
+        except ElementTree.ParseError:  # Meson 1.0 copies a test's colour codes, which XML does not allow
+            top = ElementTree.fromstring(re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b"", path.read_bytes()))
         # Before junitparser, which counts the cases and overwrites what a suite says of itself.
         owns_up = any(
             int(suite.get(key) or 0) for suite in top.iter("testsuite") for key in ("failures", "errors")

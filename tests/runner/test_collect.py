@@ -43,6 +43,7 @@ def test_links_are_followed_as_the_container_saw_them_and_never_to_the_host(tmp_
             "",
         ),
         ('<testsuite errors="1"><testcase name="a"/></testsuite>', ["passed", "failed"], ""),
+        ('<testsuite><testcase name="a"><system-out>\x1b[1m</system-out></testcase></testsuite>', ["passed"], ""),
         ('<testsuite tests="0"/>', [], "holds no test"),
         ("", [], "cannot be read"),
         ("<html/>", [], "cannot be read"),
