@@ -109,9 +109,11 @@ class Gcc(CondaTool):
         return "/" if self.on_root else f"{self.mount_point}/{self.triple}/sysroot"
 
     def environment(self, context: ToolContext) -> ToolEnvironment:
+        links = {LTO_PLUGIN: f"{self.mount_point}/libexec/gcc/{self.triple}/{self.version}/liblto_plugin.so"}
+        if "gfortran" in self.spec.components:
+            links["bin/f77"] = f"{self.mount_point}/bin/gfortran"  # which make's built-in rules call
         return ToolEnvironment(
-            search={"PATH": (f"{self.mount_point}/bin",), **sysroot_search(self.sysroot)},
-            links={LTO_PLUGIN: f"{self.mount_point}/libexec/gcc/{self.triple}/{self.version}/liblto_plugin.so"},
+            search={"PATH": (f"{self.mount_point}/bin",), **sysroot_search(self.sysroot)}, links=links
         )
 
 

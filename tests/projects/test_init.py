@@ -132,6 +132,13 @@ OTHERS = {
     ),
     "autotools": (RINGS["Autotools"], "PASS: ring"),
     "fortran": (FORTRAN, "100% tests passed"),
+    "make's own rule for Fortran": (
+        {
+            "Makefile": "ring: a.f\n\t$(FC) -o $@ $<\ncheck:\n\tgfortran -print-prog-name=f951\n",
+            "a.f": "      end\n",
+        },
+        "/opt/lab/gcc/",
+    ),
     "common symbols": (
         {
             "Makefile": "ring: main.o a.o b.o\n\t$(CC) -o $@ $^\ncheck:\n\t./ring\n",

@@ -99,4 +99,8 @@ def _folder_name(folder: Path) -> str:
 
 
 def _name(text: str) -> str:
-    return "" if re.search(r"[$@]", text) else re.sub(r"[^A-Za-z0-9_.+-]+", "-", text).strip("-.+")[:64]
+    return (
+        ""
+        if re.search(r"[$@]", text)
+        else re.sub(r"-*[^A-Za-z0-9_.+-][^A-Za-z0-9_.+]*", "-", text).strip("-.+")[:64]
+    )
