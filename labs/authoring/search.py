@@ -60,6 +60,9 @@ def _one_round(tries: Tries, attempt: _Attempt, found: Found, useless: set[Addit
         batch, is_sweep = waiting.pop(0)
         if any(each.package == "xsltproc" for each in batch):  # which fails only once all else is built
             batch = distinct([*batch, *found.last.remedies.for_needs(found.last.evidence.stylesheets)])
+        guess = (frozenset(batch), found.last.failure, found.last.snapshot.recipe.container.distro)
+        if guess in tries.refuted:
+            continue
         announce(tries, batch)
         further = attempt([*found.added, *batch])
         after = further.last
@@ -71,6 +74,8 @@ def _one_round(tries: Tries, attempt: _Attempt, found: Found, useless: set[Addit
             return _narrowed(tries, attempt, found, further) if is_sweep else further
         else:
             note("That did not help, and is left out.")
+            if found.last.failure:
+                tries.refuted.add(guess)
             # One message may stand for two checks, of which the second is reached only now.
             second = [each for each in after.remedies.for_needs(after.evidence.named) if each not in seen][:1]
             if second and len(batch) <= 2:

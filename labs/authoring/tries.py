@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,12 +61,13 @@ class Try:
         if other.snapshot.verdict != self.snapshot.verdict:
             return other.snapshot.verdict != "reproduced"
         is_new = set(self.evidence.lacks) - set(other.evidence.lacks)
-        return self.passed or bool(is_new) or self._outcome != other._outcome
+        is_same = (self.steps_passed, self.failure) == (other.steps_passed, other.failure)
+        return self.passed or bool(is_new) or not is_same
 
     @property
-    def _outcome(self) -> object:
-        errors = {(error.file, error.message) for error in self.snapshot.errors}
-        return self.steps_passed, self.snapshot.unrecorded or self.evidence.stop or errors or self.evidence.lacks
+    def failure(self) -> Hashable:
+        errors = frozenset((error.file, error.message) for error in self.snapshot.errors)
+        return tuple(self.snapshot.unrecorded) or self.evidence.stop or errors or self.evidence.lacks
 
 
 class Tries:
@@ -77,6 +78,8 @@ class Tries:
         self.ctx, self.path, self.options, self.variant, self.record = ctx, path, options, variant, record
         self.inspect: Callable[[Path], None] = lambda tree: None
         """Is given each try's work tree."""
+        self.refuted: set[Hashable] = set()
+        """Packages with the failure that they left as it was, so that another way to build need not try them."""
         self._frozen: Job | None = None
 
     def job(self, text: str) -> Job:

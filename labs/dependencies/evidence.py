@@ -106,6 +106,8 @@ def read_evidence(
         files_wanted = [word for url in downloads for word in url.split("/")[3:]]
         missed = _latest(checks)
         named = [*(need for need in missed if _shares_word(need, files_wanted)), *missed[:1], *named]
+    if "awk:" not in text:  # every Automake project looks for it, and makes do with the root's awk
+        others = [need for need in others if need.name not in ("gawk", "/usr/bin/gawk")]
     if lacks:  # the message has said what it wants, and the rest of it is prose
         others = [need for need in others if need.kind != "word"]
     if not stop and _UNDECLARED.search(complaint):

@@ -16,6 +16,7 @@ from support.projects import write_files
 LIB = "usr/lib/x86_64-linux-gnu"
 CONTENTS = f"""\
 usr/bin/about x11/desktop-settings
+usr/bin/gawk interpreters/gawk
 usr/bin/xxd editors/xxd
 usr/include/SDL2/SDL.h libdevel/libsdl2-dev
 usr/include/boost/any.hpp libdevel/libboost1.74-dev
@@ -155,6 +156,8 @@ def test_code_that_takes_a_missed_library_for_granted_names_it(remedies, tmp_pat
         ),
         ("configure.ac:2: error: xutils-dev is not present\nautoreconf: error: failed\n", ["xutils-dev"]),
         ("On errors, install libpng-dev\ncollect2: error: ld returned 1 exit status\n", []),
+        ("checking for gawk... no\nconfigure: error: oh\n", []),
+        ("checking for gawk... no\nawk: line 2: function gensub never defined\n", ["gawk"]),
         ("configure: error: read about libpng\n", ["libpng-dev"]),
         ("checking for png.h... no\na.c:1:1: error: expected ';'\nmake: *** [a] Error 1\n", []),
     ],
