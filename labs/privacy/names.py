@@ -82,6 +82,8 @@ def secrecy(name: str) -> Secrecy:
         return Secrecy.POSSIBLE
     if after & _ABOUT or (word == "token" and before & _LEXERS):
         return Secrecy.NONE
+    if word == "token" and {"public", "key"} <= before:  # as in a Windows manifest
+        return Secrecy.NONE
     if words[0] == "with":  # a switch of configure's, which may take a value too
         return Secrecy.POSSIBLE
     if word.endswith(_ENDINGS):  # TOKEN_PASTING is about tokens, and GITHUB_TOKEN_RO is one

@@ -72,6 +72,8 @@ def _assigned(found: Match) -> bool:
     name = found["name"].decode()
     if name == "key" and found.string[found.start() - 1 : found.start()] in (b"?", b"&"):
         return False  # in a link it often names a document, and the rule for URLs replaces it without a stop
+    if found.string.endswith(b"badge.svg?", 0, found.start()):
+        return False  # a README's badge, whose token is made to be shown
     is_setting = name.isupper() or name[0] == "-" or is_password(name) or bool(re.search(r"[_.]", name))
     return _is_secret(name, found["private"], word_will_do=is_setting)
 

@@ -24,6 +24,8 @@ PUBLIC = {
     "tests/login.py": 'connect(password="Zq8wLm3xKv")',
     "signing/release.key": "-----BEGIN PGP PUBLIC KEY BLOCK-----\n",
     "README": "Use ftp://user:password@host, or --password secret",
+    "README.md": "![coverage](https://coverage.example/a/graph/badge.svg?token=Qx7LbTzR4k)",
+    "app.manifest": '<assemblyIdentity publicKeyToken="6595b64144ccf1df"/>',
     ".npmrc": "package-lock=false\n",
     ".gitignore": "configure\n*.local\n",
     "configure": "exit 0",
