@@ -93,8 +93,12 @@ def read_evidence(
         return _end_of(tree / path)
 
     if stop:
-        lacks = [*_cmake_variables(stop, tree, files), *lacks]
-        checks += _in_configure_logs(tree, files)
+        details = _configure_log(tree, files)
+        # A package need not bring those that its .pc file requires, and then counts as missing itself.
+        required = re.findall(r"Package '([\w.+-]{1,80})', required by '([\w.+-]{1,80})', not found", details)
+        indirect = [(Need("pkg-config", name),) for name, user in dict.fromkeys(required) if user in stop]
+        lacks = [*_cmake_variables(stop, tree, files), *(indirect or lacks)]
+        checks += complaints(details)
     elif does_not_compile:
         # A library that the linker lacks may be the project's own, which has not been made.
         lacks = [forms for forms in lacks if forms[0].kind != "library"]
@@ -195,13 +199,13 @@ def _shares_word(need: Need, words: Sequence[str]) -> bool:
     )
 
 
-def _in_configure_logs(tree: Path, files: Sequence[str]) -> list[Need]:
-    """From the log that was written last, since one configure script may run another."""
+def _configure_log(tree: Path, files: Sequence[str]) -> str:
+    """The one that was written last, since one configure script may run another."""
     logs = [tree / path for path in files if path.rpartition("/")[2] in _CONFIGURE_LOGS]
     if not logs:
-        return []
+        return ""
     text = plain(_end_of(max(logs, key=lambda path: path.lstat().st_mtime)))
-    return complaints(text.partition("## Cache variables. ##")[0])
+    return text.partition("## Cache variables. ##")[0]
 
 
 def _cmake_variables(stop: str, tree: Path, files: Sequence[str]) -> Iterator[tuple[Need, ...]]:

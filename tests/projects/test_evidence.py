@@ -123,6 +123,15 @@ def test_a_configure_log_has_the_cause_that_the_message_lacks(remedies, tmp_path
     assert packages(remedies().for_needs(evidence.others)) == ["zlib1g-dev", "libpng-dev"]
 
 
+def test_what_a_pkg_config_file_requires_is_found_in_the_configure_log(remedies, tmp_path):
+    log = "meson.build:4:0: ERROR: Git program not found, cannot download ring.wrap via git.\n"
+    details = (
+        "Package 'libpng', required by 'ring', not found\nPackage 'zlib', required by 'optional', not found\n"
+    )
+    evidence = evidence_of(tmp_path, log, {"build/meson-logs/meson-log.txt": details})
+    assert packages(remedies().certain(evidence)) == ["libpng-dev"]
+
+
 def test_a_file_that_was_looked_for_counts_most_if_the_error_names_it(remedies, tmp_path):
     looked_for = ["/usr/include/event.h", "/usr/include/png.h"]
     evidence = evidence_of(tmp_path, "configure: error: libevent is required\n", looked_for=looked_for)
