@@ -43,13 +43,14 @@ run = '''
 mkdir -p Local
 sed -e 's/^EXIM_USER=.*/EXIM_USER=ref:lab/' -e '/^SUPPORT_DANE/d' src/EDITME > Local/Makefile
 printf '%s\n' DISABLE_TLS=yes USE_GDBM=yes DBMLIB=-lgdbm CFLAGS=-O2 'LIBS=-lcrypt -lm -ldl' >> Local/Makefile
+printf '%s\n' CONFIGURE_FILE=/src/test.conf CONFIGURE_OWNER=ref:lab SPOOL_DIRECTORY=/tmp >> Local/Makefile
 make -j$(nproc)
 '''
 [[step]]
 name = "test"
 run = '''
 echo 'keep_environment =' > test.conf
-cleaned=$(build-*/exim -C test.conf -be '${utf8clean:\xed\xa0\x80}')
+cleaned=$(build-*/exim -be '${utf8clean:\xed\xa0\x80}')
 if [ "$cleaned" = "?" ]; then echo "FAIL: utf8clean dropped a surrogate"; exit 1; fi
 '''
 """
