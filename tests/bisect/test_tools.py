@@ -84,4 +84,4 @@ def test_a_sweep_of_gcc_follows_the_failure_past_older_ones(lab, unique):
     lab.recipe("$CC -c old.c && $CXX -c id.cpp", f"[source]\npath = 'code'\n{unique}")
     found = lab.json("bisect", "recipe.toml", "gcc", "--good", "7", "--bad", "14")
     assert (found["last_good"][:3], found["untested"], found["first_bad"]) == ("12.", [], "13.1.0")
-    assert "other" in [probe["outcome"] for probe in found["probes"]]
+    assert found["guesses"] and len(found["probes"]) == 3  # the bad end, and the two sides

@@ -37,7 +37,7 @@ FAILURES = {
     ),
     "compiler": (
         "#include <stdlib.h>\nint main(void) { int *p = malloc(4); free(p); return *p; }\n",
-        "-Werror=use-after-free=2",
+        "-Wall -Werror",
     ),
 }
 
