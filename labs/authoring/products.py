@@ -94,15 +94,15 @@ def _is_binary(path: Path) -> bool:
 
 def _plain_name(tree: Path, path: str) -> str:
     """The link to a shared library that has no version in its name, if there is one."""
-    plain = re.sub(_SHARED, ".so", path)
-    return plain if (tree / plain).is_symlink() else path
+    names = (re.sub(r"\.so\.[\d.]+$", ".so", path), re.sub(_SHARED, ".so", path))
+    return next((name for name in names if (tree / name).is_symlink()), path)
 
 
 def _patterns(binaries: tuple[str, ...]) -> tuple[str, ...]:
     """A shared library's version is left open. Of very many, the libraries and the least deep are named."""
     main = [path for path in binaries if not _AUXILIARY.search(path)] or list(binaries)
     # Beside shared libraries, an archive of libtool's with no shared form is a part of them.
-    shared = {re.sub(_SHARED, ".a", path) for path in main if ".so" in path}
+    shared = {re.sub(r"\.so[.\d]*$", ".a", path) for path in main if ".so" in path}
     main = [
         path for path in main if not (shared and "/.libs/" in f"/{path}" and path.endswith(".a")) or path in shared
     ]

@@ -14,7 +14,7 @@ _PACKAGES: dict[Kind, dict[str, str]] = {
         "pkg-config|pkgconf": "pkgconf",
         r"(?:aclocal|automake)(?:-[\d.]+)?": "automake",
         "python": "python-is-python3",
-        "python3": "python3",
+        r"python3(?:\.\d+)?": "python3",
         "python3?-config": "python3-dev",
         "perl": "perl",
         "git": "git",
@@ -108,6 +108,8 @@ _CONDA_NAMES = {"build": "python-build", "torch": "pytorch", "oldest-supported-n
 
 
 def known_package(need: Need) -> str | None:
+    if need.kind == "file" and need.name.startswith("/usr/bin/"):
+        need = Need("program", need.name.removeprefix("/usr/bin/"))
     kind: Kind = "cmake" if need.kind in ("name", "word") else need.kind
     table, case = _PACKAGES.get(kind, {}), re.IGNORECASE if kind == "cmake" else 0
     return next((package for names, package in table.items() if re.fullmatch(names, need.name, case)), None)
