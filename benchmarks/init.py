@@ -1,6 +1,6 @@
 """What `lab init` costs beyond a project's own build, on releases from Debian's source pool.
 
-With names, as in `init.py fdupes`, only on those.
+With two or more names, as in `init.py fdupes minimap2`, only on those.
 """
 
 import statistics
@@ -42,28 +42,18 @@ def own_build(source, home):
     return sum(step["seconds"] for step in lab("run", source / "lab.toml", "--until", "build", home=home)["steps"])
 
 
-def store_with_root(folder):
-    """It has Debian 12, its indexes, GCC and CMake, from a project that needs a library which no other does."""
-    source = folder / "first"
-    source.mkdir()
-    (source / "a.c").write_text("#include <yaml.h>\n")
-    (source / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.16)\nproject(a C)\nadd_library(a a.c)\n"
-    )
-    init(source, folder / "warm")
-    return folder / "warm"
-
-
 def main(folder, names):
-    warm, extra = store_with_root(folder), []
-    for file in (file for file in RELEASES if not names or file.partition("_")[0] in names):
-        name = file.partition("_")[0]
-        source, empty = unpacked(file, folder / name), folder / f"{name}-store"
-        cold = init(source, empty)
-        own = own_build(source, empty)
-        with_root = init(unpacked(file, folder / f"{name}-again"), warm)
+    """The store with the root is the next project's. It has that one's packages and tools, and no others."""
+    files = [file for file in RELEASES if not names or file.partition("_")[0] in names]
+    stores, times, extra = [folder / f"{file}-store" for file in files], [], []
+    for file, store in zip(files, stores, strict=True):
+        source = unpacked(file, folder / file)
+        times.append((init(source, store), own_build(source, store)))
+        print(f"{file}: lab init {times[-1][0]:.1f} s, own build {times[-1][1]:.1f} s", flush=True)
+    for file, store, (cold, own) in zip(files, stores[1:] + stores[:1], times, strict=True):
+        with_root = init(unpacked(file, folder / f"{file}-again"), store)
         extra.append((cold - own, with_root - own))
-        print(f"{name}: own build {own:.1f} s; lab init {cold:.1f} s, with the root {with_root:.1f} s", flush=True)
+        print(f"{file}: lab init with the root {with_root:.1f} s", flush=True)
     medians = map(statistics.median, zip(*extra, strict=True))
     for title, median, limit in zip(("From an empty store", "With the root"), medians, (60, 20), strict=True):
         print(f"{title}: {median:.1f} s more; at most {limit} s", "holds" if median <= limit else "MISSED")
