@@ -96,7 +96,8 @@ def read_evidence(
         details = _configure_log(tree, files)
         # A package need not bring those that its .pc file requires, and then counts as missing itself.
         required = re.findall(r"Package '([\w.+-]{1,80})', required by '([\w.+-]{1,80})', not found", details)
-        indirect = [(Need("pkg-config", name),) for name, user in dict.fromkeys(required) if user in stop]
+        blamed = " ".join([stop, *(need.name for need in failed_checks(text)[-1:])])
+        indirect = [(Need("pkg-config", name),) for name, user in dict.fromkeys(required) if user in blamed]
         lacks = [*_cmake_variables(stop, tree, files), *(indirect or lacks)]
         checks += complaints(details)
     elif does_not_compile:

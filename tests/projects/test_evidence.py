@@ -124,7 +124,7 @@ def test_a_configure_log_has_the_cause_that_the_message_lacks(remedies, tmp_path
 
 
 def test_what_a_pkg_config_file_requires_is_found_in_the_configure_log(remedies, tmp_path):
-    log = "meson.build:4:0: ERROR: Git program not found, cannot download ring.wrap via git.\n"
+    log = "Dependency ring found: NO\nmeson.build:4:0: ERROR: Git program not found, cannot download a.wrap\n"
     details = (
         "Package 'libpng', required by 'ring', not found\nPackage 'zlib', required by 'optional', not found\n"
     )
