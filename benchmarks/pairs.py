@@ -66,7 +66,7 @@ def cold(folder):
         place = Path(tempfile.mkdtemp(dir=folder))
         lab("run", recipe(place, TOOLS), home=place / "home")
 
-    mine, tools, both = in_turn(5, ours, lambda: pixi_install(folder), lambda: pixi_install(folder, True))
+    mine, tools, both = in_turn(3, ours, lambda: pixi_install(folder), lambda: pixi_install(folder, True))
     report("Cold set-up, against pixi install of the tools", mine, tools, 1.2)
     report("Cold set-up, against pixi install of the tools and the base system", mine, both, 1.2)
 
