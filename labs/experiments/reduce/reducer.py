@@ -24,36 +24,9 @@ from labs.runner.reopen import reopen
 from labs.store.context import Context
 from labs.trials.minimise import minimise
 
-_CHECK = Path(__file__).with_name("check.sh")
+_CHECK, _CVISE = (Path(__file__).with_name(name) for name in ("check.sh", "cvise.sh"))
 _QUICKLY: Flag = ("-fsyntax-only",)
 _SIZE = "size "
-
-# These passes try thousands of changes on even a small file, and gain a few bytes.
-_SLOW_PASSES = "PeepPass::a,PeepPass::b,PeepPass::c,ClexPass::rm-tok-pattern-8," + ",".join(
-    f"ClexPass::rm-toks-{count}" for count in range(9, 33)
-)
-
-# C-Vise would spend most of its time on the last few bytes. It is stopped once the file is under this size, and
-# so many changes in a row have failed to take a tenth off it.
-_SMALL_ENOUGH, _PATIENCE = 300, 250
-
-_CVISE = f"""
-cd "$0" && file=$1 && shift
-printf '#!/bin/bash\\nexec bash /src/check.sh %s\\n' "${{*@Q}}" > /tmp/interesting && chmod +x /tmp/interesting
-[[ $file == *.[fF]* ]] && language=--not-c
-setsid /usr/bin/cvise --n "$(nproc)" --tidy --shaddap --skip-key-off --log-level ERROR $language \\
-  --remove-pass {_SLOW_PASSES} /tmp/interesting "$file" &
-reducer=$! mark=$(wc -c < /src/best) marked_at=0
-while sleep 1 && kill -0 $reducer 2>/dev/null; do
-  size=$(wc -c < /src/best) misses=(/tmp/seen-*)
-  echo "{_SIZE}$size"
-  ((size * 10 > mark * 9)) || mark=$size marked_at=${{#misses[@]}}
-  if ((size < {_SMALL_ENOUGH} && ${{#misses[@]}} - marked_at > {_PATIENCE})); then
-    disown; kill -9 -- -$reducer; exec cp /src/best "$file"
-  fi
-done
-wait $reducer
-"""
 
 
 @dataclass(frozen=True)
@@ -144,7 +117,7 @@ class Reducer:
                     shown = spent, size
                     self.ctx.observer.note(f"  {format_size(int(size))} after {spent:.0f} s")
 
-        argv = ("/bin/bash", "-c", _CVISE, str(form), self.failure.file_name, *words(flags))
+        argv = ("/bin/bash", _CVISE.name, str(form), self.failure.file_name, *words(flags))
         status = session.execute(PlannedStep(name="reduce", argv=argv), progress).status
         if status == "interrupted":
             raise Cancelled
@@ -160,7 +133,7 @@ class Reducer:
                 (tree / str(number)).mkdir(parents=True)
                 (tree / str(number) / self.failure.file_name).write_bytes(text.encode(errors="surrogateescape"))
             tree.mkdir(exist_ok=True)
-            for script in (_CHECK, MESSAGES):
+            for script in (_CHECK, _CVISE, MESSAGES):
                 shutil.copyfile(script, tree / script.name)
             (tree / "settings.sh").write_bytes(self._settings(texts).encode(errors="surrogateescape"))
             with reopen(self.ctx, self.container.job, self.container.options, work) as session:
