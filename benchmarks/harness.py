@@ -64,7 +64,7 @@ def in_turn(rounds, *works):
 
 def report(title, ours, theirs, at_most, unit="s"):
     verdict = "holds" if ours / theirs <= at_most else "MISSED"
-    print(f"{title}: {ours:.3f} / {theirs:.3f} {unit} = {ours / theirs:.2f}x; at most {at_most}x {verdict}")
+    print(f"{title}: {ours:.3f} / {theirs:.3f} {unit} = {ours / theirs:.2f}x; at most {at_most:.3g}x {verdict}")
 
 
 @functools.cache

@@ -7,6 +7,7 @@ import functools
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labs.diagnostics.matching import log_contains
 from labs.diagnostics.signature import is_build_error, output_shows
@@ -44,6 +45,11 @@ class Shortcut:
     def _choose_command(self) -> None:
         outcomes = []
         for command in self.failed.failed_commands[:_MOST_COMMANDS]:
+            # Most errors need no code to be generated, which is where a compile that passes spends its time.
+            quick = replace(command, argv=(*command.argv, "-fsyntax-only"))
+            if "-c" in command.argv and self._outcome(quick, self.bad) == "bad":
+                self.command = quick
+                return
             outcomes.append(self._outcome(command, self.bad))
             if outcomes[-1] == "bad":
                 self.command = command
