@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+
 from labs.api.call import Commands, Options
 from labs.api.results.base import Result
 from labs.model.platform import LINUX, WINDOWS
@@ -16,8 +18,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@dataclass(frozen=True)
-class BundledRecipe:
+class BundledRecipe(Struct, frozen=True):
     name: str
     description: str
     os: str
@@ -25,12 +26,12 @@ class BundledRecipe:
     path: Path
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class RecipeList(Result):
     recipes: list[BundledRecipe]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class VersionList(Result):
     tool: str
     versions: list[str]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from labs.api.call import Call, Commands, Options, Reference, Sets, StrPath, assignments
 from labs.api.results.base import Result
 
@@ -21,13 +23,12 @@ Axes = Mapping[str, Sequence[object]] | Sequence[str]
 """{"gcc": ["11", "14"], "cmake": "all"} or ["gcc=11,14", "cmake=all"]."""
 
 
-@dataclass(frozen=True)
-class PlannedCell:
+class PlannedCell(Struct, frozen=True):
     label: str
     problem: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class MatrixPlan(Result):
     cells: list[PlannedCell]
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LockResult(Result):
     lock: Path
     changes: list[str]

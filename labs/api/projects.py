@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from labs.authoring.deps import Completed
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class DepsResult(Result):
     recipe: Path
     builds: bool
@@ -49,7 +49,7 @@ class DepsResult(Result):
         return f"Added to {self.recipe}:" if self.added else f"Nothing was added to {self.recipe}."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class InitResult(DepsResult):
     path: Path
     system: str

@@ -42,7 +42,7 @@ class ListedRun(Result):
         return self.id, when, outcome(self._run), format_duration(self.seconds), title(self._run)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class RunList(Result):
     runs: list[ListedRun]
     total: int

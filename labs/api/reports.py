@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from labs.authoring.projects.project import Project
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class DraftResult(Result):
     recipe: str
     """The TOML text."""

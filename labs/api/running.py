@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.api.call import Commands, Options, Reference, Sets, StrPath, named
@@ -22,13 +23,12 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     title: str
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class PlanResult(Result):
     plan: list[Section]
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from labs.doctor.trial import Stage
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class DoctorResult(Result):
     ok: bool
     """Whether any engine works, no damage was found, and no stage failed."""
@@ -30,7 +30,7 @@ class DoctorResult(Result):
         return 0 if self.ok else LabError.exit_status
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class GcResult(Result):
     freed: int
     size: int

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labs.model.snapshot import Snapshot
 
@@ -14,8 +15,7 @@ _COMPILES = re.compile(r"""(?:^|[;&|] *)"?(?:\$\{?(?:CC|CXX|FC)\b|\S*(?:cc|[gc]\
 _PASSES_ON = re.compile(r"\b(?:exit|return|false)\b|^(?:\[\[?|test|\(\() .*(?:\$|==)")
 
 
-@dataclass(frozen=True)
-class Compiles:
+class Compiles(Struct, frozen=True):
     """What a run recorded of the step that failed."""
 
     failed: Sequence[frozenset[str]] = ()

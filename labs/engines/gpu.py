@@ -7,8 +7,9 @@ import re
 import shutil
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs.model.errors import LabError
 from labs.model.plan import DRIVER_DIR
@@ -22,8 +23,7 @@ _DEV = Path("/dev")
 _SHARED_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
 
 
-@dataclass(frozen=True)
-class Passthrough:
+class Passthrough(Struct, frozen=True):
     devices: list[str]
     files: dict[str, str]
     """The host's file for each path in the container."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
 
 from labs.model.errors import UsageError
 from labs.model.settings import Settings, shown_host
@@ -18,8 +19,7 @@ _USUAL_SITES = (
 )
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Struct, frozen=True):
     """A recipe may read its own folder, the repository around it, and what the user has allowed."""
 
     folder: Path | None

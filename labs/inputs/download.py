@@ -6,10 +6,11 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from labs.model.errors import LabError, UsageError
 from labs.store.context import Context
@@ -130,8 +131,7 @@ def transfer(
         ctx.check_cancel()
 
 
-@dataclass
-class _Download:
+class _Download(Struct):
     ctx: Context
     url: str
     target: Path

@@ -9,9 +9,10 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
+
+from msgspec import Struct
 
 from labs.inputs import conda
 from labs.inputs.access import Access, local_path
@@ -99,8 +100,7 @@ def git_reading(ctx: Context, folder: Path, text: bytes, *arguments: str, env: M
         return git(ctx, folder, *arguments, env=env, stdin=file)
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     ctx: Context
     folder: Path
     url: str | None = None

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
+
+from msgspec import Struct
 
 
 class Cpu(Enum):
@@ -31,8 +32,7 @@ def cpu_named(name: str) -> Cpu | None:
     return next((cpu for cpu in Cpu if name in (cpu.debian, cpu.machine)), None)
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(Struct, frozen=True):
     os: Literal["linux", "windows"]
     cpu: Cpu = Cpu.AMD64
 

@@ -7,7 +7,8 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labs.model.errors import LabError
 
@@ -20,8 +21,7 @@ _NO_ROOM = rb"(?:No space left on device|Disk quota exceeded|not enough space on
 _TOOL_HAS_NO_ROOM = rb"(?m)^(?!.*/dev/full).*(?:\b(?:ld|lld|gold|mold|fallocate|objcopy|strip):|fatal error).*"
 
 
-@dataclass
-class Room:
+class Room(Struct):
     """In bytes. None if the engine cannot measure it."""
 
     first: int | None = None

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from labs.engines.engine import Session
 from labs.jobs.job import Start
@@ -70,7 +71,7 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
             done = Executed(status=status)
             if status != "interrupted":
                 done = _collect(ctx, resolved, session, work / "src", status)
-                done = dataclasses.replace(done, reason=reason or done.reason)
+                done = replace(done, reason=reason or done.reason)
                 afresh = None if is_incremental else partial(_fresh_session, ctx, provisioned)
                 done = with_evidence(ctx, provisioned, session, work, log, done, afresh)
         took_long = time.monotonic() - log.began > _WORTH_CHECKING_SECONDS and not is_incremental
@@ -80,10 +81,10 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
         if isinstance(error, UsageError) and not log.results:
             raise
         ending = Executed.ended_by(error)
-        done = dataclasses.replace(
+        done = replace(
             done, status=ending.status, reason=ending.reason, trouble=ending.trouble, unrecorded=ending.unrecorded
         )
-    return dataclasses.replace(done, steps=tuple(log.results), host=host)
+    return replace(done, steps=tuple(log.results), host=host)
 
 
 @contextlib.contextmanager

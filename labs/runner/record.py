@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import time
-from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
@@ -23,8 +23,7 @@ from labs.store.folders import remove_tree
 from labs.version import __version__
 
 
-@dataclass(frozen=True, kw_only=True)
-class Attempt:
+class Attempt(Struct, frozen=True, kw_only=True):
     """A run as far as it got. The stages that it did not finish are None."""
 
     job: Job
@@ -32,7 +31,7 @@ class Attempt:
     created: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
     began: float = field(default_factory=time.monotonic)
     engine: str | None = None
-    host: dict[str, str] = field(default_factory=dict)
+    host: dict[str, str] = {}
     resolved: Resolved | None = None
     provisioned: Provisioned | None = None
 

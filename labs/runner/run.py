@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import INTERRUPTS, LabError, UsageError

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -43,7 +42,7 @@ def open_shell(
     provisioned = provision(ctx, resolve(ctx, job, options, backend))
     if command is None:
         plan = replace(provisioned.plan, env={**provisioned.plan.env, "TERM": "xterm"})
-        provisioned = dataclasses.replace(provisioned, plan=plan)
+        provisioned = replace(provisioned, plan=plan)
     job, wants_patch = provisioned.resolved.job, bool(patch or (is_linux and command is None))
     with ctx.store.scratch() as work:
         sources = job.stored

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.model.errors import LabError, MissingDownload, Trouble, trouble_of
@@ -13,8 +14,7 @@ from labs.model.snapshot import Status, StepResult, StoredFile, TestCase
 from labs.platforms.backend import Backend
 
 
-@dataclass(frozen=True, kw_only=True)
-class Resolved:
+class Resolved(Struct, frozen=True, kw_only=True):
     job: Job
     """Frozen: its lock has just what it uses, and its sources are in the store, so no later edit changes it."""
     options: RunOptions
@@ -24,8 +24,7 @@ class Resolved:
     """A digest of all that goes into the run."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Provisioned:
+class Provisioned(Struct, frozen=True, kw_only=True):
     resolved: Resolved
     plan: Plan
     reported: dict[str, str]
@@ -38,8 +37,7 @@ class Provisioned:
         return {name: version or _version_in(self.reported.get(name, "")) for name, version in versions.items()}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Executed:
+class Executed(Struct, frozen=True, kw_only=True):
     status: Status
     reason: str = ""
     trouble: Trouble | None = None
@@ -52,7 +50,7 @@ class Executed:
     crash_files: tuple[StoredFile, ...] = ()
     unrecorded: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    host: dict[str, str] = field(default_factory=dict)
+    host: dict[str, str] = {}
 
     @classmethod
     def ended_by(cls, error: BaseException) -> Executed:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import time
 from pathlib import Path
@@ -60,7 +59,7 @@ class ToolBuild:
         plan = replace(provisioned.plan, prefix=self.prefix, env=env)
         with ctx.store.scratch() as work, ctx.store.scratch() as logs:
             log = StepLog(ctx, logs, time.monotonic())
-            with open_session(ctx, dataclasses.replace(provisioned, plan=plan), work) as session:
+            with open_session(ctx, replace(provisioned, plan=plan), work) as session:
                 for step in plan.steps:
                     result = log.run(session, step)
                     if result.status == "interrupted":

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec import Struct
 
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
@@ -21,8 +22,7 @@ from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.root import Root
 
 
-@dataclass(frozen=True, kw_only=True)
-class ToolContext:
+class ToolContext(Struct, frozen=True, kw_only=True):
     """What a tool may know of its surroundings. The toolchain passes it to the methods that need it."""
 
     recipe: Recipe

@@ -11,7 +11,7 @@ from labs.api.results.run import RunResult
 from labs.model.snapshot import Verdict
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class CaptureResult(Result):
     recipe: Path
     verdict: Verdict | None

@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs.inputs import conda
 from labs.model.errors import LabError
@@ -30,8 +31,7 @@ _SYSTEM = tuple(word for folder in _SYSTEM_FOLDERS for word in ("--ro-bind-try",
 _SETTINGS, _APPARMOR = Path("/proc/sys"), "kernel.apparmor_restrict_unprivileged_userns"
 
 
-@dataclass(frozen=True)
-class Bind:
+class Bind(Struct, frozen=True):
     option: str
     source: str
     target: str
@@ -48,8 +48,7 @@ def is_real_root() -> bool:
     return any(first <= NOBODY < first + count for first, _, count in ranges)
 
 
-@dataclass(frozen=True)
-class Bubblewrap:
+class Bubblewrap(Struct, frozen=True):
     program: str
     version: str
 

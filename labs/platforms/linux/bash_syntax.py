@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _OPERATOR = re.compile(r"\n|&&|\|\||;;&|;;|;&|\|&|&>>?|<<<|<<-?|[<>]&|>>|<>|>\||[<>](?!\()|[;&|()]")
@@ -19,15 +20,13 @@ class Unreadable(Exception):
     """The script is not valid bash, and bash will say why."""
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(Struct, frozen=True):
     text: str
     """Empty at the end of the script."""
     start: int
 
 
-@dataclass
-class Pipeline:
+class Pipeline(Struct):
     start: int
     end: int = 0
     after: str = ""
@@ -35,14 +34,13 @@ class Pipeline:
     is_negated: bool = False
     last_start: int = 0
     """Where its last command starts."""
-    words: list[str] = field(default_factory=list)
+    words: list[str] = []
     """Of its last command. A compound command has only the word that opens it."""
-    body: list[Statement] = field(default_factory=list)
+    body: list[Statement] = []
     """The statements of its last command, if that is a group or a loop."""
 
 
-@dataclass
-class Statement:
+class Statement(Struct):
     pipelines: list[Pipeline]
     background_at: int | None = None
     """Where its `&` is, if it has one."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.engines.choice import named_host
@@ -30,8 +30,7 @@ BuildRecipe = Callable[[str, str, Locker], RecipeBuild]
 """The runner's part of `ToolBuilder.recipe`."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class ContainerBuilder:
+class ContainerBuilder(Struct, frozen=True, kw_only=True):
     """See `labs.tools.builder.ToolBuilder`."""
 
     ctx: Context

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -38,7 +37,7 @@ def with_evidence(
     """`afresh` opens another container on the source as it was before any step."""
     plan, has_failed = provisioned.plan, bool(log.results) and log.results[-1].status in FAILURES
     journal = read_journal(session, plan, work, has_failed)
-    done = dataclasses.replace(done, programs=journal.programs, failed_commands=tuple(journal.failed_commands))
+    done = replace(done, programs=journal.programs, failed_commands=tuple(journal.failed_commands))
     if not has_failed or plan.watched is None:
         return done
     step = log.results[-1]
@@ -60,10 +59,10 @@ def with_evidence(
         if not any(program.is_compiler for program in plan.watched.values()):
             return done
         if files := crash_files(ctx.store, session, said, journal.failed_commands):
-            return dataclasses.replace(done, crash_files=files)
+            return replace(done, crash_files=files)
         if has_died and not re.search(rb"internal compiler error|ERROR: \w+Sanitizer", said):
             ctx.observer.note("Running the failed command again, for a backtrace")
-            return dataclasses.replace(done, crashes=find_crashes(session, plan, step, afresh))
+            return replace(done, crashes=find_crashes(session, plan, step, afresh))
     except LabError as error:  # the step's own result stands
-        return dataclasses.replace(done, notes=(*done.notes, f"The crash could not be traced: {error.cause}"))
+        return replace(done, notes=(*done.notes, f"The crash could not be traced: {error.cause}"))
     return done

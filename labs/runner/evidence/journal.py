@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.engines.engine import Session
@@ -16,12 +16,11 @@ _MOST_COMMANDS = 50
 _LARGEST_LOG, _LARGEST_COMMAND = 2**26, 2**22
 
 
-@dataclass
-class Journal:
+class Journal(Struct):
     programs: tuple[ProgramUse, ...] | None = None
     line: int | None = None
     """This and the commands are of the last step."""
-    failed_commands: list[FailedCommand] = field(default_factory=list)
+    failed_commands: list[FailedCommand] = []
 
 
 def read_journal(session: Session, plan: Plan, work: Path, has_failed: bool) -> Journal:

@@ -6,7 +6,6 @@ the steps are repeated in a second container, behind the proxy, only to learn th
 
 from __future__ import annotations
 
-import dataclasses
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -104,8 +103,8 @@ class _Watched(SessionWrapper):
         try:
             downloads = Downloads().resolve(ctx, resolved.job, Locker(ctx, EMPTY_LOCK))
             plan = downloads.change_plan(ctx, resolved.job, self.provisioned.plan)
-            proxied = dataclasses.replace(resolved, extensions=(downloads,))
-            with self.afresh(dataclasses.replace(self.provisioned, resolved=proxied, plan=plan)) as session:
+            proxied = replace(resolved, extensions=(downloads,))
+            with self.afresh(replace(self.provisioned, resolved=proxied, plan=plan)) as session:
                 for step in plan.steps:
                     is_last = step.name == last.name
                     status = session.execute(
