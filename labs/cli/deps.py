@@ -1,13 +1,15 @@
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labs.api.projects import DepsResult
 from labs.cli import common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
+
+if TYPE_CHECKING:
+    from labs.api.projects import DepsResult
 
 Record = Annotated[bool, typer.Option("--record", help="Let the steps' downloads through, and lock each one.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the steps' output.")]

@@ -5,15 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
-from labs.api.sharing import EXPORTS
 from labs.cli import common
 from labs.cli.destinations import AllowAll, Force
 from labs.cli.output import print_json, say
 
 
+def _kinds() -> list[str]:
+    from labs.api.sharing import EXPORTS
+
+    return list(EXPORTS)
+
+
 @common.shared_options(without=["locked", "host", "gpus"])
 def command(
-    kind: Annotated[str, typer.Argument(metavar="github|dockerfile", autocompletion=lambda: list(EXPORTS))],
+    kind: Annotated[str, typer.Argument(metavar="github|dockerfile", autocompletion=_kinds)],
     recipe: common.RecipeArgument,
     output: Annotated[
         Path | None,

@@ -1,14 +1,16 @@
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labs.api.comparing import MatrixPlan
 from labs.cli import ci, common
 from labs.cli.destinations import check_views, write_page
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
+
+if TYPE_CHECKING:
+    from labs.api.comparing import MatrixPlan
 
 
 @common.shared_options()

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labs.api.running import PlanResult
 from labs.cli import ci, common
 from labs.cli.output import print_json, say
 from labs.cli.progress import Reporter
+
+if TYPE_CHECKING:
+    from labs.api.running import PlanResult
 
 
 @common.shared_options()
