@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from labs.inputs.archive import debian_urls
+from labs.inputs.download import fetch
 from support.needs import need
 
 pytestmark = pytest.mark.container
@@ -34,9 +36,9 @@ def pattern_of(shown):
     return "".join(lines)
 
 
-def follow(lab, page):
-    """Later commands get the real ids of the runs that the page names."""
-    examples = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")), re.MULTILINE)
+def follow(lab, *consoles):
+    """Later commands get the real ids of the runs that the earlier ones name."""
+    examples = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(consoles), re.MULTILINE)
     path = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
     env, ids = {**os.environ, "PATH": path, "LAB_HOME": str(lab.home)}, {}
     assert examples
@@ -54,12 +56,21 @@ def test_the_walk_from_a_report_to_its_cause(lab):
     need("patch")
     need("g++")
     shutil.copytree(CHECKOUT / "docs/example", lab.folder, dirs_exist_ok=True)
-    follow(lab, "docs/tutorial.md")
+    follow(lab, *blocks("docs/tutorial.md", "console"))
 
 
 def test_the_readmes_first_command_prints_what_it_shows(lab):
     (lab.folder / "lab.py").symlink_to(CHECKOUT / "lab.py")
-    follow(lab, "README.md")
+    follow(lab, blocks("README.md", "console")[0])
+
+
+@pytest.mark.slow
+def test_the_readmes_own_project_prints_what_it_shows(lab, ctx):
+    name = "librabbitmq_0.11.0.orig.tar.gz"
+    sha256 = "437d45e0e35c18cf3e59bcfe5dfe37566547eb121e69fca64b98f5d2c1c2d424"
+    archive = fetch(ctx, sha256, name, lambda: debian_urls(ctx, name))
+    subprocess.run(["tar", "-xf", archive, "--strip-components=1", "--no-same-owner"], cwd=lab.folder, check=True)
+    follow(lab, blocks("README.md", "console")[1])
 
 
 def test_the_readmes_recipe_and_table_of_commands(lab):
