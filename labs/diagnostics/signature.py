@@ -230,8 +230,8 @@ def _same_crash(a: Signature, one: CrashSite, b: Signature, other: CrashSite) ->
     if one.cause != other.cause:
         return False
     if one.function != other.function:
-        # Without -g, a function that one of two builds inlined has its caller's name there.
-        is_rebuilt = a.source is not None and a.source == b.source and a.inputs != b.inputs
+        # Without -g, a function that one of two compilers inlined has its caller's name there.
+        is_rebuilt = a.source is not None and a.source == b.source and a.compilers != b.compilers
         return is_rebuilt and any(
             x.line is None and x.function in y.callers for x, y in ((one, other), (other, one))
         )

@@ -174,14 +174,16 @@ def test_crashes_are_told_apart_by_their_sites():
     assert not same_failure(crash("parse", 3), crash("parse", 9))
 
 
-def test_a_crash_in_a_function_that_another_build_inlined_is_the_same():
-    def crash(inputs, function, *callers, source="1"):
+def test_a_crash_in_a_function_that_another_compiler_inlined_is_the_same():
+    def crash(compiler, function, *callers, source="1", inputs=None):
         site = CrashSite(cause="SIGSEGV", function=function, callers=callers)
-        return signature("Segmentation fault", 139, crashes=(site,), source=source, inputs=inputs)
+        facts = {"source": source, "compilers": (compiler,), "inputs": inputs or compiler}
+        return signature("Segmentation fault", 139, crashes=(site,), **facts)
 
-    assert same_failure(crash("-O0", "parse", "main"), crash("-O2", "main"))
-    assert not same_failure(crash("-O0", "parse", "main"), crash("-O2", "write", "main"))
-    assert not same_failure(crash("-O0", "parse", "main"), crash("-O0", "main", source="2"))
+    assert same_failure(crash("gcc 9", "parse", "main"), crash("gcc 15", "main"))
+    assert not same_failure(crash("gcc 9", "parse", "main"), crash("gcc 15", "write", "main"))
+    assert not same_failure(crash("gcc 9", "parse", "main"), crash("gcc 9", "main", source="2"))
+    assert not same_failure(crash("gcc 9", "parse", "main"), crash("gcc 9", "main", inputs="another variable"))
 
 
 def test_a_compilers_crash_stops_the_build_whatever_it_adds():
