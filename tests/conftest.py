@@ -1,5 +1,7 @@
+import contextlib
 import os
 import signal
+import uuid
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ from labs.store.context import Context
 from labs.store.home import Store
 from support.cli import Lab
 from support.needs import need_docker
+
+pytest_plugins = ["support.stored_runs"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -62,3 +66,16 @@ def engine(request):
     if request.param == "docker":
         need_docker()
     return request.param
+
+
+@pytest.fixture
+def warm(warm_home):
+    """A context on the shared store."""
+    with contextlib.closing(Store(warm_home)) as store:
+        yield Context(store=store)
+
+
+@pytest.fixture
+def unique():
+    """An [env] table that keeps a test's probes apart from all others on the shared store."""
+    return f"[env]\nUNIQUE = '{uuid.uuid4()}'\n"

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.git import Repo
 from support.needs import lacking, need_docker
 
 pytestmark = pytest.mark.container
 
-CHECKOUT = Path(__file__).parents[2]
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
 

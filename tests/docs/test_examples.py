@@ -13,11 +13,11 @@ from markdown_it import MarkdownIt
 
 from labs.inputs.archive import debian_urls
 from labs.inputs.download import fetch
+from support import CHECKOUT
 from support.needs import need
 
 pytestmark = pytest.mark.container
 
-CHECKOUT = Path(__file__).parents[2]
 RUN_ID = r"\b[0-9a-f]{12}\b"
 
 

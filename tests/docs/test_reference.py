@@ -1,7 +1,6 @@
 """The manual names every option, recipe key, setting and `--json` key."""
 
 import re
-from pathlib import Path
 
 import pytest
 import typer
@@ -9,8 +8,9 @@ import typer
 from labs import Lab
 from labs.cli.main import build_app
 from labs.model import recipe, settings
+from support import CHECKOUT
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 BUNDLE = DOCS.parent / "tests/bundle/format-1.lab"
 
 

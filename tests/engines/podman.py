@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from cluster.servers import spawn, stop
+from executors.servers import spawn, stop
 
 from labs.store.folders import remove_tree
 from support.cli import wait_for

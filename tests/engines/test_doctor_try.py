@@ -1,4 +1,4 @@
-"""`lab doctor --try` on Linux. tests/windows tries it against the Windows double."""
+"""`lab doctor --try` on Linux. tests/platforms/windows tries it against the Windows double."""
 
 import socket
 

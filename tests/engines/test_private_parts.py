@@ -1,13 +1,13 @@
 """lab reaches into two libraries. Their versions are capped, and this says what to check before raising a cap."""
 
-from pathlib import Path
-
 import docker
 import pytest
 import tomli
 from packaging.requirements import Requirement
 
-PROJECT = tomli.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+from support import CHECKOUT
+
+PROJECT = tomli.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 
 
 @pytest.mark.parametrize("name", ["docker", "submitit"])

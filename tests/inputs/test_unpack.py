@@ -8,7 +8,7 @@ import os
 import tarfile
 
 import pytest
-from images.making import Link, tar_of
+from tools.roots.making import Link, tar_of
 
 from labs.inputs.image import flatten, import_saved
 from labs.model.errors import LabError

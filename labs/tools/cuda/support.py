@@ -22,7 +22,7 @@ _MAXWELL_TO_TURING = (50, 52, 53, 60, 61, 62, 70, 72, 75)
 _CUDA_12 = (*_MAXWELL_TO_TURING, 80, 86, 87, 89, 90)
 _CUDA_13 = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121)
 
-# By the first release that the row holds for. tests/cuda/test_releases.py checks rows against real toolkits.
+# By the first release that the row holds for. tests/tools/cuda/test_releases.py checks rows against real toolkits.
 _TABLE = {
     "10.1": Support(8, 8, (30, 32, 35, 37, *_MAXWELL_TO_TURING), "418.39"),
     "11.1": Support(10, 10, (35, 37, *_MAXWELL_TO_TURING, 80, 86), "450.80.02"),
