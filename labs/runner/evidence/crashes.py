@@ -11,10 +11,10 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from labs import guest
 from labs.engines.engine import Session
 from labs.engines.script import ScriptFailed, output_of
 from labs.model.errors import Cancelled
@@ -30,7 +30,7 @@ _LIBRARY, _TRACES = f"{EVIDENCE_DIR}/backtrace.so", f"{EVIDENCE_DIR}/traces"
 _BUILD = f"""
 mkdir -p {EVIDENCE_DIR}; : >{_TRACES}
 for compiler in cc gcc clang; do
-  $compiler -x c - -w -shared -fPIC -static-libgcc -DTRACES='"{_TRACES}"' -o {_LIBRARY} <<<"$0" && exit
+  $compiler -x c - -w -shared -fPIC -static-libgcc -o {_LIBRARY} <<<"$0" && exit
 done
 """
 _PRELOAD = (
@@ -72,7 +72,7 @@ def find_crashes(
 
 
 def _build_handler(session: Session) -> bool:
-    source = Path(__file__).with_name("backtrace.c").read_text(encoding="utf-8")
+    source = guest.text("backtrace.c")
     step = PlannedStep(name="compile", argv=("/bin/bash", "-c", _BUILD, source), timeout=120)
     return _quietly(session, step).status == "passed"
 

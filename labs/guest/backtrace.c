@@ -11,6 +11,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#define TRACES "/home/lab/.lab/traces"
 #define MOST_FRAMES 48
 
 static char stack[1 << 17], report[1 << 15], program[1024];
