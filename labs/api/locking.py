@@ -16,6 +16,7 @@ from labs.jobs.loading import locate, read_job
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, Lock
 from labs.model.recipe_file import parse_toml, variants_of
+from labs.platforms.features import Feature, supports
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -59,7 +60,7 @@ class Locking(Commands):
         base = read_job(path)
         jobs = [base, *(read_job(path, variant) for variant in variants_of(parse_toml(base.text, recipe), recipe))]
         with self._call(options) as call:
-            variants = [job for job in jobs if not job.recipe.platform.is_windows] or jobs[:1]
+            variants = [job for job in jobs if supports(job.recipe, Feature.RECORDED_DOWNLOADS)] or jobs[:1]
             matrices = [plan_matrix(call.ctx, job) for job in jobs if own_axes(job)[0]]
             jobs += [cell.job for matrix in matrices for cell in matrix.cells if cell.job]
             locked = lock_jobs(call.ctx, jobs, [] if update is True else update or None)

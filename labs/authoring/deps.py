@@ -15,6 +15,7 @@ from labs.jobs.job import RunOptions
 from labs.jobs.loading import read_job
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, require
 from labs.store.context import Context
 
 
@@ -43,8 +44,7 @@ def add_dependencies(
     """Edits the file. The search ends when the steps pass, or fail as the recipe's [expect] says."""
     job = read_job(path, variant)
     recipe = job.recipe
-    if recipe.platform.is_windows:
-        raise UsageError("`lab deps` finds Debian's and Ubuntu's packages, so it takes a Linux recipe.")
+    require(recipe, Feature.PACKAGES)
     if job.lock_path is None:
         raise UsageError(f"{job.name} comes with lab, and cannot be edited.", f"Copy {path}, and name the copy.")
     # A machine without a GPU can still find what the steps before the first such step need.

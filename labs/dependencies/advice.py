@@ -13,6 +13,7 @@ from labs.model.errors import INTERRUPTS, LabError
 from labs.model.findings import Hint
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, supports
 from labs.store.context import Context
 
 _WITHOUT_APT = re.compile(r"alpine|fedora|centos|rocky|alma|\bubi\d|suse|archlinux|manylinux|amazonlinux|busybox")
@@ -21,7 +22,7 @@ _WITHOUT_APT = re.compile(r"alpine|fedora|centos|rocky|alma|\bubi\d|suse|archlin
 def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Hint]:
     """`log` is the failed step's, and `tree` the work tree that it left."""
     recipe = snapshot.recipe
-    if recipe.platform.is_windows:
+    if not supports(recipe, Feature.PACKAGES):
         return []
     evidence = read_evidence([log], tree)
     if not evidence.lacks and not evidence.stop:

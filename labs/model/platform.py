@@ -41,6 +41,11 @@ class Platform(Struct, frozen=True):
         return self.os == "windows"
 
     @property
+    def ignores_case(self) -> bool:
+        """Whether file names that differ only in case name one file."""
+        return self.is_windows
+
+    @property
     def conda(self) -> str:
         """conda's subdir, which also starts the lock's keys."""
         return f"{'win' if self.is_windows else self.os}-{self.cpu.conda}"

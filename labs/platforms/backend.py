@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from labs.engines.engine import Engine
 from labs.inputs.locker import Locker
-from labs.model.plan import Plan
+from labs.model.plan import Plan, StoredTree
 from labs.model.recipe import Step
+from labs.model.snapshot import SourceRecord
 
 Sections = list[tuple[str, str]]
 """Titles and texts, for `--dry-run`."""
@@ -30,6 +31,9 @@ class Backend(Protocol):
     @property
     def identity(self) -> object:
         """Plain data for whatever decides the tools and is not in the lock or the recipe."""
+
+    def stored_tree(self, sources: Sequence[SourceRecord]) -> StoredTree | None:
+        """Check the sources' file names. Returns the work tree if the engine reads it from the store."""
 
     def fetch(self) -> None:
         """Get the tools into the store."""

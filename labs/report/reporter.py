@@ -10,6 +10,7 @@ from msgspec import Struct
 from labs.model.distros import DISTROS
 from labs.model.snapshot import Snapshot
 from labs.model.versions import matches, upstream_version
+from labs.platforms.features import Feature, supports
 
 _COMPILERS = ("gcc", "clang")
 _BY_DEFAULT = {"arch": "amd64", "libc": "glibc", "stdlib": "libstdc++"}
@@ -104,7 +105,7 @@ def _suggestions(run: Snapshot, differences: tuple[Difference, ...]) -> Iterator
             yield f"--set distro= --set image={shlex.quote(each.theirs)} takes their distribution's image."
         elif each.name not in _PLATFORM and each.name in recipe.tools:
             yield f"`lab versions {each.name}` lists the versions on either side of {each.theirs}."
-    if recipe.platform.is_windows:
+    if not supports(recipe, Feature.PACKAGES):
         yield "Ask the reporter for the whole log, from the first command on."
         return
     gcc, distro = recipe.tools.get("gcc"), DISTROS.get(recipe.container.distro or "")

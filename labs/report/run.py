@@ -12,6 +12,7 @@ import msgspec
 from labs.model.findings import Findings
 from labs.model.snapshot import Snapshot, StepResult
 from labs.model.units import format_duration, format_size
+from labs.platforms.features import Feature, supports
 from labs.report.backtrace import backtrace_text
 from labs.report.places import RunPlaces, here
 from labs.report.reporter import comparison_text
@@ -198,7 +199,7 @@ def _last_lines(view: RunView) -> str:
 def _next_step(view: RunView) -> str:
     run = view.run
     is_editable = any(source.path is not None and not source.rev for source in run.recipe.sources.values())
-    if run.recipe.platform.is_windows:
+    if not supports(run.recipe, Feature.LIVE_EDITS):
         return f"Next: `lab shell {run.id}` opens the work tree as it was left."
     if not is_editable or not recipe_folder(view.store, run):
         return f"Next: `lab shell {run.id} --patch FILE` opens the work tree as it was left, and saves your edits."

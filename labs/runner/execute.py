@@ -115,7 +115,7 @@ def _salvage(ctx: Context, resolved: Resolved, session: Session, tree: Path) -> 
 
 def _collect(ctx: Context, resolved: Resolved, session: Session, tree: Path, status: Status) -> Executed:
     recipe = resolved.job.recipe
-    collect, ignore_case = recipe.collect, recipe.platform.is_windows
+    collect, ignore_case = recipe.collect, recipe.platform.ignores_case
     if collect.artifacts or collect.junit or status in FAILURES:
         session.export("src")
     is_whole = status == "passed" and recipe.steps_until(resolved.options.until) == recipe.steps

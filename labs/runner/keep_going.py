@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, supports
 from labs.runner.run import run
 from labs.runner.verdict import signature
 from labs.store.context import Context
@@ -23,7 +24,7 @@ _PRELUDE = (
 
 def keep_going(job: Job) -> Job:
     """The job with `make -k` and `ninja -k 0`. MSBuild goes on by itself."""
-    if job.recipe.container.os != "linux":
+    if not supports(job.recipe, Feature.KEEP_GOING):
         return job
     steps = tuple(replace(step, run=_PRELUDE + step.run) for step in job.recipe.steps)
     return replace(job, recipe=replace(job.recipe, steps=steps))
@@ -44,7 +45,7 @@ def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
     first = run(ctx, job, options)
     if (
         first.verdict != "different-failure"
-        or job.recipe.platform.is_windows
+        or not supports(job.recipe, Feature.KEEP_GOING)
         or not _may_lie_ahead(ctx, job, first)
     ):
         return first

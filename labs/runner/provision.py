@@ -6,10 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from labs.engines.windows.names import require_windows_names
 from labs.inputs.edits import newer_files
 from labs.inputs.sources import add_git_metadata, work_tree_entries
-from labs.model.plan import StoredTree
 from labs.runner.stages import Provisioned, Resolved
 from labs.store import trees
 from labs.store.context import Context
@@ -23,23 +21,13 @@ def fetch(ctx: Context, resolved: Resolved) -> None:
 
 
 def provision(ctx: Context, resolved: Resolved) -> Provisioned:
-    source = _windows_source(ctx, resolved) if resolved.job.recipe.platform.is_windows else None
+    source = resolved.backend.stored_tree(resolved.job.stored)
     fetch(ctx, resolved)
     plan, reported = resolved.backend.provision()
     plan = replace(plan, source=source)
     for extension in resolved.extensions:
         plan = extension.change_plan(ctx, resolved.job, plan)
     return Provisioned(resolved=resolved, plan=plan, reported=reported)
-
-
-def _windows_source(ctx: Context, resolved: Resolved) -> StoredTree | None:
-    """The work tree as one stored tree. Its names are checked now, and not after an hour of installing."""
-    entries = work_tree_entries(ctx.store, resolved.job.stored)
-    require_windows_names(entry.path for entry in entries)
-    # A `.git` is made on disk, so with one the tree goes by way of the work folder.
-    if any(source.git for source in resolved.job.stored):
-        return None
-    return StoredTree(tree=trees.save_tree(ctx.store, entries), newer=newer_files(ctx.store, resolved.job.stored))
 
 
 def write_work_tree(ctx: Context, resolved: Resolved, root: Path) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
-from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, require
 from labs.runner.extensions.downloads.recorder import Recorder
 from labs.runner.lock_file import add_to_lock
 from labs.runner.run import run
@@ -18,8 +18,7 @@ def run_recording(ctx: Context, job: Job, options: RunOptions | None = None) -> 
 
     Only the user's own `--record` may lead here: it gives the steps a way to the network.
     """
-    if job.recipe.platform.is_windows:
-        raise UsageError("Downloads can be recorded only in a Linux container.", "Give each file an [[input]].")
+    require(job.recipe, Feature.RECORDED_DOWNLOADS, "Give each file an [[input]].")
     options = options or RunOptions()
     recorder = Recorder(note="Its downloads were being recorded.")
     snapshot = run(ctx, job, replace(options, extensions=(recorder, *options.extensions)))

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from labs.inputs.locker import Locker
 from labs.inputs.sources import read_source
 from labs.jobs.job import Job, RunExtension, RunOptions
-from labs.model.errors import UsageError
 from labs.model.recipe_file import recipe_meaning
 from labs.model.snapshot import SourceRecord
 from labs.platforms.backend import Backend
+from labs.platforms.features import Feature, require
 from labs.runner.extensions.chosen import extensions_of
 from labs.runner.lock_file import add_to_lock
 from labs.runner.stages import Resolved
@@ -104,8 +104,7 @@ def _tool_build(
     outer_locker: Locker,
 ) -> ToolBuild:
     job, lineage = find_tool_recipe(ctx, outer, reference, lineage)
-    if job.recipe.platform.is_windows:
-        raise UsageError(f"{job.name} is not a Linux recipe, so it cannot build {name} for one.")
+    require(job.recipe, Feature.BUILT_TOOLS, f"{job.name}, which is to build {name}, is not one.")
     # One lock gives one answer to a request, so the outer's entries come first.
     job = replace(job, lock=job.lock.adding({**outer_locker.known, **outer_locker.used}), lock_path=None)
     if is_dry:  # which fetches no source

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, require, supports
 from labs.runner.editing.follow import edited_folders, following
 from labs.runner.editing.patch import patch_of, stamps_of
 from labs.runner.execute import open_session
@@ -32,9 +33,8 @@ def open_shell(
     patch: Path | None = None,
 ) -> int:
     """In a copy of the work tree that a `failed` run left, or else of the source. No snapshot is made."""
-    is_linux = not job.recipe.platform.is_windows
-    if (watch or patch) and not is_linux:
-        raise UsageError("--watch and --patch need a Linux recipe.")
+    if watch or patch:
+        require(job.recipe, Feature.LIVE_EDITS)
     if watch and not edited_folders(job):
         raise UsageError("The recipe's source is no folder that could be edited.", "Name one with --source.")
     backend = backend_for(ctx, job, options)
@@ -43,7 +43,8 @@ def open_shell(
     if command is None:
         plan = replace(provisioned.plan, env={**provisioned.plan.env, "TERM": "xterm"})
         provisioned = replace(provisioned, plan=plan)
-    job, wants_patch = provisioned.resolved.job, bool(patch or (is_linux and command is None))
+    job = provisioned.resolved.job
+    wants_patch = bool(patch) or (command is None and supports(job.recipe, Feature.LIVE_EDITS))
     with ctx.store.scratch() as work:
         sources = job.stored
         if failed and copy_left_tree(ctx, failed, work):

@@ -16,6 +16,7 @@ from labs.model.findings import Signature
 from labs.model.recipe import Collect, Step
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.model.units import format_duration
+from labs.platforms.features import Feature, supports
 from labs.runner.keep_going import KeepGoing
 from labs.runner.resolve import resolve
 from labs.runner.tool_use import why_unused
@@ -197,7 +198,7 @@ class Prober:
     def _may_hide(self, run: Snapshot) -> bool:
         """Which error a parallel build meets first is a matter of timing, so another one does not settle it."""
         found, wanted = signature(self.ctx.store, run), self._example
-        return bool(found and wanted and may_hide(found, wanted)) and not run.recipe.platform.is_windows
+        return bool(found and wanted and may_hide(found, wanted)) and supports(run.recipe, Feature.KEEP_GOING)
 
     def _add(self, trial: Trial, key: str, snapshot: Snapshot) -> None:
         trial.runs.append(snapshot)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from labs.model.snapshot import Snapshot, StepResult
+from labs.platforms.features import Feature, supports
 from labs.runner.verdict import signature
 from labs.trials.chance import MOST_RUNS, Tally, next_repeats, total
 from labs.trials.failure import is_deterministic
@@ -83,7 +84,7 @@ class Repeater:
             and building > max(_QUICK_BUILD_SECONDS, step.seconds / 2)
             and step.status == run.status  # not when only the JUnit results failed
             and run.status in ("passed", "failed")
-            and not run.recipe.platform.is_windows
+            and supports(run.recipe, Feature.REPLAYED_COMMANDS)
             and any(each.name == step.name for each in trial.make().recipe.steps)
         )
         if is_step_enough:

@@ -16,6 +16,7 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.model.units import parse_duration, parse_size
+from labs.platforms.features import Feature, require
 from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
 from labs.runner.run import error_snapshot
@@ -48,8 +49,7 @@ class SlurmExecutor:
         self.ctx, self.workers = ctx, jobs or ctx.settings.slurm.jobs
 
     def run(self, job: Job, options: RunOptions) -> Snapshot:
-        if job.recipe.platform.is_windows:
-            raise UsageError(f"Slurm's nodes run the Linux sandbox, and {job.name} needs Windows.")
+        require(job.recipe, Feature.SLURM)
         if options.host or options.gpus or options.engine not in (None, "auto", "sandbox"):
             raise UsageError(
                 "Slurm picks the node and the GPUs, and runs the sandbox.", "Drop --host, --gpus, --engine."

@@ -21,6 +21,7 @@ from labs.model.evidence import FailedCommand
 from labs.model.recipe import Recipe
 from labs.model.recipe_file import recipe_toml, without_defaults
 from labs.model.snapshot import FAILURES, Snapshot
+from labs.platforms.features import Feature, require
 from labs.runner.lock_file import write_lock
 from labs.runner.reopen import copy_left_tree, reopen
 from labs.runner.run import run
@@ -53,8 +54,7 @@ def reduce(
     ctx: Context, job: Job, failed: Snapshot | None, good: Sequence[str], folder: Path, options: RunOptions
 ) -> Reduction:
     """Reduce the compile in which a run failed. With no run, `job` is run first."""
-    if job.recipe.platform.is_windows:
-        raise UsageError("`lab reduce` works in Linux containers only.")
+    require(job.recipe, Feature.REPLAYED_COMMANDS)
     other = {each.partition("=")[0] for each in good} & DRIVERS.keys() - {job.recipe.compiler}
     if other and not any(each.startswith("compiler=") for each in good):
         good = [*good, f"compiler={min(other)}"]

@@ -13,6 +13,7 @@ from labs.experiments.verify.preload import MOUNT_POINT, SHIFT_SECONDS, preload_
 from labs.jobs.job import Job, RunExtension
 from labs.model.errors import LabError
 from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
+from labs.platforms.features import Feature, supports
 from labs.runner.stages import Provisioned
 from labs.store.context import Context
 
@@ -63,7 +64,7 @@ class Variation:
 
 def choose_variation(ctx: Context, provisioned: Provisioned, wanted: Collection[str]) -> Variation:
     reasons = {name: "left out of --vary" for name in VARIATIONS if name not in wanted}
-    if provisioned.resolved.job.recipe.platform.is_windows:
+    if not supports(provisioned.resolved.job.recipe, Feature.VARIED_CONDITIONS):
         return Variation(not_varied=dict.fromkeys(VARIATIONS, "only Linux containers allow it"))
     if preloaded := tuple(name for name in _PRELOADED if name in wanted):
         try:

@@ -16,7 +16,7 @@ _NATIVE = re.compile(rb"(?:-m?arch|-mcpu|-mtune|target-cpu)=native")
 
 def why_unverifiable(store: Store, run: Snapshot) -> str:
     """Empty if the run's artifacts are what the recipe means to compare."""
-    patterns, ignore_case = run.recipe.collect.artifacts, run.recipe.platform.is_windows
+    patterns, ignore_case = run.recipe.collect.artifacts, run.recipe.platform.ignores_case
     unmatched = [
         pattern
         for pattern in patterns

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.plan import Plan
+from labs.model.snapshot import SourceRecord
 from labs.platforms.backend import Sections, listed, step_title
 from labs.platforms.linux.builder import BuildRecipe, ContainerBuilder
 from labs.platforms.linux.checks import check_tool
@@ -59,6 +61,9 @@ class LinuxBackend:
     @property
     def identity(self) -> object:
         return self.chain.built_from or None
+
+    def stored_tree(self, sources: Sequence[SourceRecord]) -> None:
+        return None
 
     def fetch(self) -> None:
         self.chain.install(self.ctx)

@@ -10,6 +10,7 @@ from labs.model.findings import Findings
 from labs.model.plan import TOOLS_DIR, Plan
 from labs.model.platform import LINUX
 from labs.model.recipe import Recipe
+from labs.platforms.features import Feature, supports
 from labs.tools import layer_edit
 from labs.tools.clang import stdlib_of
 from labs.tools.gcc import DEFAULT_SYSROOT
@@ -44,7 +45,7 @@ _LAST_WORDS = 2
 
 def gap_behind(recipe: Recipe, plan: Plan, findings: Findings) -> str | None:
     """What is lacking and how to get it, if that explains the failure's first error."""
-    if recipe.platform.is_windows:
+    if not supports(recipe, Feature.PACKAGES):
         return None
     first = "\n".join(f"{error.file or ''}: {error.message}" for error in findings.errors[:1])
     text = "\n".join((first, *findings.tail))

@@ -14,19 +14,23 @@ from msgspec.structs import replace
 
 from labs.engines.script import ScriptFailed, run_script
 from labs.engines.windows.host import BUILDS, NoWindowsHost, base_and_isolation, find_daemon
+from labs.engines.windows.names import require_windows_names
 from labs.engines.windows.options import NO_CUDA
 from labs.inputs.download import fetch
+from labs.inputs.edits import newer_files
 from labs.inputs.locker import Locker, incomplete
+from labs.inputs.sources import work_tree_entries
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry
-from labs.model.plan import Plan
+from labs.model.plan import Plan, StoredTree
 from labs.model.platform import WINDOWS
 from labs.model.recipe import Container, Step
 from labs.model.recipe_file import parse_toml, variants_of
+from labs.model.snapshot import SourceRecord
 from labs.platforms.backend import Sections
 from labs.platforms.windows.plan import windows_plan
-from labs.store import cache
+from labs.store import cache, trees
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.tools.validation import wrong_version
@@ -125,6 +129,15 @@ class WindowsBackend:
     @property
     def identity(self) -> object:
         return [image.tag for image in self.images], self._engine and self._engine.isolation
+
+    def stored_tree(self, sources: Sequence[SourceRecord]) -> StoredTree | None:
+        store = self.ctx.store
+        entries = work_tree_entries(store, sources)
+        require_windows_names(entry.path for entry in entries)
+        # A `.git` is made on disk, so with one the tree goes by way of the work folder.
+        if any(source.git for source in sources):
+            return None
+        return StoredTree(tree=trees.save_tree(store, entries), newer=newer_files(store, sources))
 
     def fetch(self) -> None:
         """The images are the daemon's. An installer is fetched only for one that it lacks."""

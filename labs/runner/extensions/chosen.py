@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from labs.jobs.job import Job, RunExtension, RunOptions
+from labs.platforms.features import Feature, supports
 
 
 def extensions_of(job: Job, options: RunOptions) -> Iterator[RunExtension]:
     """Those that the recipe calls for, then the caller's. One that serves downloads needs the bare session."""
     if recorders := [extension for extension in options.extensions if extension.serves_downloads]:
         yield from recorders
-    elif job.lock.recorded and not job.recipe.platform.is_windows:
+    elif job.lock.recorded and supports(job.recipe, Feature.RECORDED_DOWNLOADS):
         from labs.runner.extensions.downloads.extension import Downloads
 
         yield Downloads()
@@ -19,7 +20,7 @@ def extensions_of(job: Job, options: RunOptions) -> Iterator[RunExtension]:
         from labs.runner.extensions.ccache import CompilerCache
 
         yield CompilerCache()
-    if job.needs_gpu(options) and not job.recipe.platform.is_windows:
+    if job.needs_gpu(options) and supports(job.recipe, Feature.GPU_GUARD):
         from labs.runner.extensions.gpu_guard import GpuGuard
 
         yield GpuGuard()

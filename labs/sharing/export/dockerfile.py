@@ -20,6 +20,7 @@ from labs.inputs.recorded.layer import recorded_contents
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, SOURCE_DIR, UID, Plan, PlannedStep
+from labs.platforms.features import Feature, require
 from labs.privacy import secrets
 from labs.privacy.personal import personal_rules
 from labs.privacy.redact import redact
@@ -71,10 +72,7 @@ def export_dockerfile(
     *,
     allow_all: bool = False,
 ) -> Exported:
-    if job.recipe.platform.is_windows:
-        raise UsageError(
-            "Only a Linux recipe can be exported as a Dockerfile.", "For Windows, use `lab export github`."
-        )
+    require(job.recipe, Feature.DOCKERFILE, "For Windows, use `lab export github`.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is not an empty folder.", "Name a new one with -o.")
     resolved = resolve(ctx, job.without_ccache(), options)

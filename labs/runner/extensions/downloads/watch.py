@@ -18,6 +18,7 @@ from labs.model.errors import Cancelled, LabError, MissingDownload
 from labs.model.lock import EMPTY_LOCK
 from labs.model.plan import Outcome, PlannedStep
 from labs.model.snapshot import FAILURES
+from labs.platforms.features import Feature, supports
 from labs.runner.extensions.downloads import blame
 from labs.runner.stages import Provisioned
 from labs.store.context import Context
@@ -55,7 +56,8 @@ _WORTH_REPEATING_SECONDS = 120
 def watching(ctx: Context, provisioned: Provisioned, session: Session, afresh: FreshSession) -> Session:
     job = provisioned.resolved.job
     has_proxy = any(extension.serves_downloads for extension in provisioned.resolved.extensions)
-    return session if has_proxy or job.recipe.platform.is_windows else _Watched(session, ctx, provisioned, afresh)
+    is_watched = not has_proxy and supports(job.recipe, Feature.RECORDED_DOWNLOADS)
+    return _Watched(session, ctx, provisioned, afresh) if is_watched else session
 
 
 class _Watched(SessionWrapper):
