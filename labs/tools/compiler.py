@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from labs.compilers import DRIVERS as DRIVERS
 from labs.model.plan import FILES_DIR, TOOLS_DIR
 from labs.tools.environment import ToolEnvironment
 
@@ -11,8 +12,6 @@ RUNTIME_32_DIR = f"{FILES_DIR}/lib32"
 """A link to the 32-bit libraries of the root's own GCC, if it has them."""
 GCC_DIR = f"{TOOLS_DIR}/gcc"
 PACKAGES_DIR = f"{TOOLS_DIR}/packages"
-
-DRIVERS = {"gcc": ("gcc", "g++"), "clang": ("clang", "clang++")}
 
 
 def hello_world(cc: str, cxx: str) -> str:
