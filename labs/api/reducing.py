@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labs.api.call import Commands, Options, Reference, Sets, StrPath, assignments, named
-from labs.api.files import write_file
 from labs.model.errors import UsageError
+from labs.store.user_file import UserFile
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,5 +36,5 @@ class Reducing(Commands):
             failed, job = call.references.run_if_any(named(run)), call.job(run)
             how = call.run_options(failed.until if failed else None)
             result = ReduceResult(call.store, reduce(call.ctx, job, failed, assignments(good), folder, how))
-            write_file(result.report, result.markdown())
+            UserFile(result.report, replace=force).write(result.markdown())
             return call.finished(result)

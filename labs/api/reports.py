@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from labs.api.call import Commands, Options, StrPath
-from labs.api.files import check_replaceable, write_file
 from labs.api.results.base import Result
 from labs.api.results.capture import CaptureResult
 from labs.api.results.run import RunResult
 from labs.model.errors import UsageError
+from labs.store.user_file import UserFile, holds_text
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -45,9 +45,9 @@ class Reports(Commands):
 
         command = shlex.split(command) if isinstance(command, str) else list(command)
         workspace, path = prepare(command, None if output is None else Path(output))
-        check_replaceable(path, "", force)
+        file = UserFile(path, replace=force)
         with self._call(options) as call:
-            done = capture(call.ctx, command, workspace, path, call.run_options())
+            done = capture(call.ctx, command, workspace, file, call.run_options())
             run, host_run = RunResult(call.store, done.run), RunResult(call.store, done.host_run)
             return call.finished(CaptureResult(path, run.verdict, run, host_run, done.differences))
 
@@ -70,8 +70,7 @@ class Reports(Commands):
         with self._call(options) as call:
             draft = write_draft(text, call.ctx, [] if source is None else _projects(Path(source)), path)
         if output:
-            check_replaceable(Path(output), draft.toml, force)
-            write_file(Path(output), draft.toml)
+            UserFile(Path(output), replace=force or holds_text(draft.toml)).write(draft.toml)
         return DraftResult(draft.toml, draft.missing, draft.differences)
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labs.api.call import Call, Commands, Options, Reference, Sets, StrPath, assignments, named
-from labs.api.files import check_replaceable, holds_something, write_file
 from labs.api.references import is_bundle
 from labs.jobs.loading import locate
 from labs.model.errors import UsageError, did_you_mean
 from labs.store.bundled import bundled_recipes
+from labs.store.user_file import UserFile, holds_text
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -56,11 +56,12 @@ class Sharing(Commands):
             raise UsageError(f"{path} is not a bundle, so it is not replaced.", "Name another file.")
         with self._call(options) as call, call.store.scratch() as scratch:
             ctx, store = call.ctx, call.store
-            if not (force or dry_run) and holds_something(path) and not can_be_made_again(store, path):
-                raise UsageError(
-                    f"{path} is not a bundle of one of this machine's runs, so it is not replaced.",
-                    "Name another file with -o, or add --force.",
-                )
+            file = UserFile(
+                scratch / path.name if dry_run else path,
+                replace=force or (lambda old: can_be_made_again(store, old)),
+                refusal="is not a bundle of one of this machine's runs",
+                fix="Name another file with -o, or add --force.",
+            )
             how = ShareOptions(
                 with_tools=with_tools,
                 without_downloads=without_downloads,
@@ -68,7 +69,7 @@ class Sharing(Commands):
                 allow=allow,
                 allow_all=allow_all,
             )
-            shared = share(ctx, call.references.run(named(run)), scratch / path.name if dry_run else path, how)
+            shared = share(ctx, call.references.run(named(run)), file, how)
             bundle = shared.bundle
             markdown = issue_markdown(
                 store, shared, sender_run(store, bundle), needs(ctx, bundle, bundle.run.recipe)
@@ -132,10 +133,10 @@ class Sharing(Commands):
                 )
             workflow = github_workflow(ctx, job, cells, request)
         if output:
-            check_replaceable(Path(output), workflow.text, force)
+            file = UserFile(Path(output), replace=force or holds_text(workflow.text))
             with contextlib.suppress(OSError):  # the write says what is wrong
                 Path(output).parent.mkdir(parents=True, exist_ok=True)
-            write_file(Path(output), workflow.text)
+            file.write(workflow.text)
         return ExportResult(workflow.warnings, workflow=workflow.text)
 
 

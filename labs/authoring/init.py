@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.authoring.adjustments import adjustments, last_resorts
-from labs.authoring.deps import Completed, reason_for_stopping, write_recipe
+from labs.authoring.deps import Completed, reason_for_stopping
 from labs.authoring.editing import with_additions
 from labs.authoring.layout import recipe_text
 from labs.authoring.products import Products, read_products, with_products
@@ -25,6 +24,7 @@ from labs.jobs.job import RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import EMPTY_LOCK
 from labs.store.context import Context
+from labs.store.user_file import UserFile
 
 RECIPE_NAME = "lab.toml"
 
@@ -46,13 +46,13 @@ def init_recipe(
     """Writes `lab.toml` in `folder`, whether or not the project builds."""
     path = folder / RECIPE_NAME
     require_project(folder)
-    if os.path.lexists(path) and not force:
-        raise UsageError(f"{path} exists already.", f"Pass --force to replace it, or run `lab deps {path}`.")
+    fix = f"Pass --force to replace it, or run `lab deps {path}`."
+    file = UserFile(path, replace=force, refusal="exists already", fix=fix)
     tries = Tries(ctx, path, replace(options, until="build"), record=record)
     sources = {entry.path for entry in work_tree_entries(ctx.store, tries.job(_ONLY_THE_SOURCE).stored)}
     projects = read_projects(folder, sources)
     known = tuple(well_known_additions(projects[0].needs))
-    write_recipe(path, with_additions(recipe_text(projects[0]), known))  # so that there is one, however it ends
+    file.write(with_additions(recipe_text(projects[0]), known))  # so that there is one, however it ends
     if not run:
         return projects[0], Completed(path, known)
     try:
@@ -63,7 +63,7 @@ def init_recipe(
         return projects[0], Completed(path, known, reason=str(error))
     found = built.found
     project = with_products(built.project, built.products) if found.last.passed else built.project
-    write_recipe(path, with_additions(recipe_text(project), found.added))
+    file.write(with_additions(recipe_text(project), found.added))
     if not found.last.is_trouble:
         tries.save_lock(found.last)
     return project, Completed(path, found.added, found.last.snapshot, reason_for_stopping(found))

@@ -8,9 +8,8 @@ from typing import Annotated, Protocol
 
 import typer
 
-from labs.api.files import holds_something, write_file
 from labs.cli.output import say
-from labs.model.errors import UsageError
+from labs.store.user_file import UserFile, has_near_start
 
 Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit results.")]
 
@@ -22,19 +21,20 @@ class _Result(Protocol):
 
 
 def check_junit(path: Path | None) -> None:
-    """Before the work starts. Earlier results may be replaced, and nothing else."""
-    if path and path.is_dir():
-        raise UsageError(f"Cannot write {path}: it is a folder.")
-    if path and holds_something(path):
-        with open(path, "rb") as file:
-            if b"<testsuite" not in file.read(400):
-                raise UsageError(f"{path} holds no JUnit results, so it is not replaced.", "Name another file.")
+    """Refuse, before the work starts, to replace anything but earlier results."""
+    if path:
+        _junit_file(path)
+
+
+def _junit_file(path: Path) -> UserFile:
+    is_junit = has_near_start(b"<testsuite")
+    return UserFile(path, replace=is_junit, refusal="holds no JUnit results", fix="Name another file.")
 
 
 def report(result: _Result, junit: Path | None, *, as_json: bool) -> None:
     if junit:
         junit.parent.mkdir(parents=True, exist_ok=True)
-        write_file(junit, result.junit())
+        _junit_file(junit).write(result.junit())
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     for line in result.annotations():

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from labs.api.files import holds_something, write_file
 from labs.cli.output import say
 from labs.model.errors import UsageError
+from labs.store.user_file import UserFile, has_near_start
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the file that -o names.")]
 
@@ -24,17 +24,17 @@ def check_views(as_json: bool, markdown: bool, html: Path | None = None) -> None
         raise UsageError("Give --json or --markdown, not both.")
     if html is None:
         return
-    if html.is_dir():
-        raise UsageError(f"Cannot write {html}: it is a folder.")
     if not html.parent.is_dir():
         raise UsageError(f"Cannot write {html}: there is no folder {html.parent}.")
-    if holds_something(html):
-        with open(html, "rb") as file:
-            if _OWN_PAGE not in file.read(200):
-                raise UsageError(f"{html} is not a page of lab's, so it is not replaced.", "Name another file.")
+    _page(html)
+
+
+def _page(path: Path) -> UserFile:
+    is_own = has_near_start(_OWN_PAGE)
+    return UserFile(path, replace=is_own, refusal="is not a page of lab's", fix="Name another file.")
 
 
 def write_page(path: Path | None, render: Callable[[], str]) -> None:
     if path:
-        write_file(path, render())
+        _page(path).write(render())
         say(f"Wrote {path}", error=True)

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from labs.authoring.capture.recipe import Observed, expected_error, recipe_text, step_name
 from labs.authoring.capture.tracing import LOG, run_traced
 from labs.authoring.capture.workspace import Workspace, exclusions
-from labs.authoring.deps import add_dependencies, write_recipe
+from labs.authoring.deps import add_dependencies
 from labs.authoring.draft.report import report_of_log
 from labs.authoring.setup import Setup
 from labs.dependencies.logs import needs_in_log
@@ -37,6 +37,7 @@ from labs.model.snapshot import Snapshot, SourceRecord, StepResult
 from labs.runner.keep_going import run_to_verdict
 from labs.store import runs, trees
 from labs.store.context import Context
+from labs.store.user_file import UserFile
 from labs.version import __version__
 
 _NOT_HERMETIC = (
@@ -73,9 +74,10 @@ def prepare(command: Sequence[str], output: Path | None) -> tuple[Workspace, Pat
 
 
 def capture(
-    ctx: Context, command: Sequence[str], workspace: Workspace, path: Path, options: RunOptions
+    ctx: Context, command: Sequence[str], workspace: Workspace, file: UserFile, options: RunOptions
 ) -> Captured:
     command = ["env", *command] if "=" in command[0] else command
+    path = file.path
     root, created, host_id = workspace.root, datetime.now(timezone.utc), os.urandom(6).hex()
     before = workspace.unversioned(ctx)
     own = (path.resolve().with_suffix(end) for end in (path.suffix, ".lock", ".lab"))
@@ -96,7 +98,7 @@ def capture(
         place = Path(os.path.relpath(root, path.resolve().parent)).as_posix()
         seen = Observed(command, workspace, files, began, traced)
         text, setup = recipe_text(ctx, seen, place, exclude, expect, host_id)
-        write_recipe(path, text)
+        file.write(text)
         run = _run_recipe(ctx, path, root, record, None if expect else failure, options)
         host_run = _host_run(run, host_id, created, step, setup, failure)
         host_run = replace(host_run, sources=(record,), env=run.recipe.env)

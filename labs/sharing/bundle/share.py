@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import hashlib
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,6 +37,7 @@ from labs.sharing.review import Patterns
 from labs.store import objects, runs, trees
 from labs.store.context import Context
 from labs.store.home import Store
+from labs.store.user_file import UserFile
 
 _ORIGIN_KEYS = ("path", "git", "rev", "submodules", "sha256", "url", "debian", "pypi", "subdir", "patches")
 
@@ -64,7 +63,7 @@ class Shared:
     warnings: list[str]
 
 
-def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -> Shared:
+def share(ctx: Context, snapshot: Snapshot, target: UserFile, options: ShareOptions) -> Shared:
     """Write the bundle, whole or not at all."""
     if snapshot.bundle:
         raise UsageError("That is a bundle already.", "To add tools or a change, replay it and share that run.")
@@ -108,7 +107,7 @@ def share(ctx: Context, snapshot: Snapshot, path: Path, options: ShareOptions) -
             files[layout.DOWNLOADS + sha256] = file
             manifest.members[layout.DOWNLOADS + sha256] = Member(sha256, file.stat().st_size)
         bundle = _write(
-            path, {layout.MANIFEST: msgspec.json.format(msgspec.json.encode(manifest), indent=1), **files}
+            target, {layout.MANIFEST: msgspec.json.format(msgspec.json.encode(manifest), indent=1), **files}
         )
     return Shared(
         bundle=bundle,
@@ -232,23 +231,19 @@ def _member(content: Content) -> Member:
     return Member(objects.hash_file(content), content.stat().st_size)
 
 
-def _write(path: Path, files: dict[str, Content]) -> Bundle:
-    """It is read back, so that no bundle leaves which a receiver would refuse."""
-    staged = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+def _write(target: UserFile, files: dict[str, Content]) -> Bundle:
+    """Write the bundle and read it back, so that none leaves which a receiver would refuse."""
+    with target.staging() as staged:
         with open(staged, "wb") as file:
             write_archive(file, files)
-        bundle = read_bundle(staged)
-        os.replace(staged, path)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
-    except UsageError as error:
-        cause = error.cause.replace(str(staged), str(path))
-        raise UsageError(f"Nothing was shared. {cause}", "--exclude leaves out files of the source.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            staged.unlink()
-    return dataclasses.replace(bundle, path=path)
+        try:
+            bundle = read_bundle(staged)
+        except UsageError as error:
+            cause = error.cause.replace(str(staged), str(target.path))
+            raise UsageError(
+                f"Nothing was shared. {cause}", "--exclude leaves out files of the source."
+            ) from error
+    return dataclasses.replace(bundle, path=target.path)
 
 
 def _warnings(
