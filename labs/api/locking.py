@@ -14,9 +14,10 @@ from labs.api.references import is_bundle
 from labs.api.results.base import Result
 from labs.jobs.loading import locate, read_job
 from labs.model.errors import LabError, UsageError
-from labs.model.lock import Entry, Lock
+from labs.model.lock import Entry, Lock, lock_text
 from labs.model.recipe_file import parse_toml, variants_of
 from labs.platforms.features import Feature, supports
+from labs.store.user_file import UserFile
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -48,7 +49,6 @@ class Locking(Commands):
         `record` runs the recipe and each variant once with their downloads let through, and locks those too.
         """
         from labs.experiments.matrix.cells import own_axes, plan_matrix
-        from labs.runner.lock_file import write_lock
         from labs.runner.locking import Locked, lock_jobs, record_jobs
 
         recipe = named(recipe)
@@ -57,6 +57,8 @@ class Locking(Commands):
                 "A bundle holds its own lock, which does not change.", "`lab run --set` tries other versions."
             )
         path = locate(recipe)[0]
+        lock_path = path.resolve().with_suffix(".lock")
+        file = UserFile(lock_path, replace=True)
         base = read_job(path)
         jobs = [base, *(read_job(path, variant) for variant in variants_of(parse_toml(base.text, recipe), recipe))]
         with self._call(options) as call:
@@ -69,9 +71,8 @@ class Locking(Commands):
                 recorded = record_jobs(call.ctx, pinned, call.run_options(), afresh=update is True)
                 lock = locked.lock.without_recorded.adding(recorded.lock.entries)
                 locked = Locked(lock, {**locked.unresolved, **recorded.unresolved})
-        lock_path = path.resolve().with_suffix(".lock")
         if locked.lock != base.lock:
-            write_lock(lock_path, locked.lock)
+            file.write(lock_text(locked.lock))
         invalid = {f"{m.job.name} {m.label(c)}": c.problem for m in matrices for c in m.cells if not c.job}
         return LockResult(lock_path, _changes(base.lock, locked.lock), {**invalid, **locked.unresolved})
 

@@ -22,7 +22,3 @@ def add_to_lock(ctx: Context, path: Path, lock: Lock, replacing: Mapping[str, En
                 file.write(lock_text(lock.adding(read_lock(path).entries).adding(replacing)))
         except UsageError as error:
             ctx.observer.warn(f"{error.cause} The snapshot holds the lock.")
-
-
-def write_lock(path: Path, lock: Lock) -> None:
-    UserFile(path, replace=True).write(lock_text(lock))

@@ -18,14 +18,14 @@ from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import job_from_snapshot, with_overrides
 from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.model.evidence import FailedCommand
-from labs.model.recipe import Recipe
+from labs.model.lock import lock_text
 from labs.model.recipe_file import recipe_toml, without_defaults
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.platforms.features import Feature, require
-from labs.runner.lock_file import write_lock
 from labs.runner.reopen import copy_left_tree, reopen
 from labs.runner.run import run
 from labs.store.context import Context
+from labs.store.user_file import UserFile
 from labs.tools.compiler import DRIVERS
 
 RECIPE_NAME = "lab.toml"
@@ -135,9 +135,11 @@ def _write_and_try(ctx: Context, job: Job, found: Reduction, options: RunOptions
     """Whole runs of the new recipe, with nothing but the new file, decide whether it holds."""
     text = found.reproducer.text.encode(errors="surrogateescape")
     found.folder.mkdir(parents=True, exist_ok=True)
-    (found.folder / found.failure.file_name).write_bytes(text)
+    names = (found.failure.file_name, RECIPE_NAME, Path(RECIPE_NAME).with_suffix(".lock"))
+    source_file, recipe_file, lock_file = (UserFile(found.folder / name, replace=True) for name in names)
+    source_file.write(text)
     for recipe in recipes_for(job, found.failed, found.failure, found.command):
-        _write_recipe(found.folder, recipe)
+        recipe_file.write(recipe_toml(without_defaults(recipe)))
         if ctx.cancel.is_set():
             break
         with ctx.store.scratch() as alone, contextlib.suppress(UsageError):
@@ -145,13 +147,9 @@ def _write_and_try(ctx: Context, job: Job, found: Reduction, options: RunOptions
             small = Job(name="reduced", recipe=recipe, folder=job.folder, lock=job.lock, allowed=job.allowed)
             small = with_overrides(small, source=alone)
             found = replace(found, bad_run=(bad_run := run(ctx, small, options)))
-            write_lock(found.folder / Path(RECIPE_NAME).with_suffix(".lock"), bad_run.lock)
+            lock_file.write(lock_text(bad_run.lock))
             if found.good:
                 found = replace(found, good_run=run(ctx, with_overrides(small, found.good), options))
         if found.holds:
             break
     return found
-
-
-def _write_recipe(folder: Path, recipe: Recipe) -> None:
-    (folder / RECIPE_NAME).write_text(recipe_toml(without_defaults(recipe)), encoding="utf-8", newline="\n")
