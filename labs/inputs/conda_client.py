@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from labs.inputs.condarc import conda_mirror
-from labs.inputs.download import without_credentials
+from labs.inputs.download import BUSY_STATUSES, Busy, patiently, without_credentials
 from labs.model.errors import LabError, trouble_in
 from labs.model.lock import LockedFile
 from labs.store.context import Context
@@ -63,6 +64,10 @@ _START = "import sys; sys.path[:] = sys.argv[2:]; import runpy; runpy.run_path(s
 
 def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
     """Call a method of `conda_worker.Channel`. `failure` starts the message if it fails."""
+    return patiently(ctx, lambda: _call(ctx, failure, method, arguments))
+
+
+def _call(ctx: Context, failure: str, method: str, arguments: dict[str, object]) -> Any:
     network, env = ctx.settings.network, ctx.settings.network_env()
     relay = None
     proxies = (
@@ -100,7 +105,8 @@ def call(ctx: Context, failure: str, method: str, **arguments: object) -> Any:
     if worker.process.poll() is None:
         idle.append(worker)
     if "error" in answer:
-        raise LabError(
+        status = re.search(r"HTTP status \w+ error \((\d+)", answer["error"])  # rattler has no type for it
+        raise (Busy if status and int(status[1]) in BUSY_STATUSES else LabError)(
             f"{failure}: {without_credentials(answer['error'].strip())}", trouble=trouble_in(answer["error"])
         )
     return answer["result"]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -19,12 +20,42 @@ from labs.store.objects import hash_file
 if TYPE_CHECKING:
     from labs.inputs.http_client import Guard
 
-_WORTH_RETRYING = {408, 425, 429, 500, 502, 503, 504}
-_LONGEST_WAIT = 60
+T = TypeVar("T")
+
+BUSY_STATUSES = {429, 502, 503, 504}
+_WORTH_RETRYING = {408, 425, 500}
+_LONGEST_PAUSE = 15
 
 
 class Absent(LabError):
     """The server says that it has no such file."""
+
+
+class Busy(LabError):
+    """The server is overloaded or limits its clients, so it may answer later."""
+
+    retry_after: float | None = None
+    """The seconds for which it asks to be left alone."""
+
+
+def patiently(ctx: Context, attempt: Callable[[], T]) -> T:
+    """Call `attempt` again while it raises `Busy`, with ever longer pauses, for up to `network.patience`."""
+    patience, pause = ctx.settings.network.patience, 0.25
+    deadline, has_said = time.monotonic() + patience, False
+    while True:
+        try:
+            return attempt()
+        except Busy as busy:
+            wait, left = max(pause, busy.retry_after or 0), deadline - time.monotonic()
+            if wait > left:
+                raise Busy(busy.cause, "Try again later, or name another mirror in the settings.") from busy
+            if wait >= 1 and not has_said:
+                host = re.search(r"://([^/\s)]+)", busy.cause)
+                ctx.observer.warn(f"{host[1] if host else 'A server'} is busy. Waiting for up to {patience:g} s.")
+                has_said = True
+        ctx.cancel.wait(wait)
+        ctx.check_cancel()
+        pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def without_credentials(text: str) -> str:
@@ -47,19 +78,35 @@ def fetch(ctx: Context, sha256: str, name: str, urls: Callable[[], Iterable[str]
         ctx.require_network(name)
         path.parent.mkdir(exist_ok=True)
         partial = download_path(ctx, f"{sha256}.part")
-        problems = []
-        for url in urls():
-            try:
-                _transfer_verified(ctx, url, partial, name, sha256)
-            except LabError as error:
-                problems.append(error.cause)
-            else:
-                os.replace(partial, path)
-                return path
-    raise LabError(
-        f"Cannot fetch {name}:" + "".join(f"\n  {problem}" for problem in problems or ["no origin offers it"]),
-        "Check the network, or name a mirror in the settings (`lab doctor` shows where they are).",
-    )
+        patiently(
+            ctx,
+            lambda: first_that_answers(
+                urls(),
+                lambda url: _transfer_verified(ctx, url, partial, name, sha256),
+                f"Cannot fetch {name}",
+                "Check the network, or name a mirror in the settings (`lab doctor` shows where they are).",
+            ),
+        )
+        os.replace(partial, path)
+        return path
+
+
+def first_that_answers(urls: Iterable[str], ask: Callable[[str], T], failure: str, fix: str) -> T:
+    """What `ask` gives for the first URL with which it works. Raises `Busy` if another try may go better."""
+    errors: list[LabError] = []
+    for url in urls:
+        try:
+            return ask(url)
+        except LabError as error:
+            errors.append(error)
+    problems = [error.cause for error in errors] or ["no origin offers it"]
+    cause = f"{failure}:" + "".join(f"\n  {problem}" for problem in problems)
+    waits = [error.retry_after or 0 for error in errors if isinstance(error, Busy)]
+    if not waits:
+        raise LabError(cause, fix)
+    busy = Busy(cause)
+    busy.retry_after = min(waits)
+    raise busy
 
 
 def fetch_unhashed(ctx: Context, url: str, name: str) -> tuple[Path, str]:
@@ -77,7 +124,7 @@ def fetch_unhashed(ctx: Context, url: str, name: str) -> tuple[Path, str]:
 def _transfer_verified(ctx: Context, url: str, partial: Path, name: str, sha256: str) -> None:
     # What an earlier process left may be the wrong part, so a resumed transfer gets a second, whole try.
     for _ in range(2 if partial.exists() else 1):
-        transfer(ctx, url, partial, name)
+        transfer_now(ctx, url, partial, name)
         found = hash_file(partial)
         if found == sha256:
             return
@@ -92,11 +139,23 @@ def transfer(
     name: str,
     guard: Guard | None = None,
     headers: Mapping[str, str] | None = None,
-) -> str:
-    """Complete `target` from `url`, and give the type of its content.
+) -> Mapping[str, str]:
+    """Complete `target` from `url`, and give the reply's headers, by their names in lower case.
 
     Bytes that `target` already holds are kept unseen, so its caller must then check the hash.
     """
+    return patiently(ctx, lambda: transfer_now(ctx, url, target, name, guard, headers))
+
+
+def transfer_now(
+    ctx: Context,
+    url: str,
+    target: Path,
+    name: str,
+    guard: Guard | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Mapping[str, str]:
+    """Like `transfer`, but raises `Busy` at once, for a caller that has other servers to ask."""
     import httpx
 
     url = ctx.settings.mirrored(url)
@@ -104,7 +163,6 @@ def transfer(
         raise UsageError(f"{without_credentials(url)} is not an http or https URL")
     failures, furthest, download = 0, 0, _Download(ctx, url, target, name, guard, headers or {})
     while True:
-        wait = 0.25 * 2**failures
         try:
             return download.attempt()
         except httpx.HTTPStatusError as error:
@@ -114,10 +172,15 @@ def transfer(
                 target.unlink(missing_ok=True)
             elif status == httpx.codes.UNAUTHORIZED:
                 raise LabError(f"{problem}. Its password can go in ~/.netrc") from error
+            elif status in BUSY_STATUSES:
+                busy = Busy(problem)
+                with contextlib.suppress(KeyError, ValueError):
+                    busy.retry_after = int(error.response.headers["Retry-After"])
+                if download.validator is not None:  # the next call could not tell that the file is the same
+                    target.unlink(missing_ok=True)
+                raise busy from error
             elif status not in _WORTH_RETRYING:
                 raise (Absent if status in (403, 404, 410) else LabError)(problem) from error
-            with contextlib.suppress(KeyError, ValueError):
-                wait = float(error.response.headers["Retry-After"])
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             problem = without_credentials(f"{url}: {error or type(error).__name__}")
             # Trying again mends neither an unknown host nor a bad certificate, and another origin may be waiting.
@@ -127,7 +190,7 @@ def transfer(
         failures, furthest = (1 if size > furthest else failures + 1), max(size, furthest)
         if failures >= ctx.settings.network.attempts:
             raise LabError(f"{problem} ({failures} attempts)")
-        ctx.cancel.wait(min(wait, _LONGEST_WAIT))
+        ctx.cancel.wait(min(0.125 * 2**failures, _LONGEST_PAUSE))
         ctx.check_cancel()
 
 
@@ -141,7 +204,7 @@ class _Download(Struct):
     validator: str | None = None
     """The ETag or date of the file being received. Empty if its server gave neither; None before any reply."""
 
-    def attempt(self) -> str:
+    def attempt(self) -> Mapping[str, str]:
         from labs.inputs.http_client import client
 
         ctx, target = self.ctx, self.target
@@ -169,4 +232,4 @@ class _Download(Struct):
                     if done != total:
                         ctx.observer.download(self.name, done, total)
             ctx.observer.download(self.name, done, done)
-            return str(reply.headers.get("Content-Type", "").partition(";")[0])
+            return dict(reply.headers)

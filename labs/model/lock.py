@@ -6,10 +6,10 @@ import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from labs.model.errors import UsageError
 from labs.model.recipe import Sha256, Table, is_inside
@@ -21,6 +21,10 @@ Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 Word = Annotated[str, Meta(pattern=r"^[\w][\w.+!~:-]*$(?!\n)")]
 REF_NAME = r"^refs/(?!.*(\.\.|/[./]|@\{|\.lock(/|$)))[^\x00-\x20\x7f~^:?*\[\\]+(?<![./])$(?!\n)"
 RefName = Annotated[str, Meta(pattern=REF_NAME)]
+HeaderName = Literal["content-disposition", "content-encoding", "x-conan-server-capabilities"]
+"""The headers that change what a client makes of a reply. Others differ each time, or name a mirror."""
+HEADER_VALUE = r"^(?! )[ -~]{0,1000}(?<! )$(?!\n)"
+HeaderValue = Annotated[str, Meta(pattern=HEADER_VALUE)]
 
 
 class LockedFile(Table, frozen=True, kw_only=True):
@@ -47,6 +51,8 @@ class Entry(Table, frozen=True, kw_only=True):
     """Of the file at the key's URL. A recorded download with none is one that its server did not have."""
     type: Annotated[str, Meta(pattern=r"^[\w.+-]+/[\w.+-]+$(?!\n)")] | None = None
     """A recorded download's media type."""
+    headers: dict[HeaderName, HeaderValue] = {}
+    """Those that came with a recorded download."""
     head: RefName | None = None
     """A recorded repository's default branch."""
     refs: dict[RefName, Commit] = {}
@@ -63,7 +69,7 @@ class Entry(Table, frozen=True, kw_only=True):
         return next((file.version for file in self.files if file.name == name), None)
 
 
-class LockKey(NamedTuple):
+class LockKey(Struct, frozen=True):
     """The key of a lock's entry, such as "linux-64 gcc=11.4 +gfortran" or "git URL REV"."""
 
     platform: str
@@ -153,7 +159,8 @@ def lock_text(lock: Lock) -> str:
     lines = ["# Written by lab. Commit it; change it with `lab lock --update`.", f"format = {lock.format}"]
     for key, entry in sorted(lock.entries.items()):
         fields = msgspec.to_builtins(entry)
-        files, refs = fields.pop("files", ()), fields.pop("refs", {})
+        files = fields.pop("files", ())
+        tables = {table: fields.pop(table, {}) for table in ("headers", "refs")}
         lines += [
             "",
             f"[entries.{quoted(key)}]",
@@ -162,5 +169,6 @@ def lock_text(lock: Lock) -> str:
         if files:
             rows = (", ".join(f"{name} = {quoted(value)}" for name, value in file.items()) for file in files)
             lines += ["files = [", *(f"  {{ {row} }}," for row in rows), "]"]
-        lines += [f"refs.{quoted(name)} = {quoted(commit)}" for name, commit in sorted(refs.items())]
+        for table, values in tables.items():
+            lines += [f"{table}.{quoted(name)} = {quoted(value)}" for name, value in sorted(values.items())]
     return "\n".join(lines) + "\n"

@@ -45,6 +45,8 @@ class Network(Table, frozen=True, kw_only=True):
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 30
     """Seconds of silence after which a transfer is tried again."""
     attempts: Count = 5
+    patience: Annotated[float, msgspec.Meta(ge=0)] = 180
+    """Seconds to wait for a server that says that it is busy."""
 
 
 class Limits(Table, frozen=True, kw_only=True):

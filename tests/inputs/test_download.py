@@ -1,14 +1,16 @@
 import dataclasses
 import hashlib
+import json
 import random
 import re
 import shutil
 import subprocess
 import threading
+import time
 
 import pytest
 
-from labs.inputs import http_client, python_index
+from labs.inputs import conda, http_client, python_index
 from labs.inputs.download import fetch, fetch_unhashed
 from labs.model.errors import LabError, UsageError
 from labs.model.settings import Mirrors, Network, Settings
@@ -79,6 +81,35 @@ def test_a_hopeless_mirror_is_given_up(ctx, tmp_path, act, said, asked):
     assert len(handler.requests) == asked
     assert "hunter2" not in str(raised.value)
     assert not (ctx.store.downloads / SHA256).exists()
+
+
+def test_a_busy_mirror_is_waited_for_only_when_no_other_origin_answers(ctx, tmp_path):
+    busy, heard = scripted(503), []
+    ctx = with_settings(ctx, network=Network(patience=2.5))
+    ctx.observer.warn = heard.append
+    with serving(tmp_path, busy) as url, serving(tmp_path, scripted("ok")) as good:
+        fetch(ctx, SHA256, "f", lambda: [url, good]).unlink()
+        assert (len(busy.requests), heard) == (1, [])
+        with pytest.raises(LabError, match=r"(?s)503.*Try again later"):
+            fetch(ctx, SHA256, "f", lambda: [url])
+    assert heard == [f"{url.removeprefix('http://')} is busy. Waiting for up to 2.5 s."]
+
+
+def test_a_busy_conda_mirror_is_waited_for(ctx, tmp_path):
+    class Busy(QuietHandler):
+        until = None
+
+        def send_head(self):
+            Busy.until = Busy.until or time.monotonic() + 0.5
+            return self.send_error(503) if time.monotonic() < Busy.until else super().send_head()
+
+    package = {"name": "a", "version": "1.0", "build": "0", "build_number": 0, "depends": []}
+    for subdir in ("noarch", "linux-64"):
+        (tmp_path / subdir).mkdir()
+        (tmp_path / subdir / "repodata.json").write_text(json.dumps({"packages": {"a-1.0-0.tar.bz2": package}}))
+    with serving(tmp_path, Busy) as url:
+        ctx = with_settings(ctx, mirrors=Mirrors(conda=url), network=Network(attempts=1))
+        assert conda.available(ctx, "a") == ["1.0"]
 
 
 def test_the_next_origin_is_tried_and_a_damaged_copy_is_replaced(ctx, tmp_path):

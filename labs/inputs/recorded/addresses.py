@@ -5,9 +5,9 @@ from __future__ import annotations
 import ipaddress
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import httpx
+from msgspec import Struct
 
 from labs.inputs.http_client import proxy_for
 from labs.model.errors import LabError
@@ -34,12 +34,11 @@ def port_of(url: httpx.URL) -> int | None:
     return url.port or _PORTS.get(url.scheme)
 
 
-@dataclass(frozen=True)
-class AddressRule:
+class AddressRule(Struct, frozen=True, eq=False):
     """A `labs.inputs.http_client.Guard`, which is asked before each request and each redirect."""
 
     settings: Settings
-    asked: list[str] = field(default_factory=list, compare=False)
+    asked: list[str] = []
 
     def __call__(self, url: httpx.URL) -> Sequence[str] | None:
         if url.scheme not in _PORTS:

@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import get_args
 from urllib.parse import quote, unquote, urlsplit
 
 from labs.inputs import python_index
@@ -15,7 +16,7 @@ from labs.inputs.download import Absent, download_path, transfer
 from labs.inputs.python_index import IndexFile
 from labs.inputs.recorded.routes import index_route, note_route, route_by
 from labs.model.errors import LabError
-from labs.model.lock import Entry
+from labs.model.lock import HEADER_VALUE, Entry, HeaderName
 from labs.store.context import Context
 from labs.store.objects import hash_file
 
@@ -31,11 +32,17 @@ def record_file(ctx: Context, url: str) -> tuple[Entry, Path | bytes | None]:
         if project and not name:
             return Entry(type=PYTHON_PAGE), _page(python_index.listed_files(ctx, project))
         with ctx.store.scratch() as scratch:
-            kind = _transfer(ctx, url, scratch / "file").strip()
+            headers = _transfer(ctx, url, scratch / "file")
             path, sha256 = import_file(ctx, scratch / "file", None)
     except Absent:
         return Entry(), None
-    return Entry(sha256=sha256, type=kind if re.fullmatch(r"[\w.+-]+/[\w.+-]+", kind) else None), path
+    kind = re.match(r"[\w.+-]+/[\w.+-]+", headers.get("content-type", ""))
+    kept = {
+        name: headers[name]
+        for name in get_args(HeaderName)
+        if name in headers and re.match(HEADER_VALUE, headers[name])
+    }
+    return Entry(sha256=sha256, type=kind[0] if kind else None, headers=kept), path
 
 
 def stored_file(ctx: Context, sha256: str) -> Path | None:
@@ -84,7 +91,7 @@ def _in_python_index(url: str) -> tuple[str, str]:
     return (found[2], unquote(found[3])) if found and found[1] == python_index.default_index() else ("", "")
 
 
-def _transfer(ctx: Context, url: str, target: Path) -> str:
+def _transfer(ctx: Context, url: str, target: Path) -> Mapping[str, str]:
     from labs.inputs.recorded.addresses import AddressRule
 
     project, name = _in_python_index(url)
@@ -98,9 +105,9 @@ def _transfer(ctx: Context, url: str, target: Path) -> str:
     if ".." in re.split(r"[/\\;]", unquote(path)):  # which would lead out of a mirror's folder
         raise LabError("its path has a '..'")
     rule = AddressRule(ctx.settings)
-    kind = transfer(ctx, url, target, path.rpartition("/")[2] or url, rule)
+    headers = transfer(ctx, url, target, path.rpartition("/")[2] or url, rule)
     note_route(ctx, url, route_by(ctx.settings, url, rule.asked))
-    return kind
+    return headers
 
 
 def _cut_to(path: Path, sha256: str) -> bool:

@@ -20,7 +20,7 @@ from labs.store.layers import ensure_layer
 from labs.store.parallel import in_parallel
 
 MOUNT_POINT = f"{TOOLS_DIR}/downloads"
-_REVISION = 1
+_REVISION = 2
 
 
 def recorded_layer(ctx: Context, access: Access, entries: Mapping[str, Entry]) -> Layer:
@@ -62,7 +62,7 @@ def write_answer(ctx: Context, tree: Path, request: str, entry: Entry | str, con
         write_clone(ctx, content, entry, place)
     elif content:
         shutil.copyfile(content, place)
-    note = {"refusal": entry} if isinstance(entry, str) else {"type": entry.type}
+    note = {"refusal": entry} if isinstance(entry, str) else {"type": entry.type, "headers": entry.headers}
     place.with_suffix(".json").write_text(json.dumps(note), encoding="ascii")
     # Whatever the umask is, since the step runs as another user.
     inner = [Path(at, name) for at, folders, files in os.walk(place) for name in (*folders, *files)]

@@ -24,6 +24,7 @@ from labs.model.plan import FILES_DIR, HOSTNAME, TOOLS_DIR, Layer, Outcome, Plan
 from labs.model.settings import is_loopback
 from labs.model.snapshot import FAILURES
 from labs.runner.extensions.downloads import blame
+from labs.runner.extensions.downloads.trust import CA_FILE, trusting_layers
 from labs.store.context import Context
 from labs.tools.layer_edit import hide_dependencies
 
@@ -31,7 +32,6 @@ ENTER = ("/bin/bash", "-p", f"{FILES_DIR}/downloads/enter")
 _PROGRAMS = f"{TOOLS_DIR}/download-proxy"
 _UNUSED = ("perl", "tk", "icu", "libsqlite", "ncurses", "readline", "libcurl", "krb5", "pip", "setuptools")
 _PORT = 29173
-_CA_FILE = "/tmp/.lab-proxy.pem"
 _NOT_STARTED = "lab: the download proxy did not start"
 _REQUEST = re.compile(
     rb"lab: (?:recording|not recorded): ((?:download|clone|commit) https?://[!-~]+(?: \w{40})?)\n"
@@ -65,7 +65,7 @@ class Downloads(RunExtension, frozen=True, kw_only=True):
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
         urls = [LockKey.parse(key).url for key in job.lock.recorded]
         serves_loopback = any(map(is_loopback, urls)) or (not urls and ctx.settings.names_loopback)
-        return behind_proxy(plan, self.layers(ctx), MOUNT_POINT, "replay", serves_loopback=serves_loopback)
+        return behind_proxy(ctx, plan, self.layers(ctx), MOUNT_POINT, "replay", serves_loopback=serves_loopback)
 
     @contextlib.contextmanager
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> Iterator[Session]:
@@ -89,14 +89,16 @@ def lock_proxy(ctx: Context, job: Job, locker: Locker) -> Entry:
     )
 
 
-def behind_proxy(plan: Plan, layers: list[Layer], folder: str, mode: str, *, serves_loopback: bool) -> Plan:
+def behind_proxy(
+    ctx: Context, plan: Plan, layers: list[Layer], folder: str, mode: str, *, serves_loopback: bool
+) -> Plan:
     """Each step starts a proxy that answers from `folder`, and gets the variables that lead programs to it."""
     env = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{_PORT}")
     env |= dict.fromkeys(
         ("no_proxy", "NO_PROXY"), "" if serves_loopback else f"localhost,127.0.0.1,::1,{HOSTNAME}"
     )
     trust = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT")
-    env |= dict.fromkeys((*trust, "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS"), _CA_FILE)
+    env |= dict.fromkeys((*trust, "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS"), CA_FILE)
     env |= {"SYSTEM_WGETRC": f"{FILES_DIR}/downloads/wgetrc", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     # A reply starts only when lab has the whole file.
     env |= dict.fromkeys(("PIP_TIMEOUT", "CARGO_HTTP_TIMEOUT", "UV_HTTP_TIMEOUT"), "3600")
@@ -107,7 +109,7 @@ def behind_proxy(plan: Plan, layers: list[Layer], folder: str, mode: str, *, ser
         f"{FILES_DIR}/downloads/proxy.py",
         folder,
         str(_PORT),
-        _CA_FILE,
+        CA_FILE,
         mode,
     ]
     enter = [
@@ -119,11 +121,11 @@ def behind_proxy(plan: Plan, layers: list[Layer], folder: str, mode: str, *, ser
     files = {
         "downloads/enter": "\n".join(enter),
         "downloads/proxy.py": (resources.files(__package__) / "proxy.py").read_text(encoding="utf-8"),
-        "downloads/wgetrc": f"ca_certificate = {_CA_FILE}\n",
+        "downloads/wgetrc": f"ca_certificate = {CA_FILE}\n",
     }
     return replace(
         plan,
-        layers=(*plan.layers, *layers),
+        layers=(*plan.layers, *trusting_layers(ctx, plan), *layers),
         files={**plan.files, **files},
         steps=tuple(replace(step, argv=(*ENTER, *step.argv)) for step in plan.steps),
     )

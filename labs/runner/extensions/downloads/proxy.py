@@ -61,8 +61,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.authority.issue_cert(host).configure_cert(context)
         return context
 
-    def look_up(self, request: str) -> tuple[Path, str]:
-        """The file or repository that answers a request such as "download URL", and its media type."""
+    def look_up(self, request: str) -> tuple[Path, dict[str, str]]:
+        """The file or repository that answers a request such as "download URL", and the reply's headers."""
         place = self.folder / hashlib.sha256(request.encode()).hexdigest()
         note = place.with_suffix(".json")
         if not self.records and not note.exists():
@@ -79,7 +79,7 @@ class Proxy(socketserver.ThreadingTCPServer):
             raise Refusal(403, "Refused by lab")
         if not place.exists():
             raise Refusal(404, "Not Found")
-        return place, said["type"] or "application/octet-stream"
+        return place, {"content-type": said["type"] or "application/octet-stream", **said["headers"]}
 
 
 class Client(socketserver.BaseRequestHandler):
@@ -133,9 +133,9 @@ class Client(socketserver.BaseRequestHandler):
         elif self.method == b"POST" and url.endswith(_UPLOAD):
             self._upload_pack(self._repository_with_wants(url.removesuffix(_UPLOAD), body), "result", body)
         elif self.method in (b"GET", b"HEAD") and "service=git-receive-pack" not in url:
-            path, kind = self.server.look_up(f"download {url}")
+            path, headers = self.server.look_up(f"download {url}")
             with open(path, "rb") as file:
-                self._reply(200, "OK", kind, iter(lambda: file.read(2**18), b""), path.stat().st_size)
+                self._reply(200, "OK", headers, iter(lambda: file.read(2**18), b""), path.stat().st_size)
         else:
             raise Refusal(405, "lab lets only downloads through")
 
@@ -162,17 +162,22 @@ class Client(socketserver.BaseRequestHandler):
                 yield from iter(lambda: os.read(stdout, 2**16), b"")
 
             threading.Thread(target=feed).start()
-            self._reply(200, "OK", f"application/x-git-upload-pack-{kind}", chunks(), None)
+            self._reply(200, "OK", {"content-type": f"application/x-git-upload-pack-{kind}"}, chunks(), None)
 
     def _refuse(self, refusal: Refusal) -> None:
         text = f"{refusal.reason}\n".encode()
         # Without --fail, curl would save the text as the file and report success. A cut reply fails it.
         is_cut = refusal.reason != "Not Found" and self.headers.get(b"user-agent", b"").startswith(b"curl/")
-        self._reply(refusal.status, refusal.reason, "text/plain", [] if is_cut else [text], len(text))
+        self._reply(
+            refusal.status, refusal.reason, {"content-type": "text/plain"}, [] if is_cut else [text], len(text)
+        )
 
-    def _reply(self, status: int, reason: str, kind: str, chunks: Iterable[bytes], size: int | None) -> None:
-        headers = [("Content-Type", kind), *([] if size is None else [("Content-Length", str(size))])]
-        self._send(h11.Response(status_code=status, reason=reason, headers=headers))
+    def _reply(
+        self, status: int, reason: str, headers: dict[str, str], chunks: Iterable[bytes], size: int | None
+    ) -> None:
+        length = {} if size is None else {"content-length": str(size)}
+        titled = [(name.title(), value) for name, value in {**headers, **length}.items()]
+        self._send(h11.Response(status_code=status, reason=reason, headers=titled))
         for chunk in filter(None, chunks) if self.method != b"HEAD" else ():
             self._send(h11.Data(data=chunk))
         self._send(h11.EndOfMessage())

@@ -51,7 +51,7 @@ class Recorder(Downloads, frozen=True, kw_only=True):
         return [self.programs(ctx)]
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
-        return behind_proxy(plan, self.layers(ctx), f"{FILES_DIR}/{_ANSWERS}", "record", serves_loopback=True)
+        return behind_proxy(ctx, plan, self.layers(ctx), f"{FILES_DIR}/{_ANSWERS}", "record", serves_loopback=True)
 
     @contextlib.contextmanager
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> Iterator[Session]:
