@@ -10,9 +10,9 @@ from typing import NamedTuple
 from labs.authoring.nearest import nearest_version
 from labs.dependencies import well_known
 from labs.dependencies.finder import PackageFinder
-from labs.dependencies.needs import Need
 from labs.model.distros import DEFAULT_DISTRO
 from labs.model.errors import LabError
+from labs.model.needs import Need
 from labs.model.versions import matches, upstream_version
 from labs.store.context import Context
 

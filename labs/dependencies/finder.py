@@ -11,9 +11,9 @@ from itertools import islice
 
 from labs.dependencies import well_known
 from labs.dependencies.file_index import FileIndex, Provider
-from labs.dependencies.needs import Need
 from labs.model.distros import DEFAULT_DISTRO, distro_named
 from labs.model.errors import LabError
+from labs.model.needs import Need
 from labs.model.platform import Cpu
 from labs.store.context import Context
 

@@ -10,11 +10,11 @@ from typing import Literal
 from labs.dependencies import well_known
 from labs.dependencies.evidence import Evidence
 from labs.dependencies.finder import PackageFinder
-from labs.dependencies.logs import failed_checks, plain
-from labs.dependencies.needs import Need
+from labs.diagnostics.lacks import needs_in_fragment
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError
 from labs.model.lock import Lock
+from labs.model.needs import Need
 from labs.model.recipe import Recipe
 from labs.store.context import Context
 
@@ -113,12 +113,8 @@ def distinct(additions: Iterable[Addition]) -> list[Addition]:
 
 
 def _expected_needs(recipe: Recipe) -> list[Need]:
-    """What the recipe is meant to lack. Its [expect] may quote only a part of the message."""
-    error = recipe.expect.error if recipe.expect and recipe.expect.error else ""
-    headers = [
-        Need("header", name) for name in re.findall(r"[\w/+-]+\.h(?:pp|h|xx)?(?=: No such|' file not)", error)
-    ]
-    return [*failed_checks(plain(f"{error}\n-- {error}")), *headers] if error else []
+    """What the recipe is meant to lack."""
+    return needs_in_fragment(recipe.expect.error) if recipe.expect and recipe.expect.error else []
 
 
 def _distro_of(recipe: Recipe) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from labs.dependencies.needs import Kind, Need
+from labs.model.needs import Kind, Need
 
 _PACKAGES: dict[Kind, dict[str, str]] = {
     # Most of these are links that a package makes when it is installed.

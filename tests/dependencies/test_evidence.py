@@ -6,10 +6,10 @@ import pytest
 
 from labs.dependencies.evidence import read_evidence
 from labs.dependencies.file_index import FileIndex
-from labs.dependencies.logs import needs_in_log
-from labs.dependencies.needs import Need
 from labs.dependencies.remedies import Remedies
+from labs.diagnostics.lacks import needs_in_log
 from labs.model.lock import EMPTY_LOCK
+from labs.model.needs import Need
 from labs.model.recipe import Container, Expect, Recipe, Step
 from support.projects import write_files
 
@@ -78,6 +78,7 @@ def packages(additions):
         ("make: git: No such file or directory\ncc -c a.c\na.c:1:1: error: expected ';'\nmake: *** Error 1", []),
         ("  CMake Error at a.cmake:1 (message):\n    Could NOT find PNG (missing: PNG_LIBRARY)\n", ["libpng-dev"]),
         ("a: 1: xxd: not found\ncc a.c\na.c:127:1: error: expected ';'\nmake: *** [a] Error 1", []),
+        ('failed to load external entity "http://docbook.sourceforge.net/release/xsl/a.xsl"', ["docbook-xsl"]),
         ("ModuleNotFoundError: No module named 'jinja2'", ["python3-jinja2"]),
         ("Can't locate XML/Parser.pm in @INC (you may need to install it)", ["libxml-parser-perl"]),
         ("configure.ac:9: error: possibly undefined macro: XORG_MACROS_VERSION", ["xutils-dev"]),
@@ -189,12 +190,6 @@ def test_the_headers_after_a_missing_one_are_added_with_it(remedies, tmp_path):
 def test_a_header_comes_from_the_folder_that_the_compiler_searched(remedies, tmp_path, looked_for, wanted):
     log = "a.c:1:10: fatal error: lua.h: No such file or directory\n"
     assert packages(remedies().certain(evidence_of(tmp_path, log, looked_for=looked_for))) == [wanted]
-
-
-def test_the_stylesheets_that_xsltproc_will_want_are_seen_in_the_source(remedies, tmp_path):
-    files = {"man/a.xsl": '<import href="http://docbook.sourceforge.net/release/xsl/current/a.xsl"/>'}
-    evidence = evidence_of(tmp_path, "configure: error: xsltproc not found\n", files)
-    assert packages(remedies().for_needs(evidence.stylesheets)) == ["docbook-xsl"]
 
 
 def test_a_configure_log_that_is_a_link_is_not_read(tmp_path):

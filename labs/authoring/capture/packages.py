@@ -10,9 +10,9 @@ from pathlib import Path
 from labs.authoring.capture.tracing import output_of
 from labs.authoring.libraries import Library
 from labs.authoring.setup import Setup
-from labs.dependencies.needs import Need
 from labs.inputs.distro_archive import DistroArchive
 from labs.model.distros import DISTROS
+from labs.model.needs import Need
 from labs.model.versions import upstream_version
 from labs.store.context import Context
 

@@ -6,29 +6,13 @@ import re
 from collections.abc import Iterator
 
 from labs.authoring.draft.prose import in_prose, is_about_the_failure, versioned
-from labs.authoring.draft.report import Report
+from labs.authoring.draft.report import Report, quoted
 from labs.authoring.libraries import KNOWN, Library, known_as
-from labs.dependencies.logs import needs_in_log
-from labs.dependencies.needs import Kind, Need
+from labs.diagnostics.found import found_in
+from labs.diagnostics.lacks import needs_in_log
+from labs.model.needs import Need
 
-_N = r"(?P<name>[A-Za-z][\w.+-]{0,60})"
-_V = r"(?P<version>\d{1,8}(?:\.\d{1,6}){0,3}[a-z]?)"
 _DOTTED = r"(\d{1,8}(?:\.\d{1,6}){1,3}[a-z]?)"
-_FOUND: tuple[tuple[Kind, str], ...] = (
-    ("cmake", rf'-- Found {_N}: (?:.{{0,400}}?\(found (?:suitable |exact )?version "{_V})?'),
-    ("cmake", rf"-- (?:Found |Using )?{_N}(?: version:?)? {_V}(?: at | found|$)"),
-    ("pkg-config", rf"-- +Found {_N}, version {_V}"),
-    ("pkg-config", rf"[Dd]ependency {_N} (?:\(modules: .*\) )?found: YES(?: {_V})?"),
-    ("program", rf"^Found (?P<name>pkg-config): (?:YES )?\(?/\S+(?: \(?{_V})?"),
-    ("program", r"^checking for (?P<name>pkg-config|bison|flex)\.\.\. (?!no)|^(?P<run>pkg-config) --"),
-    ("program", rf"^Program (?P<name>bison|flex|swig|perl|m4|gperf|nasm) found: YES(?: {_V})?"),
-    ("library", rf"^Library {_N} found: YES"),
-    ("library", rf"^checking for \S+ in -l{_N}\.\.\. yes"),
-    ("pkg-config", rf"^checking for {_N} [>=]+ [\d.]+\.\.\. yes"),
-    ("name", rf"^ *{_N}/{_V}(?:[#@]\S*)?(?: - (?:Cache|Download)|: Already installed| from ')"),  # Conan
-    ("name", rf"^(?: +\*? ?|Installing \d+/\d+ ){_N}(?:\[\S*\])?:\w+-[\w-]+(?:@| -> ){_V}"),  # vcpkg
-    ("name", rf"\^{_N}@=?{_V}"),  # Spack
-)
 _PYTHON_NAMES = "numpy|cython|scipy|setuptools|pandas|torch|cffi|nanobind|scikit-build-core"
 # What a build system reports as found, and lab provides in other ways or not at all.
 _NO_LIBRARY = re.compile(
@@ -58,10 +42,8 @@ def _key(name: str) -> str:
 
 
 def _printed(report: Report) -> Iterator[Library]:
-    for kind, pattern in _FOUND:
-        for found in report.matches(pattern):
-            parts = found.groupdict()
-            yield Library(Need(kind, parts["name"] or parts["run"]), parts.get("version"), str(report.cite(found)))
+    for found in found_in(report.text):
+        yield Library(found.need, found.version, f"line {found.log_line}: {quoted(found.quote)}")
 
 
 def _stated(report: Report) -> Iterator[Library]:

@@ -44,11 +44,8 @@ class Report:
         """The value is the pattern's last group to match or, without groups, all of it."""
         group = found.lastindex or 0
         start, end = found.span()
-        quote = " ".join(self.text[start : min(end, start + 1000)].split())
-        quote = re.sub(r"(?<=://)[^/\s]*@", "", quote)  # a URL's user name and password
-        if len(quote) > _QUOTE_LENGTH:
-            quote = f"{quote[: _QUOTE_LENGTH // 2]}...{quote[-_QUOTE_LENGTH // 2 :]}"
-        return Cited(found[group], self.text.count("\n", 0, found.start(group)) + 1, quote)
+        line = self.text.count("\n", 0, found.start(group)) + 1
+        return Cited(found[group], line, quoted(self.text[start : min(end, start + 1000)]))
 
     def matches(self, pattern: str) -> list[re.Match[str]]:
         return list(islice(re.finditer(pattern, self.text, re.MULTILINE), _MOST_MATCHES))
@@ -67,6 +64,14 @@ class Report:
         if not before:
             return found[0] if found else None
         return next(each for each in before if each.value == before[-1].value)
+
+
+def quoted(text: str) -> str:
+    """The text on one short line, without a URL's user name and password."""
+    quote = re.sub(r"(?<=://)[^/\s]*@", "", " ".join(text.split()))
+    if len(quote) > _QUOTE_LENGTH:
+        return f"{quote[: _QUOTE_LENGTH // 2]}...{quote[-_QUOTE_LENGTH // 2 :]}"
+    return quote
 
 
 def read_report(source: Path | BinaryIO) -> Report:

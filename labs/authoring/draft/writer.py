@@ -16,8 +16,8 @@ from labs.authoring.libraries import Library
 from labs.authoring.projects.project import Project
 from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
-from labs.dependencies.logs import needs_in_log
-from labs.dependencies.needs import Need
+from labs.diagnostics.lacks import needs_in_log
+from labs.model.needs import Need
 from labs.store.context import Context
 
 _USES_CUDA = r"\bnvcc\b|\bptxas\b|\.cu\b|Found CUDA|CUDA compiler|cuda_runtime\.h|-D\w*CUDA\w*=(?:ON|TRUE|1)"

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from labs.authoring.projects.make import test_target
 from labs.authoring.projects.project import JOBS, Files, Project, inside
-from labs.dependencies.needs import Need, pkg_config_needs
+from labs.model.needs import Need, pkg_config_needs
 
 _SCRIPTS = ("autogen.sh", "bootstrap.sh", "bootstrap", "buildconf", "autogen")
 _PACKAGES = (

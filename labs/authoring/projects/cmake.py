@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from labs.authoring.projects.project import JOBS, Files, Project
-from labs.dependencies.needs import Need, pkg_config_needs
+from labs.model.needs import Need, pkg_config_needs
 from labs.model.versions import version_key
 
 _COMMAND = re.compile(r'(?m)^[ \t]*(\w+)[ \t]*\(((?:"[^"]*"|#.*|[^()"#])*)')

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator
 
 from labs.authoring.projects.project import JOBS, Files, Project
-from labs.dependencies.needs import Need
+from labs.model.needs import Need
 from labs.model.versions import version_key
 
 _DEBIAN_MESON = "1.0.1"

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labs.dependencies.needs import Need
 from labs.model.distros import DEFAULT_DISTRO
+from labs.model.needs import Need
 
 JOBS = '"$(nproc)"'
 

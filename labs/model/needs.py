@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 Kind = Literal[
     "header",  # as in #include: "openssl/ssl.h"
@@ -33,8 +34,7 @@ _DESCRIPTIONS: dict[Kind, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(Struct, frozen=True):
     kind: Kind
     name: str
 
