@@ -1,4 +1,4 @@
-"""Adding packages and tools to a recipe's text, which keeps its comments and layout."""
+"""Changes to a recipe, and making them in its text so that its comments and layout stay."""
 
 from __future__ import annotations
 
@@ -6,29 +6,95 @@ from collections.abc import Iterable
 from typing import Any
 
 import tomlkit
+from msgspec import Struct
 from tomlkit.items import InlineTable
 
 from labs.authoring.toml_writer import one_line
 from labs.dependencies.remedies import Addition
 from labs.model.distros import DEFAULT_DISTRO
 
+APT = "container.apt"
 
-def with_additions(text: str, additions: Iterable[Addition], variant: str | None = None) -> str:
+
+class Change(Struct, frozen=True, eq=False):
+    """One value for one key of a recipe. Two changes that differ only in `why` are equal.
+
+    The key is `container.KEY`, `env.NAME` or `toolchain.TOOL`, which may have an `option`. A value for `apt`, for
+    `components` or for a variable that ends in FLAGS is added to what is there. Any other replaces what is
+    there, and None removes it.
+    """
+
+    key: str
+    value: str | None
+    why: str = ""
+    option: str = ""
+
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Change) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[str, str, str | None]:
+        return self.key, self.option, self.value
+
+    @property
+    def accumulates(self) -> bool:
+        is_flags = self.key.startswith("env.") and self.key.endswith("FLAGS")
+        return self.value is not None and (self.key == APT or self.option == "components" or is_flags)
+
+    def replaces(self, other: Change) -> bool:
+        return self == other or ((self.key, self.option) == (other.key, other.option) and not self.accumulates)
+
+    @property
+    def name(self) -> str:
+        """The package, tool, variable or key that it is about."""
+        is_item = self.key == APT or self.option == "components"
+        return str(self.value) if is_item else self.option or self.key.partition(".")[2]
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"no {self.name}"
+        if self.value in ("*", self.name):
+            return self.name
+        return f"{self.name}={self.value}" if self.key.startswith("env.") else f"{self.name} {self.value}"
+
+
+def changes_for(additions: Iterable[Addition]) -> list[Change]:
+    return [_change_for(addition) for addition in additions]
+
+
+def _change_for(addition: Addition) -> Change:
+    if addition.table == "apt":
+        return Change(APT, addition.package, addition.why)
+    if addition.package == "gfortran":
+        return Change("toolchain.gcc", "gfortran", addition.why, "components")
+    return Change(f"toolchain.{addition.package}", addition.version, addition.why)
+
+
+def with_changes(text: str, changes: Iterable[Change], variant: str | None = None) -> str:
     has_crlf = "\r\n" in text
     document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
-    changes = document.get("variant", {}).get(variant, {}).get("container", {}) if variant else {}
-    for addition in additions:
-        if addition.table == "apt" and "apt" in changes:  # a variant's array replaces the recipe's
-            _add_package(changes, addition)
-        elif addition.table == "apt":
+    overrides = document.get("variant", {}).get(variant, {}).get("container", {}) if variant else {}
+    for change in changes:
+        table_name, _, key = change.key.partition(".")
+        if change.value is None and not change.option:
+            document.get(table_name, {}).pop(key, None)
+        elif change.key == APT and "apt" in overrides:  # a variant's array replaces the recipe's
+            _add_package(overrides, change)
+        elif change.key == APT:
             container = _table(document, "container")
-            if not any(key in container or key in changes for key in ("distro", "image", "rootfs")):
+            if not any(root in container or root in overrides for root in ("distro", "image", "rootfs")):
                 _set(container, "distro", DEFAULT_DISTRO, "the root that `apt` adds to")
-            _add_package(container, addition)
-        elif addition.package == "gfortran":
-            _add_fortran(_table(document, "toolchain"), addition)
-        elif addition.package not in (tools := _table(document, "toolchain")):
-            _set(tools, addition.package, addition.version, addition.why)
+            _add_package(container, change)
+        elif table_name == "toolchain":
+            _change_tool(_table(document, "toolchain"), key, change)
+        elif change.accumulates and key in (variables := _table(document, table_name)):
+            _set(variables, key, f"{variables[key]} {change.value}", change.why, keeps_comment=True)
+        else:
+            _set(_table(document, table_name), key, change.value, change.why)
     return tomlkit.dumps(document).replace("\n", "\r\n" if has_crlf else "\n")
 
 
@@ -38,22 +104,23 @@ def _table(document: Any, name: str) -> Any:
     return document[name]
 
 
-def _set(table: Any, key: str, value: object, why: str) -> None:
-    said = table.item(key).trivia.comment if key in table else ""
-    item = table[key] = tomlkit.item(value)
+def _set(table: Any, key: str, value: object, why: str, keeps_comment: bool = False) -> None:
+    said = table.item(key).trivia.comment.lstrip("# ") if keeps_comment and key in table else ""
+    table[key] = tomlkit.item(value)
     if not isinstance(table, InlineTable):  # which cannot hold a comment
-        item.trivia.comment_ws = "  "
-        item.trivia.comment = (f"{said}; " if said else "# ") + one_line(why)
+        comment = "; ".join(dict.fromkeys(filter(None, (*said.split("; "), one_line(why)))))
+        trivia = table.item(key).trivia
+        trivia.comment_ws, trivia.comment = ("  ", f"# {comment}") if comment else ("", "")
 
 
-def _add_package(container: Any, addition: Addition) -> None:
+def _add_package(container: Any, change: Change) -> None:
     if "apt" not in container:
         container["apt"] = tomlkit.array()
     packages = container["apt"]
-    if addition.package in (request.partition("=")[0] for request in packages):
+    if change.value in (request.partition("=")[0] for request in packages):
         return
     if isinstance(container, InlineTable):
-        packages.append(addition.package)
+        packages.append(change.value)
         return
     # tomlkit's own methods lose the comment of a last item that has no comma, so the line is added as text.
     lines = [line.partition("#") for line in packages.as_string()[:-1].rstrip().split("\n")]
@@ -62,14 +129,22 @@ def _add_package(container: Any, addition: Addition) -> None:
     if not code.rstrip().endswith((",", "[")):
         lines[last] = (f"{code.rstrip()},{code[len(code.rstrip()) :]}", mark, remark)
     body = "\n".join(map("".join, lines))
-    container["apt"] = tomlkit.value(f'{body}\n  "{addition.package}",  # {one_line(addition.why)}\n]')
+    container["apt"] = tomlkit.value(f'{body}\n  "{change.value}",  # {one_line(change.why)}\n]')
 
 
-def _add_fortran(tools: Any, addition: Addition) -> None:
-    gcc = tools.get("gcc", addition.version)
-    if isinstance(gcc, dict):
-        gcc["components"] = list(dict.fromkeys([*gcc.get("components", ()), "gfortran"]))
-        return
-    spec = tomlkit.inline_table()
-    spec.update(version=str(gcc) if isinstance(gcc, str) else gcc.as_string(), components=["gfortran"])
-    _set(tools, "gcc", spec, addition.why)
+def _change_tool(tools: Any, tool: str, change: Change) -> None:
+    """Set a tool's version or one of its options. Its other options stay."""
+    old = tools.get(tool, "*")
+    spec = dict(old) if isinstance(old, dict) else {"version": old if isinstance(old, str) else old.as_string()}
+    option = change.option or "version"
+    if option in ("version", "apt", "recipe"):
+        spec = {key: value for key, value in spec.items() if key not in ("version", "apt", "recipe")}
+        spec = {option: change.value, **spec}
+    elif change.accumulates:
+        spec[option] = list(dict.fromkeys([*spec.get(option, ()), change.value]))
+    else:
+        spec[option] = change.value
+    table = tomlkit.inline_table()
+    table.update({key: value for key, value in spec.items() if value is not None})
+    value = str(table["version"]) if list(table) == ["version"] else table
+    _set(tools, tool, value, change.why, keeps_comment=option != "version")

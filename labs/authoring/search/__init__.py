@@ -1,0 +1,1 @@
+"""The one search that changes a recipe until a goal is met."""

@@ -1,0 +1,112 @@
+"""Adding the packages that a build lacks, for as long as that gets it further."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Generic
+
+from labs.authoring.editing import Change, changes_for
+from labs.authoring.search.candidates import Proposal, T, Tried
+from labs.authoring.search.climb import Goal, Search
+from labs.authoring.search.tries import Try
+from labs.dependencies.remedies import Addition, distinct
+
+_MOST_NAMED, _MOST_OTHERS, _MOST_SWEPT = 4, 3, 12
+_ONE_FILE = ("header", "library", "pkg-config", "program", "python", "perl")
+
+
+class LacksNothing(Goal):
+    """The steps pass, or fail as [expect] says. Any change in the failure counts as a step forward."""
+
+    def __init__(self, stops_at_trouble: bool = True) -> None:
+        self.stops_at_trouble = stops_at_trouble
+
+    def is_met(self, result: Try) -> bool:
+        # A build that goes past its first error may show the expected one, and still lack something else.
+        expect = result.snapshot.recipe.expect
+        lacks_more = not result.passed and expect and expect.error and result.remedies.certain(result.evidence)
+        return result.is_settled and not lacks_more
+
+    def is_nearer(self, result: Try, before: Try) -> bool:
+        """That a complaint has gone is not enough, since the build may have gone on from it."""
+        if result.is_trouble:
+            return False
+        if before.snapshot.verdict != result.snapshot.verdict:
+            return before.snapshot.verdict != "reproduced"
+        is_new = set(result.evidence.lacks) - set(before.evidence.lacks)
+        return bool(is_new) or (result.steps_passed, result.failure) != (before.steps_passed, before.failure)
+
+    def ends_search(self, result: Try) -> bool:
+        if not (self.stops_at_trouble and result.is_trouble):
+            return super().ends_search(result)
+        return bool(result.snapshot.steps) or super().ends_search(result) or not result.remedies.has_conflict()
+
+
+class Packages(Generic[T]):
+    """Call it with a try to get that try with the packages that it lacks. It can be `Search.climb`'s `complete`."""
+
+    def __init__(self, search: Search[T], goal: Goal | None = None) -> None:
+        self.search, self.goal = search, goal or LacksNothing()
+        self._idle: set[Addition] = set()
+        """Packages that left the file which they were added for missing."""
+        self._refuted: set[Hashable] = set()
+        """Packages that did not help, each with the failure that they were tried on."""
+
+    def __call__(self, tried: Tried[T]) -> Tried[T]:
+        return self.search.climb(tried, self.goal, [self.propose])
+
+    def propose(self, tried: Tried[T]) -> Iterator[Proposal[T]]:
+        failed = tried.result
+        waiting = [] if failed.is_trouble else [each for each in self._guesses(failed) if each[0]]
+        seen = {addition for additions, _ in waiting for addition in additions}
+        while waiting:
+            additions, is_sweep = waiting.pop(0)
+            if any(each.package == "xsltproc" for each in additions):  # which fails only once all else is built
+                additions = distinct([*additions, *failed.remedies.for_needs(failed.evidence.stylesheets)])
+            guess = (frozenset(additions), failed.failure, failed.snapshot.recipe.container.distro)
+            if guess in self._refuted:
+                continue
+            proposal = self._proposal(tried, additions, is_sweep)
+            yield proposal
+            if failed.failure:
+                self._refuted.add(guess)
+            # One message may stand for two checks, of which the second is reached only now.
+            after = self.search.result_of(proposal.candidate)
+            named = after.remedies.for_needs(after.evidence.named) if after and len(additions) <= 2 else []
+            if second := next((each for each in named if each not in seen), None):
+                seen.add(second)
+                waiting.insert(0, ([*additions, second], False))
+
+    def _proposal(self, tried: Tried[T], additions: Sequence[Addition], is_sweep: bool) -> Proposal[T]:
+        def idle(after: Try) -> list[Change]:
+            found = [each for each in additions if _is_still_lacked(each, after)]
+            self._idle.update(found)
+            return changes_for(found)
+
+        words = ", ".join(each.package if is_sweep else f"{each.package} {each.why}" for each in additions)
+        return Proposal(tried.candidate.plus(*changes_for(additions)), words, is_sweep, idle)
+
+    def _guesses(self, failed: Try) -> Iterator[tuple[list[Addition], bool]]:
+        """All that the failure names at once, and then guesses. The flag marks a sweep."""
+        evidence, remedies = failed.evidence, failed.remedies
+        certain = [each for each in remedies.certain(evidence) if each not in self._idle]
+        yield certain, False
+        if failed.is_settled:
+            return
+        taken = {*self._idle, *certain}
+        named = [each for each in remedies.for_needs(evidence.named) if each not in taken][:_MOST_NAMED]
+        others = [each for each in remedies.for_needs(evidence.others) if each not in {*taken, *named}]
+        yield from (([*certain, each], False) for each in named)
+        if len(named) > 1:
+            yield [*certain, *named], False
+        if failed.snapshot.unrecorded:
+            return
+        if evidence.stop:  # a configure step stops soon after the check that matters
+            yield from (([*certain, each], False) for each in others[:_MOST_OTHERS])
+        elif others:
+            yield [*certain, *others[:_MOST_SWEPT]], True
+
+
+def _is_still_lacked(addition: Addition, after: Try) -> bool:
+    need = addition.need
+    return need is not None and need.kind in _ONE_FILE and any(forms[0] == need for forms in after.evidence.lacks)

@@ -1,0 +1,145 @@
+"""Running one version of a recipe after another, on the same sources, and reading why each failed."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Hashable
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labs.authoring.watching import Watch, looked_for
+from labs.dependencies.evidence import Evidence, read_evidence
+from labs.dependencies.remedies import Remedies
+from labs.executors.choice import LocalExecutor
+from labs.jobs.job import Job, RunExtension, RunOptions
+from labs.jobs.loading import job_from_text
+from labs.model.errors import LabError
+from labs.model.lock import EMPTY_LOCK
+from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, supports
+from labs.runner.extensions.ccache import CompilerCache
+from labs.runner.keep_going import KeepGoing
+from labs.runner.lock_file import add_to_lock
+from labs.runner.recording import run_recording
+from labs.runner.resolve import freeze_sources, resolve
+from labs.store import cache, runs
+from labs.store.context import Context
+from labs.trials.batch import Batch
+
+
+class Try(Struct, frozen=True):
+    """One run of a search, with what its failure shows."""
+
+    snapshot: Snapshot
+    evidence: Evidence
+    remedies: Remedies
+    tree: Path
+    """The work tree, if the run failed and the store still has it."""
+
+    @property
+    def passed(self) -> bool:
+        return self.snapshot.status == "passed"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it passed, or failed as its [expect] says."""
+        return self.passed or self.snapshot.verdict == "reproduced"
+
+    @property
+    def is_trouble(self) -> bool:
+        """Whether it ended for a reason that is not the project's. A package may make a download needless."""
+        return self.snapshot.status not in ("passed", "failed") and not self.snapshot.unrecorded
+
+    @property
+    def steps_passed(self) -> int:
+        return sum(step.status == "passed" for step in self.snapshot.steps)
+
+    @property
+    def failure(self) -> Hashable:
+        """A value that two tries share if they failed alike."""
+        errors = frozenset((error.file, error.message) for error in self.snapshot.errors)
+        return tuple(self.snapshot.unrecorded) or self.evidence.stop or errors or self.evidence.lacks
+
+
+class Tries:
+    """Runs versions of the recipe that is kept at `path`. The sources are read once, and each tool resolved once."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        path: Path,
+        options: RunOptions,
+        *,
+        variant: str | None = None,
+        record: bool = False,
+        resumes: bool = False,
+        adapt: Callable[[Job], Job] = lambda job: job,
+    ) -> None:
+        """With `record`, the steps' downloads are let through and locked. With `resumes`, an earlier search's
+        run of the same inputs stands in for a new one. `adapt` adds to each job what its text cannot say.
+        """
+        self.ctx, self.path, self.options, self.variant = ctx, path, options, variant
+        self.record, self.resumes, self.adapt = record, resumes, adapt
+        self.inspect: Callable[[Path], None] = lambda tree: None
+        """Is given each new try's work tree."""
+        self.batch = Batch(ctx, LocalExecutor(ctx, 1))
+        self._lock = EMPTY_LOCK
+
+    def job(self, text: str) -> Job:
+        job = self.adapt(replace(job_from_text(text, self.path, self.variant), lock_path=None))
+        job = self.batch.freeze(replace(job, lock=job.lock.adding(self._lock.entries)), self.options)
+        return freeze_sources(self.ctx, job, self.options)  # which raises if they could not be read
+
+    def run(self, text: str, label: tuple[str, ...] = ()) -> Try:
+        """`label` tells the try from the others in `lab runs`."""
+        job, paths = replace(self.job(text), sets=label), list[str]()
+
+        def inspect(tree: Path) -> None:
+            paths.extend(looked_for(tree))
+            self.inspect(tree)
+
+        options = replace(self.options, extensions=tuple(self._extensions(job, inspect)))
+        snapshot, evidence = self._earlier(job, options) or (None, None)
+        if snapshot is None or evidence is None:
+            snapshot = run_recording(self.ctx, job, options) if self.record else self.batch.run(job, options)
+            evidence = self._evidence(snapshot, paths)
+        self._lock = self._lock.adding(snapshot.lock.entries)
+        remedies = Remedies(self.ctx, job.recipe, snapshot.lock)
+        return Try(snapshot, evidence, remedies, runs.work_tree(self.ctx.store, snapshot))
+
+    def _extensions(self, job: Job, inspect: Callable[[Path], None]) -> list[RunExtension]:
+        wanted: list[tuple[Feature, RunExtension]] = [
+            (Feature.KEEP_GOING, KeepGoing(note="")),
+            (Feature.PACKAGES, Watch(inspect=inspect)),
+        ]
+        if not (job.recipe.container.ccache or self.ctx.offline or self.options.locked):
+            wanted.append((Feature.COMPILER_CACHE, CompilerCache()))
+        return [extension for feature, extension in wanted if supports(job.recipe, feature)]
+
+    def _evidence(self, snapshot: Snapshot, paths: list[str]) -> Evidence:
+        store = self.ctx.store
+        steps = () if snapshot.status == "passed" else snapshot.steps
+        logs = [runs.log_path(store, snapshot, step) for step in steps]
+        evidence = read_evidence(logs, runs.work_tree(store, snapshot), paths, snapshot.unrecorded)
+        if self.resumes and snapshot.status in ("passed", "failed"):  # the work tree may be gone by then
+            cache.put(store, "tries", snapshot.id, evidence)
+        return evidence
+
+    def _earlier(self, job: Job, options: RunOptions) -> tuple[Snapshot, Evidence] | None:
+        if not self.resumes:
+            return None
+        with contextlib.suppress(LabError):  # the run itself will say why
+            for snapshot in self.batch.earlier(resolve(self.ctx, job, options)):
+                if evidence := cache.get(self.ctx.store, "tries", snapshot.id, Evidence):
+                    return snapshot, evidence
+        return None
+
+    def save_lock(self, last: Try) -> None:
+        """Lock what the recipe's own runs need, which is all but the compiler cache."""
+        snapshot = last.snapshot
+        if snapshot.inputs:
+            entries = {key: entry for key, entry in snapshot.lock.entries.items() if not key.endswith(" ccache")}
+            lock = snapshot.lock if snapshot.recipe.container.ccache else EMPTY_LOCK.adding(entries)
+            add_to_lock(self.ctx, self.path.resolve().with_suffix(".lock"), lock)
