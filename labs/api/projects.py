@@ -100,8 +100,8 @@ def _fields(call: Call, done: Completed) -> dict[str, Any]:
     return {
         "recipe": done.path,
         "builds": done.builds,
-        "added": [addition.package for addition in done.added],
-        "reasons": {addition.package: addition.why for addition in done.added},
+        "added": [change.name for change in done.added],
+        "reasons": {change.name: change.why for change in done.added},
         "reason": done.reason,
         "run": RunResult(call.store, done.last) if done.last else None,
     }

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from labs.authoring.projects.meson import use_newest_meson
 from labs.authoring.projects.project import JOBS, Project
-from labs.authoring.tries import Try
+from labs.authoring.search.tries import Try
 from labs.store import trees
 
 _NEWER_DISTRO = "debian:13"

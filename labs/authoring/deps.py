@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.authoring.editing import with_additions
-from labs.authoring.search import Found, search
-from labs.authoring.tries import Tries
-from labs.dependencies.remedies import Addition
+from labs.authoring.editing import Change, with_changes
+from labs.authoring.search.candidates import Candidate, Written
+from labs.authoring.search.climb import Search
+from labs.authoring.search.packages import Packages
+from labs.authoring.search.tries import Tries, Try
 from labs.jobs.job import RunOptions
 from labs.jobs.loading import read_job
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, require
 from labs.store.context import Context
+from labs.store.user_file import UserFile
 
 
-@dataclass(frozen=True)
-class Completed:
+class Completed(Struct, frozen=True):
     path: Path
-    added: tuple[Addition, ...]
+    added: tuple[Change, ...]
     last: Snapshot | None = None
     """The run of the recipe with those additions, if there was one."""
     reason: str = ""
@@ -42,7 +43,9 @@ def add_dependencies(
     ctx: Context, path: Path, options: RunOptions, variant: str | None = None, record: bool = False
 ) -> Completed:
     """Edits the file. The search ends when the steps pass, or fail as the recipe's [expect] says."""
+    file = UserFile(path, replace=True)
     job = read_job(path, variant)
+    saved = path.read_bytes().decode()  # with its byte order mark and line ends
     recipe = job.recipe
     require(recipe, Feature.PACKAGES)
     if job.lock_path is None:
@@ -51,26 +54,19 @@ def add_dependencies(
     gpu = next((number for number, step in enumerate(recipe.steps) if step.gpu), 0)
     last = (recipe.expect and recipe.expect.step) or (recipe.steps[gpu - 1].name if gpu else None)
     tries = Tries(ctx, path, replace(options, until=options.until or last), variant=variant, record=record)
-    found = search(tries, job.text)
-    if found.added:
-        # As it was saved, with its byte order mark and line ends.
-        saved = path.read_bytes().decode()
+    search = Search[Written](tries)
+    found = Packages(search)(search.run(Candidate(Written(job.text))))
+    if added := found.candidate.changes:
         text = saved.removeprefix("\ufeff")
-        write_recipe(path, saved.removesuffix(text) + with_additions(text, found.added, variant))
-    if not found.last.is_trouble:
-        tries.save_lock(found.last)
-    return Completed(path, found.added, found.last.snapshot, reason_for_stopping(found))
+        file.write(saved.removesuffix(text) + with_changes(text, added, variant))
+    last_try = search.stopped_by or found.result
+    if not last_try.is_trouble:
+        tries.save_lock(last_try)
+    return Completed(path, added, last_try.snapshot, reason_for_stopping(last_try))
 
 
-def write_recipe(path: Path, text: str) -> None:
-    try:
-        path.write_bytes(text.encode())
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
-
-
-def reason_for_stopping(found: Found) -> str:
-    last, run = found.last, found.last.snapshot
+def reason_for_stopping(last: Try) -> str:
+    run = last.snapshot
     if last.is_settled:
         return ""
     if run.unrecorded:

@@ -29,7 +29,6 @@ class Change(Struct, frozen=True, eq=False):
     why: str = ""
     option: str = ""
 
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Change) and self._identity == other._identity
 
@@ -135,7 +134,9 @@ def _add_package(container: Any, change: Change) -> None:
 def _change_tool(tools: Any, tool: str, change: Change) -> None:
     """Set a tool's version or one of its options. Its other options stay."""
     old = tools.get(tool, "*")
-    spec = dict(old) if isinstance(old, dict) else {"version": old if isinstance(old, str) else old.as_string()}
+    spec: dict[str, Any] = dict(old) if isinstance(old, dict) else {}
+    if not isinstance(old, dict):  # as text, since the number 3.20 is not 3.2
+        spec["version"] = str(old) if isinstance(old, str) else old.as_string()
     option = change.option or "version"
     if option in ("version", "apt", "recipe"):
         spec = {key: value for key, value in spec.items() if key not in ("version", "apt", "recipe")}

@@ -10,14 +10,16 @@ from msgspec.structs import replace
 
 from labs.authoring.adjustments import adjustments, last_resorts
 from labs.authoring.deps import Completed, reason_for_stopping
-from labs.authoring.editing import with_additions
+from labs.authoring.editing import Change, changes_for, with_changes
 from labs.authoring.layout import recipe_text
 from labs.authoring.products import Products, read_products, with_products
 from labs.authoring.projects.project import Project
 from labs.authoring.projects.reader import read_projects, require_project
-from labs.authoring.search import Found, announce, search
-from labs.authoring.tries import Tries, Try
-from labs.dependencies.remedies import Addition, Remedies, well_known_additions
+from labs.authoring.search.candidates import Candidate, Written
+from labs.authoring.search.climb import Search
+from labs.authoring.search.packages import Packages
+from labs.authoring.search.tries import Tries, Try
+from labs.dependencies.remedies import Remedies, well_known_additions
 from labs.inputs import conda
 from labs.inputs.sources import work_tree_entries
 from labs.jobs.job import RunOptions
@@ -31,6 +33,12 @@ RECIPE_NAME = "lab.toml"
 _ONLY_THE_SOURCE = 'source.path = "."\n[[step]]\nname = "build"\nrun = "true"\n'
 
 _Changes = Callable[[Project, Try], Iterator[tuple[str, Project]]]
+
+
+@dataclass(frozen=True)
+class Found:
+    added: tuple[Change, ...]
+    last: Try
 
 
 @dataclass(frozen=True)
@@ -51,8 +59,8 @@ def init_recipe(
     tries = Tries(ctx, path, replace(options, until="build"), record=record)
     sources = {entry.path for entry in work_tree_entries(ctx.store, tries.job(_ONLY_THE_SOURCE).stored)}
     projects = read_projects(folder, sources)
-    known = tuple(well_known_additions(projects[0].needs))
-    file.write(with_additions(recipe_text(projects[0]), known))  # so that there is one, however it ends
+    known = tuple(changes_for(well_known_additions(projects[0].needs)))
+    file.write(with_changes(recipe_text(projects[0]), known))  # so that there is one, however it ends
     if not run:
         return projects[0], Completed(path, known)
     try:
@@ -63,16 +71,18 @@ def init_recipe(
         return projects[0], Completed(path, known, reason=str(error))
     found = built.found
     project = with_products(built.project, built.products) if found.last.passed else built.project
-    file.write(with_additions(recipe_text(project), found.added))
+    file.write(with_changes(recipe_text(project), found.added))
     if not found.last.is_trouble:
         tries.save_lock(found.last)
-    return project, Completed(path, found.added, found.last.snapshot, reason_for_stopping(found))
+    return project, Completed(path, found.added, found.last.snapshot, reason_for_stopping(found.last))
 
 
 class _Builder:
     def __init__(self, tries: Tries) -> None:
         self.tries, self.note = tries, tries.ctx.observer.note
         self.products = Products()
+        self.search = Search[Written](tries)
+        self.packages = Packages(self.search)
         tries.inspect = lambda tree: setattr(self, "products", read_products(tree))
 
     def first_that_builds(self, projects: list[Project]) -> _Built:
@@ -104,15 +114,15 @@ class _Builder:
                 self.tries.ctx.observer.warn(f"conda-forge has no {name}, which the package asks for.")
                 del project.tools[name]
 
-    def _required(self, project: Project) -> list[Addition]:
+    def _required(self, project: Project) -> list[Change]:
         recipe = self.tries.job(recipe_text(project)).recipe
         additions = Remedies(self.tries.ctx, recipe, EMPTY_LOCK).for_needs(project.needs)
-        announce(self.tries, additions)
-        return additions
+        return changes_for(additions)
 
-    def _search(self, project: Project, known: list[Addition]) -> _Built:
-        found = search(self.tries, recipe_text(project), known)
-        return _Built(project, found, self.products)
+    def _search(self, project: Project, known: list[Change]) -> _Built:
+        found = self.packages(self.search.run(Candidate(Written(recipe_text(project)), tuple(known))))
+        last = self.search.stopped_by or found.result
+        return _Built(project, Found(found.candidate.changes, last), self.products)
 
     def _adjusted(self, built: _Built, changes: _Changes = adjustments) -> _Built:
         """With other tools, for as long as one gets it further."""

@@ -7,12 +7,11 @@ import tomli
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labs.authoring.editing import with_additions
+from labs.authoring.editing import APT, Change, with_changes
 from labs.authoring.toml_writer import TomlWriter
-from labs.dependencies.remedies import Addition
 
 STEP = '[[step]]\nname = "build"  # first\nrun = "make"\n'
-SSL = Addition("libssl-dev", "for openssl/ssl.h")
+SSL = Change(APT, "libssl-dev", "for openssl/ssl.h")
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,7 @@ SSL = Addition("libssl-dev", "for openssl/ssl.h")
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_package_is_added_and_all_else_stays(head, before, line_end):
     text = (head + STEP).replace("\n", line_end)
-    edited = with_additions(text, [SSL, Addition("bison", "for yacc"), SSL])
+    edited = with_changes(text, [SSL, Change(APT, "bison", "for yacc"), SSL])
     distro = "debian:13" if "distro" in head else "debian:12"
     container = {
         **tomli.loads(text).get("container", {}),
@@ -44,19 +43,28 @@ def test_a_package_is_added_and_all_else_stays(head, before, line_end):
     assert "{" in head or '"libssl-dev",  # for openssl/ssl.h' in edited
 
 
-def test_tools_are_added_and_never_changed():
+def test_a_tool_keeps_its_other_options():
     text = f'[toolchain]\ngcc = "11"  # mine\ncmake = 3.20\n\n{STEP}'
-    names = {"gfortran": "12", "cmake": "3", "ninja": "*"}
-    edited = with_additions(text, [Addition(name, "why", "toolchain", version) for name, version in names.items()])
+    changes = [Change("toolchain.gcc", "gfortran", "why", "components"), Change("toolchain.ninja", "*", "why")]
+    edited = with_changes(text, changes)
     assert (
         'gcc = {version = "11", components = ["gfortran"]}  # mine; why\ncmake = 3.20\nninja = "*"  # why'
         in edited
     )
+    edited = with_changes(edited, [Change("toolchain.gcc", "14", "newer"), Change("toolchain.ninja", None)])
+    assert tomli.loads(edited)["toolchain"] == {"gcc": {"version": "14", "components": ["gfortran"]}, "cmake": 3.2}
+    assert "mine" not in edited
+
+
+def test_flags_add_up_and_other_values_are_replaced():
+    values = [("CFLAGS", "-O2"), ("CC", "gcc"), ("CFLAGS", "-g"), ("CC", "clang")]
+    edited = with_changes(STEP, [Change(f"env.{name}", value) for name, value in values])
+    assert tomli.loads(edited)["env"] == {"CFLAGS": "-O2 -g", "CC": "clang"}
 
 
 def test_a_variant_with_packages_of_its_own_gets_the_addition():
     text = f'[container]\ndistro = "debian:12"\napt = ["a"]\n{STEP}[variant.other]\ncontainer.apt = ["b"]\n'
-    edited = tomli.loads(with_additions(text, [SSL], "other"))
+    edited = tomli.loads(with_changes(text, [SSL], "other"))
     assert edited["variant"]["other"]["container"]["apt"] == ["b", "libssl-dev"]
     assert edited["container"]["apt"] == ["a"]
 

@@ -12,7 +12,7 @@ from labs.store.context import Context
 
 @contextlib.contextmanager
 def budget(ctx: Context, seconds: float | None) -> Iterator[threading.Event]:
-    """Cancel the work inside after `seconds`. The event says whether that happened, and later work runs as usual."""
+    """Cancel the work inside after `seconds`. The event says whether it came to that. Later work runs as usual."""
     spent = threading.Event()
 
     def expire() -> None:

@@ -69,4 +69,4 @@ class Proposal(Struct, Generic[T], frozen=True):
 
 
 Proposer = Callable[[Tried[T]], Iterable[Proposal[T]]]
-"""Turns a run's evidence into proposals, the likeliest first. It is asked for the next only if one did not help."""
+"""Turns a run's evidence into proposals, the likeliest first. The next is asked for if one did not help."""

@@ -133,7 +133,7 @@ class Search(Generic[T]):
                 return None
             place, after = len(self.history), after and complete(after)
             helped = after is not None and self._is_nearer(goal, after, best)
-            self.history.insert(place, Move(proposal.words, after and after.result, helped))
+            self.history.insert(place, Move(proposal.words, after.result if after else None, helped))
             if after and helped:
                 return self._trimmed(proposal, after, best, goal)
             if self.has_stopped:

@@ -43,7 +43,7 @@ class LacksNothing(Goal):
 
 
 class Packages(Generic[T]):
-    """Call it with a try to get that try with the packages that it lacks. It can be `Search.climb`'s `complete`."""
+    """Completes a try with the packages that it lacks. Call it, or pass it to `Search.climb` as `complete`."""
 
     def __init__(self, search: Search[T], goal: Goal | None = None) -> None:
         self.search, self.goal = search, goal or LacksNothing()

@@ -64,7 +64,7 @@ class Try(Struct, frozen=True):
 
 
 class Tries:
-    """Runs versions of the recipe that is kept at `path`. The sources are read once, and each tool resolved once."""
+    """Runs versions of the recipe at `path`. The sources are read once, and each tool is resolved once."""
 
     def __init__(
         self,
