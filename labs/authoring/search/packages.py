@@ -9,7 +9,7 @@ from labs.authoring.editing import Change, changes_for
 from labs.authoring.search.candidates import Proposal, T, Tried
 from labs.authoring.search.climb import Goal, Search
 from labs.authoring.search.tries import Try
-from labs.dependencies.remedies import Addition, distinct
+from labs.dependencies.remedies import Addition
 
 _MOST_NAMED, _MOST_OTHERS, _MOST_SWEPT = 4, 3, 12
 _ONE_FILE = ("header", "library", "pkg-config", "program", "python", "perl")
@@ -61,8 +61,6 @@ class Packages(Generic[T]):
         seen = {addition for additions, _ in waiting for addition in additions}
         while waiting:
             additions, is_sweep = waiting.pop(0)
-            if any(each.package == "xsltproc" for each in additions):  # which fails only once all else is built
-                additions = distinct([*additions, *failed.remedies.for_needs(failed.evidence.stylesheets)])
             guess = (frozenset(additions), failed.failure, failed.snapshot.recipe.container.distro)
             if guess in self._refuted:
                 continue
