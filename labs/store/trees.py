@@ -194,7 +194,11 @@ def is_compiled(path: str, start: bytes) -> bool:
 
 def has_source_time(file: Path) -> bool:
     """Whether it still has the time that `materialise` gave it."""
-    return 0 <= file.stat().st_mtime - SOURCE_DATE_EPOCH <= 2 * 10**6
+    return is_source_time(file.stat().st_mtime)
+
+
+def is_source_time(seconds: float) -> bool:
+    return 0 <= seconds - SOURCE_DATE_EPOCH <= 2 * 10**6
 
 
 def _copy_object(store: Store, entry: TreeEntry, target: str) -> bytes:

@@ -40,7 +40,8 @@ def run_on_terminal(start: Callable[..., subprocess.Popen[bytes]]) -> int:
                     break
                 os.write(ours if source == 0 else 1, data)
     finally:
-        termios.tcsetattr(0, termios.TCSAFLUSH, mode)
+        with contextlib.suppress(termios.error):  # the user's terminal may have been closed
+            termios.tcsetattr(0, termios.TCSAFLUSH, mode)
         signal.signal(signal.SIGWINCH, handler)
         os.close(ours)
     return process.wait()
