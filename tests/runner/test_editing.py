@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from labs.runner.editing.incremental import only_configures
 from support.cli import log_of, wait_for
 from support.git import Repo
 
@@ -55,7 +54,7 @@ def test_an_incremental_run_builds_only_what_was_edited(lab, engine):
     assert run()[1] == ["a.out", "b.out"]
     lab.write("p/b.c", "wrong")
     failed, made = run(status=1)
-    assert made == ["b.out"] and ("ran" in log_of(failed, 0).split()) == (engine == "docker")
+    assert made == ["b.out"] and log_of(failed, 0) == "ran\n"
     assert "afresh" in lab("share", failed["id"], status=2).stderr
     assert lab("shell", failed["id"], "--engine", engine, "-c", "cat b.out; echo wrong >a.out").stdout == "wrong"
     lab.write("p/b.c", "b")
@@ -100,16 +99,11 @@ def test_a_shell_follows_the_checkout_and_hands_its_own_edits_back(lab, engine):
     assert repo("status", "--short").split() == ["M", "a.c", "M", "b.c", "D", "gone.c", "??", "c.h"]
 
 
-@pytest.mark.parametrize(
-    ("script", "is_so"),
-    [
-        ("cmake -B build \\\n -G Ninja\n", True),
-        ("mkdir b && cd b && ../configure --enable-x", True),
-        ("autoreconf -fi; meson setup b", True),
-        ("cmake -B b && cmake --build b", False),
-        ("cmake -P generate.cmake", False),
-        ("./configure\ncat *.c >all.c", False),
-    ],
-)
-def test_which_steps_only_configure(script, is_so):
-    assert only_configures(script) == is_so
+@container
+def test_an_incremental_run_runs_every_step_whatever_it_is_called(lab):
+    lab.write("p/configure", "cp api.h copy.h")
+    lab.write("p/api.h", "right")
+    recipe = lab.recipe("grep right copy.h", SOURCE + "[[step]]\nname = 'configure'\nrun = 'sh ./configure'")
+    lab("run", recipe, "--incremental")
+    lab.write("p/api.h", "wrong")
+    lab("run", recipe, "--incremental", status=1)

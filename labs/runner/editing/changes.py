@@ -8,7 +8,8 @@ from __future__ import annotations
 import io
 import tarfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labs.engines.engine import Session
 from labs.inputs.sources import work_tree_entries
@@ -28,11 +29,9 @@ apply() (
 """Defines `apply NUMBER`, which gives each changed file the present time. Its tar file is the last to arrive."""
 
 
-@dataclass(frozen=True)
-class Changes:
+class Changes(Struct, frozen=True):
     written: Sequence[TreeEntry] = ()
     removed: Sequence[bytes] = ()
-    has_new_names: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.written or self.removed)
@@ -42,17 +41,12 @@ def changes_between(store: Store, old: Sequence[SourceRecord], new: Sequence[Sou
     if [(one.dest, one.tree) for one in old] == [(one.dest, one.tree) for one in new]:
         return Changes()
     before = {entry.name: entry for entry in work_tree_entries(store, old)}
-    written, has_new_names = [], False
-    for entry in work_tree_entries(store, new):
-        was = before.pop(entry.name, None)
-        if was != entry:
-            written.append(entry)
-            has_new_names = has_new_names or was is None
+    written = [entry for entry in work_tree_entries(store, new) if before.pop(entry.name, None) != entry]
     # An empty folder that is gone from the list may only have got its first file, or the build's.
     removed = [name for name, entry in before.items() if entry.kind != "folder"]
     folders = {name[:at] for name in removed for at, letter in enumerate(name) if letter == ord("/")}
     removed += [entry.name for entry in written if entry.name in folders and entry.kind != "folder"]
-    return Changes(written, removed, has_new_names)
+    return Changes(written, removed)
 
 
 def send(store: Store, session: Session, changes: Changes, number: int) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +15,10 @@ from msgspec.structs import replace
 from labs.engines.engine import Session, SessionWrapper, Sink
 from labs.engines.script import output_of
 from labs.jobs.job import Job, RunExtension, Start
-from labs.model.errors import LabError, UsageError
+from labs.model.errors import LabError
 from labs.model.plan import EVIDENCE_FOLDER, Outcome, Plan, PlannedStep
 from labs.model.snapshot import SourceRecord
+from labs.platforms.features import Feature, require
 from labs.platforms.linux.step_script import PRELUDE_FILE
 from labs.runner.collect import find
 from labs.runner.editing.changes import APPLY, Changes, changes_between, send
@@ -29,11 +29,6 @@ from labs.store.home import Store, digest
 
 _FOLDERS = ("src", "home", "tmp", "prefix")
 _STATE = "state"
-_C_FAMILY = re.compile(rb"(?i)\.(?:[ch](?:c|h|pp|xx|\+\+)?|cuh?|inl|[it]pp|tcc|s)$")
-_CONFIGURES = re.compile(
-    r"(?:cmake (?!(?:.* )?(?:--build|--install|--workflow|-E|-P)\b)|meson setup\b|autoreconf\b|mkdir |cd |#"
-    r"|(?:(?:ba)?sh )?\S*(?:configure|autogen\.sh|bootstrap)(?: |$)|$)"
-)
 # `mkdir build` is the usual reason why a step cannot be run twice.
 _AGAIN = 'mkdir() { command mkdir -p "$@"; }\n'
 
@@ -41,8 +36,6 @@ _AGAIN = 'mkdir() { command mkdir -p "$@"; }\n'
 class _State(msgspec.Struct):
     sources: tuple[SourceRecord, ...]
     """What the kept tree holds."""
-    configured: list[str] = []
-    """The steps that only configure, and have passed since anything but C and C++ code last changed."""
 
 
 class Incremental(RunExtension, frozen=True, kw_only=True):
@@ -52,8 +45,7 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
     is_incremental: ClassVar[bool] = True
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
-        if job.recipe.platform.is_windows:
-            raise UsageError("--incremental needs a Linux recipe.")
+        require(job.recipe, Feature.INCREMENTAL)
         return replace(plan, files={**plan.files, PRELUDE_FILE: plan.files[PRELUDE_FILE] + _AGAIN})
 
     @contextlib.contextmanager
@@ -66,10 +58,6 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
             ctx.observer.note(
                 "No work tree is kept for this recipe and these tools, so this starts from the source"
             )
-        only_code = not (changes.removed or changes.has_new_names) and all(
-            _C_FAMILY.search(entry.name) for entry in changes.written
-        )
-        configured = list(state.configured) if state and only_code else []
         with start(replace(plan, reuses_tree=bool(state) and not self.on_a_copy)) as session:
             if changes:
                 send(ctx.store, session, changes, 0)
@@ -78,44 +66,31 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
             if self.on_a_copy:
                 yield session
                 return
-            resumed = _ResumedSession(session, job, configured)
+            resumed = _ResumedSession(session)
             yield resumed
             if not resumed.is_exported:
                 session.export("src")
         if resumed.was_killed:
             _remove_half_written(work / "src", resumed.was_killed)
-        # Where only the work tree comes back from the container, a step's other files are lost.
-        _put_back(ctx.store, kept, _State(job.stored, configured if (work / "tmp").is_dir() else []), work)
+        _put_back(ctx.store, kept, _State(job.stored), work)
 
 
 class _ResumedSession(SessionWrapper):
-    """Leaves out the steps that have nothing new to configure."""
+    """Notes whether the work tree has been brought back, and when a step was killed."""
 
-    def __init__(self, session: Session, job: Job, configured: list[str]) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.configured = configured
-        self.configuring = {step.name for step in job.recipe.steps if only_configures(step.run)}
         self.is_exported, self.was_killed = False, 0.0
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
-        if step.name in self.configured:
-            sink(b"lab: not run again, as only C and C++ code has changed\n")
-            return Outcome(status="passed", exit_code=0)
         self.is_exported, outcome = False, self.inner.execute(step, sink)
-        if outcome.status == "passed" and step.name in self.configuring:
-            self.configured.append(step.name)
-        elif outcome.status not in ("passed", "failed"):
+        if outcome.status not in ("passed", "failed"):
             self.was_killed = time.time()
         return outcome
 
     def export(self, *folders: str) -> None:
         self.inner.export(*folders)
         self.is_exported = self.is_exported or "src" in folders
-
-
-def only_configures(script: str) -> bool:
-    commands = re.split(r"\n|&&|;|\|+", script.replace("\\\n", " "))
-    return all(_CONFIGURES.match(command.strip()) for command in commands)
 
 
 def _key(job: Job, plan: Plan) -> str:
