@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.trials.minimise import minimise
 from labs.trials.object_swap import ObjectSwap, keeping_objects, objects_of, with_objects
 from labs.trials.probes import Prober, Trial
 from labs.trials.reduction import Reduction
 from labs.trials.repeater import Repeater
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(Struct, frozen=True):
     paths: tuple[str, ...] = ()
     note: str = ""
     """Why there are none."""
@@ -56,11 +56,37 @@ def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) ->
         if (everything.outcome, nothing.outcome) != ("bad", "good"):
             reason = nothing.reason or everything.reason or "the failure did not show"
             return Files(note=f"lab could not mix the two sides' object files to find the file: {reason}")
-        paths = reduction.smallest(differing)
-        goods = [trial_for(subset) for subset in reduction.one_less(paths)]
+        paths = _checked_both_ways(reduction, differing)
+        if not paths:
+            return Files(note="No source file accounts for it alone: the two sides' object files do not mix.")
+        goods = [trial_for(subset) for subset in (_without(differing, paths), ())]
         # The answer about the toolchains has shown already whether the failure is steady.
-        standing = (
-            repeater.test(goods, trial_for(paths), reduction.tried, may_race=False) if is_flaky else "stands"
-        )
-        if standing != "overturned":
-            return Files(paths if standing == "stands" else ())
+        if not is_flaky:
+            return Files(paths)
+        chance = repeater.test(goods, trial_for(paths), reduction.tried, may_race=False)
+        if chance != "overturned":
+            return Files(paths if chance == "stands" else ())
+
+
+def _checked_both_ways(reduction: Reduction[str], differing: tuple[str, ...]) -> tuple[str, ...]:
+    """Files whose bad objects break the good build, and whose good objects mend the bad build.
+
+    One way is not enough. Where a flag changes the layout of a type, any mixture of objects may fail.
+    """
+
+    def gives(outcome: str, bad_objects: tuple[str, ...]) -> bool:
+        return reduction.probe([bad_objects])[0].outcome == outcome
+
+    def first_mending(subsets: list[tuple[str, ...]]) -> tuple[str, ...] | None:
+        return next((subset for subset in subsets if gives("good", _without(differing, subset))), None)
+
+    breaking = reduction.smallest(differing)
+    if first_mending([breaking]):
+        return breaking
+    mending = minimise(differing, first_mending)
+    # That all of them together make the difference was known before.
+    return mending if mending != differing and gives("bad", mending) else ()
+
+
+def _without(paths: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(path for path in paths if path not in others)

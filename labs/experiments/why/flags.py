@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 _WORD = re.compile(r"""(?:\\.|"[^"]*"|'[^']*'|\S)+""")
 _TAKES_A_VALUE = re.compile(
@@ -13,7 +15,7 @@ _TAKES_A_VALUE = re.compile(
 )
 
 
-class Flag(NamedTuple):
+class Flag(Struct, frozen=True):
     text: str
     side: Literal["good", "bad", "both"]
 

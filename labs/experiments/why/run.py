@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.executors.choice import Executor, LocalExecutor
@@ -15,6 +15,7 @@ from labs.experiments.why.sides import Difference, Side
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import FAILURES, Snapshot
+from labs.platforms.features import Feature, supports
 from labs.runner.resolve import backend_for
 from labs.runner.verdict import signature
 from labs.store.context import Context
@@ -28,13 +29,12 @@ from labs.trials.shortcut import Shortcut
 Subset = tuple[Difference, ...]
 
 
-@dataclass(kw_only=True)
-class Explanation:
+class Explanation(Struct, kw_only=True):
     good: Snapshot
     bad: Snapshot
     failure: Failure
     differences: Subset
-    probes: dict[Subset, Probe] = field(default_factory=dict)
+    probes: dict[Subset, Probe] = {}
     """By the differences that were applied to the good run."""
     cause: Subset = ()
     flags: Subset = ()
@@ -44,8 +44,8 @@ class Explanation:
     problem: str = ""
     """Why there is no cause."""
     could_not_run: bool = False
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = []
+    notes: list[str] = []
 
 
 def keys_of(subset: Subset) -> list[str]:
@@ -214,7 +214,10 @@ class _Inquiry:
         """If the compiler or its flags are the cause, and the program was built."""
         bad, others = self._trial(pieces), tuple(piece for piece in pieces if not _changes_code(piece))
         failed = self.prober.verdict(bad).snapshot
-        if not failed or others == pieces or failed.recipe.platform.is_windows or not failed.sources:
+        if (
+            not (failed and failed.sources and supports(failed.recipe, Feature.REPLAYED_COMMANDS))
+            or others == pieces
+        ):
             return
         is_built = not is_deterministic(signature(self.ctx.store, failed))
         if is_built and self.reduction.probe([others])[0].outcome == "good":

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
@@ -22,8 +22,7 @@ Part = tuple[str, ...]
 """Something that can be taken from either run, such as ("env", "CFLAGS")."""
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     key: str
     """As for `--set`."""
     part: Part

@@ -59,6 +59,17 @@ def test_the_file_whose_object_makes_the_difference_is_found(lab, unique, build)
     assert "compiled from lib/two.c" in found["answer"]
 
 
+@pytest.mark.container
+def test_a_file_that_fails_only_in_a_mixture_of_objects_is_not_blamed(lab, unique):
+    lab.write("code/a.c", "int ours(void) { return WIDTH; }\n")
+    lab.write("code/b.c", "int ours(void), sum(void);\nint main(void) { return ours() != WIDTH || sum() != 4; }\n")
+    lab.write("code/c.c", "int sum(void) { return WIDTH + 3; }\n")
+    script = "$CC $CFLAGS *.c\n./a.out || { echo 'FAIL: wrong sum'; exit 1; }"
+    lab.recipe(script, f"[source]\npath = 'code'\n[toolchain]\ngcc = '11.4'\n{unique}")
+    good, bad = ran(lab, "env.CFLAGS=-DWIDTH=1"), ran(lab, "env.CFLAGS=-DWIDTH=1 -DWIDTH=2")
+    assert lab.json("why", good, bad)["files"] == ["c.c"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "key", "condition"),
