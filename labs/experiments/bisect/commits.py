@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from labs.experiments.bisect.axis import Axis, Ends
+from labs.experiments.bisect.uncommitted import FileChange, described, uncommitted_changes, with_changes
 from labs.inputs.checkout import Checkout
 from labs.inputs.git import GitError, Repository
 from labs.inputs.locker import Locker
 from labs.inputs.patches import patched
 from labs.inputs.sources import read_source
 from labs.jobs.job import Job, RunOptions
+from labs.jobs.loading import with_overrides
 from labs.model.errors import UsageError
 from labs.model.lock import LockKey
 from labs.model.snapshot import SourceRecord
@@ -51,20 +53,39 @@ class CommitAxis(Axis):
         self.repository, self.dest, self.submodule = repository, dest, submodule
         self.walk = ["--first-parent"] if first_parent else []
         self.record: SourceRecord | None = next((record for record in job.stored if record.dest == dest), None)
-        bad = ends.bad or self._present(ctx, job)
+        """The source as the job has it or, for a remote one with another bad end, as that commit has it."""
+        self.changes: list[FileChange] = []
+        source = job.recipe.sources[dest]
+        if self.record is None and (ends.bad is None or source.path is not None):
+            locker = Locker(ctx, job.lock)
+            self.record = read_source(ctx, locker, job.access(ctx), dest, source)
+            job = replace(job, lock=job.lock.adding(locker.used), stored=(*job.stored, self.record))
+        record = self.record
+        own = (record.submodules.get(submodule) if submodule else record.commit) if record else None
+        bad = ends.bad or own or "HEAD"
         commits = {rev: repository.resolve(rev) for rev in dict.fromkeys((*listed, bad, ends.good or bad))}
         self.names = {commits[rev]: rev for rev in listed if not commits[rev].startswith(rev)}
         self.key = f"source.submodules.{submodule}" if submodule else f"input.{dest}.rev" if dest else "source.rev"
         values = list(dict.fromkeys(commits[rev] for rev in listed))
         exact = Ends(ends.good and commits[ends.good], commits[bad])
-        super().__init__(ctx, job, submodule or dest or "source", values, exact)
+        super().__init__(ctx, job, submodule or dest or "source", values, exact, own)
         self.middle = None if listed else self._middle
+        if own and source.path is not None and not source.rev:
+            self._take_changes_along(own, with_deletions=not source.exclude)
 
-    def _present(self, ctx: Context, job: Job) -> str:
-        """The commit that the job builds as it is."""
-        source = job.recipe.sources[self.dest]
-        record = self.record or read_source(ctx, Locker(ctx, job.lock), job.access(ctx), self.dest, source)
-        return (record.submodules.get(self.submodule) if self.submodule else record.commit) or "HEAD"
+    def _take_changes_along(self, head: str, *, with_deletions: bool) -> None:
+        """The test that shows a bug is seldom committed yet, so each commit gets the folder's own changes."""
+        store, on_disk = self.ctx.store, self.record
+        assert on_disk
+        committed = self._read(with_overrides(self.job, self.settings(head)), Locker(self.ctx, self.job.lock))
+        self.changes = uncommitted_changes(store, committed, on_disk, with_deletions=with_deletions)
+        if with_changes(store, committed.base, self.changes) != on_disk.base:
+            self.own = None  # the folder differs from its commit in some other way, as by a submodule
+        if self.changes:
+            self.notes = [
+                f"Each commit had your uncommitted changes to {described(self.changes)}. "
+                f"--set {f'input.{self.dest}' if self.dest else 'source'}.rev=HEAD leaves them out."
+            ]
 
     def settings(self, value: str) -> list[str]:
         return [f"{self.key}={value}"]
@@ -110,14 +131,16 @@ class CommitAxis(Axis):
         super().hold(options)
 
     def job_at(self, value: str) -> Job:
-        """The patches, and all but the submodule that moves, are as they were first read."""
+        """Patches, uncommitted changes and all but the submodule that moves are as they were first read."""
         job, held = super().job_at(value), self.record
         assert held
-        source, locker = job.recipe.sources[self.dest], Locker(self.ctx, job.lock)
-        record = read_source(self.ctx, locker, job.access(self.ctx), self.dest, replace(source, patches=()))
-        if self.submodule and (place := submodule_place(self.ctx.store, record, source.subdir, self.submodule)):
-            record = with_submodule(self.ctx.store, held, record, self.submodule, place)
-        record = replace(record, patches=held.patches, tree=patched(self.ctx, record.base, held.patches))
+        if value == self.own:
+            return job
+        locker = Locker(self.ctx, job.lock)
+        record = self._read(job, locker)
+        base = with_changes(self.ctx.store, record.base, self.changes)
+        tree, edited = patched(self.ctx, base, held.patches), held.edited if self.changes else record.edited
+        record = replace(record, base=base, patches=held.patches, tree=tree, edited=edited)
         others = {
             key: entry
             for key, entry in job.lock.entries.items()
@@ -128,6 +151,15 @@ class CommitAxis(Axis):
             lock=replace(job.lock, entries={**others, **locker.used}),
             stored=(*(other for other in job.stored if other.dest != self.dest), record),
         )
+
+    def _read(self, job: Job, locker: Locker) -> SourceRecord:
+        """The files of the job's commit, without patches."""
+        source = job.recipe.sources[self.dest]
+        record = read_source(self.ctx, locker, job.access(self.ctx), self.dest, replace(source, patches=()))
+        if self.submodule and (place := submodule_place(self.ctx.store, record, source.subdir, self.submodule)):
+            assert self.record
+            return with_submodule(self.ctx.store, self.record, record, self.submodule, place)
+        return record
 
     def short(self, value: str) -> str:
         return self.names.get(value, value[:12])

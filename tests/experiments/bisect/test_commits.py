@@ -54,7 +54,7 @@ def boundary(found):
 def test_a_source_bisect_finds_the_planted_commit_and_git_agrees(lab, unique):
     history = plant(lab.folder / "project")
     recipe = lab.recipe(CHECK.format(""), f"[source]\npath = 'project'\n{unique}")
-    (history.folder / "sum.sh").write_text("work in progress")
+    (history.folder / "notes").write_text("work in progress")
     state = {path: path.read_bytes() for path in history.folder.rglob("*") if path.is_file()}
     words = ["bisect", "recipe.toml", "source", "--good", history.first[:8], "--bad", "HEAD"]
     found = lab.json(*words)
@@ -66,10 +66,25 @@ def test_a_source_bisect_finds_the_planted_commit_and_git_agrees(lab, unique):
     assert boundary(lab.json(*words, "-j", "3")) == boundary(found)
     assert boundary(lab.json(*words, "--first-parent")) == (history.mended, [], history.merge)
 
-    history.repo("checkout", "sum.sh")
     done = git_bisect(lab, history, recipe, "--set", "expect.error=the sum is wrong")
     assert f"{history.planted} is the first bad commit" in done.stdout
     assert "# skip:" in history.repo("bisect", "log")
+
+
+@pytest.mark.parametrize("check", ["new.sh", "test.sh"])
+def test_a_test_that_is_not_committed_is_taken_along(lab, unique, check):
+    repo = Repo(lab.folder / "project")
+    commits = [
+        repo.commit({"sum.sh": WRONG if n > 2 else GOOD, "test.sh": "".join(f": {i}\n" for i in range(n + 1))})
+        for n in range(5)
+    ]
+    with open(repo.folder / check, "a") as file:
+        file.write('. sum.sh; [ $(sum 2 3) = 5 ] || { echo "a.c:1:1: error: wrong sum"; exit 1; }\n')
+    lab.recipe(f"bash {check}", f"[source]\npath = 'project'\n{unique}")
+    own = lab.json("run", "recipe.toml", status=1)
+    found = lab.json("bisect", "recipe.toml", "source", "--good", commits[0])
+    assert (boundary(found), found["probes"][0]["run"]) == ((commits[2], [], commits[3]), own["id"])
+    assert f"uncommitted changes to {check}" in found["notes"][0]
 
 
 def test_a_submodule_bisect_finds_the_planted_commit_and_git_agrees(lab, unique):
