@@ -82,7 +82,7 @@ class Projects(Commands):
             project, done = init_recipe(
                 call.ctx, Path(folder), call.run_options(), force=force, run=run, record=record
             )
-            return call.finished(InitResult(**_fields(call, done), path=done.path, system=project.system))
+            return call.finished(InitResult(**_fields(call, done), path=done.path, system=project.system.title))
 
     def deps(
         self, recipe: StrPath = "lab.toml", *, record: bool = False, **options: Unpack[Options]

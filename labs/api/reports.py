@@ -19,7 +19,7 @@ from labs.store.user_file import UserFile, holds_text
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from labs.authoring.projects.project import Project
+    from labs.buildsystems.system import Project
 
 
 @dataclass(eq=False, repr=False)
@@ -76,7 +76,7 @@ class Reports(Commands):
 
 def _projects(folder: Path) -> list[Project]:
     """Empty where lab knows none of its build files, for the report may still show how it is built."""
-    from labs.authoring.projects.reader import read_projects
+    from labs.authoring.projects import read_projects
 
     try:
         return read_projects(folder)

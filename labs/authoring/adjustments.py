@@ -6,9 +6,11 @@ import copy
 import re
 from collections.abc import Callable, Iterator
 
-from labs.authoring.projects.meson import use_newest_meson
-from labs.authoring.projects.project import JOBS, Project
+from msgspec.structs import replace
+
 from labs.authoring.search.tries import Try
+from labs.buildsystems.meson import use_newest_meson
+from labs.buildsystems.system import Project
 from labs.store import trees
 
 _NEWER_DISTRO = "debian:13"
@@ -56,7 +58,7 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
             use_newest_meson,
         ),
         (
-            project.system == "CMake" and re.search(r"ninja: error|Ninja generator|build\.ninja", text),
+            project.build.ninja and re.search(r"ninja: error|Ninja generator|build\.ninja", text),
             "Makefiles in place of Ninja",
             _use_makefiles,
         ),
@@ -80,7 +82,7 @@ def adjustments(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
 
 def last_resorts(project: Project, failed: Try) -> Iterator[tuple[str, Project]]:
     """Before the project is blamed: it may count on how the distribution's compiler and linker are set up."""
-    if not (project.distro_compiler or project.system == "Python" or failed.snapshot.unrecorded):
+    if not (project.distro_compiler or project.system.name == "python" or failed.snapshot.unrecorded):
         changed = copy.deepcopy(project)
         _use_distro_compiler("the project does not build with conda-forge's")(changed)
         yield _OWN_GCC, changed
@@ -117,13 +119,12 @@ def _use_git(project: Project) -> None:
 
 def _use_makefiles(project: Project) -> None:
     project.tools.pop("ninja", None)
-    project.steps["configure"] = project.steps["configure"].replace(" -G Ninja", "")
+    project.build = replace(project.build, ninja=False)
 
 
 def _use_own_build_type(project: Project) -> None:
     """Some warnings come only with optimisation, or where assertions are compiled out."""
-    for name, script in project.steps.items():
-        project.steps[name] = re.sub(r" (?:-DCMAKE_BUILD_TYPE=Release|--buildtype=release)", "", script)
+    project.build = replace(project.build, release=False)
 
 
 def _use_newer_distro(project: Project) -> None:
@@ -131,5 +132,4 @@ def _use_newer_distro(project: Project) -> None:
 
 
 def _use_one_job(project: Project) -> None:
-    if f" -j{JOBS}" in (script := project.steps["build"]):
-        project.steps["build"] = script.replace(f" -j{JOBS}", "") + "  # it fails with parallel jobs"
+    project.build = replace(project.build, parallel=False)

@@ -13,12 +13,12 @@ from labs.authoring.deps import Completed, reason_for_stopping
 from labs.authoring.editing import Change, changes_for, with_changes
 from labs.authoring.layout import recipe_text
 from labs.authoring.products import Products, read_products, with_products
-from labs.authoring.projects.project import Project
-from labs.authoring.projects.reader import read_projects, require_project
+from labs.authoring.projects import read_projects, require_project
 from labs.authoring.search.candidates import Candidate, Written
 from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import Packages
 from labs.authoring.search.tries import Tries, Try
+from labs.buildsystems.system import Project
 from labs.dependencies.remedies import Remedies, well_known_additions
 from labs.inputs import conda
 from labs.inputs.sources import work_tree_entries
@@ -83,7 +83,6 @@ class _Builder:
         self.products = Products()
         self.search = Search[Written](tries)
         self.packages = Packages(self.search)
-        tries.inspect = lambda tree: setattr(self, "products", read_products(tree))
 
     def first_that_builds(self, projects: list[Project]) -> _Built:
         """If none does, the one that got furthest."""
@@ -92,12 +91,12 @@ class _Builder:
             if any(each.project.system == project.system and _code_is_refused(each) for each in tried):
                 continue
             self.note(f"{'Trying again' if tried else f'Building {project.name}'} with {_way(project)}")
-            if project.system == "Python":
+            if project.system.name == "python":
                 self._drop_unpackaged(project)
             built = self._adjusted(self._search(project, self._required(project)))
             last = built.found.last
             # A Makefile's first target may only print help, and a second build system may be a stub.
-            is_empty = not built.products.binaries and (project.system == "Make" or bool(tried))
+            is_empty = not built.products.binaries and (project.system.name == "make" or bool(tried))
             if last.is_trouble or (last.passed and not is_empty):
                 return built
             tried.append(built)
@@ -120,6 +119,7 @@ class _Builder:
         return changes_for(additions)
 
     def _search(self, project: Project, known: list[Change]) -> _Built:
+        self.tries.inspect = lambda tree: setattr(self, "products", read_products(project, tree))
         found = self.packages(self.search.run(Candidate(Written(recipe_text(project)), tuple(known))))
         last = self.search.stopped_by or found.result
         return _Built(project, Found(found.candidate.changes, last), self.products)

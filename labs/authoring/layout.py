@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from labs.authoring.projects.project import Project
 from labs.authoring.toml_writer import TomlWriter
+from labs.buildsystems.system import Project
 
 
 def recipe_text(project: Project) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from labs.authoring.nearest import nearest_version
+from labs.buildsystems.python import conda_name
 from labs.dependencies import well_known
 from labs.dependencies.finder import PackageFinder
 from labs.model.distros import DEFAULT_DISTRO
@@ -99,7 +100,7 @@ def packages_for(
         known = known_as(need.name) if need.kind != "python" else None
         if well_known.comes_with_compiler(need) or well_known.known_tool(need):
             continue
-        name = known.conda if known else well_known.conda_name(need.name)
+        name = known.conda if known else conda_name(need.name)
         version = ".".join(library.version.split(".")[:2]) if library.version else None
         if name in packages.tools:
             continue

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from labs.buildsystems.python import conda_name
 from labs.dependencies import well_known
 from labs.dependencies.evidence import Evidence
 from labs.dependencies.finder import PackageFinder
@@ -94,7 +95,7 @@ class Remedies:
     def _python_package(self, need: Need) -> Addition | None:
         from labs.inputs import conda
 
-        name = well_known.conda_name(need.name.partition(".")[0])
+        name = conda_name(need.name.partition(".")[0])
         # A module that the distribution lacks too is most likely the project's own.
         if name in self.recipe.tools or not (self.finder.package_for(need) and conda.available(self.ctx, name)):
             return None

@@ -104,8 +104,6 @@ USUAL = frozenset(
 )
 """The usual choice, where several packages have the same file."""
 
-_CONDA_NAMES = {"build": "python-build", "torch": "pytorch", "oldest-supported-numpy": "numpy", "yaml": "pyyaml"}
-
 
 def known_package(need: Need) -> str | None:
     if need.kind == "file" and need.name.startswith("/usr/bin/"):
@@ -129,9 +127,3 @@ def unversioned(package: str) -> str:
     package = re.sub(r"^(libboost.*?)\d\.\d+-dev$", r"\1-dev", package)
     package = re.sub(r"^(?:perl-modules-|libperl)5\.\d+$", "perl", package)
     return re.sub(r"^(?:lib)?python3\.\d+-dev$", "python3-dev", package)
-
-
-def conda_name(python_name: str) -> str:
-    """Of a Python distribution, or of a module that is named after one."""
-    name = python_name.lower()
-    return _CONDA_NAMES.get(name) or (name if name == "setuptools_scm" else name.replace("_", "-"))

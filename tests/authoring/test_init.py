@@ -44,7 +44,10 @@ def test_a_recipe_is_replaced_only_by_force(cold_lab):
 
 
 def test_a_folder_without_a_project_is_refused(cold_lab):
-    assert "no CMakeLists.txt" in cold_lab("init", status=2).stderr
+    assert "has no build file" in cold_lab("init", status=2).stderr
+    cold_lab.write("wscript", "")
+    said = " ".join(cold_lab("init", status=2).stderr.split())
+    assert "built with Waf" in said and "lab capture" in said
 
 
 def test_the_labs_own_trouble_leaves_a_recipe_and_does_not_blame_the_project(cold_lab):

@@ -6,7 +6,7 @@ import pytest
 
 from labs.authoring.layout import recipe_text
 from labs.authoring.products import read_products, with_products
-from labs.authoring.projects.reader import read_projects
+from labs.authoring.projects import read_projects
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe_file import build_recipe, parse_toml
 from labs.runner.junit import read_results
@@ -96,7 +96,7 @@ def test_a_python_package_comes_before_the_cmake_files_that_it_drives(tmp_path):
         """
     first = read(tmp_path, {**RINGS["CMake"], "pyproject.toml": pyproject})[0]
     tools = recipe_of(first).toolchain
-    assert first.system == "Python"
+    assert first.system.title == "Python"
     assert (tools["scikit-build-core"], tools["cython"], tools["cmake"]) == ("*", "3", "3")
     assert "pywin32" not in tools
 
@@ -121,11 +121,14 @@ def test_artifacts_and_tests_are_those_that_the_build_made(tmp_path):
     os.utime(tmp_path / "firmware", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
     made = ("libring.so.1.2", "ring", "tests/unit", "ring_test", "CMakeFiles/a.out", "main.o", ".libs/libpart.a")
     write_files(tmp_path / "build", {**dict.fromkeys(made, "\x7fELF"), "t/CTestTestfile.cmake": "add_test(a b)\n"})
-    recipe = recipe_of(with_products(project, read_products(tmp_path)))
+    recipe = recipe_of(with_products(project, read_products(project, tmp_path)))
     assert recipe.collect.artifacts == ("build/libring.so.*", "build/ring")
     if os.name != "nt":  # Meson keeps its objects in libring.so.1.2.p, which the pattern would take too
         (tmp_path / "build/libring.so").symlink_to("libring.so.1.2")
-        assert with_products(project, read_products(tmp_path)).artifacts == ("build/libring.so", "build/ring")
+        assert with_products(project, read_products(project, tmp_path)).artifacts == (
+            "build/libring.so",
+            "build/ring",
+        )
     assert recipe.collect.junit == ("build/t/junit.xml",)
 
 
@@ -134,7 +137,7 @@ def test_automake_tests_count_only_if_the_configuration_has_them(tmp_path, mark,
     (project,) = read(tmp_path, RINGS["Autotools"])
     makefile = f"TESTS = $(am__EXEEXT_1)\n{mark}am__EXEEXT_1 = ring$(EXEEXT)\nTEST_SUITE_LOG = a.log\n.log.trs:\n"
     write_files(tmp_path, {"Makefile": makefile})
-    recipe = recipe_of(with_products(project, read_products(tmp_path)))
+    recipe = recipe_of(with_products(project, read_products(project, tmp_path)))
     assert (recipe.collect.junit, recipe.steps[-1].name) == (junit, "test" if junit else "build")
 
 

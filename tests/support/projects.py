@@ -13,6 +13,8 @@ RINGS = {
         "AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
         "Makefile.am": "bin_PROGRAMS = ring\nring_SOURCES = main.c\nTESTS = ring\n",
     },
+    "qmake": {"ring.pro": "TEMPLATE = app\nCONFIG -= qt\nCONFIG += testcase\nSOURCES = main.c\n"},
+    "SCons": {"SConstruct": "ring = Program('ring', 'main.c')\nAlwaysBuild(Alias('check', ring, './ring'))\n"},
     "Make": {"Makefile": "ring: main.o\n\t$(CC) -o $@ $^\ncheck: ring\n\t./ring\n", "main.o": "the host's own"},
 }
 

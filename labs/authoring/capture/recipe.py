@@ -15,19 +15,18 @@ from labs.authoring.capture.workspace import Workspace
 from labs.authoring.draft.expectation import expected_text
 from labs.authoring.draft.report import Report
 from labs.authoring.libraries import Library
-from labs.authoring.projects.project import Project
-from labs.authoring.projects.reader import read_projects
+from labs.authoring.projects import read_projects
 from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import TomlWriter
+from labs.buildsystems.known import action_of
+from labs.buildsystems.system import Action, Build, Project
+from labs.compilers import DRIVER
 from labs.diagnostics.signature import root_errors
 from labs.model.errors import UsageError
 from labs.model.findings import Signature
 from labs.store.context import Context
 
-_BUILDS = re.compile(
-    r"g?make|ninja|cmake|meson|configure|autogen\.sh|autoreconf|(?:.*-)?(?:g?cc|[gc]\+\+|clang\S*)"
-)
-_CONFIGURES = re.compile(r"\bcmake (?!--build|--install|-[EP] )|\bmeson setup\b|/configure\b")
+_COMPILES = re.compile(rf"(?:.*-)?{DRIVER}")
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,8 @@ class Observed:
 
 
 def step_name(command: Sequence[str]) -> str:
-    program, words = os.path.basename(command[0]), set(command[1:])
-    is_test = program in ("ctest", "pytest") or (program == "meson" and "test" in words)
-    return "test" if is_test or (command[0].startswith(".") and not _builds(command)) else "build"
+    is_test = action_of(command) == "test" or (command[0].startswith(".") and not _builds(command))
+    return "test" if is_test else "build"
 
 
 def recipe_text(
@@ -110,17 +108,21 @@ def _earlier_steps(seen: Observed, setup: Setup) -> dict[str, str]:
     except UsageError:
         projects = []
     steps: dict[str, str] = {}
-    project = next((each for each in projects if not configured or each.system.lower() == configured.system), None)
+    project = next((each for each in projects if not configured or each.system is configured.system), None)
     is_built_first = step_name(seen.command) == "test" or not _builds(seen.command)
-    if configured and not _CONFIGURES.search(" ".join(seen.command)):
+    names = ("bootstrap", "configure", *(["build"] if is_built_first else []))
+    if configured and "configure" not in _actions(seen.command):
         source, folder = (workspace.relative(each) or "." for each in (configured.source, configured.folder))
-        steps |= {"bootstrap": project.steps["bootstrap"]} if project and "bootstrap" in project.steps else {}
-        steps["configure"] = configured.command(
-            source, folder, options_of(workspace, configured.options, setup.differences)
+        build = Build(
+            folder=source,
+            build_folder=folder,
+            file=project.build.file if project else "",
+            bootstrap=project.build.bootstrap if project else "",
+            options=tuple(options_of(workspace, configured.options, setup.differences)),
+            parallel=True,
         )
-        steps |= {"build": configured.build_command(folder) + "\n"} if is_built_first else {}
+        steps = {name: f"{script}\n" for name, script in configured.system.steps(build).items() if name in names}
     elif project and (absent or not seen.traced.programs) and not configured:
-        names = ("bootstrap", "configure", *(["build"] if is_built_first else []))
         steps = {name: project.steps[name].rstrip() + "\n" for name in names if name in project.steps}
     if (
         absent
@@ -147,8 +149,21 @@ def _add_needs(setup: Setup, project: Project, steps: dict[str, str]) -> None:
 
 
 def _builds(command: Sequence[str]) -> bool:
-    words = " ".join(command).split() if command[0] in ("sh", "bash", "env", "nice", "time") else command[:1]
-    return any(_BUILDS.fullmatch(os.path.basename(word)) for word in words)
+    """Whether it starts a compiler or a build system, other than to run tests."""
+    compiles = any(_COMPILES.fullmatch(os.path.basename(call[0])) for call in _calls(command))
+    return compiles or bool(_actions(command) - {"test"})
+
+
+def _actions(command: Sequence[str]) -> set[Action]:
+    return {action for call in _calls(command) if (action := action_of(call))}
+
+
+def _calls(command: Sequence[str]) -> list[Sequence[str]]:
+    """The command or, where it only starts others, each run of its words that may be one."""
+    if command[0] not in ("sh", "bash", "env", "nice", "time"):
+        return [command]
+    parts = [part.split() for part in re.split(r"[;&|\n]", " ".join(command))]
+    return [words[start:] for words in parts for start in range(len(words))]
 
 
 def _was_there(path: Path, seen: Observed) -> bool:

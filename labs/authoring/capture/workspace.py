@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from labs.authoring.capture.configured import Configured, find_configured
+from labs.buildsystems.known import configured_in, is_top_file
+from labs.buildsystems.system import Configured
 from labs.inputs.access import repository_around
 from labs.inputs.git import GitError, Repository
 from labs.model.errors import UsageError
@@ -19,8 +20,7 @@ from labs.model.plan import SOURCE_DIR
 from labs.store import trees
 from labs.store.context import Context
 
-_BUILD_FILES = ("CMakeLists.txt", "meson.build", "configure", "Makefile")
-_OBJECTS = (".o", ".lo", ".gch", ".pch", ".pyc")
+_OBJECTS = (".o", ".os", ".lo", ".gch", ".pch", ".pyc")
 _OUTSIDE = "build-lab"
 
 
@@ -33,7 +33,7 @@ class Workspace:
     @classmethod
     def around(cls, here: Path, words: Sequence[str]) -> Workspace:
         """The repository, else the source that a build folder or the command names, else this folder."""
-        configured = find_configured(here, words)
+        configured = _find_configured(here, words)
         named = ((here / word).resolve() for word in words if word.startswith(".."))
         places = (path if path.is_dir() else path.parent for path in named)
         start = configured.source if configured else next(filter(_has_build_file, places), here)
@@ -107,8 +107,19 @@ def exclusions(unwanted: Collection[str], kept: Iterable[str]) -> list[str]:
     return sorted(patterns)
 
 
+def _find_configured(here: Path, words: Sequence[str]) -> Configured | None:
+    """The build folder that the command runs in or names, or one above such a folder."""
+    for place in (*(here / word for word in words if word and word[0] != "-" and len(word) < 200), here):
+        with suppress(OSError, ValueError):
+            place = place.resolve()
+            for folder in (place, *place.parents[:4]) if place.exists() and place != here.parent else ():
+                if found := configured_in(folder):
+                    return found
+    return None
+
+
 def _has_build_file(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in _BUILD_FILES)
+    return any(is_top_file(path.name) and path.is_file() for path in folder.glob("*"))
 
 
 def _is_elf(path: Path) -> bool:

@@ -6,40 +6,10 @@ import re
 from dataclasses import dataclass, field, replace
 
 from labs.authoring.draft.report import Cited, Report
+from labs.buildsystems.known import SYSTEMS, system_named
+from labs.buildsystems.system import BuildSystem
 
-_SYSTEMS = (
-    ("bazel", r"\bbazel(?:isk)? (?:build|test|run)\b|Build did NOT complete|\bbazel-out/"),
-    ("python", r"Building (?:wheel|editable) for |running build_ext|setup\.py (?:build|install|bdist|develop)"),
-    ("meson", r"The Meson build system|\bmeson setup\b|meson\.build:\d+"),
-    (
-        "cmake",
-        r"compiler identification is|CMake (?:Error|Warning)|CMakeFiles[\\/]|CMAKE_INTDIR|Building CX*X? object"
-        r"|Build files have been written|\bcmake(?:\.exe)? +(?:\.+|-[A-Z]|--build|--preset)|Test project ",
-    ),
-    ("autotools", r"^checking for [\w. -]+\.\.\. |\./configure\b|^configure: error"),
-    (
-        "make",
-        r"\bg?make(?:\[\d+\])?: (?:\*\*\*|Entering)|^(?:\$ )?make(?: +-j ?\d*)?$"
-        r"|^[$+] (?:\w+=.* )?g?make\b|`make`",
-    ),
-    ("python", r"\bpip3? (?:install|wheel)\b"),
-)
 _REST = r"((?:[\\^`] *\n|[^\n]){0,4000})"
-_CONFIGURE = {
-    "cmake": rf"(?<![\w.-])cmake(?:\.exe)? +(?![A-Za-z]+ [A-Za-z\d]|--build|--version|--install|-[EP] )"
-    rf"(?!.*--(?:check-build-system|regenerate-during-build)){_REST}",
-    "meson": rf"\bmeson (?:setup|build){_REST}",
-    "autotools": rf"\./configure\b{_REST}",
-    "make": rf"(?:^|[$+`] ?)g?make +(?=.*=){_REST}",
-    "bazel": rf"\bbazel(?:isk)? (?:build|test|run){_REST}",
-}
-_OPTION = {
-    "cmake": re.compile(r"-D[A-Za-z_][\w.+-]*(?::[A-Z]+)?=.*"),
-    "meson": re.compile(r"-D[\w.:+-]+=.*|--buildtype=\w+"),
-    "autotools": re.compile(r"--(?:enable|disable|with|without)-[\w-]+(?:=.*)?|(?:C|CXX|CPP|LD)FLAGS=.*"),
-    "make": re.compile(r"(?!(?:CC|CXX|SHELL|MAKE\w*|AR|LD|RM)=)[A-Z][A-Z0-9_]*=(?:\w*|-.*)"),
-    "bazel": re.compile(r"(?://|:|@)[\w/:.@+-]*|--(?:(?:cxx|c|link)opt|config|define|compilation_mode)=.*"),
-}
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';|&`])+|[;|&`]""")
 # Nothing that bash, cmd or PowerShell would expand, even between quotes.
 _INERT = re.compile(r"[\w .,:;+=/@-]*", re.ASCII)
@@ -59,15 +29,16 @@ class Build:
 
 
 def build_of(report: Report) -> Build:
-    found = (replace(cited[0], value=name) for name, pattern in _SYSTEMS if (cited := report.find_all(pattern)))
+    signs = [*((each, each.signs) for each in SYSTEMS), *((each, each.call) for each in SYSTEMS if each.call)]
+    found = (replace(cited[0], value=each.name) for each, pattern in signs if (cited := report.find_all(pattern)))
     build = Build(system=next(found, None))
-    if build.system is None or build.system.value not in _CONFIGURE:
+    if build.system is None or not (system := system_named(build.system.value)).option:
         return build
-    name = build.system.value
-    arguments = _configure_arguments(report, name)
+    name = system.name
+    arguments = _configure_arguments(report, system)
     build.has_command = bool(arguments)
     for word in arguments:
-        if _OPTION[name].fullmatch(word.value):
+        if re.fullmatch(system.option, word.value):
             (
                 build.options if is_portable(word.value.replace("//", "", name == "bazel")) else build.left_out
             ).append(word)
@@ -93,12 +64,12 @@ def _inside_clone(report: Report, folder: str) -> str:
     return rest if is_clone and not report.find(rf"\bcd (?:\./)?{name}\b") else folder
 
 
-def _configure_arguments(report: Report, system: str) -> list[Cited]:
+def _configure_arguments(report: Report, system: BuildSystem) -> list[Cited]:
     """The arguments of the command that configured the failing build."""
     commands = {}
-    for found in report.matches(_CONFIGURE[system]):
+    for found in report.matches(system.call + _REST):
         arguments = _arguments(report, *found.span(1))
-        if any(word.value.startswith(("-", ".")) or _OPTION[system].fullmatch(word.value) for word in arguments):
+        if any(word.value.startswith(("-", ".")) or re.fullmatch(system.option, word.value) for word in arguments):
             commands[replace(report.cite(found), value=str(found.start()))] = arguments
     chosen = report.nearest(commands)
     return commands[chosen] if chosen else []

@@ -2,28 +2,15 @@
 
 from __future__ import annotations
 
-import shlex
+from msgspec.structs import replace
 
 from labs.authoring.draft.commands import Build
-from labs.authoring.projects.project import Project
 from labs.authoring.toml_writer import TomlWriter
+from labs.buildsystems import system
+from labs.buildsystems.known import system_named
+from labs.buildsystems.system import Project, Tests
 
 _UNKNOWN_COMMAND = "echo This step is still to be filled in && exit 2"
-_BUILDS = {
-    "cmake": "cmake --build build",
-    "meson": "meson compile -C build",
-    "autotools": "make",
-    "make": "make",
-    "python": "python -m pip wheel --verbose --no-build-isolation --no-deps --wheel-dir /tmp/wheels .",
-    "bazel": "bazel build",
-}
-_TESTS = {
-    "cmake": "ctest --test-dir build --output-on-failure",
-    "meson": "meson test -C build --print-errorlogs",
-    "autotools": "make check VERBOSE=1",
-    "make": "make check",
-    "bazel": "bazel test --test_output=errors //...",
-}
 
 
 def write_steps(toml: TomlWriter, build: Build, project: Project | None, failing: str, windows: bool) -> str:
@@ -55,41 +42,24 @@ def write_steps(toml: TomlWriter, build: Build, project: Project | None, failing
 
 
 def _of_project(build: Build, project: Project) -> dict[str, str]:
-    steps = dict(project.steps)
-    if build.system and build.system.value == project.system.lower():
-        name = "configure" if "configure" in steps else "build"
-        if build.has_command:  # the reporter's build type is the one that they gave, or none
-            for own in (" -DCMAKE_BUILD_TYPE=Release", " --buildtype=release"):
-                steps[name] = steps[name].replace(own, "")
-        steps[name] = " ".join([steps[name].rstrip(), *(shlex.quote(option.value) for option in build.options)])
-    return steps
+    if not (build.system and build.system.value == project.system.name):
+        return project.steps
+    # The reporter's build type is the one that they gave, or none.
+    release = project.build.release and not build.has_command
+    options = tuple(option.value for option in build.options)
+    return project.system.steps(replace(project.build, options=options, release=release))
 
 
 def _of_system(build: Build, windows: bool) -> dict[str, str]:
-    if build.system is None:
-        return {}
-    system, options = build.system.value, [option.value for option in build.options]
-    steps = {"build": _BUILDS[system], **({"test": _TESTS[system]} if system in _TESTS else {})}
-    if system == "cmake":
-        configuration = build.configuration.value if build.configuration else None
-        steps["build"] += f" --config {configuration}" if configuration else ""
-        steps["test"] += f" -C {configuration or 'Debug'}" if windows else ""
-        folder, generator = build.folder.value if build.folder else ".", ["-G", "Ninja"] if build.ninja else []
-        return {
-            "configure": _joined(["cmake", "-S", folder, "-B", "build", *generator, *options], windows),
-            **steps,
-        }
-    if system == "meson":
-        return {"configure": _joined(["meson", "setup", "build", *options], windows), **steps}
-    if system == "autotools":
-        bootstrap = "" if windows else "[ -x configure ] || autoreconf -fi; "
-        return {"configure": bootstrap + _joined(["./configure", *options], windows), **steps}
-    if system == "bazel" and not any(option[0] in "/:@" for option in options):
-        options.append("//...")
-    return {**steps, "build": f"{steps['build']} {_joined(options, windows)}".rstrip()}
+    return system_named(build.system.value).steps(choices_of(build, windows)) if build.system else {}
 
 
-def _joined(words: list[str], windows: bool) -> str:
-    if windows:  # options hold nothing that cmd expands between double quotes
-        return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
-    return shlex.join(words)
+def choices_of(build: Build, windows: bool) -> system.Build:
+    return system.Build(
+        folder=build.folder.value if build.folder else ".",
+        options=tuple(option.value for option in build.options),
+        tests=Tests(),
+        ninja=bool(build.ninja),
+        configuration=build.configuration.value if build.configuration else "",
+        windows=windows,
+    )

@@ -11,11 +11,12 @@ from labs.authoring.draft.expectation import expected_text, failing_step, line_o
 from labs.authoring.draft.flags import failing_command, flags
 from labs.authoring.draft.found import libraries
 from labs.authoring.draft.report import Cited, Report
-from labs.authoring.draft.steps import write_steps
+from labs.authoring.draft.steps import choices_of, write_steps
 from labs.authoring.libraries import Library
-from labs.authoring.projects.project import Project
 from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
+from labs.buildsystems.known import SYSTEMS, system_named
+from labs.buildsystems.system import Project
 from labs.diagnostics.lacks import needs_in_log
 from labs.model.needs import Need
 from labs.store.context import Context
@@ -35,7 +36,7 @@ def write_draft(
     windows = _system(toml, report, setup)
     project = None if windows else _project(projects, build)
     if windows and projects and build.system is None:
-        build.system = Cited(projects[0].system.lower(), 0, "the project's build system")
+        build.system = Cited(projects[0].system.name, 0, "the project's build system")
     _tools(report, setup, build, project, windows)
     if windows:
         _write_windows(toml, report, setup)
@@ -103,7 +104,7 @@ def _platform(report: Report, setup: Setup) -> None:
 def _project(projects: Sequence[Project], build: Build) -> Project | None:
     """Built as the reporter built it, if it can be."""
     system = build.system.value if build.system else None
-    alike = [project for project in projects if project.system.lower() == system]
+    alike = [project for project in projects if project.system.name == system]
     return None if system == "bazel" else next(iter(alike or projects), None)
 
 
@@ -125,21 +126,18 @@ def _tools(report: Report, setup: Setup, build: Build, project: Project | None, 
     elif not windows:
         add("gcc", "the report names no compiler")
     add("cuda", "" if report.find(_USES_CUDA) else None)
-    system = project.system.lower() if project else build.system.value if build.system else ""
+    system = project.system.name if project else build.system.value if build.system else ""
     own = project.tools if project else {}
-    for tool in ("cmake", "meson", "bazel", "python"):
+    for tool in filter(None, (each.tool for each in SYSTEMS)):
         if tool == system or tool in own:
             add(tool, None if tool in own else "")
     if not windows:
         add("binutils", None)
     wanted = {name: Fact(*why) for name, why in own.items() if name != "gcc"}
-    if not project and (build.ninja or system == "meson"):
-        wanted["ninja"] = Fact("*", str(build.ninja or "runs the build"))
-    if not project and system == "autotools":
-        makers = ("autoconf", "automake", "libtool", "pkg-config")
-        wanted |= dict.fromkeys(makers, Fact("*", "makes ./configure in a checkout"))
-    if system == "python":
-        wanted["pip"] = Fact("*", "builds the wheel")
+    if system and not project:
+        known, choices = system_named(system), choices_of(build, windows)
+        wanted |= {name: Fact(*why) for name, why in known.tools(choices).items()}
+        setup.apt |= known.apt(choices)
     setup.tools |= {name: fact for name, fact in wanted.items() if name not in setup.tools}
     if "gcc" in setup.tools and ((project and project.fortran) or report.find(r"\bgfortran\b")) and not windows:
         setup.options["gcc"] = {"components": ["gfortran"]}

@@ -9,7 +9,7 @@ import pytest
 from labs.authoring.draft.report import read_report
 from labs.authoring.draft.writer import write_draft
 from labs.authoring.nearest import Root, nearest_root
-from labs.authoring.projects.reader import read_projects
+from labs.authoring.projects import read_projects
 from labs.model.recipe_file import build_recipe, parse_toml
 
 ERROR = "\n$ make\nring.c:3:1: error: unknown type name 'u24'\n"

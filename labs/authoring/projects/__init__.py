@@ -1,1 +1,0 @@
-"""Reading a project: its build systems, and the steps and tools that each takes."""

@@ -1,0 +1,213 @@
+"""CMake, with CTest."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.buildsystems.files import Files, read_text
+from labs.buildsystems.switches import TESTS, value_for
+from labs.buildsystems.system import JOBS, Action, Build, BuildSystem, Configured, Project, Tests, below
+from labs.model.needs import Need, pkg_config_needs
+from labs.model.versions import version_key
+
+_COMMAND = re.compile(r'(?m)^[ \t]*(\w+)[ \t]*\(((?:"[^"]*"|#.*|[^()"#])*)')
+_BLOCKS = ("if", "foreach", "while", "function", "macro")
+_KEYWORDS = ("REQUIRED", "QUIET", "EXACT", "CONFIG", "MODULE", "COMPONENTS", "IMPORTED_TARGET", "GLOBAL")
+_OPTION = re.compile(r'(?i)option\s*\(\s*(\w+)\s+"(?:[^"\\]|\\.)*"\s*([^\s()]*)')
+_CACHE_ENTRY = re.compile(r"^([\w.+-]+):([A-Z]+)=(.*)$", re.MULTILINE)
+_CHOICES = re.compile(
+    r"CMAKE_(?:BUILD_TYPE|(?:C|CXX|CUDA|Fortran)_(?:FLAGS|STANDARD)|(?:EXE|SHARED)_LINKER_FLAGS|CUDA_ARCHITECTURES)"
+)
+_PROGRAMS = ("C_COMPILER", "CXX_COMPILER", "CUDA_COMPILER", "COMMAND", "MAKE_PROGRAM")
+
+
+class CMake(BuildSystem):
+    name, title, tool = "cmake", "CMake", "cmake"
+    top_files, other_files = ("CMakeLists.txt",), ("*.cmake",)
+    programs = ("cmake", "ctest", "cpack")
+    signs = (
+        r"compiler identification is|CMake (?:Error|Warning)|CMakeFiles[\\/]|CMAKE_INTDIR|Building CX*X? object"
+        r"|Build files have been written|\bcmake(?:\.exe)? +(?:\.+|-[A-Z]|--build|--preset)|Test project "
+    )
+    call = (
+        r"(?<![\w.-])cmake(?:\.exe)? +(?![A-Za-z]+ [A-Za-z\d]|--build|--version|--install|-[EP] )"
+        r"(?!.*--(?:check-build-system|regenerate-during-build))"
+    )
+    option = r"-D[A-Za-z_][\w.+-]*(?::[A-Z]+)?=.*"
+    marks, own_folders = ("CMakeCache.txt",), ("CMakeFiles",)
+    probes = ("*/CMakeTmp*", "*/CMakeScratch*", "*/CMakeFiles/*/CompilerId*")
+    logs = ("CMakeConfigureLog.yaml", "CMakeError.log")
+
+    def read(self, files: Files, folder: str) -> Iterator[Project]:
+        if not files.first(folder, "CMakeLists.txt"):
+            return
+        project = Project(
+            system=self,
+            build=Build(
+                folder=folder, build_folder=files.new_folder("build"), release=True, parallel=True, ninja=True
+            ),
+            tools={"cmake": ("3", "CMake 4 refuses many older CMake files"), "ninja": ("*", "runs the build")},
+        )
+        top = files.code(folder, "CMakeLists.txt")
+        tests = Tests() if re.search(r"(?i)enable_testing\s*\(|include\s*\(\s*CTest", top) else None
+        for command, words in _unconditional(files, folder, set()):
+            if command == "cmake_minimum_required" and (least := re.match(r"\d+", "".join(words[1:2]))):
+                if version_key(least[0]) > version_key("3"):
+                    project.tools["cmake"] = (least[0], "the project asks for it")
+            elif command in ("project", "enable_language"):
+                project.name = project.name or (words[0] if command == "project" else "")
+                project.fortran |= "Fortran" in words
+                if "CUDA" in words:
+                    project.use_cuda()
+            elif command in ("add_test", "gtest_discover_tests"):
+                tests = Tests(has_results=True)
+            elif "REQUIRED" in words:
+                project.needs += _required(files, command, words)
+        # Without it, a Find module passes over libraries that are there.
+        lists = files.matching(r"CMakeLists\.txt$|\.cmake$")
+        if any(re.search(r"(?i)pkg_(?:check_modules|search_module)", files.code(path)) for path in lists):
+            project.apt["pkgconf"] = "the CMake files find libraries with it"
+        project.test_options = _switches(TESTS, dict(_OPTION.findall(top)), project.name)
+        project.build = replace(project.build, tests=tests)
+        yield project
+
+    def steps(self, build: Build) -> dict[str, str]:
+        out, tests = _out(build), build.tests
+        settings = [
+            *(["--preset", build.preset] if build.preset else []),
+            *(["-G", "Ninja"] if build.ninja else []),
+            *(["-DCMAKE_BUILD_TYPE=Release"] if build.release else []),
+            *build.options,
+        ]
+        steps = {
+            "configure": build.join("cmake", "-S", build.folder, "-B", out, *settings),
+            "build": _build_command(build, out, build.targets),
+        }
+        if tests is None:
+            return steps
+        lines = []
+        if tests.source:
+            out = f"{out}-tests"
+            lines += [build.join("cmake", "-S", tests.source, "-B", out, *settings), _build_command(build, out)]
+        lines += [_build_command(build, out, tests.prepare)] if tests.prepare else []
+        if tests.target:
+            lines.append(_build_command(build, out, [tests.target]))
+        else:
+            results = ["--output-junit", "junit.xml"] if tests.has_results else []
+            chosen = ["-C", build.configuration or "Debug"] if build.windows else []
+            folder = _ctest_folder(build, tests)
+            lines.append(build.join("ctest", "--test-dir", folder, "--output-on-failure", *results, *chosen))
+        return {**steps, "test": "\n".join(lines) + "\n" * (len(lines) > 1)}
+
+    def tools(self, build: Build) -> dict[str, tuple[str, str]]:
+        return {"ninja": ("*", "runs the build")} if build.ninja else {}
+
+    def action(self, words: Sequence[str]) -> Action:
+        if words[0] == "ctest":
+            return "test"
+        if {"--build", "--workflow"} & {*words}:
+            return "build"
+        return "other" if words[0] == "cpack" or {"--install", "--version", "-E", "-P"} & {*words} else "configure"
+
+    def configured(self, folder: Path) -> Configured | None:
+        if not (folder / "CMakeCache.txt").is_file():
+            return None
+        entries = _CACHE_ENTRY.findall(read_text(folder / "CMakeCache.txt"))
+        cache = {name: value for name, _, value in entries}
+        source = Path(cache["CMAKE_HOME_DIRECTORY"])
+        defaults = {
+            name: value.upper() or "OFF" for name, value in _OPTION.findall(read_text(source / "CMakeLists.txt"))
+        }
+        options = ["-GNinja"] if cache["CMAKE_GENERATOR"] == "Ninja" else []
+        for name, kind, value in entries:
+            is_choice = kind in ("BOOL", "STRING") and not (
+                name.startswith("CMAKE_") or f"{name}-ADVANCED" in cache
+            )
+            is_given = kind == "UNINITIALIZED" or is_choice or _CHOICES.fullmatch(name)
+            if (
+                is_given
+                and value
+                and value != defaults.get(name)
+                and not name.endswith(("_COMPILER", "_LAUNCHER"))
+            ):
+                options.append(f"-D{name}={value}")
+        programs = [Path(cache[f"CMAKE_{name}"]) for name in _PROGRAMS if f"CMAKE_{name}" in cache]
+        return Configured(self, folder, source, options, programs)
+
+    def tests_made(self, build: Build, made: Files) -> Tests | None:
+        lists = list(made.matching(r"(?:^|/)CTestTestfile\.cmake$"))
+        if not any(re.search(r"(?m)^\s*(?:add_test|include)\(", made.text(path)) for path in lists):
+            return None
+        top = posixpath.dirname(min(lists, key=lambda path: path.count("/")))
+        return replace(build.tests or Tests(), folder=top, has_results=True)
+
+    def result_files(self, build: Build, tests: Tests) -> tuple[str, ...]:
+        return (f"{_ctest_folder(build, tests)}/junit.xml",)
+
+
+def _out(build: Build) -> str:
+    return build.build_folder or "build"
+
+
+def _ctest_folder(build: Build, tests: Tests) -> str:
+    return tests.folder or _out(build) + "-tests" * bool(tests.source)
+
+
+def _build_command(build: Build, folder: str, targets: Sequence[str] = ()) -> str:
+    chosen = ["--config", build.configuration] if build.configuration else []
+    command = build.join("cmake", "--build", folder, *chosen, *(["--target", *targets] if targets else []))
+    return command + f" --parallel {JOBS}" * build.parallel
+
+
+def _switches(part: str, options: dict[str, str], project: str) -> tuple[str, ...]:
+    """The definitions that switch a part on, for the options that do not already have that value."""
+    wanted = {name: value_for(part, name, project) for name in options}
+    values = {name: "ON" if value else "OFF" for name, value in wanted.items() if value is not None}
+    return tuple(
+        f"-D{name}={value}" for name, value in values.items() if (options[name].upper() or "OFF") != value
+    )
+
+
+def _required(files: Files, command: str, words: list[str]) -> list[Need]:
+    rest = [word for word in words[1:] if word not in _KEYWORDS]
+    if command == "pkg_check_modules":
+        return pkg_config_needs(" ".join(rest))
+    # The project's own module may find a copy that the project holds.
+    if command == "find_package" and "$" not in words[0] and not files.has(rf"Find{re.escape(words[0])}\.cmake$"):
+        parts = [word for word in rest if words[0] == "Boost" and re.fullmatch(r"[a-z_]+", word)]
+        required = takewhile(lambda word: word != "OPTIONAL_COMPONENTS", rest)
+        return [
+            Need("cmake", words[0]),
+            *(Need("library", f"boost_{part}") for part in parts),
+            # A component may be a package of its own, as Qt5Svg is.
+            *(
+                Need("file", f"{words[0]}{part}Config.cmake")
+                for part in required
+                if re.fullmatch(r"[A-Z]\w+", part)
+            ),
+        ]
+    return []
+
+
+def _unconditional(files: Files, folder: str, seen: set[str]) -> Iterator[tuple[str, list[str]]]:
+    """The commands that run whatever the options are, with their arguments."""
+    seen.add(folder)
+    code = re.sub(r"(?s)#\[(=*)\[.*?(?:\]\1\]|\Z)", "", files.text(folder, "CMakeLists.txt"))
+    depth = 0
+    for found in _COMMAND.finditer(code):
+        command, words = found[1].lower(), re.sub(r'#.*|"', "", found[2]).split()
+        if command == "return":
+            return
+        depth += (command in _BLOCKS) - (command.startswith("end") and command[3:] in _BLOCKS)
+        if depth or not words:
+            continue
+        if command != "add_subdirectory":
+            yield command, words
+        elif (subfolder := below(folder, words[0])) not in seen:
+            yield from _unconditional(files, subfolder, seen)
