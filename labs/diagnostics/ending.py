@@ -45,7 +45,8 @@ _HEADING = re.compile(r"(?i)\W*(?:running|run|testing|test(?:case)?|checking|cas
 # A line of these words alone is a count, or says only that something failed.
 _UNINFORMATIVE = re.compile(
     r"(?i)\b(?:errors?|fatal|fail(?:ed|ures?|s)?|tests?|checks?|cases?|assertions?|build|run|ran|some|exit(?:ed)?"
-    r"|with|code|status|pass(?:ed|es)?|skipped|ok|not|of|out|in|and|total|summary|results?|done|finished|there|were"
+    r"|with|code|status|pass(?:ed|es)?|skipped|ok|not|of|out|in|and|total|summary|results?|done|finished|there"
+    r"|were"
     r"|took|time|elapsed|duration|seconds?|overall|suite)\b|[\W\d_]"
 )
 _IS_NUMBERED = re.compile(r"(?i)\b(?:test|case|check|ok)[ _#]*\d+\b(?! *(?:of|/|passed|failed))")
@@ -91,6 +92,12 @@ def ending_of(lines: Sequence[str]) -> tuple[str, ...]:
         return (*target, *found, _background(said[last]))
     context = (_background(said[index]) for index in recent[1 - _LAST_LINES :])
     return (*target, *found, *context, steady(said[last]))
+
+
+def last_word_of(lines: Sequence[str]) -> str:
+    """The last line that is not a build tool's own news. Empty if there is none."""
+    said = (line.strip() for line in reversed(lines) if not (_NOISE.match(line) or _MAKE_GAVE_UP.match(line)))
+    return next(said, "")
 
 
 def _is_telling(line: str) -> bool:

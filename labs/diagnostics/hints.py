@@ -35,10 +35,6 @@ _KNOWN = (
         "The compiler or linker most likely ran out of memory. Run fewer jobs at once, or give it more.",
     ),
     (
-        r"(?:io_uring|perf_event_open|userfaultfd|bpf|keyctl|add_key|fanotify).*Function not implemented",
-        "lab's sandbox refuses this system call. `allow_syscalls` under [limits] in the settings lets it through.",
-    ),
-    (
         r"Compatibility with CMake < 3\.5 has been removed",
         "CMake 4 refuses projects that ask for a version below 3.5. Raise `cmake_minimum_required`, pass "
         "`-DCMAKE_POLICY_VERSION_MINIMUM=3.5`, or use CMake 3.",
@@ -51,13 +47,33 @@ _KNOWN = (
         r"^[\w+-]+: (?:[Cc]ommand )?not found$",
         "A program is missing. In a lab container, its package goes in `apt` or in [toolchain].",
     ),
+    (
+        r"^linux/\w+\.h: No such file|^'linux/\w+\.h' file not found",
+        "If this is a header of a newer kernel than the compiler's sysroot has, use a `distro`.",
+    ),
+)
+# Programs word these in their own ways, and often go on after them.
+_IN_LAST_LINES = (
+    (
+        r"\b(?:io_uring|perf_event_open|userfaultfd|bpf|keyctl|add_key|request_key|fanotify)\w*\b"
+        r".*(?:Function not implemented|Operation not permitted|ENOSYS)",
+        "The container refuses this system call. If the step needs it, name it in `allow_syscalls` under [limits] "
+        "in the settings, and use the sandbox.",
+    ),
+    (
+        r"qemu: [Uu]nsupported|LeakSanitizer (?:does not work under ptrace|has encountered a fatal)"
+        r"|ReserveShadowMemoryRange failed|Sanitizer(?:: unsupported VMA| failed to allocate 0x\w+ .* at address)",
+        "An emulator or a debugger cannot do all that a program may ask. Try it on a host of that processor.",
+    ),
+    ("No space left on device|Disk quota exceeded", "If the step does not test this error, check the disk."),
 )
 
 
-def hints_for(diagnostics: Sequence[Diagnostic]) -> tuple[Hint, ...]:
+def hints_for(diagnostics: Sequence[Diagnostic], last_lines: Sequence[str]) -> tuple[Hint, ...]:
+    messages = [each.message for each in diagnostics]
     hints = []
-    for pattern, advice in _KNOWN:
-        search = re.compile(pattern).search
-        if evidence := next((each.message for each in diagnostics if search(each.message)), None):
-            hints.append(Hint(advice=advice, evidence=evidence))
+    for table, lines in ((_KNOWN, messages), (_IN_LAST_LINES, [*messages, *last_lines])):
+        for pattern, advice in table:
+            if evidence := next(filter(re.compile(pattern).search, lines), None):
+                hints.append(Hint(advice=advice, evidence=evidence))
     return tuple(hints)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from labs.diagnostics.gone_past import file_name
 from labs.diagnostics.text import normalised, without_measurements
@@ -93,12 +94,24 @@ _FILLER = frozenset(("a", "an", "the", "of", "to", "in", "for", "from", "with", 
 _SYNONYMS = {"conversion": "convert", "invalid": "cannot", "could": "cannot", "not": "cannot"}
 
 
-class _Identity(NamedTuple):
+class Subject(Struct, frozen=True):
+    """What an error is about, whichever compiler worded it."""
+
     family: str | None
+    """Such as "undeclared", "missing file", "missing library" or "undefined symbol". None for other errors."""
     names: tuple[str, ...]
     owner: str | None = None
+    """The class or namespace that the name was sought in."""
     words: frozenset[str] = frozenset()
     arguments: tuple[str, ...] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
+
+
+def subject_of(error: Diagnostic) -> Subject:
+    return _identity(error.message)
 
 
 def names_something(message: str) -> bool:
@@ -155,34 +168,11 @@ def is_worded_otherwise(text: str, error: Diagnostic) -> bool:
     return same_diagnostic(Diagnostic(message=message), error)
 
 
-def same_place(a: Diagnostic, b: Diagnostic, same_source: bool) -> bool:
-    """Whether two compilers' errors are at one place in the project, and could be two wordings of one fault."""
-    if not (a.kind == b.kind == "build") or _is_internal(a) or _is_internal(b):
-        return False
-    if is_linker_error(a) or is_linker_error(b) or _place(a) is None or _place(a) != _place(b):
-        return False
-    one, other = _identity(a.message), _identity(b.message)
-    shares_a_name = bool(set(one.names) & set(other.names))
-    if one.names and other.names and not shares_a_name:
-        is_one_sentence = one.words == other.words if not (one.family or other.family) else False
-        return same_source and not is_one_sentence and not (one.family and other.family)
-    if one.family and one.family == other.family and one.names and other.names:
-        return same_source and one.names == other.names
-    return same_source or shares_a_name or bool(a.excerpt and a.excerpt == b.excerpt)
-
-
 def is_linker_error(diagnostic: Diagnostic) -> bool:
     family = _identity(diagnostic.message).family
     if family in ("undefined symbol", "duplicate symbol", "missing library"):
         return True
     return (diagnostic.code or "").startswith("LNK") or bool(_FROM_LINKER.search(diagnostic.message))
-
-
-def _place(diagnostic: Diagnostic) -> str | None:
-    """For an error inside a library's template, the project's line that asked for it."""
-    if diagnostic.origin:
-        return file_name(diagnostic.origin)
-    return f"{file_name(diagnostic.file)}:{diagnostic.line}" if diagnostic.file and diagnostic.line else None
 
 
 def _run_time_text(diagnostic: Diagnostic) -> str:
@@ -191,8 +181,8 @@ def _run_time_text(diagnostic: Diagnostic) -> str:
     return re.sub(r"-?\d+", "N", text) if diagnostic.code == "UndefinedBehaviorSanitizer" else text
 
 
-def _same_wording(a: Diagnostic, b: Diagnostic, one: _Identity, other: _Identity) -> bool:
-    if _is_internal(a) or _is_internal(b):
+def _same_wording(a: Diagnostic, b: Diagnostic, one: Subject, other: Subject) -> bool:
+    if is_internal(a) or is_internal(b):
         return _plain(a.message) == _plain(b.message)
     if one.names != other.names:
         return False
@@ -213,13 +203,13 @@ def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
     scopes = [_bare(scope) for scope in (a.scope, b.scope) if scope]
     if a.excerpt and b.excerpt:
         # Two versions of a compiler may crash at different lines of one function.
-        return _is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
-    if len(scopes) < 2 and _is_internal(a) and a.file and b.file:  # the file's name is all that there is
+        return is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
+    if len(scopes) < 2 and is_internal(a) and a.file and b.file:  # the file's name is all that there is
         return file_name(a.file) == file_name(b.file)
     return len(set(scopes)) < 2
 
 
-def _is_internal(diagnostic: Diagnostic) -> bool:
+def is_internal(diagnostic: Diagnostic) -> bool:
     return diagnostic.message.lower().startswith("internal compiler error")
 
 
@@ -231,7 +221,7 @@ def _plain(message: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _identity(message: str) -> _Identity:
+def _identity(message: str) -> Subject:
     message = _ADVICE.sub("", message)
     for family, patterns in _FAMILIES.items():
         for pattern in patterns:
@@ -240,27 +230,27 @@ def _identity(message: str) -> _Identity:
     text = comparable(message)
     quoted = " ".join(_without_templates(part) for part in _QUOTED.findall(text))
     words = {_SYNONYMS.get(word, word) for word in re.findall(r"\w+", _QUOTED.sub("", text).lower())}
-    return _Identity(None, _names_in(quoted), None, frozenset(words - _FILLER))
+    return Subject(None, _names_in(quoted), None, frozenset(words - _FILLER))
 
 
 def _names_in(quoted: str) -> tuple[str, ...]:
     return tuple(name for name in _NAME_PART.findall(quoted) if not _KEYWORD.fullmatch(name))
 
 
-def _of_family(family: str, parts: dict[str, str]) -> _Identity:
+def _of_family(family: str, parts: dict[str, str]) -> Subject:
     if "file" in parts and not re.match(r"[\\/.~]|\w:", parts["file"]):
         # As it was included: <filesystem> is not <experimental/filesystem>.
-        return _Identity(family, (parts["file"].replace("\\", "/"),))
+        return Subject(family, (parts["file"].replace("\\", "/"),))
     if "name" not in parts:
         (subject,) = parts.values()
-        return _Identity(family, (subject if "text" in parts else file_name(subject),))
+        return Subject(family, (subject if "text" in parts else file_name(subject),))
     name = _bare(parts["name"])
     if family in ("undefined symbol", "duplicate symbol"):
-        return _Identity(family, (name,), arguments=_arguments(parts["name"]))
+        return Subject(family, (name,), arguments=_arguments(parts["name"]))
     qualifier, _, name = name.rpartition("::")
     owner = _bare(parts.get("owner", qualifier)).rpartition("::")[2]
     arguments = _arguments(parts["name"]) if family == "no such overload" else None
-    return _Identity(family, (name,), owner or None, arguments=arguments)
+    return Subject(family, (name,), owner or None, arguments=arguments)
 
 
 def _arguments(call: str) -> tuple[str, ...] | None:

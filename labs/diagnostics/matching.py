@@ -12,7 +12,7 @@ from labs.diagnostics.identity import is_worded_otherwise
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stream import Log, without_prefixes
-from labs.diagnostics.text import printable
+from labs.diagnostics.text import ADDRESS, printable, with_quotes_restored
 from labs.model.findings import Findings
 
 _QUOTES = "'\"`‘’“”"
@@ -31,11 +31,12 @@ _CONTINUES = re.compile(r"\s|$|.*: +note: |In file included")
 
 
 def log_contains(log: Log, text: str, compiles: Compiles | None = None) -> bool:
-    """Whether the failure in the log said `text`, whatever its quotes, colour and line wraps.
+    """Whether the failure in the log said `text`, whatever its quotes, colour, line wraps and addresses.
 
     Some lines hold the words of an error that has not happened, and do not count: quoted source, echoed
     commands, warnings, errors that the build went past, and what passing tests printed.
     """
+    text = with_quotes_restored(text)
     pattern = _pattern(printable(text))
     if pattern is None:
         return False
@@ -94,7 +95,10 @@ def _pattern(text: str) -> re.Pattern[str] | None:
     if not words:
         return None
     # A terminal wraps anywhere, even inside a word.
-    spelled = [r"(?:\n *)?".join(map(re.escape, word)) for word in words]
+    spelled = [
+        "0x[0-9a-fA-F]+".join(r"(?:\n *)?".join(map(re.escape, part)) for part in re.split(ADDRESS, word))
+        for word in words
+    ]
     pattern = spelled[0]
     for (before, after), next_word in zip(pairwise(words), spelled[1:], strict=True):
         pattern += _GAP + ("+" if before[-1].isalnum() and after[0].isalnum() else "*") + next_word

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from labs.diagnostics.ending import ending_of, last_lines
 from labs.diagnostics.gone_past import Compiles
-from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic, same_place, steady
+from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic, steady
 from labs.diagnostics.reader import read_log
+from labs.diagnostics.rewording import is_reworded
 from labs.diagnostics.sections import failed_outputs, without_passing_tests
 from labs.diagnostics.stream import Log
 from labs.model.findings import CrashSite, Diagnostic, Findings, Signature, TestFailure
@@ -218,7 +219,13 @@ def _same_error(a: Signature, one: Diagnostic, b: Signature, other: Diagnostic) 
         # In one source, two assertions with the same text on two lines are two assertions.
         is_assertion = one.kind == "crash" and one.code is None and one.line and other.line
         return not (same_source and is_assertion and one.line != other.line)
-    return a.compilers != b.compilers and same_place(one, other, same_source)
+    same_maker = _makers(a) == _makers(b)
+    return a.compilers != b.compilers and is_reworded(one, other, same_source=same_source, same_maker=same_maker)
+
+
+def _makers(sig: Signature) -> set[str]:
+    """Each entry is a tool with its version, "clang" if the log is in its voice, or a digest."""
+    return {re.sub(r" .*", " ", entry) for entry in sig.compilers if entry == "clang" or " " in entry}
 
 
 def _is_order_alone(a: Signature, b: Signature) -> bool:

@@ -11,13 +11,14 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from labs.diagnostics.text import ESCAPES
+from labs.diagnostics.text import ESCAPES, with_quotes_restored
 from labs.model.errors import UsageError
 
 Log = Path | bytes
 
 BLOCK_BYTES = 1 << 19
 _LONGEST_LINE = 1 << 19
+_RAW_BLOCK, _RAW_OVERLAP = 1 << 22, 1 << 18
 
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _PREFIX = re.compile(
@@ -40,6 +41,7 @@ _PLAIN = (
 )
 # French sets its guillemets off with spaces.
 _FRENCH_QUOTES = re.compile("«[ \xa0]([^«»\n]{0,500}?)[ \xa0]»")
+_COMPILERS_LINE = re.compile(r"(?m)^.{0,1000}?(?:: (?:error|warning|note|In)|In function|undefined ref)\b.*")
 # What is left of a terminal's link once a web form has dropped the escape characters.
 _LINK_REMNANT = re.compile(r"\]?8;;(?:https?://[^\s#]{1,200}#index-[\w+-]{1,80}?(?=\\?-[Wf][a-z]))?\\?")
 
@@ -65,6 +67,16 @@ def plain_blocks(source: Log) -> Iterator[str]:
             pending = pending[cut:]
     if pending:
         yield _plain(pending + "\n")
+
+
+def raw_blocks(source: Log) -> Iterator[tuple[bytes, int]]:
+    """Undecoded blocks, for a quick search. Each overlaps the next, and comes with the length of its own part."""
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as stream:
+        block = b"\n" + stream.read(_RAW_BLOCK)
+        while more := stream.read(_RAW_BLOCK):
+            yield block + more[:_RAW_OVERLAP], len(block)
+            block = more
+        yield block, len(block)
 
 
 def _decoded(source: Log) -> Iterator[str]:
@@ -109,6 +121,8 @@ def _plain(block: str) -> str:
         block = ESCAPES.sub("", block)
     if "8;;" in block:
         block = _LINK_REMNANT.sub("", block)
+    if "???" in block or "â" in block:
+        block = _COMPILERS_LINE.sub(lambda line: with_quotes_restored(line[0]), block)
     if not block.isascii():
         block = _in_code_page(block) if _NOT_UTF8.search(block) else block
         block = _FRENCH_QUOTES.sub(r"'\1'", block) if "«" in block else block

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ MOST_KEPT = 1000  # of each kind
 _LONGEST_MESSAGE = 1000
 _MESSAGES_SHOWN = 20
 _NEAR_CHARACTERS = 8000
+_MARKS_A_TEST = re.compile(r"(?:\S+: ){0,2}(?:not ok\b(?!.*# *TODO)|\[?FAIL)")
 
 
 class Entry:
@@ -66,8 +68,10 @@ class Tally:
         entries = self._kinds[entry.first.kind]
         if len(entries) >= MOST_KEPT:
             self.overflowed.add("message")
+            kept = set(self._first_failed_tests())
             for key in sorted(entries, key=lambda key: entries[key].last_seen)[:-_MESSAGES_SHOWN]:
-                entries.pop(key).dropped = True
+                if entries[key] not in kept:
+                    entries.pop(key).dropped = True
         entry.dropped = False
         entries[_key(entry.first)] = entry
 
@@ -92,7 +96,7 @@ class Tally:
                 sorted([*warnings, *(replace(each, kind="warning") for each in passed)], key=_position)
             ),
             failed_tests=tuple(test.scope for test in tests if test.scope),
-            hints=hints_for(errors + warnings),
+            hints=hints_for(errors + warnings, tail),
             tail=tail,
             truncated=bool(self.overflowed - {"warning"}),
             # Where tests failed, a traceback is how one of them did.
@@ -106,7 +110,12 @@ class Tally:
     def _last_messages(self) -> list[Diagnostic]:
         entries = sorted(self._kinds.get("message", {}).values(), key=lambda entry: entry.last_seen)
         near = [entry for entry in entries if entry.last_seen >= entries[-1].last_seen - _NEAR_CHARACTERS]
-        return [entry.diagnostic() for entry in near[-_MESSAGES_SHOWN:]]
+        return [entry.diagnostic() for entry in {*self._first_failed_tests(), *near[-_MESSAGES_SHOWN:]}]
+
+    def _first_failed_tests(self) -> list[Entry]:
+        """Lines of a project's own runner. Unlike other messages, these matter however early they come."""
+        entries = self._kinds.get("message", {}).values()
+        return [entry for entry in entries if _MARKS_A_TEST.match(entry.first.message)][: MOST_KEPT // 2]
 
 
 def _position(diagnostic: Diagnostic) -> int:

@@ -14,6 +14,12 @@ ESCAPES = re.compile(_ESCAPE)
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _UNSAFE = re.compile(rf"(\x1b\[[0-9;:]{{0,64}}m)|{_ESCAPE}|{_CONTROLS}")
 
+# Eight digits are more often a constant, such as 0xdeadbeef.
+ADDRESS = r"\b0x(?:[0-9a-fA-F]{9,}|[0-9a-f]{6,7})\b|(?<=\w\+)0x[0-9a-f]+\b"
+# GCC's curly quotes, once their three bytes have been read as ASCII, Latin-1 or Windows-1252.
+_MANGLED_QUOTES = re.compile(
+    r"(?<!\?)(?:\?\?\?|â€˜|â\x80\x98)([^\s?][^\n]{0,1000}?)(?:\?\?\?(?!\?)|â€™|â\x80\x99)"
+)
 _VOLATILE = (
     (r"\b\d{4}-\d\d-\d\d[T _]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d+)?(?:Z|[+-]\d\d:?\d\d)?", "<time>"),
     (r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w+ +\w+ (?:\d{4} )?\d\d:\d\d:\d\d(?: [A-Z]+)?(?: \d{4})?", "<time>"),
@@ -22,7 +28,7 @@ _VOLATILE = (
     (r"^\[ *(?:\d+%|\d+/\d+)\]|^ *\d+/\d+(?= Test )", "[<progress>]"),
     (r"\bcc[A-Za-z0-9]{6}(?=\.(?:o|s|res|ltrans\d*)\b)|\btmpxft_[0-9a-f_]+|\bcmTC_[0-9a-f]+", "<temp>"),
     (r"\bTryCompile-\w+|\btmp\.[A-Za-z0-9]{10}\b|(?<=/tmp/)tmp\w{6,8}\b|(?<=-)[0-9a-f]{6}(?=\.o\b)", "<temp>"),
-    (r"\b0x(?:[0-9a-fA-F]{9,}|[0-9a-f]{6,7})\b", "<address>"),
+    (ADDRESS, "<address>"),
     (r"==\d+==", "==<pid>=="),
     (r"(?<=\d:) +\d+ (?=[A-Z][a-z]+(?:/| [a-z]|  |$))", " <pid> "),
     (r"\b((?i:pid|process)[ =:]+)\d+", r"\1<pid>"),
@@ -44,6 +50,10 @@ _TEMPORARY = re.compile(r"(?<=/tmp/)[^\s/'\"]*?[._-]?[A-Za-z0-9]{6,10}(?=\.\w+\b
 def printable(text: str, keep_colour: bool = False) -> str:
     """`text` without escape sequences, or control characters other than newline and tab."""
     return _UNSAFE.sub(r"\1" if keep_colour else "", text)
+
+
+def with_quotes_restored(text: str) -> str:
+    return _MANGLED_QUOTES.sub(r"'\1'", text)
 
 
 def normalised(line: str) -> str:

@@ -60,6 +60,20 @@ class TestFailure(Struct, frozen=True, kw_only=True):
     line: int | None = None  # of the check that failed
 
 
+class TestCounts(Struct, frozen=True):
+    """A disabled test counts as skipped."""
+
+    __test__ = False
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed
+
+
 class CrashSite(Struct, frozen=True, kw_only=True):
     """Where in the project's own code a process died."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from labs.model.errors import MissingDownload
 from labs.model.evidence import ProgramUse
 from labs.model.snapshot import Status
 
@@ -92,3 +93,5 @@ class Outcome(Struct, frozen=True, kw_only=True):
     status: Status
     exit_code: int | None = None
     peak_memory: int | None = None
+    missing_download: MissingDownload | None = None
+    """For a failed step, what it asked for and did not get. That need not be why it failed."""

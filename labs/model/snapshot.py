@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from labs.model.errors import Trouble, UsageError
 from labs.model.evidence import Crash, FailedCommand, ProgramUse
-from labs.model.findings import Diagnostic, Hint
+from labs.model.findings import Diagnostic, Hint, TestCounts
 from labs.model.lock import Commit, Lock
 from labs.model.recipe import Recipe, Sha256
 from labs.model.recipe_file import check_format
@@ -87,6 +87,8 @@ class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
     """The text of that line."""
     inner_command: str = ""
     """If the step failed without a word, the line of a makefile or bash script at which it did."""
+    tests: TestCounts | None = None
+    """What the test runners in it reported. None if no runner that lab knows did."""
 
 
 class TestCase(Record, frozen=True, kw_only=True):
@@ -157,9 +159,16 @@ class Snapshot(Record, frozen=True, kw_only=True):
 
     @property
     def test_counts(self) -> dict[str, int]:
-        return {
-            status: sum(test.status == status for test in self.tests) for status in ("passed", "failed", "skipped")
-        }
+        """From the JUnit results or, without any, from the test runners' summaries."""
+        statuses = ("passed", "failed", "skipped")
+        if self.tests:
+            return {status: sum(test.status == status for test in self.tests) for status in statuses}
+        return {status: sum(getattr(step.tests, status, 0) for step in self.steps) for status in statuses}
+
+    @property
+    def tests_ran(self) -> int:
+        """How many tests are known to have run. A project's own harness may have run more."""
+        return self.test_counts["passed"] + self.test_counts["failed"]
 
     @property
     def as_expected(self) -> bool:

@@ -58,7 +58,10 @@ def _summary(findings: Findings) -> str:
 
 def _more(findings: Findings) -> list[str]:
     hidden = len(findings.errors) - _ERRORS_SHOWN
-    return [f"... and {hidden} more, which `lab explain --json` lists."] if hidden > 0 else []
+    more = [f"... and {hidden} more, which `lab explain --json` lists."] if hidden > 0 else []
+    if any(error.kind == "test" for error in findings.errors[_ERRORS_SHOWN:]):
+        more.append(f"Failed tests: {_short(', '.join(findings.failed_tests))}")
+    return more
 
 
 def _tail(findings: Findings) -> tuple[list[str], tuple[str, ...]]:

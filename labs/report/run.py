@@ -100,8 +100,10 @@ class RunView:
 
     @property
     def tests(self) -> str:
-        counts = self.run.test_counts if self.run.tests else {}
-        return ", ".join(f"{count} {status}" for status, count in counts.items())
+        run = self.run
+        if any(run.test_counts.values()):
+            return ", ".join(f"{count} {status}" for status, count in run.test_counts.items())
+        return "no test was seen to run" if run.status == "passed" and not run.until else ""
 
     @property
     def artifacts(self) -> list[tuple[str, str, str]]:

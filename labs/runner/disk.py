@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,11 +13,7 @@ from labs.model.errors import LabError
 
 _FASTEST_WRITE = 4 * 2**30
 """Bytes a second. The disk is looked at often enough that it cannot fill and empty between two looks."""
-_FULL, _NEARLY_FULL, _LOW, _AMPLE = 2**17, 2**24, 2**30, 2**32
-
-_NO_ROOM = rb"(?:No space left on device|Disk quota exceeded|not enough space on the disk)"
-# These reserve a whole file at once, and so fail while there is still room. None of them tests its own errors.
-_TOOL_HAS_NO_ROOM = rb"(?m)^(?!.*/dev/full).*(?:\b(?:ld|lld|gold|mold|fallocate|objcopy|strip):|fatal error).*"
+_FULL, _NEARLY_FULL, _AMPLE = 2**17, 2**24, 2**32
 
 
 class Room(Struct):
@@ -34,18 +29,16 @@ class Room(Struct):
 
     def ran_out(self, failed_log: bytes | None) -> bool:
         """`failed_log` is the end of the step's log, if it failed. A test may print the error on purpose."""
-        complained = failed_log is not None and bool(re.search(_NO_ROOM, failed_log))
-        if self.first is None or self.least is None:
-            return complained
         if failed_log is None:
-            return self.least < _FULL
-        was_filling = self.least < self.first / 2
-        if self.least < 8 * _FULL or (was_filling and self.least < (_LOW if complained else _NEARLY_FULL)):
-            return True
-        lines = re.findall(rb"(?m)^.{0,1000}?" + _NO_ROOM, failed_log) if complained else ()
-        return any(
-            re.match(_TOOL_HAS_NO_ROOM, line) and (self.least < _AMPLE or b"quota" in line) for line in lines
-        )
+            return self.least is not None and self.least < _FULL
+        if self.first is not None and self.least is not None:
+            was_filling = self.least < self.first / 2
+            if self.least < (_NEARLY_FULL if was_filling else 8 * _FULL):
+                return True
+        from labs.diagnostics.shortages import tool_had_no_room
+
+        lacked = tool_had_no_room(failed_log)
+        return lacked == "quota" or (lacked == "disk" and (self.least or 0) < _AMPLE)
 
 
 @contextlib.contextmanager

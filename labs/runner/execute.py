@@ -21,7 +21,7 @@ from labs.runner.collect import find
 from labs.runner.evidence.gather import with_evidence
 from labs.runner.extensions.downloads.watch import watching
 from labs.runner.junit import read_results
-from labs.runner.no_tests import found_no_test
+from labs.runner.no_tests import why_untested
 from labs.runner.provision import write_work_tree
 from labs.runner.stages import Executed, Provisioned, Resolved
 from labs.runner.steps import StepLog
@@ -84,7 +84,7 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
         done = replace(
             done, status=ending.status, reason=ending.reason, trouble=ending.trouble, unrecorded=ending.unrecorded
         )
-    return replace(done, steps=tuple(log.results), host=host)
+    return replace(done, steps=tuple(log.results), host=host, missing_download=log.missing_download)
 
 
 @contextlib.contextmanager
@@ -101,8 +101,8 @@ def _run_steps(ctx: Context, session: Session, provisioned: Provisioned, log: St
         result = log.run(session, step)
         if result.status != "passed":
             return result.status, ""
-        if "--no-tests=ignore" not in scripts[step.name] and (words := found_no_test(log.folder / result.log)):
-            return "failed", f"The step {step.name!r} ran no test: {words}"
+        if reason := why_untested(result, scripts[step.name], log.folder / result.log):
+            return "failed", reason
     return "passed", ""
 
 

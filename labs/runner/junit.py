@@ -13,6 +13,7 @@ from labs.store import trees
 
 MAX_JUNIT_BYTES = 256 * 2**20
 _AUTOMAKE: dict[str, Literal["passed", "skipped"]] = {"PASS": "passed", "XFAIL": "passed", "SKIP": "skipped"}
+_DID_NOT_RUN = ("disabled", "notrun")  # CTest and GoogleTest mark a disabled test by this attribute alone
 _COULD_NOT_START = {"Unable to find executable", "Required Files Missing", "Failed to change working directory"}
 
 
@@ -69,6 +70,9 @@ def _cases(path: Path) -> list[TestCase]:
         owns_up = any(
             int(suite.get(key) or 0) for suite in top.iter("testsuite") for key in ("failures", "errors")
         )
+        for element in top.iter("testcase"):
+            if element.get("status") in _DID_NOT_RUN and element.find("skipped") is None:
+                ElementTree.SubElement(element, "skipped", message="disabled")
         cases = [case for suite in JUnitXml.fromroot(top) for case in suite]  # type: ignore[arg-type]
     except (JUnitXmlError, SyntaxError, LookupError) as error:
         raise ValueError(error) from error

@@ -1,44 +1,29 @@
-"""Noticing a test runner that found no test, or skipped them all, which most of them call a success."""
+"""Failing a step whose test runners found no test or skipped them all, which most of them call a success."""
 
 from __future__ import annotations
 
-import mmap
 import re
 from pathlib import Path
 
-# Each starts with plain text, which is quick to search a long log for.
-_FOUND_NONE = (
-    rb"No tests were found!!!",  # CTest
-    rb"No test configuration file found!",
-    rb"The following tests did not run:",
-    rb"No (?:suitable )?tests defined\.",  # Meson
-    rb"Ok: +0 *\n(?:Expected Fail: +0 *\n)?Fail: +0 *\n(?:.*\n)?Skipped: +[1-9]\d*",
-    rb"# PASS:  0\r?\n# SKIP:  \d+\r?\n# XFAIL: 0\b",  # Automake
-    rb"\[  PASSED  \] 0 tests\.",  # GoogleTest
-    rb"No tests ran\b",  # Catch2
-    rb"\[doctest\] test cases: +0 \|",
-    rb"Ran 0 tests in ",  # unittest
-    rb"no tests ran in ",  # pytest
-    rb"test result: ok\. 0 passed; 0 failed",  # Cargo
-    rb"Result: NOTESTS",  # prove
-    rb"make: (?:Nothing to be done for .{1,3}(?:check|tests?)\W+$|.{1,3}(?:check|tests?).{1,3} is up to date)",
-)
-_RAN_SOME = (
-    rb"Test +#\d+: .* Passed +\d|^Ok: +[1-9]|# (?:PASS|XFAIL): +[1-9]|PASSED  \] [1-9]|All tests passed \("
-    rb"|test cases: +[1-9]|Ran [1-9]\d* tests? in|\b[1-9]\d* passed\b|Result: PASS|^PASS\b|^ok +\d"
+from labs.diagnostics.test_counts import shows_a_passing_test, summaries_in
+from labs.model.snapshot import StepResult
+
+_EXEMPT = "--no-tests=ignore"
+# A command that may run tests: a runner, a target of that name, or a program or script of the work tree.
+_MAY_TEST = re.compile(
+    r"(?m)(?:^|[;&|({]|\b(?:do|then|else|time|exec|timeout \S+)\s)\s*(?:\w+=\S*\s+)*"
+    r"(?:(?:ctest|pytest|prove)\b|(?:make|ninja|meson|cargo|cmake)\s[^;&|\n]*(?<![\w/-])(?:check|tests?)(?![\w/-])"
+    r"|(?:python[\d.]*|perl|(?:ba)?sh)\s|(?!\S*(?:configure|autogen|bootstrap))[\w.\"${}-]*/[\w.-])"
 )
 
 
-def found_no_test(log: Path) -> str | None:
-    """The runner's own words, if it ran no test and nothing else in the step ran one."""
-    if not log.stat().st_size:
+def why_untested(step: StepResult, script: str, log: Path) -> str | None:
+    """What the step's runners said, if none of them ran a test and nothing else in the step can have run one."""
+    if step.tests is None or step.tests.ran or _EXEMPT in script or shows_a_passing_test(log):
         return None
-    with open(log, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        for pattern in _FOUND_NONE:
-            if not re.findall(pattern, text):
-                continue
-            # At the start of a line, or after a frame or a colour: not where a script that holds it is echoed.
-            words = re.compile(rb"(?m)^(?:[= ]|\x1b\[[\d;]*m){0,200}(" + pattern + rb")").findall(text)
-            if words and not re.compile(_RAN_SOME, re.MULTILINE).findall(text):
-                return " ".join(words[0].decode(errors="replace").split())
-    return None
+    summaries = summaries_in(log)
+    commands = _MAY_TEST.findall(re.sub(r"(?m)(?:^|\s)#.*|\\\n", " ", script))
+    if len(commands) > len(summaries):  # one of them did not report, and may have a harness of its own
+        return None
+    what = "skipped them all" if step.tests.skipped else "found none"
+    return f"The step {step.name!r} ran no test: {summaries[0].runner} {what}."

@@ -41,7 +41,7 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
     job = attempt.job
     if executed.status not in FAILURES:
         remove_tree(work)  # first, since it may be what has filled the disk
-    snapshot, gap = _snapshot(attempt, executed), None
+    snapshot = _snapshot(attempt, executed)
     if snapshot.status == "passed" and not snapshot.incremental:
         unused = (why_unused(snapshot, assignment.partition("=")[0]) for assignment in job.sets)
         snapshot = replace(snapshot, notes=(*snapshot.notes, *filter(None, unused)))
@@ -49,10 +49,8 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         from labs.dependencies.advice import missing_dependencies
         from labs.diagnostics.gone_past import Compiles
         from labs.diagnostics.reader import read_log
-        from labs.platforms.linux.gaps import gap_behind
 
         findings = read_log(logs / step.log, Compiles.of(snapshot))
-        gap = attempt.provisioned and gap_behind(job.recipe, attempt.provisioned.plan, findings)
         missing = missing_dependencies(ctx, snapshot, logs / step.log, work / "src")
         hints = (
             *missing,
@@ -61,8 +59,10 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         )
         snapshot = replace(snapshot, errors=findings.errors, hints=hints)
     snapshot = replace(snapshot, verdict=judge(logs, snapshot, job.recipe.expect, job.expected_failure))
-    if gap and snapshot.verdict != "reproduced":
-        snapshot = replace(snapshot, status="error", reason=gap, verdict=None, hints=())
+    if snapshot.failed_step and snapshot.verdict != "reproduced" and attempt.provisioned:
+        from labs.runner.blame import with_blame
+
+        snapshot = with_blame(snapshot, attempt.provisioned.plan, executed.missing_download, logs, work / "src")
     runs.save_run(ctx.store, snapshot, logs, job.folder)
     if snapshot.status in FAILURES and not snapshot.incremental:
         runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)

@@ -49,6 +49,8 @@ class Executed(Struct, frozen=True, kw_only=True):
     crashes: tuple[Crash, ...] = ()
     crash_files: tuple[StoredFile, ...] = ()
     unrecorded: tuple[str, ...] = ()
+    missing_download: MissingDownload | None = None
+    """What the failed step asked for and did not get."""
     notes: tuple[str, ...] = ()
     host: dict[str, str] = {}
 

@@ -7,8 +7,9 @@ import re
 import time
 from pathlib import Path
 
+from labs.diagnostics.test_counts import summaries_in, total_of
 from labs.engines.engine import Session
-from labs.model.errors import INTERRUPTS, LabError
+from labs.model.errors import INTERRUPTS, LabError, MissingDownload
 from labs.model.plan import Outcome, PlannedStep
 from labs.model.snapshot import FAILURES, StepResult
 from labs.model.units import parse_size
@@ -22,6 +23,8 @@ class StepLog:
     def __init__(self, ctx: Context, folder: Path, began: float) -> None:
         self.ctx, self.folder, self.began = ctx, folder, began
         self.results: list[StepResult] = []
+        self.missing_download: MissingDownload | None = None
+        """Of the last step."""
 
     def run(self, session: Session, step: PlannedStep) -> StepResult:
         ctx, limit = self.ctx, self.ctx.settings.limits.log
@@ -52,7 +55,7 @@ class StepLog:
                     log_end(self.folder / name) if ended.status in FAILURES else None
                 ):
                     raise disk_full()
-                outcome = ended
+                outcome, self.missing_download = ended, ended.missing_download
             except INTERRUPTS:
                 outcome = Outcome(status="interrupted")
             finally:
@@ -64,6 +67,7 @@ class StepLog:
                     seconds=round(time.monotonic() - started, 3),
                     peak_memory=outcome.peak_memory,
                     log=name,
+                    tests=total_of(summaries_in(self.folder / name)) if outcome.exit_code is not None else None,
                 )
                 self.results.append(result)
                 ctx.observer.step_finished(result)

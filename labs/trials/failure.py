@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labs.diagnostics.signature import cannot_tell, headline, is_build_error, is_silent, same_failure
 from labs.model.findings import Signature
@@ -16,8 +17,7 @@ from labs.store.home import Store
 _BUILD_FILE = re.compile(r"(?:CMakeLists\.txt|\.cmake|meson\.build)$")
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     """An [expect], or else a signature."""
 
     expect: Expect | None = None
@@ -39,8 +39,9 @@ class Failure:
         if self.signature is None:
             return judge(runs.run_folder(store, snapshot), snapshot, self.expect) == "reproduced"
         found, wanted = signature(store, snapshot), self.signature
-        if "REDACTED" in repr(wanted):  # it is a bundle's, and lost a secret on the way
-            found = signature_as_shared(runs.run_folder(store, snapshot), snapshot) or found
+        if found and not same_failure(found, wanted):  # a bundle's may have lost a secret on the way
+            shared = signature_as_shared(runs.run_folder(store, snapshot), snapshot)
+            found = shared if shared and same_failure(shared, wanted) else found
         # All that is known of a silent failure is that it is silent, so that is what is followed.
         return found is not None and (same_failure(found, wanted) or cannot_tell(found, wanted))
 

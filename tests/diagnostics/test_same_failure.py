@@ -143,6 +143,9 @@ def test_builds_of_the_same_inputs_may_stop_at_either_error():
     [
         ("a.cc:2:9: error: too few arguments to function 'f(int)'", "a.cc:2:3: error: no matching function", True),
         ("a.cc:2:9: error: aggregate 'Foo f' is incomplete", "a.cc:3:3: error: variable is incomplete", False),
+        ("a.cc:2:9: error: cannot convert 'zip' to 'int'", "a.cc:2:3: error: no member named 'zip' in 'v'", False),
+        ("a.cc:2:9: error: use of deleted function 'f()'", "a.cc:2:3: error: call to 'f' is ambiguous", False),
+        ("a.cc:2:9: error: division by zero", "a.cc:2:3: error: unused variable 'n'", False),
         ("a.cc:2:9: error: 'a' does not name a type", "a.cc:2:3: error: unknown type name 'b'", False),
         (
             "a.cc:7:5:   required from here\n/usr/include/c++/13/x.h:10:1: error: no match for 'operator<'",
@@ -218,6 +221,28 @@ def test_what_a_search_asks():
 def test_what_is_not_the_failure_does_not_meet_an_expectation(log):
     assert not log_contains(log.encode(), "ring is full")
     assert log_contains(f"{log}FAIL: the ring is full\n".encode(), "ring is full")
+
+
+@pytest.mark.parametrize(
+    ("expected", "log", "matches"),
+    [
+        ("???total??? undeclared", "a.c:1:1: error: ‘total’ undeclared", True),
+        ("'total' undeclared", "a.c:1:1: error: ???total??? undeclared", True),
+        ("â€˜totalâ€™ undeclared", "a.c:1:1: error: ‘total’ undeclared", True),
+        ("???total??? undeclared", "a.c:1:1: error: ‘subtotal’ undeclared", False),
+        ("bad block at 0x55d0c0de1230, size 8", "bad block at 0x7ffe00aa1240, size 8", True),
+        ("bad block at 0x55d0c0de1230, size 8", "bad block at 0x7ffe00aa1240, size 9", False),
+        ("bad magic 0xdeadbeef", "bad magic 0xfeedface", False),
+        ("flags are 0x10", "flags are 0x20", False),
+    ],
+)
+def test_quotes_and_addresses_may_differ_and_nothing_else(expected, log, matches):
+    assert log_contains(log.encode(), expected) == matches
+
+
+def test_the_first_failed_tests_of_a_long_log_are_kept():
+    log = "".join(f"not ok {n} - case_{n}\n" + f"error: noise {n}\n" * 50 + "." * 500 + "\n" for n in range(40))
+    assert signature(log).errors[0].message == "not ok 0 - case_0"
 
 
 def test_a_warning_can_be_the_failure():

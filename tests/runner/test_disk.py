@@ -20,12 +20,13 @@ SAID = b"write: No space left on device\n"
         (2 * GIB, 2 * GIB, b"/usr/bin/ld: cannot write /dev/full: No space left on device\n", False),
         (2 * GIB, 2 * GIB, b"ld.lld: error: failed to open a.out: No space left on device\n", True),
         (90 * GIB, 90 * GIB, b"a.c:9:1: fatal error: error closing a.s: Disk quota exceeded\n", True),
-        (2 * GIB, 100 * MIB, SAID, True),
+        (2 * GIB, 100 * MIB, SAID, False),
         (2 * GIB, 100 * MIB, b"FAIL\n", False),
         (2 * GIB, 5 * MIB, b"FAIL\n", True),
         (2 * GIB, 5 * MIB, None, False),
         (2 * GIB, 0, None, True),
-        (None, None, SAID, True),
+        (None, None, SAID, False),
+        (None, None, b"a.c(1): fatal error C1085: There is not enough space on the disk", True),
     ],
 )
 def test_whether_the_disk_ran_out(first, least, log, ran_out):

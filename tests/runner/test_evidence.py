@@ -3,7 +3,6 @@
 import pytest
 
 from labs.diagnostics.signature import same_failure
-from labs.runner.no_tests import found_no_test
 from labs.runner.reopen import rerun
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
@@ -128,35 +127,3 @@ def test_what_gcc_writes_when_it_crashes_is_kept(lab):
     [file] = run.crash_files
     lab("show", run.id, "--extract", "copy")
     assert b"kept = (1 << 30)" in (lab.folder / "copy/crash" / file.path).read_bytes()
-
-
-@pytest.mark.container
-def test_a_step_that_ran_no_test_has_not_passed(lab):
-    run = snapshot_of(lab, "mkdir test; echo 'test: ; false' >Makefile; make test")
-    assert (run.status, run.failed_step.name) == ("failed", "main") and "ran no test" in run.reason
-
-
-@pytest.mark.parametrize(
-    ("log", "is_empty"),
-    [
-        ("Test project /src/b\nNo tests were found!!!\n", True),
-        ("No tests defined.\r\n", True),
-        ("# TOTAL: 2\n# PASS:  0\n# SKIP:  2\n# XFAIL: 0\n", True),
-        ("1/1 Test #1: a ..***Skipped 0.0 sec\n100% tests passed\nThe following tests did not run:\n", True),
-        ("1/2 Test #1: a ....   Passed    0.01 sec\nThe following tests did not run:\n", False),
-        ("Ok:    0   \nExpected Fail:  0   \nFail:  0   \nUnexpected Pass: 0\nSkipped:  2   \n", True),
-        ("[==========] 0 tests from 0 test suites ran. (0 ms total)\n\x1b[0;32m[  PASSED  ] 0 tests.\n", True),
-        ("\nRan 0 tests in 0.000s\n\nOK\n", True),
-        ("===== no tests ran in 0.01s =====\n", True),
-        ("make: Nothing to be done for ‘check’.\n", True),
-        ("make[1]: Nothing to be done for 'check'.\n", False),
-        ("make: Nothing to be done for 'test-programs'.\n", False),
-        ("# PASS:  0\n# SKIP:  0\n# XFAIL: 0\n# PASS:  12\n", False),
-        ("test result: ok. 3 passed; 0 failed\ntest result: ok. 0 passed; 0 failed\n", False),
-        ("+ grep -v 'No tests were found!!!' log\n", False),
-        ("", False),
-    ],
-)
-def test_the_words_of_a_runner_that_found_no_test(tmp_path, log, is_empty):
-    (tmp_path / "log").write_text(log, encoding="utf-8")
-    assert bool(found_no_test(tmp_path / "log")) == is_empty

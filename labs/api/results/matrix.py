@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from labs.api.results.base import Result
-from labs.api.results.run import RunResult, TestCounts
+from labs.api.results.run import RunResult
 from labs.experiments.matrix import groups
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.errors import Cancelled, LabError
+from labs.model.findings import TestCounts
 from labs.report.matrix import MatrixView, matrix_markdown, matrix_text
 from labs.store.home import Store
 

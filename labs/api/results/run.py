@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from labs.api.results.base import Result
 from labs.model.errors import Cancelled, LabError
+from labs.model.findings import TestCounts
 from labs.model.snapshot import Snapshot, StepResult, StoredFile
 from labs.report.places import RunPlaces, here
 from labs.report.reporter import with_reporter
@@ -16,14 +16,6 @@ from labs.report.run import run_text
 from labs.store.home import Store
 from labs.store.objects import object_path
 from labs.store.runs import log_path
-
-
-class TestCounts(Struct, frozen=True):
-    __test__ = False
-
-    passed: int = 0
-    failed: int = 0
-    skipped: int = 0
 
 
 class Artifact(StoredFile, frozen=True, kw_only=True):

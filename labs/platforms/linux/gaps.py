@@ -1,90 +1,85 @@
-"""Telling when a step failed for want of something that lab's own root, sysroot or emulator lacks."""
+"""Telling when a build stopped for want of something that lab's own root or sysroot lacks.
+
+The error only says what to look for. Each answer rests on the container's files and the recorded commands.
+"""
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
+from labs.diagnostics.identity import subject_of
+from labs.diagnostics.shortages import is_of_the_cxx_library, shortage_in
 from labs.inputs.conda import GLIBC
-from labs.model.findings import Findings
+from labs.model.findings import Diagnostic
 from labs.model.plan import TOOLS_DIR, Plan
 from labs.model.platform import LINUX
-from labs.model.recipe import Recipe
+from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
+from labs.store import trees
 from labs.tools import layer_edit
 from labs.tools.clang import stdlib_of
 from labs.tools.gcc import DEFAULT_SYSROOT
 from labs.tools.libcxx import LIBCXX
 
-_MISSING_HEADER = re.compile(r"([\w./+-]+)(?:: No such file or directory|['’] file not found)")
-_MISSING_NAME = re.compile(
-    r"(?:undefined reference to|undefined symbol:|implicit declaration of function|undeclared \w+) ['`‘]?(\w+)"
-    r"|['‘](\w+)['’] was not declared"
-)
-_NO_32_BITS = r"gnu/stubs-32\.h|skipping incompatible \S+/lib(?:gcc|c)\.|crt\w+\.o.*(?:incompatible|wrong format)"
-_CXX_HEADER = (
-    r"\b(?:algorithm|array|atomic|chrono|c(?:assert|ctype|errno|limits|math|std\w+|string|time)|exception|fstream"
-    r"|functional|iostream|iterator|limits|list|map|memory|mutex|new|optional|set|sstream|stdexcept|string(?:_view)?"
-    r"|thread|tuple|type_traits|unordered_map|utility|vector)(?:: No such file|['’] file not found)"
-)
-_CXX_SYMBOL = r"undefined (?:reference to|symbol:) ['`‘]?(?:std::|operator (?:new|delete)|__cxa_|__gxx_)"
-_NOT_EMULATED = (
-    r"qemu: [Uu]nsupported|^proot error|LeakSanitizer (?:does not work under ptrace|has encountered a fatal)"
-    r"|ReserveShadowMemoryRange failed|Sanitizer(?:: unsupported VMA| failed to allocate 0x\w+ .* at address)"
-    r"|ptrace\b.*(?:Function not implemented|Operation not permitted)"
-)
-_FILTERED = (
-    r"\b(io_uring|perf_event_open|userfaultfd|bpf|keyctl|add_key|request_key|fanotify)\w*\b"
-    r".*(?:Function not implemented|Operation not permitted|ENOSYS)"
-)
-_NEWER_HEADERS = r"linux/\w+\.h|stdbit\.h|sys/(?:pidfd|rseq|single_threaded|platform/x86)\.h"
-"""Than the default sysroot's glibc and kernel."""
-_LAST_WORDS = 2
-"""A program's last line, and make's after it. A refusal before those may have been passed over."""
+_NEWER_HEADERS = ("stdbit.h", "sys/pidfd.h", "sys/rseq.h", "sys/single_threaded.h", "sys/platform/x86.h")
+"""Those that glibc gained after the default sysroot's."""
 
 
-def gap_behind(recipe: Recipe, plan: Plan, findings: Findings) -> str | None:
-    """What is lacking and how to get it, if that explains the failure's first error."""
-    if not supports(recipe, Feature.PACKAGES):
+def gap_behind(run: Snapshot, plan: Plan, error: Diagnostic, tree: Path) -> str | None:
+    """What the container lacks and how to get it, if that explains the error which stopped the build."""
+    recipe, subject, shortage = run.recipe, subject_of(error), shortage_in(error)
+    header = subject.name if subject.family == "missing file" else ""
+    if not supports(recipe, Feature.PACKAGES) or (header and _has_file(tree, header)):
         return None
-    first = "\n".join(f"{error.file or ''}: {error.message}" for error in findings.errors[:1])
-    text = "\n".join((first, *findings.tail))
     layers = {layer.mount_point: layer.path for layer in plan.all_layers}
-    header = next((found[1] for found in _MISSING_HEADER.finditer(first)), "")
-    sysroot = _own_sysroot(recipe, layers)
-    if plan.launcher and (found := re.search(_NOT_EMULATED, text, re.MULTILINE)):
-        return f"The emulator cannot do this ({found[0]}). Run it on a host that is {recipe.container.arch}."
-    if recipe.platform == LINUX and re.search(_NO_32_BITS, text) and not _has_32_bits(layers["/"], sysroot):
+    sysroot, is_musl = _own_sysroot(run, layers), recipe.container.libc == "musl"
+    flags = {word for command in run.failed_commands for word in command.argv}
+    is_for_32_bits = recipe.platform == LINUX and "-m32" in flags
+    if shortage == "32-bit libraries" and is_for_32_bits and not _has_32_bits(layers["/"], sysroot):
         return (
             'The build is for 32 bits, and the container has no 32-bit libraries. Add distro = "debian:12" '
             'and apt = ["g++-multilib"] under [container], or try --set arch=i386.'
         )
-    if recipe.container.libc == "musl" and re.search(f"{_CXX_HEADER}|{_CXX_SYMBOL}", first):
+    if is_musl and (_is_cxx_header(header, layers) or is_of_the_cxx_library(error)):
         return "lab has no C++ library for musl. For C++, name an Alpine `image` that has bash and g++."
     has_libstdcxx = recipe.compiler == "clang" and not (stdlib_of(recipe) or "").startswith(LIBCXX)
-    if has_libstdcxx and re.search(r"(?:cannot find|unable to find library) -lc\+\+", text):
+    if has_libstdcxx and (subject.family, subject.name) == ("missing library", "c++"):
         return f"The build uses libc++, and this Clang has libstdc++. Try --set stdlib={LIBCXX}."
-    if re.search(rf"{TOOLS_DIR}/clang/\S*LLVMgold\.so", text):
+    clang = layers.get(f"{TOOLS_DIR}/clang")
+    if shortage == "LTO plug-in" and clang and not (clang / "lib/LLVMgold.so").exists():
         return 'This Clang links -flto only with lld. Give it components = ["lld"], and link with -fuse-ld=lld.'
-    if found := re.search(_FILTERED, "\n".join((first, *findings.tail[-_LAST_WORDS:]))):
-        return (
-            f"The container may not use {found[1]}. For the sandbox, name its system calls in allow_syscalls, "
-            "under [limits] in the settings."
-        )
-    if header and (sysroot or recipe.container.libc == "musl") and _is_of_a_library(layers["/"], header):
+    if header and (sysroot or is_musl) and _is_of_a_library(layers["/"], header):
         return f"The root has {header}, but the compiler has another C library, and so does not see the root's."
     if sysroot and not recipe.tools[str(recipe.compiler)].sysroot:
-        is_newer = re.fullmatch(_NEWER_HEADERS, header)
-        if lacking := header if is_newer else _newer_function(first, sysroot, layers.get(f"{TOOLS_DIR}/base")):
+        is_name = subject.family in ("undeclared", "undefined symbol") and not subject.owner
+        base = layers.get(f"{TOOLS_DIR}/base")
+        if header in _NEWER_HEADERS or (is_name and _is_newer_function(subject.name, sysroot, base)):
             return (
-                f"The compiler's default sysroot, glibc {DEFAULT_SYSROOT}, is too old to have {lacking}. "
+                f"The compiler's default sysroot, glibc {DEFAULT_SYSROOT}, is too old to have {subject.name}. "
                 f"Try --set glibc={GLIBC}, or a `distro`."
             )
     return None
 
 
-def _own_sysroot(recipe: Recipe, layers: dict[str, Path]) -> Path | None:
+def _has_file(tree: Path, header: str) -> bool:
+    """If the project has the header itself, it lacks only an -I."""
+    return tree.is_dir() and any(f"/{path}".endswith(f"/{header}") for path in trees.walk(tree))
+
+
+def _is_cxx_header(header: str, layers: dict[str, Path]) -> bool:
+    """Whether the compiler has it in the C++ library that it would use with glibc."""
+    folders = (
+        folder
+        for layer in layers.values()
+        for pattern in ("lib/gcc/*/*/include/c++", "*-linux-gnu/include/c++/*", "usr/include/c++/*")
+        for folder in layer.glob(pattern)
+    )
+    return bool(header) and any((folder / header).is_file() for folder in folders) and "." not in header
+
+
+def _own_sysroot(run: Snapshot, layers: dict[str, Path]) -> Path | None:
     """None if the compiler uses the root's C library, or is not one of conda-forge's."""
+    recipe = run.recipe
     layer = layers.get(f"{TOOLS_DIR}/{'libstdcxx' if recipe.compiler == 'clang' else recipe.compiler}")
     return next((found.parent for found in layer.glob("*-linux-gnu/sysroot/usr")), None) if layer else None
 
@@ -102,11 +97,10 @@ def _is_of_a_library(root: Path, header: str) -> bool:
     return not any(path in layer_edit.read(lists, file.name).split() for file in lists.glob("libc6-dev:*.list"))
 
 
-def _newer_function(error: str, sysroot: Path, base: Path | None) -> str | None:
-    """The missing name, if the run-time glibc has it and the sysroot's does not."""
-    name = next((found[1] or found[2] for found in _MISSING_NAME.finditer(error)), None)
+def _is_newer_function(name: str, sysroot: Path, base: Path | None) -> bool:
+    """Whether the run-time glibc has it and the sysroot's does not."""
     newer = next(base.glob("*-linux-gnu/sysroot"), None) if base else None
-    return name if name and newer and _exports(newer, name) and not _exports(sysroot, name) else None
+    return bool(newer and _exports(newer, name) and not _exports(sysroot, name))
 
 
 def _exports(sysroot: Path, name: str) -> bool:

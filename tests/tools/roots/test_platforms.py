@@ -75,7 +75,6 @@ int main() { return syscall(425, 0, 0) < 0 ? perror("io_uring_setup"), 1 : 0; }
         ("#include <sys/pidfd.h>", "", [], "--set glibc=2.39"),
         ("#include <vector>", "-xc++", ["--set=libc=musl"], "no C++ library for musl"),
         ("int main() {}", "-flto", ["--set=clang=18"], "-fuse-ld=lld"),
-        (REFUSED_CALL, "a.c; ./a.out; :", [], "allow_syscalls"),
     ],
 )
 def test_what_lab_lacks_is_not_the_projects_failure(lab, source, flags, settings, advice):
@@ -95,6 +94,21 @@ def test_what_lab_lacks_is_not_the_projects_failure(lab, source, flags, settings
 def test_what_the_platform_itself_lacks_still_is(lab, source, more, settings):
     lab.write("p/a.c", source)
     assert lab.json("run", lab.recipe("cc a.c", GCC + more), *settings, status=None)["status"] == "failed"
+
+
+@container
+def test_a_refused_system_call_is_only_a_hint(lab):
+    lab.write("p/a.c", REFUSED_CALL)
+    run = lab.json("run", lab.recipe("cc a.c && ./a.out", GCC), status=1)
+    assert "allow_syscalls" in run["hints"][0]["advice"]
+
+
+@container
+@pytest.mark.parametrize("header", ["linux/cpu_info.h", "sys/pidfd.h"])
+def test_a_header_that_the_project_has_lacks_only_its_folder(lab, header):
+    lab.write(f"p/include/{header}", "")
+    lab.write("p/a.c", f"#include <{header}>")
+    assert lab.json("run", lab.recipe("cc a.c", GCC), status=1)["status"] == "failed"
 
 
 def test_each_axis_lists_the_values_that_apply(ctx):

@@ -1,74 +1,17 @@
-"""Whether a step failed for want of a download, and what to tell the user then."""
+"""What to tell the user of a download that a step did not get."""
 
 from __future__ import annotations
 
 import os
-import re
 import shlex
 from collections.abc import Collection, Mapping
 
 from labs.inputs.download import without_credentials
 from labs.jobs.job import Job
 from labs.model.errors import MissingDownload
-from labs.store.context import Context
 
 KEPT_OUTPUT = 2**16
 _MOST_LISTED = 5
-_MISSING = re.compile(r"No such file|not found|cannot find|cannot open")
-_ABOUT_FETCHING = re.compile(
-    r"(?i)https?://|\b(download|fetch|clon(e|ing)|resolv|network|curl|wget|checksum|recorded|by lab)"
-    r"|gzip|tar:|unzip|failed to (get|load source)"
-)
-# What git, pip and cargo say when a recorded repository or index is older than what the project now asks for.
-_OUTDATED = re.compile(
-    rb"Failed to checkout tag|Remote branch \S+ not found|couldn't find remote ref|not our ref"
-    rb"|No matching distribution found|failed to select a version for the requirement|revspec '.*' not found"
-)
-_UNRESOLVED = re.compile(
-    rb"(?i)could(n't| not) resolve (host|hostname)|failure in name resolution|unable to resolve host"
-)
-
-
-def may_be_for_a_download(ctx: Context, job: Job, output: bytes) -> bool:
-    """False if the output shows a failure of the project's own: a test, a crash, or wrong code.
-
-    A build may well try a download, go on without it, and fail for another reason.
-    """
-    from labs.diagnostics.reader import read_log
-
-    expect = job.recipe.expect
-    if expect and expect.error and expect.error.encode() in output:
-        return False
-    with ctx.store.scratch() as scratch:
-        (scratch / "log").write_bytes(output)
-        findings = read_log(scratch / "log")
-    own = [
-        error
-        for error in findings.errors
-        if error.kind in ("test", "crash", "signal")
-        or (error.kind == "build" and not _MISSING.search(error.message))
-    ]
-    if own or findings.failed_tests:
-        return not findings.failed_tests and not own[0].file and bool(_ABOUT_FETCHING.search(own[0].message))
-    last = output.rstrip().rpartition(b"\n")[2].decode(errors="replace")
-    return bool(findings.errors or not last or _MISSING.search(last) or _ABOUT_FETCHING.search(last))
-
-
-def is_outdated(output: bytes) -> bool:
-    return bool(_OUTDATED.search(output))
-
-
-def unreachable_urls(output: bytes) -> list[str]:
-    """The URLs that the output names on, or just before, a line that complains of an unknown host."""
-    lines = output.splitlines()
-    near = [
-        line
-        for at, said in enumerate(lines)
-        if _UNRESOLVED.search(said)
-        for line in lines[max(0, at - 1) : at + 1]
-    ]
-    found = re.findall(r"https?://[\w.-]+(?::\d+)?/[^\s'\"`<>()]*[\w]", b"\n".join(near).decode(errors="replace"))
-    return list(dict.fromkeys(found))
 
 
 def not_recorded(job: Job, step: str, urls: Collection[str]) -> MissingDownload:

@@ -18,7 +18,7 @@ from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker
 from labs.inputs.recorded.layer import MOUNT_POINT, recorded_layer
 from labs.jobs.job import Job, RunExtension
-from labs.model.errors import LabError
+from labs.model.errors import LabError, MissingDownload
 from labs.model.lock import Entry, LockKey
 from labs.model.plan import FILES_DIR, HOSTNAME, TOOLS_DIR, Layer, Outcome, Plan, PlannedStep
 from labs.model.settings import is_loopback
@@ -158,11 +158,8 @@ class ProxiedSession(SessionWrapper):
             raise LabError(
                 f"The download proxy does not start on this root:\n{output.decode(errors='replace')[-1000:]}"
             )
-        error = self.shortfall(step, bytes(output)) if outcome.status in FAILURES else None
-        if error and blame.may_be_for_a_download(self.ctx, self.job, bytes(output)):
-            raise error
-        if error:
-            self.ctx.observer.warn(f"The failure seems to be the project's own, but: {error}")
+        if outcome.status in FAILURES:
+            return replace(outcome, missing_download=self.shortfall(step, bytes(output)))
         return outcome
 
     def shell(self, command: str | None, gpu: bool) -> int:
@@ -180,8 +177,10 @@ class ProxiedSession(SessionWrapper):
         if len(times) == 3 and times[2] - times[1] > 1.5 * (times[1] - times[0]) > 1.2:
             raise blame.not_recorded(self.job, step.name, self.asked)
 
-    def shortfall(self, step: PlannedStep, output: bytes) -> LabError | None:
-        """What to raise if the step, which has failed, did so for want of a download."""
-        if self.asked or (self.job.lock.recorded and blame.is_outdated(output)):
+    def shortfall(self, step: PlannedStep, output: bytes) -> MissingDownload | None:
+        """What the step, which has failed, asked for and did not get."""
+        from labs.diagnostics.downloads import is_outdated
+
+        if self.asked or (self.job.lock.recorded and is_outdated(output)):
             return blame.not_recorded(self.job, step.name, self.asked)
         return None

@@ -19,7 +19,7 @@ from labs.inputs.recorded.clones import record_clone, record_commit, stored_pack
 from labs.inputs.recorded.files import record_file, stored_file
 from labs.inputs.recorded.layer import write_answer
 from labs.jobs.job import Job
-from labs.model.errors import Cancelled, LabError
+from labs.model.errors import Cancelled, MissingDownload
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
 from labs.runner.extensions.downloads import blame
@@ -85,7 +85,7 @@ class _RecordingSession(ProxiedSession):
         elif self.answers[request].done():
             self.answers[request].result()  # which raises if the answer could not be delivered
 
-    def shortfall(self, step: PlannedStep, output: bytes) -> LabError | None:
+    def shortfall(self, step: PlannedStep, output: bytes) -> MissingDownload | None:
         # Locked, a mirror's 404 would make every later run fail as if by the project's own fault.
         for url in list(self.problems):
             self.found.pop(f"download {url}", None)

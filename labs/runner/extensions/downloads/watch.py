@@ -79,25 +79,27 @@ class _Watched(SessionWrapper):
             now = time.monotonic()
             if _RETRYING in chunk and not self.has_looked and now - self.began < _WORTH_REPEATING_SECONDS:
                 self.has_looked = True
-                self._find_out(step, now - started)
+                if wanted := self._find_out(step, now - started, must_stop_it=True):
+                    raise wanted
 
         scope = "loopback" if self.ctx.settings.names_loopback else "names"
         outcome = self.inner.execute(
             replace(step, argv=("/bin/bash", "-p", "-c", _WATCH, scope, *step.argv)), listen
         )
-        job = self.provisioned.resolved.job
-        if (
-            self.has_tried
-            and outcome.status in FAILURES
-            and blame.may_be_for_a_download(self.ctx, job, bytes(output))
-        ):
-            if urls := blame.unreachable_urls(bytes(output)):
-                raise blame.not_recorded(job, step.name, urls)
-            self._find_out(step, time.monotonic() - started)
-        return outcome
+        if not (self.has_tried and outcome.status in FAILURES):
+            return outcome
+        from labs.diagnostics.downloads import unreachable_urls
 
-    def _find_out(self, last: PlannedStep, seconds: float) -> None:
-        """Raises MissingDownload if the step fails for one behind the proxy, given about as long again."""
+        if urls := unreachable_urls(bytes(output)):
+            return replace(
+                outcome, missing_download=blame.not_recorded(self.provisioned.resolved.job, step.name, urls)
+            )
+        if not _may_be_for_a_download(bytes(output)):
+            return outcome
+        return replace(outcome, missing_download=self._find_out(step, time.monotonic() - started))
+
+    def _find_out(self, last: PlannedStep, seconds: float, must_stop_it: bool = False) -> MissingDownload | None:
+        """What the step asks for behind the proxy, if it fails there, given about as long again."""
         from labs.runner.extensions.downloads.extension import Downloads
 
         ctx, resolved = self.ctx, self.provisioned.resolved
@@ -109,16 +111,37 @@ class _Watched(SessionWrapper):
             with self.afresh(replace(self.provisioned, resolved=proxied, plan=plan)) as session:
                 for step in plan.steps:
                     is_last = step.name == last.name
-                    status = session.execute(
-                        replace(step, timeout=2 * seconds + 20) if is_last else step, lambda _: None
-                    ).status
-                    if status == "interrupted":
+                    output = bytearray()
+                    outcome = session.execute(
+                        replace(step, timeout=2 * seconds + 20) if is_last else step, output.extend
+                    )
+                    if outcome.status == "interrupted":
                         raise Cancelled
-                    if is_last or status != "passed":
-                        return
-        except MissingDownload:
-            raise
+                    if is_last or outcome.status != "passed":
+                        wanted = outcome.missing_download
+                        return (
+                            None
+                            if wanted and must_stop_it and not _stopped_at(wanted, bytes(output), outcome)
+                            else wanted
+                        )
+        except MissingDownload as wanted:
+            return wanted
         except LabError as error:
             ctx.observer.warn(
                 f"{error.cause}\nIf the step downloads something, `lab lock RECIPE --record` locks it."
             )
+        return None
+
+
+def _may_be_for_a_download(output: bytes) -> bool:
+    """False after a failed test, which is the project's whatever was asked for. That saves repeating the steps."""
+    from labs.diagnostics.reader import read_log
+
+    return not read_log(output).failed_tests
+
+
+def _stopped_at(wanted: MissingDownload, output: bytes, outcome: Outcome) -> bool:
+    from labs.diagnostics.downloads import stopped_at_download
+    from labs.diagnostics.signature import signature_of
+
+    return stopped_at_download(signature_of("", "failed", outcome.exit_code, output), output, wanted.urls)

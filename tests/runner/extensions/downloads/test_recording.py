@@ -100,7 +100,7 @@ def test_an_unrecorded_download_ends_in_seconds_with_its_url(lab, cmake_project,
 def test_a_download_that_the_build_can_do_without_changes_no_verdict(lab):
     script = 'curl -sS https://example.invalid/a || echo went on\ntest -z "$(env | grep -i proxy)"\n'
     assert "Could not resolve host" in log_of(lab.json("run", lab.recipe(script, TOOLS)))
-    for failure in ("echo 'a.c:1:1: error: expected expression'; exit 1", "false"):
+    for failure in ("echo 'a.c:1:1: error: expected expression'; exit 1", "false", "echo 'FAIL: sum'; false"):
         assert lab.json("run", lab.recipe(script + failure, TOOLS), status=1)["status"] == "failed"
 
 
