@@ -6,17 +6,17 @@ import bz2
 import gzip
 import lzma
 import re
-import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, BinaryIO
 
 from labs.diagnostics.stream import decoded
 from labs.model.errors import UsageError
+from labs.model.units import format_size
 
 LARGEST_UNPACKED = 4 * 2**30
 _OPENERS = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh91AY": bz2.open}
@@ -25,30 +25,37 @@ _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, R
 
 
 @contextmanager
-def plain_log(source: Path | BinaryIO) -> Iterator[Path]:
+def plain_log(source: Path | BinaryIO, most: int | None = None) -> Iterator[Path]:
+    """Give the log as a plain file. A pipe or a packed file is refused as soon as it passes `most` bytes."""
+    most = most or LARGEST_UNPACKED
     with tempfile.TemporaryDirectory(prefix="lab-log-") as folder:
         name = source if isinstance(source, Path) else "the log"
         try:
-            log = _unpacked(_as_file(source, Path(folder, "piped")), Path(folder, "unpacked"))
+            log = _unpacked(_as_file(source, Path(folder, "piped"), most), Path(folder, "unpacked"), most)
         except _DAMAGED as error:
             raise UsageError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
         yield log
 
 
-def _as_file(source: Path | BinaryIO, copy: Path) -> Path:
-    """A log is read more than once, which a pipe cannot be."""
+def _as_file(source: Path | BinaryIO, copy: Path, most: int) -> Path:
+    """Copy a pipe to a file, because a log is read more than once."""
     if isinstance(source, Path) and source.is_file():
         return source
-    with copy.open("wb") as file:
-        if isinstance(source, Path):
-            with source.open("rb") as pipe:
-                shutil.copyfileobj(pipe, file)
-        else:
-            shutil.copyfileobj(source, file)
+    with copy.open("wb") as file, source.open("rb") if isinstance(source, Path) else nullcontext(source) as pipe:
+        while chunk := pipe.read(2**20):
+            file.write(chunk)
+            if file.tell() > most:
+                raise _too_long("is longer", most)
     return copy
 
 
-def _unpacked(log: Path, target: Path) -> Path:
+def _too_long(how: str, most: int) -> UsageError:
+    return UsageError(
+        f"The log {how} than the limit of {format_size(most)}.", "Keep its start and its first errors."
+    )
+
+
+def _unpacked(log: Path, target: Path, most: int) -> Path:
     with log.open("rb") as file:
         magic = file.read(8)
     if not magic.startswith((_ZIP, *_OPENERS)):
@@ -57,8 +64,8 @@ def _unpacked(log: Path, target: Path) -> Path:
         for member in _members(log, magic):
             for text in decoded(member):
                 file.write(text.encode(errors="surrogateescape"))
-                if file.tell() > LARGEST_UNPACKED:
-                    raise UsageError("The log unpacks to more than the limit of 4 GiB.", "Give the failed step's.")
+                if file.tell() > most:
+                    raise _too_long("unpacks to more", most)
             file.write(b"\n")
     return target
 

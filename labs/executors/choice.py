@@ -8,6 +8,7 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.snapshot import Snapshot
 from labs.runner.run import run
+from labs.store.cap import one_of_many
 from labs.store.context import Context
 
 EXECUTORS = ("local", "hosts", "slurm")
@@ -26,7 +27,8 @@ class LocalExecutor:
         self.ctx, self.workers = ctx, workers
 
     def run(self, job: Job, options: RunOptions) -> Snapshot:
-        return run(self.ctx, job, options)
+        with one_of_many(self.ctx) as ctx:
+            return run(ctx, job, options)
 
 
 def executor_for(ctx: Context, name: str | None, jobs: int | None, options: RunOptions | None = None) -> Executor:

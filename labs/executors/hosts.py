@@ -17,6 +17,7 @@ from labs.model.errors import LabError, UsageError
 from labs.model.settings import settings_path
 from labs.model.snapshot import Snapshot
 from labs.runner.run import error_snapshot, run
+from labs.store.cap import one_of_many
 from labs.store.context import Context
 
 _REST_SECONDS = 60
@@ -63,8 +64,8 @@ class HostsExecutor:
         return error_snapshot(self.ctx, job, options, LabError(f"No host that can run it answers.{causes}"))
 
     def _run_here(self, job: Job, options: RunOptions) -> Snapshot:
-        with self._here:
-            return run(self.ctx, job, options)
+        with self._here, one_of_many(self.ctx) as ctx:
+            return run(ctx, job, options)
 
     def _run_on_one_of(self, able: list[str], job: Job, options: RunOptions) -> Snapshot | None:
         """None if none of them answers any more."""
@@ -77,7 +78,8 @@ class HostsExecutor:
                 if not self._answers(name):
                     left.remove(name)
                     continue
-                snapshot = run(self.ctx, job, replace(options, engine="docker", host=name))
+                with one_of_many(self.ctx) as ctx:
+                    snapshot = run(ctx, job, replace(options, engine="docker", host=name))
                 if snapshot.status != "error":
                     return snapshot
                 if not self._answers(name):

@@ -63,6 +63,10 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
         from labs.runner.blame import with_blame
 
         snapshot = with_blame(snapshot, attempt.provisioned.plan, executed.missing_download, logs, work / "src")
+    if snapshot.lock.recorded:
+        from labs.inputs.recorded.routes import keep_routes
+
+        keep_routes(ctx, snapshot.lock, logs)
     runs.save_run(ctx.store, snapshot, logs, job.folder)
     if snapshot.status in FAILURES and not snapshot.incremental:
         runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)

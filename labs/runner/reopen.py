@@ -14,6 +14,7 @@ from labs.runner.execute import open_session
 from labs.runner.provision import provision
 from labs.runner.resolve import backend_for, resolve
 from labs.store import runs
+from labs.store.cap import one_of_many
 from labs.store.context import Context
 from labs.store.folders import copy_tree
 
@@ -31,7 +32,8 @@ def copy_left_tree(ctx: Context, snapshot: Snapshot, work: Path) -> bool:
 @contextlib.contextmanager
 def reopen(ctx: Context, job: Job, options: RunOptions, work: Path) -> Iterator[Session]:
     """The job's container on the work tree in `work`/src. If there is none, the job's source is put there."""
-    backend = backend_for(ctx, job, options)
-    backend.engine()
-    with open_session(ctx, provision(ctx, resolve(ctx, job, options, backend)), work) as session:
-        yield session
+    with one_of_many(ctx) as own:
+        backend = backend_for(own, job, options)
+        backend.engine()
+        with open_session(own, provision(own, resolve(own, job, options, backend)), work) as session:
+            yield session

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from labs.inputs.access import is_usual_site
 from labs.inputs.git import git, start_git
 from labs.inputs.recorded.clones import write_clone
-from labs.inputs.recorded.routes import Route, route_of
+from labs.inputs.recorded.routes import Route, routes_of
 from labs.model.lock import Entry, LockKey
 from labs.privacy import files
 from labs.privacy.packed import packed_files
@@ -26,17 +26,17 @@ _PRIVATE = {
 
 def review_downloads(review: Review, entries: Mapping[str, Entry], contents: Mapping[str, Path]) -> None:
     """`contents` has the file or the git pack of each entry that is to be sent."""
+    routes = routes_of(review.ctx, (LockKey.parse(key).url for key in contents))
     for key, content in contents.items():
-        url = urlsplit(LockKey.parse(key).url)
+        url, route = urlsplit(written := LockKey.parse(key).url), routes[written]
         name = f"{url.hostname}{url.path}".rstrip("/")
-        if not review.allow.match(name) and (problem := _concern(review, url.geturl(), entries[key], content)):
+        if not review.allow.match(name) and (problem := _concern(review, written, route, entries[key], content)):
             review.add(
                 name, f"is a {'repository, with its history,' if entries[key].refs else 'download'} {problem}"
             )
 
 
-def _concern(review: Review, url: str, entry: Entry, content: Path) -> str | None:
-    route = route_of(review.ctx, url)
+def _concern(review: Review, url: str, route: Route, entry: Entry, content: Path) -> str | None:
     if route in _PRIVATE:
         return f"that {_PRIVATE[route]}"
     if rule := first_match([rule for rule in review.rules if rule.is_secret], url.encode()):

@@ -6,8 +6,12 @@ here, and the whole store is measured only when it may be over the cap.
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import time
+from collections.abc import Iterator
 
+from labs.model.errors import LabError
 from labs.model.settings import Settings, load_settings
 from labs.model.units import format_size, parse_size
 from labs.store import cache
@@ -28,8 +32,28 @@ def cap_of(store: Store, settings: Settings) -> int | None:
     return None if cap == "none" else parse_size(cap)
 
 
+@contextlib.contextmanager
+def one_of_many(ctx: Context) -> Iterator[Context]:
+    """Give a context for one of a command's many runs, whose tools are pinned only until the block ends.
+
+    The cap is applied then, so that a long search does not keep every tool that it has tried.
+    """
+    if ctx.offline:  # what was removed could not be fetched again for a later run
+        yield ctx
+        return
+    ctx.store.lease()
+    with contextlib.closing(Store(ctx.store.home)) as store:
+        own = dataclasses.replace(ctx, store=store)
+        yield own
+        if not ctx.cancel.is_set():
+            with contextlib.suppress(OSError, LabError):  # the run's result stands, even on a full disk
+                for path in list(store.added):
+                    store.pin(path)
+                keep_under_cap(own)
+
+
 def keep_under_cap(ctx: Context) -> None:
-    """Call it before the store is closed: what this call used is still pinned, and so is there for the next."""
+    """Trim the store if need be. What is pinned stays, so call this before the store is closed."""
     store = ctx.store
     if (cap := cap_of(store, ctx.settings)) is None:
         return

@@ -105,3 +105,16 @@ def test_packed_logs(pack, tmp_path, monkeypatch):
     monkeypatch.setattr(log_file, "LARGEST_UNPACKED", 10)
     with pytest.raises(UsageError, match="limit"):
         lab.explain(io.BytesIO(packed))
+
+
+def test_an_endless_pipe_is_refused_at_the_limit():
+    class Endless:
+        given = 0
+
+        def read(self, size):
+            self.given += size
+            return b"x" * size
+
+    with pytest.raises(UsageError, match="limit of 4"), log_file.plain_log(pipe := Endless(), 4 * 2**20):
+        pass
+    assert pipe.given <= 5 * 2**20

@@ -46,6 +46,19 @@ def test_the_store_is_not_measured_until_it_may_be_too_large(call, monkeypatch):
     assert (call("a"), call("d", "1G")) == ("abc", "abcd")
 
 
+@pytest.mark.parametrize(("offline", "most"), [(False, 2), (True, 6)])
+def test_the_cap_holds_between_the_runs_of_one_command(ctx, offline, most):
+    ctx, counts = dataclasses.replace(ctx, settings=Settings(limits=Limits(store="2.5M")), offline=offline), []
+    for name in "abcdef":
+        with cap.one_of_many(ctx) as own:
+            ensure_layer(
+                own.store, name * 64, "/x", name, lambda tree: (tree / "f").write_bytes(os.urandom(2**20))
+            )
+        assert (ctx.store.layers / (name * 32)).exists()
+        counts.append(len(os.listdir(ctx.store.layers)))
+    assert max(counts) == most
+
+
 def test_the_stores_own_cap_holds_under_settings_that_name_none(ctx):
     assert cap.cap_of(ctx.store, Settings()) == 10 * 2**30
     (ctx.store.home / "settings.toml").write_text('[limits]\nstore = "none"\n')

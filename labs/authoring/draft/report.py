@@ -76,7 +76,7 @@ def quoted(text: str) -> str:
 
 def read_report(source: Path | BinaryIO) -> Report:
     text = ""
-    with plain_log(source) as log:
+    with plain_log(source, _LARGEST) as log:
         for block in clean_blocks(log):
             text += printable(block)
             if len(text) > _LARGEST:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 from enum import IntEnum
+from pathlib import Path
 from urllib.parse import urlsplit
+
+import msgspec
 
 from labs.inputs import python_index
 from labs.inputs.access import is_usual_site
+from labs.model.lock import Lock, LockKey
 from labs.model.settings import Settings
 from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
+
+_KEPT = "routes.json"
 
 
 class Route(IntEnum):
@@ -61,7 +68,24 @@ def note_route(ctx: Context, url: str, route: Route) -> None:
         cache.put(ctx.store, "routes", digest(url), route)
 
 
-def route_of(ctx: Context, url: str) -> Route:
-    """What came from a bundle, or whose note is lost, is not known to be public."""
-    noted = cache.get(ctx.store, "routes", digest(url), Route)
-    return max(Route.MIRROR if noted is None else noted, route_by(ctx.settings, url))
+def routes_of(ctx: Context, urls: Iterable[str]) -> dict[str, Route]:
+    """Find the least public route by which each URL is known to have been reached.
+
+    One that nothing is known of, as when it came from a bundle, is not taken to be public.
+    """
+    known: dict[str, list[Route]] = {url: [] for url in urls}
+    for url, found in known.items():
+        if (noted := cache.get(ctx.store, "routes", digest(url), Route)) is not None:
+            found.append(noted)
+    for file in ctx.store.runs.glob(f"*/{_KEPT}") if known else ():
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            for url, route in msgspec.json.decode(file.read_bytes(), type=dict[str, Route]).items():
+                known.get(url, []).append(route)
+    return {url: max(route_by(ctx.settings, url), *(found or [Route.MIRROR])) for url, found in known.items()}
+
+
+def keep_routes(ctx: Context, lock: Lock, run_folder: Path) -> None:
+    """Write the private routes of a run's downloads beside its snapshot, which outlasts the cache."""
+    routes = routes_of(ctx, (LockKey.parse(key).url for key in lock.recorded))
+    if private := {url: route for url, route in routes.items() if route >= Route.PRIVATE_HOST}:
+        (run_folder / _KEPT).write_bytes(msgspec.json.encode(private))

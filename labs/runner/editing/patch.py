@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from labs.buildsystems.known import MARKS, OWN_FOLDERS
 from labs.inputs.git import GitError, start_git
 from labs.inputs.sources import work_tree_entries
 from labs.model.snapshot import SourceRecord
@@ -18,8 +19,7 @@ from labs.store import objects, trees
 from labs.store.context import Context
 from labs.store.trees import TreeEntry
 
-_MARKS_A_BUILD_FOLDER = ("CMakeCache.txt", "build.ninja", "config.status")
-_BUILD_FOLDERS = {"CMakeFiles", ".deps", ".libs", "autom4te.cache", "__pycache__"}
+_BUILD_FOLDERS = {*OWN_FOLDERS, "__pycache__"}
 _CODE = (".c", ".h", ".cc", ".hh", ".cpp", ".hpp", ".cxx", ".hxx", ".cu", ".cuh", ".cmake")
 _BY_PRODUCTS = (".log", ".trs", ".d", ".orig", ".rej", ".out", ".pc", ".status", ".swp", "")
 _LARGEST_OTHER_FILE = 2**20
@@ -66,7 +66,7 @@ class Baseline:
         changed = [path for path, entry in given.items() if self._is_edited(entry, path, after.get(path))]
         changed += [path for path in after if path not in given and self._is_written(path, after[path])]
         inputs = tuple(f"{one.dest}/" for one in sources if one.dest)
-        marks = (path for path in after if posixpath.basename(path) in _MARKS_A_BUILD_FOLDER and path not in given)
+        marks = (path for path in after if posixpath.basename(path) in MARKS and path not in given)
         build_folders = tuple(f"{folder}/" for folder in map(posixpath.dirname, marks) if folder)
         has_new_files = any(path not in given for path in changed)
         kinds = {*_CODE, *(posixpath.splitext(path)[1] for path in given if has_new_files)} - set(_BY_PRODUCTS)
@@ -95,7 +95,7 @@ class Baseline:
 
     def _is_source(self, path: str, kinds: Collection[str], after: Collection[str]) -> bool:
         """Whether the file is new, of a kind that the source has, and no output of configuring."""
-        is_configured = f"{path}.in" in after or posixpath.basename(path) in _MARKS_A_BUILD_FOLDER
+        is_configured = f"{path}.in" in after or posixpath.basename(path) in MARKS
         return path not in self.stamps and posixpath.splitext(path)[1] in kinds and not is_configured
 
     def _diff(self, given: Mapping[str, TreeEntry], paths: Sequence[str]) -> bytes:

@@ -12,6 +12,7 @@ from labs.model.settings import Mirrors, Network, Settings
 from labs.privacy import secrets
 from labs.sharing.downloads import review_downloads
 from labs.sharing.review import Patterns, Review
+from labs.store.home import digest
 from support.cli import log_of
 from support.company import with_password
 from support.git import GitHandler, Repo
@@ -109,6 +110,7 @@ def test_a_private_repository_leaves_only_on_the_users_word(lab, served):
         recipe = lab.recipe(f"git clone -q {address}/clean\ncat clean/a.c", '[toolchain]\ngit = "*"')
         lab("lock", recipe, "--record", env={"LAB_SETTINGS": str(settings)})
     run = lab.json("run", recipe)["id"]
+    (lab.home / "cache/routes" / digest(f"{address}/clean")).unlink()  # the snapshots remember
     for command in (("share", run), ("export", "dockerfile", recipe, "-o", "out")):
         assert "127.0.0.1/clean is a repository" in lab(*command, status=2).stderr
     assert not (lab.folder / "bug.lab").exists() and not (lab.folder / "out").exists()
