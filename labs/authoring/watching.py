@@ -10,14 +10,15 @@ from msgspec.structs import replace
 
 from labs.engines.engine import Session
 from labs.jobs.job import Job, RunExtension
-from labs.model.plan import FILES_DIR, SOURCE_DIR, Plan
+from labs.model.plan import EVIDENCE_DIR, FILES_DIR, SOURCE_DIR, Plan
 from labs.store.context import Context
 
 _RECORD = ".lab-lookups"
 
 # Without a C compiler the step runs as it is, and its logs are all the evidence.
 _WRAPPER = f"""
-log=/tmp/{_RECORD} library=/tmp/{_RECORD}.so
+mkdir -p {EVIDENCE_DIR}  # the compiler cache overlooks what is written there
+log={EVIDENCE_DIR}/lookups library=/tmp/{_RECORD}.so
 [ -f $library ] || cc -w -shared -fPIC -DLOG='"'$log'"' {FILES_DIR}/lookups.c -ldl -o $library 2>/dev/null
 if [ -n "$(LD_PRELOAD=$library env true 2>&1)" ]; then exec "$@"; fi
 # A build may run a program that an earlier step did not find.
@@ -26,8 +27,6 @@ export PYTHONUNBUFFERED=1  # or a Meson that is stopped at a download leaves no 
 LD_PRELOAD=$library${{LD_PRELOAD:+:$LD_PRELOAD}} ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "$@" && exit
 status=$?
 tac $log | awk '!seen[$0]++' | head -n 5000 | tac > {SOURCE_DIR}/{_RECORD}
-# For `lab shell`, which does not have the wrapper that made Ninja go on after errors.
-find {SOURCE_DIR} -maxdepth 3 -name CMakeCache.txt -exec sed -i 's|=/tmp/.*/ninja$|=ninja|' {{}} + 2>/dev/null
 exit $status
 """
 

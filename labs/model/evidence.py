@@ -20,6 +20,10 @@ class ProgramUse(Struct, frozen=True, kw_only=True):
     """How many of those only asked its version, or were a build system's feature checks."""
     is_native: bool = False
     """Whether it was told to compile for the machine's own processor, as by -march=native."""
+    uses_cuda: bool = False
+    """Whether it was given CUDA code, or the toolkit's headers or libraries."""
+    cached: int = 0
+    """How many of its compiles came from the compiler cache."""
 
 
 class FailedCommand(Struct, frozen=True, kw_only=True):

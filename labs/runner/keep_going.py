@@ -8,36 +8,20 @@ from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
+from labs.platforms.linux.shims import NINJA_FLAG
 from labs.runner.run import run
 from labs.runner.verdict import signature
 from labs.store.context import Context
 
-# Ninja reads no variable, and CMake and Meson start it by name, so a wrapper goes first on PATH.
-# It is one line, which the step's first line joins, so that the step's own lines keep their numbers.
-_PRELUDE = (
-    'export MAKEFLAGS="-k ${MAKEFLAGS:-}"; '
-    "if lab_ninja=$(command -v ninja); then mkdir -p /tmp/keep-going; "
-    """printf '#!/bin/sh\\nexec "%s" -k 0 "$@"\\n' "$lab_ninja" >/tmp/keep-going/ninja; """
-    "chmod +x /tmp/keep-going/ninja; PATH=/tmp/keep-going:$PATH; fi; "
-)
-
-
-def keep_going(job: Job) -> Job:
-    """The job with `make -k` and `ninja -k 0`. MSBuild goes on by itself."""
-    if not supports(job.recipe, Feature.KEEP_GOING):
-        return job
-    steps = tuple(replace(step, run=_PRELUDE + step.run) for step in job.recipe.steps)
-    return replace(job, recipe=replace(job.recipe, steps=steps))
-
 
 class KeepGoing(RunExtension, frozen=True, kw_only=True):
-    """The same for one run, with the recipe as it is."""
+    """`make -k` and `ninja -k 0` for one run, with the recipe as it is. MSBuild goes on by itself."""
 
     note: str = "make and Ninja went on after errors, to see whether the expected one is among them."
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
-        wrapper = ("/bin/sh", "-c", f'{_PRELUDE}exec "$@"', "sh")
-        return replace(plan, steps=tuple(replace(step, argv=(*wrapper, *step.argv)) for step in plan.steps))
+        flags = f"-k {plan.env.get('MAKEFLAGS', '')}"
+        return replace(plan, env={**plan.env, "MAKEFLAGS": flags, NINJA_FLAG: "-k0"})
 
 
 def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:

@@ -37,7 +37,6 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
         "distro",
         "image",
         "apt",
-        "ccache",
         "download-proxy",
     }
     for job in jobs:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from labs.compilers import NVCC
 from labs.model.plan import TOOLS_DIR
 from labs.model.snapshot import Snapshot
+from labs.tools.cuda.origins import COMPONENTS
 
 
 def why_unused(snapshot: Snapshot, tool: str) -> str | None:
@@ -11,6 +13,8 @@ def why_unused(snapshot: Snapshot, tool: str) -> str | None:
     programs = snapshot.programs or ()
     own = [program for program in programs if program.tool == tool]
     if not own or any(program.runs > program.checks for program in own) or _is_called_by_path(snapshot, tool):
+        return None
+    if tool == NVCC.tool and any(program.uses_cuda for program in programs):  # by Clang, or as a library
         return None
     instead = {one.tool or one.path for one in programs if one.is_compiler and one.runs > one.checks}
     if instead and own[0].is_compiler:
@@ -25,4 +29,7 @@ def _is_called_by_path(snapshot: Snapshot, tool: str) -> bool:
     """Only calls through PATH are seen. nvcc, for one, is given its host compiler's path."""
     values = [value for name, value in snapshot.env.items() if not name.endswith("PATH")]
     texts = [*values, *snapshot.recipe.env.values(), *(step.run for step in snapshot.recipe.steps)]
+    if tool == NVCC.tool:  # nvcc is seen wherever it is called from, but the toolkit's other parts never are
+        parts = ("CUDA_HOME", "CUDA_PATH", "/cuda", *NVCC.helpers, *COMPONENTS)
+        return any(part in step.run for part in parts for step in snapshot.recipe.steps)
     return any(f"{TOOLS_DIR}/{tool}/bin" in text for text in texts)

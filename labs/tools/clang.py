@@ -19,20 +19,7 @@ from labs.tools.gcc import Gcc
 from labs.tools.gcc_specs import link_path
 from labs.tools.libcxx import LIBCXX, Libcxx
 from labs.tools.tool import CondaTool, ToolContext
-
-# The pairing is in a configuration file, whose options Clang never warns of as unused. It is left out where
-# it would be wrong: for -cc1, for another target, and for a bare -v, which linker options turn into a link.
-_WRAPPER = """#!/bin/bash
-case " $* " in
-  " -v " | " -cc1"* | *" --driver-mode=cl "*) exec {program} "$@" ;;
-  *" --target={cpu}"*-linux* | *" -target {cpu}"*-linux*) ;;
-  *" --target="* | *" -target "*) exec {program} "$@" ;;{for_32_bits}
-esac
-[[ " $* " != *" -static-pie "* ]] || exec {program} --config {static_config} "$@"
-exec {program} --config {config} "$@"
-"""
-# conda-forge's GCC has no 32-bit libraries to pair with. The root's may.
-_FOR_32_BITS = f'\n  *" -m32 "*) exec {{program}} --config {FILES_DIR}/clang-32.cfg "$@" ;;'
+from labs.tools.wrappers import adding, wrapper
 
 
 def default_stdlib(clang_version: str, with_cuda: bool) -> str:
@@ -134,12 +121,26 @@ class Clang(CondaTool):
                 f"--target={self.platform.multiarch} --sysroot=/ --gcc-toolchain=/usr -B{BINUTILS_DIR}/bin\n"
             )
         for name in DRIVERS["clang"]:
-            program = f"{self.mount_point}/bin/{name}"
-            files[f"bin/{name}"] = _WRAPPER.format(
-                program=program,
-                config=f"{FILES_DIR}/clang.cfg",
-                static_config=f"{FILES_DIR}/clang-static.cfg",
-                cpu=self.platform.cpu.machine,
-                for_32_bits=_FOR_32_BITS.format(program=program) if stdlib.on_root else "",
-            )
+            program = ("program", f"{self.mount_point}/bin/{name}")
+            files[f"bin/{name}"] = wrapper(program, *_pairing(self.platform.cpu.machine, stdlib.on_root))
         return ToolEnvironment(search={"PATH": (BIN_DIR, f"{self.mount_point}/bin")}, files=files)
+
+
+def _pairing(cpu: str, has_32_bits: bool) -> list[tuple[str, ...]]:
+    """Which configuration file each command gets. Clang never warns that an option from one is unused.
+
+    There is none for -cc1, for another target, and for a bare -v, which linker options would turn into a link.
+    """
+    usual, static, small = (("--config", f"{FILES_DIR}/clang{kind}.cfg") for kind in ("", "-static", "-32"))
+    own_target = (f"* --target={cpu}*-linux*", f"* -target {cpu}*-linux*")
+    return [
+        *adding((), " -v ", " -cc1*", "* --driver-mode=cl *"),
+        *adding(static, *(f"{each} -static-pie *" for each in own_target)),
+        *adding(static, *(f"* -static-pie{each}" for each in own_target)),
+        *adding(usual, *own_target),
+        *adding((), "* --target=*", "* -target *"),
+        # conda-forge's GCC has no 32-bit libraries to pair with. The root's may.
+        *(adding(small, "* -m32 *") if has_32_bits else ()),
+        *adding(static, "* -static-pie *"),
+        *adding(usual, "*"),
+    ]

@@ -7,15 +7,11 @@ from collections.abc import Mapping
 from labs.model.plan import FILES_DIR, Layer
 from labs.model.platform import Platform
 from labs.tools.environment import ToolEnvironment
+from labs.tools.wrappers import adding, wrapper
 
 PACKAGES = ("musl-dev", "linux-libc-dev")
 MUSL_DIR = f"{FILES_DIR}/musl"
 """A sysroot that is made of links, with the wrappers in its bin."""
-
-_WRAPPER = """#!/bin/bash
-case " $* " in " -v " | " --version " | " -cc1"*) exec {program} "$@" ;; esac
-exec {program} {options} "$@"
-"""
 
 
 def musl_environment(
@@ -30,16 +26,18 @@ def musl_environment(
     libraries = f"/usr/lib/{triple}"
     loader = f"/lib/ld-musl-{triple.partition('-')[0]}.so.1"
     options = {
-        "gcc": f"-specs {libraries}/musl-gcc.specs -idirafter {kernel}",
-        "clang": f"--config {MUSL_DIR}/clang.cfg",
+        "gcc": ("-specs", f"{libraries}/musl-gcc.specs", "-idirafter", kernel),
+        "clang": ("--config", f"{MUSL_DIR}/clang.cfg"),
     }
     programs = {compiler: paths[0] for compiler, paths in drivers.items()}
     if clang_layer:  # Clang takes one configuration file, so this one includes that of its usual wrapper
         programs["clang"] = f"{clang_layer.mount_point}/bin/clang"
     usual = "@../clang.cfg\n" if clang_layer else ""
     files = {
-        f"musl/bin/{path.rpartition('/')[2]}": _WRAPPER.format(
-            program=programs[compiler], options=options[compiler]
+        f"musl/bin/{path.rpartition('/')[2]}": wrapper(
+            ("program", programs[compiler]),
+            *adding((), " -v ", " --version ", " -cc1*"),
+            *adding(options[compiler], "*"),
         )
         for compiler, paths in drivers.items()
         for path in paths

@@ -2,28 +2,84 @@
 
 import pytest
 
+from labs.store import runs
+from labs.store.home import Store
 from support.cli import log_of
 
-HEAD = "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\n[container]\nccache = true"
-COMPILE = "gcc -Wall -Wextra -Werror -Ifirst -Isecond -c a.c"
+pytestmark = pytest.mark.container
+
+HEAD = "[source]\npath = 'p'\n[container]\nccache = true\n[toolchain]\ngcc = '11.4'\n"
+STRICT = "gcc -Wall -Wextra -Werror -Ifirst -Isecond -c a.c"
 SWITCH = "int f(int a) { switch (a) { case 0: a++; /* fall through */ case 1: a++; } return a; }"
+# The files, a compile that passes, and an edit after which it fails.
+CASES = {
+    "hidden": ({"a.c": "#include <c.h>", "second/c.h": "int a;"}, STRICT, "echo '#error' >first/c.h"),
+    "optional": ({"a.c": "#if __has_include(<c.h>)\n#error\n#endif\nint a;"}, STRICT, "touch first/c.h"),
+    "comment": ({"a.c": "#include <c.h>", "first/c.h": SWITCH}, STRICT, "sed -i 's/fall th/......./' first/c.h"),
+    "inline": ({"a.c": '__asm__(".inc" "lude \\"b.s\\"");', "b.s": "nop\n"}, STRICT, "echo wrong >b.s"),
+    "assembler": ({"a.S": '.include "b.s"\n', "b.s": "nop\n"}, "gcc -c a.S", "echo wrong >b.s"),
+    "binary": ({"a.s": '.incbin "b"\n', "b": "1"}, "gcc -c a.s", "rm b"),
+    "response": ({"a.c": "int a = A;", "r": "-DA=1"}, "gcc @r -c a.c", "echo -DB >r"),
+    "specs": ({"a.c": "int a = A;", "s": "*cpp:\n-DA=1\n\n"}, "gcc -specs=s -c a.c", "sed -i s/DA/DB/ s"),
+    "variable": (
+        {"a.c": "#include <c.h>", "second/c.h": "", "c.h": "#error"},
+        "gcc -idirafter second -c a.c",
+        "export CPATH=.",
+    ),
+    "program": ({"a.c": ""}, "gcc -Bfirst/ -c a.c", "ln -s /usr/bin/false first/as"),
+    "link": (
+        {"a.c": '#include "l/c.h"', "first/c.h": "", "second/c.h": "#error"},
+        "ln -s first l || :; gcc -c a.c",
+        "ln -sfn second l",
+    ),
+    "folder": ({"a.c": ""}, "gcc -c a.c -o first/a.o", "rm -r first"),
+}
 
 
-@pytest.mark.container
+def run(lab, script, head=HEAD):
+    found = lab.json("run", lab.recipe(script, head))
+    hits = sum(program.cached for program in runs.find_run(Store(lab.home), found["id"]).programs)
+    return log_of(found), hits
+
+
+def breaks_with_a_warm_cache(lab, cases, head):
+    script = ""
+    for case, (files, command, edit) in cases.items():
+        for name, text in {"first/.keep": "", **files}.items():
+            lab.write(f"p/{case}/{name}", text)
+        again = f"find . -name '*.o' -delete; {command}"
+        script += f"(cd {case}; {command}; {again}; {edit}\nif {{ {again}; }}; then echo stale {case}; fi)\n"
+    log, hits = run(lab, script, head)
+    assert "stale" not in log
+    assert hits == len(cases)
+
+
+def test_a_change_that_breaks_the_build_breaks_it_with_a_warm_cache(lab):
+    breaks_with_a_warm_cache(lab, CASES, HEAD)
+
+
+def test_a_header_that_only_host_code_reads_counts_for_nvcc(lab):
+    files = {"a.cu": '#ifndef __CUDA_ARCH__\n#include "host.h"\n#endif\n', "host.h": ""}
+    breaks_with_a_warm_cache(
+        lab, {"host": (files, "nvcc -c a.cu", "echo '#error' >host.h")}, f"{HEAD}cuda = '12.4'"
+    )
+
+
+def test_a_hit_gives_every_file_and_message_that_the_compile_gave(lab):
+    lab.write("p/a.c", "#warning once more\nint main(void) { return 0; }")
+    compile_into = "gcc -MD -g --coverage -fstack-usage -c a.c 2>said; mkdir $0; mv a.d a.o a.gcno a.su said $0"
+    log, hits = run(lab, f"for to in one two; do sh -ec '{compile_into}' $to; done; diff -r one two; cat two/said")
+    assert "once more" in log and hits == 1
+
+
 @pytest.mark.parametrize(
-    ("files", "edit"),
+    ("text", "command"),
     [
-        ({"a.c": "#include <c.h>", "second/c.h": "int a;"}, "echo '#error' >first/c.h"),
-        ({"a.c": "#if __has_include(<c.h>)\n#error\n#endif\nint a;"}, "touch first/c.h"),
-        ({"a.c": SWITCH}, "sed -i 's/fall through/............/' a.c"),
-        ({"a.c": "#include <c.h>", "first/c.h": SWITCH}, "sed -i 's/fall through/............/' first/c.h"),
-        ({"a.c": r'__asm__(".include \"b.s\"");', "b.s": "nop\n"}, "echo wrong >b.s"),
+        ("char *a = __TIMESTAMP__;", "gcc -c a.c"),
+        ("", "gcc -march=native -c a.c"),
+        ('#include "/dev/stdin"', "echo | gcc -c a.c"),
     ],
 )
-def test_a_change_that_breaks_the_build_breaks_it_with_a_warm_cache(lab, files, edit):
-    for name, text in {"first/.keep": "", **files}.items():
-        lab.write(f"p/{name}", text)
-    script = f"{COMPILE}\n{COMPILE}\nccache --print-stats | grep ^preprocessed_cache_hit\n{edit}\n{COMPILE}"
-    found = lab.json("run", lab.recipe(script, HEAD), status=1)
-    assert found["steps"][0]["line"] == 5
-    assert log_of(found).split()[1] == ("0" if "b.s" in files else "1")
+def test_a_compile_that_depends_on_more_than_files_is_not_cached(lab, text, command):
+    lab.write("p/a.c", text)
+    assert run(lab, f"{command}; rm a.o; {command}")[1] == 0

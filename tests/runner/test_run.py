@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from labs.store import runs
+from labs.store.home import Store
 from support.cli import log_of
 from support.git import Repo
 
@@ -97,12 +99,12 @@ def test_a_source_that_holds_its_own_lock_is_the_same_on_the_first_run_and_the_s
 
 def test_the_compiler_cache_hits_for_one_recipe_and_compiler_only(lab, engine):
     lab.write("p/a.c", "int version = __GNUC__;")
-    script = "ccache -z >/dev/null; $CC -c a.c; ccache --print-stats | grep -E '^cache_miss'"
+    script = "$CC -c a.c"
     head = "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\n[container]\nccache = true"
 
     def misses(name, *sets):
         found = lab.json("run", lab.recipe(script, head, name), "--engine", engine, *sets)
-        return int(log_of(found).split()[1])
+        return 1 - sum(each.cached for each in runs.find_run(Store(lab.home), found["id"]).programs)
 
     assert [misses("a.toml"), misses("a.toml"), misses("a.toml", "--set", "gcc=13"), misses("b.toml")] == [
         1,

@@ -114,7 +114,7 @@ class Tries:
             (Feature.KEEP_GOING, KeepGoing(note="")),
             (Feature.PACKAGES, Watch(inspect=inspect)),
         ]
-        if not (job.recipe.container.ccache or self.ctx.offline or self.options.locked):
+        if not job.recipe.container.ccache:
             wanted.append((Feature.COMPILER_CACHE, CompilerCache()))
         return [extension for feature, extension in wanted if supports(job.recipe, feature)]
 
@@ -137,9 +137,5 @@ class Tries:
         return None
 
     def save_lock(self, last: Try) -> None:
-        """Lock what the recipe's own runs need, which is all but the compiler cache."""
-        snapshot = last.snapshot
-        if snapshot.inputs:
-            entries = {key: entry for key, entry in snapshot.lock.entries.items() if not key.endswith(" ccache")}
-            lock = snapshot.lock if snapshot.recipe.container.ccache else EMPTY_LOCK.adding(entries)
-            add_to_lock(self.ctx, self.path.resolve().with_suffix(".lock"), lock)
+        if last.snapshot.inputs:
+            add_to_lock(self.ctx, self.path.resolve().with_suffix(".lock"), last.snapshot.lock)

@@ -19,6 +19,7 @@ from labs.platforms.backend import Sections, listed, step_title
 from labs.platforms.linux.builder import BuildRecipe, ContainerBuilder
 from labs.platforms.linux.checks import check_tool
 from labs.platforms.linux.plan import recipe_plan
+from labs.platforms.linux.shim_layer import shim_layer
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.toolchain import Toolchain
@@ -69,8 +70,10 @@ class LinuxBackend:
         self.chain.install(self.ctx)
 
     def provision(self) -> tuple[Plan, dict[str, str]]:
-        reported = self._check()
-        return self._plan(), reported
+        reported, chain = self._check(), self.chain
+        layers, shim = [*chain.root_layers, *chain.layers()], shim_layer(self.ctx, self.engine(), chain)
+        plan = recipe_plan(layers, chain.environment(), self.job.recipe, self.steps, shim)
+        return replace(plan, gpus=self.options.gpus), reported
 
     def _check(self) -> dict[str, str]:
         tools = self.chain.tools.values()
@@ -80,11 +83,6 @@ class LinuxBackend:
         # Neither the recipe nor the lock says what such a tool's own recipe and source were.
         built = {f"{name} built from": key[:16] for name, key in self.chain.built_from.items()}
         return {name: said for answer in (*answers, built) for name, said in answer.items()}
-
-    def _plan(self) -> Plan:
-        chain = self.chain
-        plan = recipe_plan([*chain.root_layers, *chain.layers()], chain.environment(), self.job.recipe, self.steps)
-        return replace(plan, gpus=self.options.gpus)
 
     def describe(self, locker: Locker) -> Sections:
         try:

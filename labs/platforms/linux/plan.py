@@ -7,12 +7,24 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from labs.model.plan import FILES_DIR, HOME_DIR, PREFIX_DIR, SOURCE_DATE_EPOCH, USER, Layer, Plan, PlannedStep
+from labs import guest
+from labs.model.plan import (
+    EVIDENCE_DIR,
+    FILES_DIR,
+    HOME_DIR,
+    PREFIX_DIR,
+    SOURCE_DATE_EPOCH,
+    USER,
+    Layer,
+    Plan,
+    PlannedStep,
+)
 from labs.model.recipe import Recipe, Step
 from labs.platforms.linux.container_files import ContainerFiles
 from labs.platforms.linux.shims import SHIM_DIR, with_shims
 from labs.platforms.linux.step_script import PRELUDE, PRELUDE_FILE, step_script
 from labs.tools.environment import ToolEnvironment
+from labs.tools.wrappers import SHIM_FILE
 
 FIXED_ENV = {
     "HOME": HOME_DIR,
@@ -47,7 +59,11 @@ def linux_plan(
     return Plan(
         root=root,
         layers=tuple(others),
-        files={**environment.files, **{name: step.run + "\n" for name, step in scripts.items()}},
+        files={
+            SHIM_FILE: guest.text("shim/shim.sh", EVIDENCE_DIR=EVIDENCE_DIR),
+            **environment.files,
+            **{name: step.run + "\n" for name, step in scripts.items()},
+        },
         links=environment.links,
         env=variables(environment, env or {}),
         steps=tuple(
@@ -63,11 +79,15 @@ def linux_plan(
 
 
 def recipe_plan(
-    layers: Iterable[Layer | None], environment: ToolEnvironment, recipe: Recipe, steps: Sequence[Step]
+    layers: Iterable[Layer | None],
+    environment: ToolEnvironment,
+    recipe: Recipe,
+    steps: Sequence[Step],
+    shim: Layer | None = None,
 ) -> Plan:
     """For a recipe's steps, as against lab's own scripts: they have its limits, and note what happens."""
     container, path = recipe.container, environment.search["PATH"]
-    plan = with_shims(linux_plan(layers, environment, steps), path, recipe.tools)
+    plan = with_shims(linux_plan(layers, environment, steps), path, recipe.tools, shim)
     env = {"CTEST_OUTPUT_ON_FAILURE": "1", **environment.env}  # or the log would not say how a test failed
     if container.memory:
         # /proc/meminfo shows the whole machine's, so a build could not otherwise fit its jobs to the limit.

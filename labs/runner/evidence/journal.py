@@ -50,8 +50,14 @@ def _programs(watched: dict[str, ProgramUse], counts: Counter[str]) -> tuple[Pro
     for name, program in watched.items():
         so_far, checks = found.get(program.path, program), counts[f"check {name}"]
         runs = so_far.runs + counts[f"run {name}"] + checks
-        is_native = so_far.is_native or f"native {name}" in counts
-        found[program.path] = replace(so_far, runs=runs, checks=so_far.checks + checks, is_native=is_native)
+        found[program.path] = replace(
+            so_far,
+            runs=runs,
+            checks=so_far.checks + checks,
+            cached=so_far.cached + counts[f"cached {name}"],
+            is_native=so_far.is_native or f"native {name}" in counts,
+            uses_cuda=so_far.uses_cuda or f"cuda {name}" in counts,
+        )
     return tuple(found[path] for path in sorted(found))
 
 

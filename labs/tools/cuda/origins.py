@@ -2,40 +2,65 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import re
+
+from msgspec import Struct
 
 from labs.model.lock import LockedFile
+from labs.model.plan import TOOLS_DIR
 from labs.model.platform import LINUX
 from labs.model.versions import major, newest_match, version_key
 
+CUDA_DIR = f"{TOOLS_DIR}/cuda"
 NVIDIA, DEBIAN = "nvidia", "debian"
 """Their channels in a lock."""
 TARGET_DIR = f"targets/{LINUX.cpu.machine}-linux"
 """Where a toolkit keeps its `include` and `lib`."""
 
 
-class Component(NamedTuple):
+class Component(Struct, frozen=True):
     conda: str
     runfile: str
     """Its folder in NVIDIA's installer."""
     needs: tuple[str, ...] = ()
+    headers: str | None = None
+    """A pattern for the names by which its headers are included."""
+    libraries: tuple[str, ...] = ()
+    """How the names of its libraries start, after "lib"."""
+    programs: tuple[str, ...] = ()
 
 
 COMPONENTS = {
-    "cublas": Component("libcublas-dev", "libcublas"),
-    "cufft": Component("libcufft-dev", "libcufft"),
-    "cuobjdump": Component("cuda-cuobjdump", "cuda_cuobjdump", ("nvdisasm",)),
-    "cupti": Component("cuda-cupti-dev", "cuda_cupti"),
-    "curand": Component("libcurand-dev", "libcurand"),
-    "cusolver": Component("libcusolver-dev", "libcusolver", ("cublas", "cusparse")),
-    "cusparse": Component("libcusparse-dev", "libcusparse"),
-    "npp": Component("libnpp-dev", "libnpp"),
-    "nvdisasm": Component("cuda-nvdisasm", "cuda_nvdisasm"),
-    "nvjpeg": Component("libnvjpeg-dev", "libnvjpeg"),
-    "nvml": Component("cuda-nvml-dev", "cuda_nvml_dev"),
-    "nvrtc": Component("cuda-nvrtc-dev", "cuda_nvrtc"),
-    "nvtx": Component("cuda-nvtx-dev", "cuda_nvtx"),
+    "compute-sanitizer": Component("cuda-sanitizer-api", "cuda_sanitizer_api", programs=("compute-sanitizer",)),
+    "cublas": Component("libcublas-dev", "libcublas", (), r"(?:cu|nv)blas\w*\.h", ("cublas", "nvblas")),
+    "cufft": Component("libcufft-dev", "libcufft", (), r"(?:cufft\w*|cudalibxt)\.h", ("cufft",)),
+    "cuobjdump": Component("cuda-cuobjdump", "cuda_cuobjdump", ("nvdisasm",), programs=("cuobjdump",)),
+    "cupti": Component("cuda-cupti-dev", "cuda_cupti", (), r"(?:cupti|nvperf)\w*\.h", ("cupti", "nvperf")),
+    "curand": Component("libcurand-dev", "libcurand", (), r"curand\w*\.h", ("curand",)),
+    "cusolver": Component(
+        "libcusolver-dev", "libcusolver", ("cublas", "cusparse"), r"cusolver\w*\.h", ("cusolver",)
+    ),
+    "cusparse": Component("libcusparse-dev", "libcusparse", (), r"cusparse(?:_v2)?\.h", ("cusparse",)),
+    "npp": Component("libnpp-dev", "libnpp", (), r"npp\w*\.h", ("npp",)),
+    "nvdisasm": Component("cuda-nvdisasm", "cuda_nvdisasm", programs=("nvdisasm",)),
+    "nvjpeg": Component("libnvjpeg-dev", "libnvjpeg", (), r"nvjpeg\.h", ("nvjpeg",)),
+    "nvml": Component("cuda-nvml-dev", "cuda_nvml_dev", (), r"nvml\.h", ("nvidia-ml",)),
+    "nvrtc": Component("cuda-nvrtc-dev", "cuda_nvrtc", (), r"nvrtc\.h", ("nvrtc",)),
+    "nvtx": Component("cuda-nvtx-dev", "cuda_nvtx", (), r"nvtx3/.+|nvToolsExt\w*\.h", ("nvToolsExt", "nvtx3")),
 }
+LIBRARY_FLAGS = ("-lcuda", *(f"-l{name}" for each in COMPONENTS.values() for name in each.libraries))
+"""How the flags that link with any of the toolkit's libraries start."""
+
+
+def component_with(name: str) -> str | None:
+    """The component that has a header, a program, or a library named as in -lcublas, libcublas.so or CUDA::cublas."""
+    library = re.sub(r"^(?:-l|lib|CUDA::|CUDA_)|(?:_LIBRARY|\.a|\.so[.\d]*)$", "", name)
+    for key, each in COMPONENTS.items():
+        is_library = re.fullmatch(r"[\w-]+", library) and (library == key or library.startswith(each.libraries))
+        if is_library or name in each.programs or (each.headers and re.fullmatch(each.headers, name)):
+            return key
+    return None
+
 
 DEBIAN_VERSIONS = ("11.2.152", "11.8.89")
 """What Debian 11 and 12 package."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from labs.compilers import NVCC
 from labs.inputs import conda
 from labs.inputs.archive import debian_mirror
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.lock import Entry
-from labs.model.plan import FILES_DIR, TOOLS_DIR, Layer
+from labs.model.plan import FILES_DIR, Layer
 from labs.model.platform import LINUX
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches, nearest, newest_match
@@ -22,19 +23,20 @@ from labs.tools.cuda import origins, support
 from labs.tools.cuda.origins import COMPONENTS, TARGET_DIR
 from labs.tools.environment import ToolEnvironment
 from labs.tools.tool import CondaTool, ToolContext
+from labs.tools.wrappers import adding, wrapper
 
 _INCLUDE_DIR = "cuda-include"
 
 # Left alone, nvcc runs whichever `gcc` is on PATH, and it goes by that name to tell GCC from Clang.
-# It finds the rest of the toolkit from its own name, so that must not be a link's.
-_NVCC = f"""\
-#!/bin/bash
-case " $* $NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS" in
-  *" -ccbin"* | *" --compiler-bindir"*) ;;
-  *) host=${{NVCC_CCBIN:-$CUDAHOSTCXX}}; set -- ${{host:+-ccbin "$host"}} "$@" ;;
-esac
-exec -a {TOOLS_DIR}/cuda/bin/nvcc {TOOLS_DIR}/cuda/bin/nvcc.real "$@"
-"""
+# It finds the rest of the toolkit from its own name, which a wrapper with no `program` keeps.
+_NVCC = wrapper(
+    ("name", NVCC.name),
+    ("compiler",),
+    ("sees", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
+    *adding((), *(f"* {option}*" for option in NVCC.host_options)),
+    *adding(("-ccbin", "$NVCC_CCBIN"), "*"),
+    *adding(("-ccbin", "$CUDAHOSTCXX"), "*"),
+)
 
 # With Clang, CUDA code cannot include a libstdc++ that uses __float128. Debian and Ubuntu patch theirs likewise.
 _WITHOUT_FLOAT128 = """\
@@ -48,7 +50,7 @@ _WITHOUT_FLOAT128 = """\
 class Cuda(CondaTool):
     package = "cuda-nvcc"
     options = ("host", "components")
-    revision = 5
+    revision = 6
     version_command = "nvcc --version | grep release"
     # nvcc cannot compile without a host compiler, and a pair that rejects each other is the user's finding.
     needs_companions = False
