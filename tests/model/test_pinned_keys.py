@@ -32,7 +32,7 @@ LAYER_KEYS = {
     "/opt/lab/binutils": "7dc4f4d8bedf82a40cb58dfb599ec836",
     "/opt/lab/clang": "c4839a461320cf372995390cc7418d42",
     "/opt/lab/cmake": "118972d416347ac83107238aee7b2878",
-    "/opt/lab/cuda": "8633794ba9211fe9955e435b0288f488",
+    "/opt/lab/cuda": "9217b99124a099c118260bf0eb5a0d63",
     "/opt/lab/gcc": "0f711d548b00362d5db9b95f8f26efe6",
     "/opt/lab/libstdcxx": "0f711d548b00362d5db9b95f8f26efe6",
     "/opt/lab/packages": "6e4bb2aee87d6c2c140da410ea02efd2",

@@ -12,13 +12,11 @@
 #define STATX 332
 #define RENAMEAT2 316
 #define EXECVEAT 322
-#define READ_MEMORY 310
 #else
 #define ARCH 0xC00000B7
 #define STATX 291
 #define RENAMEAT2 276
 #define EXECVEAT 281
-#define READ_MEMORY 270
 #endif
 enum { OPENAT2 = 437, FACCESSAT2 = 439, GET_SYSCALL_INFO = 0x420e, SECCOMP_EVENT = 7 };
 enum { FOLLOW_CHILDREN = 0x1e, TRACE_SECCOMP = 0x80, EXIT_KILL = 0x100000, NO_NEW_PRIVILEGES = 38 };
@@ -58,10 +56,12 @@ static int stop_at_calls(void) {
 /* The absolute path that a process means by a name in its memory, or by `folder` alone. Gives 0 if it has none. */
 static int path_of(pid_t process, int folder, uint64_t address, char *path) {
   char name[PATH_MAX] = "", link[64];
-  size_t near = 4096 - address % 4096; /* the next page may not be there, and a part is read whole or not at all */
-  struct { void *start; size_t size; } ours = {name, PATH_MAX - 1}, theirs[] = {
-      {(void *)address, near}, {(void *)(address + near), PATH_MAX - near}};
-  if (address && syscall(READ_MEMORY, process, &ours, 1, theirs, 2, 0) <= 0) return 0;
+  for (size_t at = 0; address && !memchr(name, 0, at); at += sizeof(long)) {
+    errno = 0;
+    long word = ptrace(PTRACE_PEEKDATA, process, address + at, 0);
+    if (errno || at == sizeof name) return 0;
+    memcpy(name + at, &word, sizeof word);
+  }
   ssize_t size = 0;
   if (address && !*name) return strcpy(path, "/dev/null"), 1; /* a file that is open, and so was seen before */
   if (*name != '/') {

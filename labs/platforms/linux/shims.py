@@ -54,7 +54,7 @@ def with_shims(plan: Plan, path: Sequence[str], tools: Collection[str], shim: La
     for name, (program, real) in found.items():
         if _takes_shim(name):
             watched[name] = ProgramUse(path=real, tool=drivers.get(real) or _provider(real, tools))
-            settings = [("compiler",)]
+            settings: list[tuple[str, ...]] = [("compiler",)]
         else:
             watched[name] = ProgramUse(path=real, tool=build_tools.get(name), is_compiler=False)
             settings = adding([f"${NINJA_FLAG}"], "*") if name == "ninja" else []

@@ -35,7 +35,7 @@ class CompilerCache(RunExtension, frozen=True, kw_only=True):
         cache.mkdir(parents=True, exist_ok=True)
         os.utime(cache)
         # A fixed layer is known by its key. In the others each file counts for itself, so that a library can be
-        # added at no cost. The root is fixed if the compiler is part of it, as that is too large to read each time.
+        # added at no cost. The root is fixed if the compiler is part of it, which is too large to read.
         compilers = [program for program in (plan.watched or {}).values() if program.is_compiler]
         has_own = any(program.tool and program.path.startswith(f"{TOOLS_DIR}/") for program in compilers)
         loose = (PACKAGES_DIR, "/") if has_own else ()

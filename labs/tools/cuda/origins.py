@@ -53,7 +53,7 @@ LIBRARY_FLAGS = ("-lcuda", *(f"-l{name}" for each in COMPONENTS.values() for nam
 
 
 def component_with(name: str) -> str | None:
-    """The component that has a header, a program, or a library named as in -lcublas, libcublas.so or CUDA::cublas."""
+    """The component that has a header, a program, or a library, as in -lcublas, libcublas.so or CUDA::cublas."""
     library = re.sub(r"^(?:-l|lib|CUDA::|CUDA_)|(?:_LIBRARY|\.a|\.so[.\d]*)$", "", name)
     for key, each in COMPONENTS.items():
         is_library = re.fullmatch(r"[\w-]+", library) and (library == key or library.startswith(each.libraries))
