@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from labs.buildsystems.known import KEEP_GOING
 from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot
@@ -20,8 +21,8 @@ class KeepGoing(RunExtension, frozen=True, kw_only=True):
     note: str = "make and Ninja went on after errors, to see whether the expected one is among them."
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
-        flags = f"-k {plan.env.get('MAKEFLAGS', '')}"
-        return replace(plan, env={**plan.env, "MAKEFLAGS": flags, NINJA_FLAG: "-k0"})
+        flags = {name: f"{flag} {plan.env.get(name, '')}" for name, flag in KEEP_GOING.items()}
+        return replace(plan, env={**plan.env, **flags, NINJA_FLAG: "-k0"})
 
 
 def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:

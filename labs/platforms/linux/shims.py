@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from labs.buildsystems.known import PROBES
 from labs.compilers import DRIVERS, NVCC, compiler_of
 from labs.model.evidence import ProgramUse
 from labs.model.plan import EVIDENCE_DIR, FILES_DIR, TOOLS_DIR, Layer, Plan
@@ -29,7 +30,7 @@ _NOTES = {
     "check": (
         *("*| -v ", "*| -V ", "* --version *", "* --help *", "* -dump*version *", "* -dumpmachine *"),
         *("* -print-*", "* --print-*", "* --list-gpu-*", "* __cmake_determine_cuda *"),
-        *("*/CMakeTmp/*", "*/CMakeScratch/*", "*/CMakeFiles/*/CompilerId*", "*/meson-private/*", "* conftest*"),
+        *PROBES,
         *("* - *", "* /dev/null -o *", "*[c+E] /dev/null *"),
     ),
     "native": ("*[= ]native *",),
