@@ -45,8 +45,8 @@ class Searching(Commands):
         """
         from labs.api.results.searches import BisectResult
         from labs.experiments.bisect.axis import Ends
+        from labs.experiments.bisect.command import bisect
         from labs.experiments.bisect.setup import BisectOptions
-        from labs.experiments.bisect.survey import bisect
         from labs.inputs.download import without_credentials
         from labs.trials.probes import Policy
 
@@ -66,6 +66,8 @@ class Searching(Commands):
             )
             found = bisect(call.ctx, call.job(name, sets, source), axis, Ends(good, bad), versions, how)
         chosen, boundary = found.axis, found.boundary
+        sets += found.added
+        until_gone |= bool(boundary and boundary.good.outcome == "other")
         if chosen.good is None:  # it was searched for, and an older one would hold other companions still
             sets += chosen.held
         good = chosen.good if chosen.good is not None else boundary.good.version if boundary else None
@@ -75,13 +77,13 @@ class Searching(Commands):
             *(("versions", value) for value in ([",".join(versions)] if is_plain else versions)),
             *(("set", value) for value in sets),
             *(("allow-path", path) for path in call.options.get("allow_paths", ())),
-            *{"source": source, "until": until, "engine": how.run.engine}.items(),
+            *{"source": source, "until": found.until, "engine": how.run.engine}.items(),
             *{"host": how.run.host, "gpus": ",".join(how.run.gpus)}.items(),
             *{"executor": executor, "repeat": repeat > 1 and repeat, "confirm": confirm}.items(),
         ]
         words = ["lab", "bisect", name]
         if chosen.name:
-            ends = {"good": good, "bad": chosen.bad}
+            ends = {} if chosen.unit == "flag" else {"good": good, "bad": chosen.bad}
             words += [
                 axis or chosen.name,
                 *(w for end, at in ends.items() if at is not None for w in _option(end, at)),

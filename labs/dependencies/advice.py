@@ -19,7 +19,7 @@ from labs.store.context import Context
 _WITHOUT_APT = re.compile(r"alpine|fedora|centos|rocky|alma|\bubi\d|suse|archlinux|manylinux|amazonlinux|busybox")
 
 
-def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Hint]:
+def lacking_packages(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Addition]:
     """`log` is the failed step's, and `tree` the work tree that it left."""
     recipe = snapshot.recipe
     if not supports(recipe, Feature.PACKAGES):
@@ -38,6 +38,12 @@ def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path
         additions = [each for each in additions if each.package not in (*recipe.container.apt, *recipe.tools)]
     if _WITHOUT_APT.search(recipe.container.image or ""):
         additions = [each for each in additions if each.table != "apt"]
+    return additions
+
+
+def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Hint]:
+    """The same, as advice."""
+    recipe, additions = snapshot.recipe, lacking_packages(ctx, snapshot, log, tree)
     packages = [each for each in additions if each.table == "apt"]
     hints = [
         Hint(advice=_tool_line(recipe, each), evidence=_missing([each]))

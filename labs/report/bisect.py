@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from dataclasses import dataclass
 from itertools import groupby
 
-from labs.experiments.bisect.result import Bisection
+from msgspec import Struct
+
+from labs.experiments.bisect.result import Bisection, answer
 from labs.model.recipe import Recipe
 from labs.privacy.redact import redact
-from labs.report.diff import diff_markdown, diff_text, shown
+from labs.report.diff import diff_markdown, shown
 from labs.report.markdown import code_block, inline_code, prose_block, table
 from labs.trials.probes import Probe
 
@@ -17,8 +18,7 @@ _COLOURS = {"good": 32, "bad": 31, "other": 33, "unusable": 35}
 _MOST_MOVED = 8
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     """A place on the strip: a probe, or a stretch that was not tried."""
 
     label: str
@@ -50,31 +50,17 @@ def strip(found: Bisection) -> list[Cell]:
     return cells
 
 
-def answer(found: Bisection) -> str:
-    axis, boundary = found.axis, found.boundary
-    if boundary is None:
-        return f"No answer. {found.problem}"
-    good, bad = boundary.good.version, boundary.bad.version
-    old, new, event = (bad, good, "is fixed in") if boundary.is_fix else (good, bad, "starts with")
-    if boundary.is_fix and boundary.good.outcome == "other":
-        event = "is gone in"
-    last = f"The last {'bad' if boundary.is_fix else 'good'} {axis.unit} is {axis.short(old)}."
-    if not boundary.untested:
-        about = axis.about(new)
-        return f"The failure {event} {axis.label(new)}{f': {about}' * bool(about)}. {last}"
-    names = ", ".join(axis.short(probe.version) for probe in boundary.untested)
-    count = len(boundary.untested)
-    return (
-        f"The failure {event} one of {count + 1} {axis.unit}s: {axis.label(new)}, or "
-        f"{f'one of {count}' if count > 1 else 'the one'} before it that could not be judged ({names}). {last}"
-    )
+def full_answer(found: Bisection) -> str:
+    """The answer, and a line for each other input that the failure needs."""
+    return "\n".join([answer(found), *(f"Also needed: {answer(other)}" for other in found.further)])
 
 
 def remarks(found: Bisection) -> list[str]:
     moved = [f"{change.name} {shown(change.a)} -> {shown(change.b)}" for change in found.also_moved]
     more = f", and {len(moved) - _MOST_MOVED} more" if len(moved) > _MOST_MOVED else ""
     also = [f"Also different at the boundary: {', '.join(moved[:_MOST_MOVED])}{more}."] if moved else []
-    return [*(f"Warning: {warning}" for warning in found.warnings), *also, *found.notes]
+    warnings = [warning for each in (found, *found.further) for warning in each.warnings]
+    return [*(f"Warning: {warning}" for warning in warnings), *also, *found.notes]
 
 
 def coloured(outcome: str) -> str:
@@ -92,15 +78,20 @@ def bisect_text(found: Bisection, command: str) -> str:
             rows.append(f"{mark} {cell.label:{width}}  {coloured(probe.outcome)}  {run:12}  {detail}".rstrip())
         else:
             rows.append(f"  {':':{width}}  {cell.label}")
-    if found.boundary is None:
-        return "\n\n".join(["\n".join(rows).lstrip("\n"), "\n".join([answer(found), *remarks(found)])])
-    ending = [f"Failure: {found.failure}", f"\x1b[1m{answer(found)}\x1b[0m", *remarks(found), f"Repeat: {command}"]
-    return "\n\n".join([diff_text(found.boundary.diff), "\n".join(rows), "\n".join(ending)])
+    said = remarks(found)
+    if found.boundary:
+        good, bad = (
+            side.snapshot.id if side.snapshot else "" for side in (found.boundary.good, found.boundary.bad)
+        )
+        said += [f"Compare the two sides: lab diff {good} {bad}", f"Repeat: {command}"]
+    ending = [f"Failure: {found.failure}"] if found.boundary else []
+    ending += [f"\x1b[1m{line}\x1b[0m" for line in full_answer(found).splitlines()]
+    return "\n\n".join(filter(None, ["\n".join(rows).lstrip("\n"), "\n".join(said), "\n".join(ending)]))
 
 
 def bisect_markdown(found: Bisection, command: str) -> str:
     """The sentences hold commit subjects and log text, so they stand in a block where those stay text."""
-    said = [*([f"Failure: {found.failure}"] if found.failure else []), answer(found), *remarks(found)]
+    said = [*([f"Failure: {found.failure}"] if found.failure else []), full_answer(found), *remarks(found)]
     rows = []
     for cell in strip(found):
         if cell.probe:
@@ -133,7 +124,7 @@ def bisect_page(found: Bisection, command: str) -> str:
         _recipes(found),
         title=f"lab bisect {found.axis.job.name} {found.axis.name}",
         found=found,
-        answer=answer(found),
+        answer=full_answer(found),
         remarks=remarks(found),
         cells=strip(found),
         command=command,

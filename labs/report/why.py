@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import shlex
-import textwrap
 
 from labs.experiments.why.run import Explanation, flag_words
 from labs.experiments.why.sides import Difference
 from labs.privacy.redact import redact
-from labs.report.bisect import coloured
 from labs.report.diff import shown
 from labs.report.markdown import inline_code, prose_block, table
 
@@ -62,16 +60,9 @@ def why_text(found: Explanation) -> str:
         width = max(len(each.key) for each in found.differences)
         rows = [f"{'>' if d in found.cause else ' '} {d.key:{width}}  {_values(d)}" for d in found.differences]
         parts.append("\n".join(["Differences, good -> bad", *rows]))
-        rows = [
-            f"  {coloured(probe.outcome)}  {probe.snapshot.id if probe.snapshot else '':12}  {probe.version}"
-            + (f": {textwrap.shorten(probe.reason, 160)}" if probe.outcome in ("other", "unusable") else "")
-            for probe in found.probes.values()
-        ]
-        parts.append("\n".join(["The good run with some of them", *rows]))
-    ending = [f"Failure: {found.failure}", f"\x1b[1m{answer(found)}\x1b[0m", *_remarks(found)]
-    if command := next_command(found):
-        ending.append(f"Next: {command}")
-    return "\n\n".join([*parts, "\n".join(ending)])
+    command = next_command(found)
+    parts.append("\n".join([*_remarks(found), *([f"To narrow it further: {command}"] if command else [])]))
+    return "\n\n".join(filter(None, [*parts, f"Failure: {found.failure}\n\x1b[1m{answer(found)}\x1b[0m"]))
 
 
 def why_markdown(found: Explanation) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import headline, may_hide
@@ -32,8 +32,7 @@ Outcome = Literal["good", "bad", "other", "unusable"]
 _RESUME = "Mend that, and run the same command: the finished probes are reused."
 
 
-@dataclass(eq=False)
-class Trial:
+class Trial(Struct, eq=False):
     """A job to try, and its runs so far."""
 
     name: str
@@ -41,14 +40,13 @@ class Trial:
     options: RunOptions
     swept: str | None = None
     """The tool that is being tried. A pass in which it never ran says nothing of it."""
-    runs: list[Snapshot] = field(default_factory=list)
+    runs: list[Snapshot] = []
     is_reused: bool = True
     error: LabError | None = None
     """Why the job could not be resolved."""
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Struct, frozen=True):
     """What a trial's runs say."""
 
     version: str
@@ -58,7 +56,7 @@ class Probe:
     cached: bool = False
     reason: str = ""
     """The failure, or why there could be no verdict."""
-    tally: Tally = field(default_factory=Tally)
+    tally: Tally = Tally()
     trouble: Trouble | None = None
 
     @property
@@ -76,8 +74,7 @@ class Probe:
         return f"{text}: {self.reason.splitlines()[0]}" if is_aside else text
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     repeat: int = 1
     fresh: bool = False
     never_reuse: Collection[str] = ()

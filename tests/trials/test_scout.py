@@ -1,7 +1,9 @@
+import itertools
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labs.trials.scout import next_outward, series_outward
+from labs.trials.scout import next_look, next_outward, series_middle, series_outward
 
 
 def scout(letters):
@@ -26,3 +28,36 @@ def test_steps_go_by_series():
     assert series_outward(gcc, "10.3.0", newer=True) == ["10.4.0", "11.1.0", "12.4.0"]
     cmake = ["3.5.0", "3.9.1", "3.9.2", "3.20.2", "3.31.8", "4.0.2", "4.1.0"]
     assert series_outward(cmake, "4.1.0", newer=False) == ["4.0.2", "3.31.8", "3.20.2", "3.9.2", "3.5.0"]
+
+
+def looks(line, truth, guess):
+    """The candidates that are run whole until a good end is found, and that end."""
+    known, guesses = {}, {}
+    while True:
+        version, action = next_look(line, known, guesses)
+        if version is None or (action == "search" and truth[version]):
+            return list(known), version
+        if action == "guess":
+            guesses[version] = guess[version]
+        else:
+            known[version] = truth[version]
+
+
+def test_no_line_is_given_up_on_guesses_alone():
+    line = "abcde"
+    for truth, guess in itertools.product(itertools.product((True, False, None), repeat=5), repeat=2):
+        truth, guess = dict(zip(line, truth, strict=True)), dict(zip(line, guess, strict=True))
+        if any(truth[name] for name in "abde"):
+            assert looks(line, truth, guess)[1], (truth, guess)
+
+
+def test_guesses_that_are_right_spare_the_whole_runs():
+    truth = {"a": False, "b": False, "c": True, "d": True}
+    assert looks("abcd", truth, truth) == ([], "d")
+
+
+def test_the_edges_of_a_series_are_tried_first():
+    versions = [f"{series}.{minor}" for series in range(8, 16) for minor in range(1, 5)]
+    assert series_middle(versions, "13.4", "15.1") == "14.1"
+    assert series_middle(versions, "14.1", "15.1") == "14.4"
+    assert series_middle(versions, "14.1", "14.4") == "14.2"

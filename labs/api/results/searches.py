@@ -30,7 +30,12 @@ class BisectResult(Result):
         self.untested = [probe.version for probe in boundary.untested] if boundary else []
         self.direction = ("fix" if boundary.is_fix else "regression") if boundary else None
         self.failure = str(found.failure) if found.failure else None
-        self.answer, self.warnings, self.notes = bisect.answer(found), found.warnings, found.notes
+        self.answer, self.warnings, self.notes = bisect.full_answer(found), found.warnings, found.notes
+        self.cause = [
+            dict(zip(("axis", "good", "bad"), each.axis.sides(at.good.version, at.bad.version), strict=True))
+            for each in (found, *found.further)
+            if (at := each.boundary) and not at.is_fix
+        ]
         self.also_moved = pairs(found.also_moved)
         self.probes = [ProbeResult(probe) for probe in found.probes.values()]
         self.guesses = {version: guess.outcome for version, guess in found.guesses.items()}

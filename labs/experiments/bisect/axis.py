@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
@@ -16,11 +16,14 @@ from labs.store.context import Context
 from labs.trials.search import History, Middle
 
 
-class Ends(NamedTuple):
+class Ends(Struct, frozen=True):
     """As the user gave them."""
 
     good: str | None = None
     bad: str | None = None
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter((self.good, self.bad))
 
 
 class Axis:
@@ -34,6 +37,8 @@ class Axis:
     """How the probes differ from the recipe in other ways."""
     tool: str | None = None
     """The tool that must have run, for a pass to count."""
+    suits_shortcut = True
+    """Whether the failing command, run by itself, can see what moves."""
 
     def __init__(
         self, ctx: Context, job: Job, name: str, values: Sequence[str], ends: Ends, own: str | None = None
@@ -56,6 +61,11 @@ class Axis:
         place = self.values.index(self.bad)
         return self.values[place + 1 :] if newer else self.values[:place][::-1]
 
+    def far_back(self) -> str | None:
+        """One older value that is likely to build, by which to tell whether the axis matters at all."""
+        line = self.outward(newer=False)
+        return line[min(len(line) // 2, 4)] if line else None
+
     def fork(self, good: str) -> str | None:
         """Where the ends parted, if neither comes before the other."""
         return None
@@ -67,6 +77,10 @@ class Axis:
 
     def settings(self, value: str) -> list[str]:
         return [f"{self.name}={value}"]
+
+    def sides(self, good: str, bad: str) -> tuple[str, str, str]:
+        """The name of the input that differs at a boundary, and its good and bad values."""
+        return self.name, good, bad
 
     def job_at(self, value: str) -> Job:
         """At its own value the job stays as it is, so that the user's run of it is reused."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from labs.experiments.bisect.axis import Axis, Ends
 from labs.experiments.bisect.commits import CommitAxis, repositories
+from labs.experiments.bisect.flags import FLAGS, FlagAxis
 from labs.experiments.bisect.platforms import PLATFORM_KEYS, DistroAxis, unordered_axis
 from labs.experiments.bisect.versions import GlibcAxis, ToolAxis
 from labs.inputs.access import repository_around
@@ -49,6 +50,10 @@ def choose_axis(
                 raise UsageError(f"The source has no submodule {path!r}.", did_you_mean(path, filter(None, found)))
     if first_parent:
         raise UsageError("--first-parent is for the commits of a source or a submodule.")
+    if word == FLAGS:
+        if listed or ends != Ends():
+            raise UsageError("The axis `flags` leaves out the recipe's own flags, and takes no values.")
+        return FlagAxis(ctx, job)
     if key == full_key("glibc"):
         return GlibcAxis(ctx, job, options, listed, ends)
     if tool and tool != "compiler" and re.fullmatch(r"[a-z0-9_][a-z0-9_+-]*", tool):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from labs.diagnostics.signature import same_diagnostic
 from labs.experiments.bisect.axis import Axis
@@ -12,8 +13,7 @@ from labs.trials.failure import Failure
 from labs.trials.probes import Probe
 
 
-@dataclass(frozen=True, kw_only=True)
-class Boundary:
+class Boundary(Struct, frozen=True, kw_only=True):
     good: Probe
     bad: Probe
     untested: tuple[Probe, ...]
@@ -23,39 +23,75 @@ class Boundary:
     diff: RunDiff
 
 
-@dataclass(kw_only=True)
-class Bisection:
+class Bisection(Struct, kw_only=True):
     axis: Axis
     failure: Failure | None = None
-    probes: dict[str, Probe] = field(default_factory=dict)
+    probes: dict[str, Probe] = {}
     """In the order tried."""
-    guesses: dict[str, Probe] = field(default_factory=dict)
+    guesses: dict[str, Probe] = {}
     """What the failing command alone gave."""
-    candidates: list[str] = field(default_factory=list)
+    candidates: list[str] = []
     """Oldest first."""
     boundary: Boundary | None = None
     problem: str = ""
     """Why there is no boundary."""
     could_not_run: bool = False
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = []
+    notes: list[str] = []
+    until: str | None = None
+    """The last step that the probes ran."""
+    added: tuple[str, ...] = ()
+    """The `KEY=VALUE` settings that lab added to the job before this search."""
+    further: list[Bisection] = []
+    """The other inputs that the failure needs."""
 
     @property
     def also_moved(self) -> list[Change]:
-        """The inputs that differ at the boundary, other than the axis and the packages that carry its version."""
+        """The inputs that differ at the boundary, other than the axis and its own packages."""
         if self.boundary is None:
             return []
         diff, sides = self.boundary.diff, {self.boundary.good.version, self.boundary.bad.version}
         moved = [change for change in diff.tools if change.name != self.axis.name]
         # Packages are split and renamed between versions, and those named "_..." are empty markers.
-        moved += [c for c in diff.packages if not {c.a, c.b} <= {*sides, None} and ": _" not in c.name]
+        packages = [c for c in diff.packages if not {c.a, c.b} <= {*sides, None} and ": _" not in c.name]
+        if self.axis.name == "distro":  # all of them move, so only those that a build is sure to use are of note
+            wanted = {"libc6", *(request.partition("=")[0] for request in self.axis.job.recipe.container.apt)}
+            packages = [change for change in packages if change.name.partition(": ")[2] in wanted]
+        # What comes in the tool's own layer is a part of the tool.
+        moved += [
+            change
+            for change in packages
+            if not change.name.startswith(f"{self.axis.name}: ") or self.axis.name == "distro"
+        ]
         if self.axis.unit == "commit":
             own = f"submodule {self.axis.name}"
             moved += [change for change in diff.source if "submodule " in change.name and change.name != own]
         return moved
 
 
-def fault_of_ends(found: Bisection, good: Probe | None, bad: Probe, *, until_gone: bool) -> str:
+def answer(found: Bisection) -> str:
+    axis, boundary = found.axis, found.boundary
+    if boundary is None:
+        return f"No answer. {found.problem}"
+    good, bad = boundary.good.version, boundary.bad.version
+    if axis.unit == "flag" and not boundary.untested:
+        return f"The failure needs the flag {bad}, in {axis.sides(good, bad)[0]}."
+    old, new, event = (bad, good, "is fixed in") if boundary.is_fix else (good, bad, "starts with")
+    if boundary.is_fix and boundary.good.outcome == "other":
+        event = "is gone in"
+    last = f"The last {'bad' if boundary.is_fix else 'good'} {axis.unit} is {axis.short(old)}."
+    if not boundary.untested:
+        about = axis.about(new)
+        return f"The failure {event} {axis.label(new)}{f': {about}' * bool(about)}. {last}"
+    names = ", ".join(axis.short(probe.version) for probe in boundary.untested)
+    count = len(boundary.untested)
+    return (
+        f"The failure {event} one of {count + 1} {axis.unit}s: {axis.label(new)}, or "
+        f"{f'one of {count}' if count > 1 else 'the one'} before it that could not be judged ({names}). {last}"
+    )
+
+
+def fault_of_ends(found: Bisection, good: Probe | None, bad: Probe, *, is_gone: bool) -> str:
     """Why a search cannot start from these ends, if it cannot. The good one may not have been tried."""
     label = found.axis.label
     bad_end = f"The bad end, {label(bad.version)}," if found.axis.name else "The recipe"
@@ -73,17 +109,19 @@ def fault_of_ends(found: Bisection, good: Probe | None, bad: Probe, *, until_gon
     if good and good.outcome == "bad":
         advice = "Leave --good out, and lab looks for one."
         return f"{good_end} has the same failure as the bad end: {good.reason}\n{advice}"
-    if good and good.outcome == "other" and not until_gone:
+    if good and good.outcome == "other" and not is_gone:
         advice = "Leave --good out, or add --until-gone to count other failures as good."
         return f"{good_end} fails in another way: {good.reason}\n{advice}"
     return ""
 
 
-def doubts(found: Bisection, boundary: Boundary) -> Iterator[str]:
+def doubts(found: Bisection, boundary: Boundary, *, until_gone: bool) -> Iterator[str]:
     """What could make the answer mean less than it seems to."""
     label, failure = found.axis.label, found.failure
     assert failure and boundary.good.snapshot and boundary.bad.snapshot
-    if boundary.good.outcome == "other":
+    if boundary.good.outcome == "other" and not until_gone:
+        yield f"{label(boundary.good.version)} gets past the failure, and then has another: {boundary.good.reason}"
+    elif boundary.good.outcome == "other":
         reached = failure.step in (None, *(step.name for step in boundary.good.snapshot.steps))
         hides = "which could be hiding this one" if reached else f"and never reached the step {failure.step!r}"
         yield (

@@ -2,39 +2,35 @@
 
 from __future__ import annotations
 
-import dataclasses
-import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from labs.experiments.bisect.axis import Axis
+from labs.experiments.bisect.candidates import Candidates, side_of
 from labs.experiments.bisect.result import Bisection, Boundary, doubts, fault_of_ends
 from labs.experiments.bisect.setup import Setup
 from labs.experiments.diff.runs import diff_runs
-from labs.model.errors import LabError
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
-from labs.tools.compiler import DRIVERS
 from labs.trials import search
 from labs.trials.batch import processors
 from labs.trials.failure import Failure
-from labs.trials.probes import Probe, Trial
 from labs.trials.repeater import TOO_RARE, chance_remarks
-from labs.trials.scout import next_outward
-from labs.trials.search import History, Side, State
-from labs.trials.shortcut import Shortcut
+from labs.trials.scout import next_look
+from labs.trials.search import History, State
 
 # With this many commits the good end is run only if the search leads to it, as git does: it is the commit that
 # shares the fewest compiled files with the others.
 _MANY_COMMITS = 16
-_IS_GOOD = {"good": True, "bad": False}
 
 
 class Search:
-    def __init__(self, setup: Setup, axis: Axis) -> None:
+    def __init__(self, setup: Setup, axis: Axis, written: Search | None = None) -> None:
+        """`written` is a search of the job that the axis was made from, and has run it."""
         self.setup, self.ctx, self.options, self.prober = setup, setup.ctx, setup.options, setup.prober
         self.axis, self.width = axis, setup.prober.batch.width
-        self.found = Bisection(axis=axis, notes=list(axis.notes))
-        self.trials: dict[str, Trial] = {}
+        self.candidates: Candidates = Candidates(setup, axis, written.candidates if written else None)
+        self.found, self.trials = self.candidates.found, self.candidates.trials
+        self._probe, self._known = self.candidates.probe, self.candidates.known
 
     def run(self) -> Bisection:
         """Ends that are not good and bad give a result with a `problem`; a machine that stops working raises."""
@@ -42,7 +38,7 @@ class Search:
             self.found.problem = f"No {self.axis.unit} of {self.axis.name} helps. {self.tried()}"
         return self.found
 
-    def start(self) -> bool:
+    def start(self, *, may_be_flaky: bool = True) -> bool:
         """Find the failure at the bad end."""
         found, axis, prober = self.found, self.axis, self.prober
         self.setup.lookahead.turn_to(axis.job_at)
@@ -53,9 +49,10 @@ class Search:
             first_round = search.advance(axis.history(axis.good, axis.bad), {}, self.width, axis.middle).probe
             self._expect((), [axis.good, *first_round], is_certain=True)
             ends += [axis.good] * (self.width > 1)
-        self.ctx.observer.note(f"Trying {'the bad end, ' * bool(axis.name)}{axis.label(axis.bad)}")
+        if axis.bad not in self.trials:
+            self.ctx.observer.note(f"Trying {'the bad end, ' * bool(axis.name)}{axis.label(axis.bad)}")
         self._probe(ends)
-        if (run := found.probes[axis.bad].snapshot) and run.status == "passed":
+        if (run := found.probes[axis.bad].snapshot) and run.status == "passed" and may_be_flaky:
             self._look_for_failure()
         bad = found.probes[axis.bad]
         if prober.failure is None and bad.snapshot and bad.outcome == "bad":
@@ -67,7 +64,7 @@ class Search:
             axis.tool = None
             for trial in self.trials.values():
                 trial.swept = None
-        self._refresh()
+        self.candidates.refresh()
         if bad.outcome != "bad" and axis.good is not None:
             self._probe([axis.good])
         if self._ends_are_wrong():
@@ -83,52 +80,59 @@ class Search:
         self._probe([*axis.bad_ends[1:2], *([] if axis.good is None else [axis.good])])
         if all(probe.outcome != "bad" for probe in probes.values()):
             self.setup.repeater.provoke(self.trials[axis.bad])
-            self._refresh()
+            self.candidates.refresh()
         axis.bad = next((end for end in axis.bad_ends[:2] if probes[end].outcome == "bad"), axis.bad)
 
     def finish(self, *, newer: bool) -> bool:
         """Search from the good end, looking for one on this side if need be. False if there is none."""
-        axis = self.axis
-        self.setup.lookahead.turn_to(axis.job_at)
+        self.setup.lookahead.turn_to(self.axis.job_at)
+        for _ in self.looks(newer=newer):
+            pass
+        return bool(self.found.boundary or self.found.problem)
+
+    def looks(self, *, newer: bool) -> Iterator[str]:
+        """The same, a look at a time. It yields each candidate that turns out to be no good end."""
+        axis, candidates = self.axis, self.candidates
         if axis.good is not None:
             self._search_from(axis.good)
-            return True
-        while (good := self._scout(axis.outward(newer=newer))) is not None:
-            if self._search_from(good):
-                return True
-        return False
+            return
+        line = axis.outward(newer=newer)
+        while line:
+            known = {version: candidates.is_good(version) for version in list(self.found.probes)}
+            guessed = candidates.guessed()
+            guesses = {v: guessed.get(v) for v in self.found.guesses} if candidates.can_guess else None
+            version, action = next_look(line, known, guesses)
+            if version is None or (action == "search" and self._search_from(version)):
+                return
+            if action != "search":
+                self.ctx.observer.note(f"Looking for a good end: {axis.label(version)}")
+            if action == "guess":
+                if candidates.guess(version).outcome == "bad":
+                    yield version
+                continue
+            self._probe([version])
+            if not candidates.is_good(version):
+                yield version
+
+    def has_failure_at(self, version: str, *, trust_a_guess: bool) -> bool:
+        """False also if the candidate cannot be judged."""
+        guess = self.candidates.guess(version).outcome if self.candidates.can_guess else None
+        if guess == "good" or (guess == "bad" and trust_a_guess):
+            return guess == "bad"
+        self._probe([version])
+        return self.candidates.is_good(version) is False
 
     def tried(self) -> str:
-        """What each candidate gave, when none was good."""
-        axis, probes = self.axis, {**self.found.guesses, **self.found.probes}
-        said = {"bad": "The failure shows with", "other": "It fails otherwise with", "unusable": "lab cannot run"}
+        """What each candidate that was run whole gave."""
+        axis, probes = self.axis, self.found.probes
+        said = {
+            "good": "It passes with",
+            "bad": "The failure shows with",
+            "other": "It fails otherwise with",
+            "unusable": "lab cannot run",
+        }
         groups = {text: [axis.short(v) for v in probes if probes[v].outcome == o] for o, text in said.items()}
         return " ".join(f"{text} {axis.name} {', '.join(names)}." for text, names in groups.items() if names)
-
-    def _scout(self, line: Sequence[str]) -> str | None:
-        """A good end: one that passed whole, or that the shortcut takes for good."""
-        found = self.found
-        while True:
-            sides = self._known(is_fix=False)
-            known = {version: side and side == "old" for version, side in sides.items()}
-            guessed = {version: _IS_GOOD.get(guess.outcome) for version, guess in found.guesses.items()}
-            is_guessing = self._can_guess and all(guessed.get(v, known[v]) == known[v] for v in known)
-            version = next_outward(line, {**guessed, **known} if is_guessing else known)
-            if version is None and is_guessing:
-                # One command can miss what an axis changes, so the farthest that it fails with is run whole.
-                farthest = [name for name in line if guessed.get(name) is False][-1:]
-                if not farthest and any(guess.outcome == "other" for guess in found.guesses.values()):
-                    farthest = [name for name in line if name in guessed][:1]
-                if farthest and farthest[0] not in known:
-                    self._probe(farthest)
-                    continue
-            if version is None or version in known or (is_guessing and version in guessed):
-                return version
-            self.ctx.observer.note(f"Looking for a good end: {self.axis.label(version)}")
-            if is_guessing:
-                self._guess(version)
-            else:
-                self._probe([version])
 
     def _search_from(self, good_end: str) -> bool:
         """False if a good end that lab chose turns out not to be good."""
@@ -149,8 +153,8 @@ class Search:
             known = self._known(is_fix)
             state = search.advance(history, known, self.width, axis.middle)
             goods = [state.first_new] if is_fix else list(state.olds)
-            outcomes = {probe.outcome for version, probe in found.probes.items() if version in history.parents}
-            is_in_doubt = "good" not in outcomes and (not may_wait or outcomes != {"bad"})
+            seen = {self.candidates.is_good(version) for version in known if version in history.parents}
+            is_in_doubt = True not in seen and (not may_wait or seen != {False})
             if good not in known and (is_in_doubt or (good in goods and not state.probe)):
                 self._probe([good])
             elif known.get(good_end, "") not in ("", "new" if is_fix else "old") and not fork:
@@ -172,48 +176,37 @@ class Search:
             self.found.problem = f"{self.axis.label(goods[0])} has the failure too, at times."
             return True
         trials = [self.trials[version] for version in goods]
-        everything, may_race = list(self.trials.values()), self._shortcut.may_race
+        everything, may_race = list(self.trials.values()), self.candidates.shortcut.may_race
         standing = self.setup.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
-        self._refresh()
+        self.candidates.refresh()
         if standing == "overturned":
             self.ctx.observer.note("  That side had passed by luck. The search goes on")
         self.found.problem = TOO_RARE if standing == "too rare" else ""
         return standing != "overturned"
 
     def _steer(self, history: History, good: str, is_fix: bool) -> None:
-        """Search with the failing command alone, and run the two sides of its answer whole."""
-        if len(history.parents) < 4 or not self._can_guess or self._guess(good).outcome in ("bad", "unusable"):
+        """Search by guesses, and run the two sides of their answer whole."""
+        candidates = self.candidates
+        if len(history.parents) < 4 or not candidates.can_guess:
             return
-        sides: dict[str, Side] = {"bad": "old" if is_fix else "new"}
-        sides |= dict.fromkeys(("good", "other"), "new" if is_fix else "old")
+        if candidates.guess(good).outcome in ("bad", "unusable"):
+            return
         while True:
-            known = {version: sides.get(guess.outcome) for version, guess in self.found.guesses.items()}
+            guesses = self.found.guesses.items()
+            is_good = {v: None if guess.outcome == "unusable" else guess.outcome != "bad" for v, guess in guesses}
+            known = {version: side_of(answer, is_fix) for version, answer in is_good.items()}
             state = search.advance(history, known | self._known(is_fix), 1, self.axis.middle)
             if not state.probe:
                 break
-            self._guess(state.probe[0])
+            candidates.guess(state.probe[0])
         self.ctx.observer.note("Running both sides of that whole")
         self._probe([state.last_old, state.first_new])
-
-    @functools.cached_property
-    def _shortcut(self) -> Shortcut:
-        return Shortcut(self.prober, self.trials[self.axis.bad], self.setup.cleanup)
-
-    @property
-    def _can_guess(self) -> bool:
-        is_blind = self._shortcut.only_links and self.axis.name in (*DRIVERS, "source")
-        return self._shortcut.command is not None and not is_blind
-
-    def _guess(self, version: str) -> Probe:
-        if version not in self.found.guesses:
-            guess = self.found.guesses[version] = self._shortcut.guess(self._trial(version))
-            self.ctx.observer.note(f"  {self.axis.label(version)} looks {guess.outcome}, {guess.reason}")
-        return self.found.guesses[version]
 
     def _ends_are_wrong(self) -> bool:
         found, axis = self.found, self.axis
         good, bad = None if axis.good is None else found.probes.get(axis.good), found.probes[axis.bad]
-        found.problem = fault_of_ends(found, good, bad, until_gone=self.options.until_gone)
+        is_gone = bool(good and self.candidates.is_good(good.version))
+        found.problem = fault_of_ends(found, good, bad, is_gone=is_gone)
         found.could_not_run = "unusable" in (good and good.outcome, bad.outcome)
         return bool(found.problem)
 
@@ -242,43 +235,7 @@ class Search:
         self._probe(state.probe)
 
     def _expect(self, now: Sequence[str], later: Sequence[str], *, is_certain: bool = False) -> None:
-        if not self.axis.job.recipe.platform.is_windows:  # a Windows tool is an image, built where it is to run
-            self.setup.lookahead.expect(now, later, is_certain=is_certain)
-
-    def _known(self, is_fix: bool) -> dict[str, Side | None]:
-        good: Side = "new" if is_fix else "old"
-        sides: dict[str, Side | None] = {"good": good, "bad": "old" if is_fix else "new"}
-        sides["other"] = good if self.options.until_gone else None
-        return {version: sides.get(probe.outcome) for version, probe in self.found.probes.items()}
-
-    def _trial(self, version: str) -> Trial:
-        axis = self.axis
-        if version not in self.trials:
-            self.trials[version] = Trial(
-                axis.label(version), lambda: axis.job_at(version), self.options.run, axis.tool
-            )
-        return self.trials[version]
-
-    def _probe(self, versions: Sequence[str]) -> None:
-        versions = [version for version in versions if version not in self.found.probes]
-        probes = self.prober.batch.each(self.prober.probe, [self._trial(version) for version in versions])
-        for version, probe in zip(versions, probes, strict=True):
-            self.found.probes[version] = dataclasses.replace(probe, version=version)
-            self.ctx.observer.note(f"  {probe.version} is {probe}")
-            if probe.outcome == "unusable" and self.prober.canary:
-                self.prober.require_working_machine(probe)
-                try:
-                    self.axis.require_origin()
-                except LabError as error:
-                    cause = f"Stopped at {probe.version}. Its channel is out of reach: {error.cause}"
-                    fix = "Run the same command to resume; --offline uses what is here."
-                    raise LabError(cause, fix) from error
-
-    def _refresh(self) -> None:
-        """After more runs, or once the failure is known."""
-        for version in self.found.probes:
-            probe = self.prober.verdict(self.trials[version])
-            self.found.probes[version] = dataclasses.replace(probe, version=version)
+        self.setup.lookahead.expect(now, later, is_certain=is_certain)
 
     def _conclude(self, history: History, state: State, is_fix: bool, goods: Sequence[str]) -> None:
         found, axis, known = self.found, self.axis, self._known(is_fix)
@@ -304,7 +261,10 @@ class Search:
             found.warnings.append(
                 "The two sides ran on different processors, which may be the cause. Search on one machine."
             )
-        found.warnings += [*found.failure.caveats(), *doubts(found, found.boundary)]
+        found.warnings += [
+            *found.failure.caveats(),
+            *doubts(found, found.boundary, until_gone=self.options.until_gone),
+        ]
         found.notes += axis.remarks(old.version, new.version)
         found.notes += [f"Every probe had --set {setting}, to hold that still." for setting in axis.held]
 

@@ -1,116 +1,197 @@
-"""`lab bisect`: a search of the axis that is given, or of each likely one until the failure goes away."""
+"""Finding the axes that a failure depends on, when none is given."""
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Mapping
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from labs.experiments.bisect.axis import AsWritten, Axis, Ends
 from labs.experiments.bisect.choice import choose_axis
+from labs.experiments.bisect.flags import FLAGS, FlagAxis
+from labs.experiments.bisect.packages import packages_behind, settings_to_add
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.run import Search
-from labs.experiments.bisect.setup import BisectOptions, Setup
-from labs.experiments.bisect.suspects import suspects
-from labs.inputs.locker import Locker
+from labs.experiments.bisect.setup import Setup
+from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, suspects
 from labs.jobs.job import Job
-from labs.model.errors import INTERRUPTS, LabError, UsageError, trouble_of
-from labs.runner.extensions.ccache import CompilerCache
-from labs.store.context import Context
-from labs.tools.compiler import DRIVERS
+from labs.jobs.loading import with_overrides
+from labs.model.errors import LabError, trouble_of
+
+# Each candidate that still has the failure rules out nearly half of what spoke for its axis.
+_AFTER_A_MISS = 0.6
+_LOOKS_FOR_A_FURTHER_CAUSE = 3
+_MOST_MENDS = 2
+_SAME_INPUT = {"glibc": "distro", "distro": "glibc"}
 
 
-def bisect(
-    ctx: Context, job: Job, word: str | None, ends: Ends, listed: Sequence[str], options: BisectOptions
-) -> Bisection:
-    """`word` names the axis, and `listed` are the only values to try."""
-    if word is None and (listed or options.first_parent):
-        raise UsageError("--versions and --first-parent need an AXIS.", "For example: lab bisect RECIPE source")
-    try:
-        with contextlib.ExitStack() as cleanup:
-            if word is None and ends == Ends():
-                return _survey(Setup(ctx, job, _sharing(ctx, job, options, by_default=False), cleanup), job)
-            if word is None:
-                axis = _axis_with(ends, Setup(ctx, job, options, cleanup), job)
+class _Suspect(Struct, eq=False):
+    name: str
+    weight: float
+    good: str | None = None
+    """A value that is said to work."""
+    search: Search | None = None
+    looks: Iterator[str] | None = None
+
+
+class Survey:
+    """It always looks next at the axis that is likeliest by then, so a wrong favourite costs only a run or two."""
+
+    def __init__(self, setup: Setup, job: Job, works_with: Mapping[str, str] = {}) -> None:
+        self.setup, self.ctx, self.works_with = setup, setup.ctx, works_with
+        self.written = Search(setup, AsWritten(setup.ctx, job))
+        self.answers: list[Bisection] = []
+        """One for each input that the failure has been seen to need."""
+        self._searches: dict[str, Search] = {}
+        self._refusals: dict[str, str] = {}
+        self._added: list[str] = []
+        self._mends = 0
+
+    def run(self, *, thorough: bool) -> Bisection:
+        """A thorough survey also tries the unlikely axes and, when no older version helps, newer ones."""
+        if not self.written.start():
+            return self.written.found
+        failed = self.written.candidates.failed
+        self.setup.stop_after_failing_step(failed)
+        weights = suspects(self.ctx.store, failed)
+        names = [name for name, weight in weights.items() if thorough or weight >= PLAUSIBLE]
+        self.ctx.observer.note(f"Axes to try, most likely first: {', '.join(names) or 'none'}")
+        said = [_Suspect(name, weights.get(name, 0) + INVOLVED, good) for name, good in self.works_with.items()]
+        search = self._first_that_helps([*said, *(_Suspect(name, weights[name]) for name in names)], newer=False)
+        if search is None and thorough:
+            started = [
+                _Suspect(name, weights[name], search=self._searches[name])
+                for name in self._searches
+                if name in weights
+            ]
+            search = self._first_that_helps(started, newer=True)
+        if search is None:
+            return self._no_answer(names)
+        if search.found.boundary:
+            self._accept(search)
+            if not search.found.boundary.is_fix and search.axis.unit != "commit":
+                self._find_further_causes(search, weights)
+        return search.found
+
+    def tried(self) -> list[str]:
+        """What is known of each axis so far."""
+        return [*filter(None, (search.tried() for search in self._searches.values())), *self._refusals.values()]
+
+    def _first_that_helps(self, left: list[_Suspect], *, newer: bool) -> Search | None:
+        while left:
+            suspect = max(left, key=lambda each: each.weight)
+            search = suspect.search = suspect.search or self._started(suspect.name, suspect.good)
+            looked_at = None
+            if search:
+                self.setup.lookahead.turn_to(search.axis.job_at)
+                suspect.looks = suspect.looks or search.looks(newer=newer)
+                looked_at = next(suspect.looks, None)
+                if search.found.boundary or (search.found.problem and suspect.good is None):
+                    return search
+            if search and looked_at is not None and self._mend(search, looked_at):
+                for each in left:
+                    each.search = each.looks = None
+            elif looked_at is None:
+                left.remove(suspect)
             else:
-                axis = choose_axis(ctx, job, options.run, word, ends, listed, options.first_parent)
-            options = _sharing(ctx, job, options, by_default=axis.unit == "commit")
-            return Search(Setup(ctx, job, options, cleanup), axis).run()
-    except INTERRUPTS:
-        ctx.observer.note("Interrupted. Run the same command, without --fresh, to resume.")
-        raise
+                suspect.weight *= _AFTER_A_MISS
+        return None
 
+    def _started(self, name: str, good: str | None = None) -> Search | None:
+        """A search whose bad end has shown the failure. None if the axis cannot be searched."""
+        try:
+            search = Search(self.setup, self._axis(name, good), self.written)
+            search.axis.bad_ends, search.candidates.counts_past = [search.axis.bad], True
+            if (
+                good is not None
+                and search.axis.history(search.axis.good or good, search.axis.bad).old == search.axis.bad
+            ):
+                return None  # it would lead to a fix
+            if search.start(may_be_flaky=False):
+                self._searches[name] = search
+                return search
+            self._refusals[name] = " ".join([search.found.problem, *search.axis.notes])
+        except LabError as error:
+            if trouble_of(error):
+                raise
+            self._refusals[name] = f"lab cannot move {name}: {error.cause}"
+        return None
 
-def _sharing(ctx: Context, job: Job, options: BisectOptions, *, by_default: bool) -> BisectOptions:
-    """The options, with a compiler cache if the probes are to share one."""
-    recipe = job.recipe
-    if options.ccache and recipe.platform.is_windows:
-        raise UsageError("--ccache is for Linux containers.")
-    compiles = not DRIVERS.keys().isdisjoint(recipe.tools) or recipe.container.apt
-    is_default = by_default and compiles and not recipe.platform.is_windows and not options.run.locked
-    if recipe.container.ccache or not (is_default if options.ccache is None else options.ccache):
-        return options
-    try:
-        CompilerCache().resolve(ctx, job, Locker(ctx, job.lock)).fetch(ctx)
-    except LabError:
-        if options.ccache:
-            raise
-        return options  # as when offline: it only takes longer
-    run = replace(options.run, extensions=(*options.run.extensions, CompilerCache()))
-    return dataclasses.replace(options, run=run)
+    def _axis(self, name: str, good: str | None) -> Axis:
+        job = self.written.axis.job
+        if name == FLAGS:
+            return FlagAxis(self.ctx, job, leads_of(self.ctx.store, self.written.candidates.failed).flag)
+        return choose_axis(self.ctx, job, self.setup.options.run, name, Ends(good))
 
+    def _mend(self, search: Search, version: str) -> bool:
+        """Give every run the packages that this candidate lacks, if it lacks any and the failure stays."""
+        if version not in search.found.probes or search.candidates.is_good(version) is not None:
+            return False
+        if self._mends == _MOST_MENDS or not (additions := packages_behind(search.candidates, version)):
+            return False
+        self._mends += 1
+        job = self.written.axis.job
+        settings = settings_to_add(job.recipe, additions)
+        if not self._rebase(with_overrides(job, settings)):
+            return False
+        self._added += settings
+        return True
 
-def _survey(setup: Setup, job: Job) -> Bisection:
-    """Older versions on every axis come before newer ones: a cause says more than a fix."""
-    ctx, written = setup.ctx, Search(setup, AsWritten(setup.ctx, job))
-    if not written.start():
-        return written.found
-    failed = written.found.probes[written.axis.bad].snapshot
-    assert failed
-    names = suspects(ctx.store, failed)
-    ctx.observer.note(f"Axes to try, most likely first: {', '.join(names) or 'none'}")
-    searches: dict[str, Search] = {}
-    said: dict[str, str] = {}
-    for newer in (False, True):
-        for name in list(searches) if newer else names:
-            if not newer:
-                try:
-                    search = Search(setup, choose_axis(ctx, written.axis.job, setup.options.run, name, Ends()))
-                    search.axis.bad_ends = [search.axis.bad]
-                    said[name] = "" if search.start() else " ".join([search.found.problem, *search.axis.notes])
-                except LabError as error:
-                    if trouble_of(error):
-                        raise
-                    said[name] = f"lab cannot move {name}: {error.cause}"
-                if said[name]:
-                    continue
-                searches[name] = search
-            if searches[name].finish(newer=newer):
-                searches[name].found.notes += [
-                    f"No older {before} helps." for before in searches if before != name
-                ]
-                return searches[name].found
-    found = written.found
-    found.notes += [searches[name].tried() if name in searches else said[name] for name in names]
-    found.problem = (
-        f"No version of {', '.join(names) or 'any tool'} helps, so the cause is most likely in the project itself."
-    )
-    if job.recipe.source and not job.recipe.source.sha256:
-        found.notes.append("The axis `source` searches its commits.")
-    return found
+    def _rebase(self, job: Job) -> bool:
+        """Go on from another job, if it shows the failure."""
+        written = Search(self.setup, AsWritten(self.ctx, job))
+        if is_shown := written.start(may_be_flaky=False):
+            self.written = written
+        return is_shown
 
+    def _accept(self, search: Search) -> None:
+        search.found.added = tuple(self._added)
+        if self.answers:
+            self.answers[0].further.append(search.found)
+        elif self._added:
+            settings = " ".join(f"--set {setting}" for setting in self._added)
+            search.found.notes.append(f"Past the failure the build lacks packages, so both sides had {settings}.")
+        self.answers.append(search.found)
 
-def _axis_with(ends: Ends, setup: Setup, job: Job) -> Axis:
-    """The likeliest axis that has the given ends among its values."""
-    ctx, written = setup.ctx, Search(setup, AsWritten(setup.ctx, job))
-    written.start()
-    run = written.found.probes[written.axis.bad].snapshot
-    for name in (*(suspects(ctx.store, run) if run else job.recipe.tools), "source"):
-        with contextlib.suppress(LabError):
-            return choose_axis(ctx, job, setup.options.run, name, ends)
-    given = " and ".join(filter(None, ends))
-    raise UsageError(
-        f"No tool of the recipe has the version {given}, nor its source such a commit.", "Name the AXIS."
-    )
+    def _find_further_causes(self, first: Search, weights: Mapping[str, float]) -> None:
+        """Find each other input that, put back by itself, also ends the failure."""
+        axis = first.axis
+        # If a listed version stood in for the root's own, it stays, so that another root does not move it.
+        if axis.own != axis.bad and self._rebase(axis.job_at(axis.bad)):
+            self._added += axis.settings(axis.bad)
+        for name, weight in weights.items():
+            named = {answer.axis.name for answer in self.answers}
+            if weight < INVOLVED or not named.isdisjoint((name, _SAME_INPUT.get(name))):
+                continue
+            self.ctx.observer.note(f"Checking whether it also depends on {name}")
+            search = self._started(name)
+            if search is None or (far := search.axis.far_back()) is None:
+                continue
+            self.setup.lookahead.turn_to(search.axis.job_at)
+            if search.has_failure_at(far, trust_a_guess=weight < POINTED_TO):
+                continue
+            for _ in itertools.islice(search.looks(newer=False), _LOOKS_FOR_A_FURTHER_CAUSE):
+                pass
+            if search.found.boundary:
+                self._accept(search)
+
+    def _no_answer(self, names: list[str]) -> Bisection:
+        found, source = self.written.found, self.written.axis.job.recipe.source
+        found.notes += self.tried()
+        found.problem = f"No version of {', '.join(names) or 'any tool'} helps"
+        unjudged = [
+            f"{search.axis.label(version)} fails in another way, which may hide it: {probe.reason}"
+            for search in self._searches.values()
+            for version, probe in search.found.probes.items()
+            if probe.outcome == "other"
+        ]
+        if unjudged:
+            found.problem += f", but {unjudged[0]}\n--until-gone counts other failures as good."
+        elif self._refusals:
+            found.problem += f", as far as lab could try them. It could not search {', '.join(self._refusals)}."
+        else:
+            found.problem += ", so the cause is most likely in the project itself."
+        if source and not source.sha256:
+            found.notes.append("The axis `source` searches its commits.")
+        return found

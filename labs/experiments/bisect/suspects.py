@@ -1,98 +1,108 @@
-"""Which axes could make a failure go away, and in what order to try them."""
+"""Which axes could make a failure go away, and how likely each one is."""
 
 from __future__ import annotations
 
-import itertools
-import re
-
-from labs.diagnostics.reader import read_log
-from labs.diagnostics.signature import is_link_error
+from labs.compilers import DRIVERS, compiler_of
+from labs.diagnostics.leads import Leads, read_leads
+from labs.diagnostics.signature import is_build_error, is_link_error
+from labs.experiments.bisect.flags import FLAGS, flags_of
 from labs.experiments.bisect.platforms import platform_value
 from labs.experiments.bisect.versions import DEVEL, settings_for_sysroot
 from labs.model.snapshot import Snapshot
+from labs.model.versions import version_key
 from labs.runner.verdict import signature
-from labs.store import runs
+from labs.store import layers, runs
 from labs.store.home import Store
-from labs.tools.compiler import DRIVERS, PACKAGES_DIR
 from labs.tools.wired import WIRED
+from labs.trials.failure import is_deterministic
 
-# How likely an axis is: with no sign of it, and when the failure's own words point to it.
-_COMPILER, _PLATFORM, _SYSTEM, _LIBRARY, _TOOL, _BINUTILS = 60, 70, 40, 30, 20, 10
-_POINTED_TO = 80
-# A warning that has become an error. These two are as often about a library that has changed.
-_STRICTER = r"\[-w(?!\S*(?:deprecated|implicit-function))"
-_SIGNS = {
-    "gcc": rf"internal compiler error|\b(?:gnu|gcc) version|{_STRICTER}",
-    "clang": rf"clang frontend command failed|\bclang version|{_STRICTER}",
-    "cuda": r"\b(?:nvcc|ptxas|nvlink)\b|\.cuh?\b",
-    "cmake": r"cmakelists\.txt|\.cmake\b|cmake error",
-    "meson": r"meson\.build",
-    "python": r"\.py\b",
-    "msvc": r"\b(?:c|lnk)\d{4}\b",
-    "binutils": r"assembler messages|no such instruction|\brelocation\b|\bdwarf error",
-    # Its own files, and what its releases are known to have removed or changed.
-    "glibc": r"\bglibc|/sysroot/|\b(?:min)?sigstksz\b|pthread_stack_min|sys_(?:siglist|errlist|nerr)|\bgettid\b"
-    r"|sys/(?:sysctl|sysmacros|ustat)\.h|\brpc/|\bstrlc(?:py|at)\b|__malloc_hook|\bstime\b",
+PLAUSIBLE, INVOLVED, POINTED_TO = 2, 4, 16
+"""The weights of an axis that is worth a few runs, that may be a second cause, and that the log points to."""
+
+_STAGES = ("configure", "compile", "link", "run")
+# The weight of each kind of input, by the stage at which the failure shows.
+_WEIGHTS = {
+    "compiler": (2, 8, 6, 8),
+    "platform": (7, 10, 10, 10),
+    "flags": (1, 4, 4, 5),
+    "system": (3, 4, 3, 2),
+    "library": (3, 3, 3, 2),
+    "linker": (0.5, 0.5, 6, 1),
+    "tool": (2, 1, 1, 0.5),
 }
+_SIGN, _NO_DOWNLOAD = 8, 1.2
+_LINKERS = ("lld", "mold")
 _DEFAULT_PLATFORM = {"arch": "amd64", "libc": "glibc", "stdlib": "libstdc++"}
 
 
-def suspects(store: Store, run: Snapshot) -> list[str]:
-    """Most likely first."""
-    recipe, words = run.recipe, _words_of(store, run)
-    container, is_linux = recipe.container, not recipe.platform.is_windows
-    scores = {}
+def suspects(store: Store, run: Snapshot) -> dict[str, float]:
+    """The weight of each axis, most likely first."""
+    leads, stage = leads_of(store, run), _stage(store, run)
+    kinds, weights = _kinds(run), dict[str, float]()
+    stored = [info.label.split() for folder in layers.layer_folders(store) if (info := layers.layer_info(folder))]
+    for name, kind in kinds.items():
+        weight = float(_WEIGHTS[kind][_STAGES.index(stage)])
+        if _has_sign(name, run, leads):
+            weight *= _SIGN
+        elif leads.lacks_a_name and (kind == "library" or (name == "distro" and _libraries(run))):
+            weight *= 3 if stage == "link" else 1.5
+        elif leads.flag == "-fsanitize=" and kind == "compiler":  # a sanitizer reports the program's own fault
+            weight /= 3
+        own = version_key(run.tools.get(name, "0"))
+        has_older = any(len(label) == 2 and label[0] == name and version_key(label[1]) < own for label in stored)
+        weights[name] = weight * (_NO_DOWNLOAD if has_older or kind == "flags" else 1)
+    return dict(sorted(weights.items(), key=lambda item: -item[1]))
+
+
+def leads_of(store: Store, run: Snapshot) -> Leads:
+    return read_leads(runs.log_path(store, run, run.failed_step)) if run.failed_step else Leads("")
+
+
+def _stage(store: Store, run: Snapshot) -> str:
+    found = signature(store, run)
+    if found and is_build_error(found):
+        return "link" if is_link_error(found) else "compile"
+    return "configure" if is_deterministic(found) else "run"
+
+
+def _kinds(run: Snapshot) -> dict[str, str]:
+    """Each axis that the run has, with its key in `_WEIGHTS`."""
+    recipe, kinds = run.recipe, {}
     for name in recipe.tools:
-        is_library = name not in WIRED and (name.startswith("lib") or PACKAGES_DIR in words)
-        scores[name.removesuffix(DEVEL)] = (
-            _COMPILER if name in (*DRIVERS, "msvc") else _LIBRARY if is_library else _TOOL
-        )
-    used = {program.path: program for program in run.programs or () if program.runs}
-    for path, program in used.items():  # the root's own, and companions such as CUDA's host compiler
-        if program.is_compiler:
-            scores.setdefault(program.tool or ("clang" if "clang" in path else "gcc"), _COMPILER)
-        elif path.endswith("/cmake"):
-            scores.setdefault("cmake", _TOOL)
-    scores |= {name: _COMPILER for name in DRIVERS if name in run.tools and name not in scores}
-    if run.programs and any(program.is_compiler for program in used.values()):
-        idle = DRIVERS.keys() - {program.tool for program in used.values()}
-        scores |= {name: _BINUTILS for name in idle if name in recipe.tools and name != recipe.compiler}
-    if is_linux and not DRIVERS.keys().isdisjoint(scores):
-        seen = signature(store, run)
-        scores["binutils"] = _COMPILER - 1 if seen and is_link_error(seen) else _BINUTILS
+        is_library = name in ("cuda", "llvm", "python") or (name not in WIRED and name.startswith("lib"))
+        kind = "linker" if name in _LINKERS else "library" if is_library else "tool"
+        kinds[name.removesuffix(DEVEL)] = "compiler" if name in (*DRIVERS, "msvc") else kind
+    used = [program for program in run.programs or () if program.runs]
+    for program in used:  # also the root's own, and companions such as CUDA's host compiler
+        compiler = compiler_of(program.path) if program.is_compiler else None
+        if compiler and (tool := program.tool or compiler.tool):
+            kinds[tool] = "compiler"
+        elif program.path.endswith("/cmake"):
+            kinds.setdefault("cmake", "tool")
+    kinds |= {name: "compiler" for name in DRIVERS if name in run.tools and name not in kinds}
+    if any(program.is_compiler for program in used):
+        idle = DRIVERS.keys() - {program.tool for program in used} - {recipe.compiler}
+        kinds |= {name: "tool" for name in idle if name in recipe.tools}
+    if recipe.container.os == "linux" and not DRIVERS.keys().isdisjoint(kinds):
+        kinds["binutils"] = "tool" if kinds.keys() & _LINKERS else "linker"
         if settings_for_sysroot(recipe) is not None:
-            scores["glibc"] = _SYSTEM
-    for name in scores:
-        if re.search(_SIGNS.get(name) or _named(name), words):
-            scores[name] += _POINTED_TO
-    if container.distro:
-        libraries = [_named(request.partition("=")[0]) for request in container.apt if "-dev" in request]
-        signs = [_SIGNS["glibc"], r"/usr/include/(?!c\+\+)", *libraries]
-        scores["distro"] = _SYSTEM + _POINTED_TO * any(re.search(sign, words) for sign in signs)
-    for name, default in _DEFAULT_PLATFORM.items():
-        if platform_value(recipe, name) != default:
-            scores[name] = _PLATFORM
-    return sorted(scores, key=scores.__getitem__, reverse=True)
+            kinds["glibc"] = "system"
+    if recipe.container.distro:
+        kinds["distro"] = "system"
+    if flags_of(recipe):
+        kinds[FLAGS] = "flags"
+    return kinds | {
+        name: "platform" for name, usual in _DEFAULT_PLATFORM.items() if platform_value(recipe, name) != usual
+    }
 
 
-def _named(package: str) -> str:
-    """A pattern for a package's name in a path or a symbol: libxml2-dev is in `libxml/tree.h` and `xmlFree`."""
-    stem = re.sub(r"^lib|[\d.]*(?:-.*)?$", "", package)
-    is_everywhere = stem in ("make", "ninja", "bash", "c", "stdc++", "pkg")  # in every failed build's last lines
-    return r"(?!)" if len(stem) < 2 or is_everywhere else rf"(?:\b|lib|open|_){re.escape(stem)}"
+def _has_sign(name: str, run: Snapshot, leads: Leads) -> bool:
+    if name == FLAGS:  # a warning that is an error points to the compiler that has begun to give it
+        return leads.flag == "-fsanitize=" and any(flag.startswith(leads.flag) for flag in flags_of(run.recipe))
+    if name == "distro":
+        return leads.in_system_header or any(map(leads.point_to, ("glibc", *_libraries(run))))
+    return name not in _DEFAULT_PLATFORM and leads.point_to(name)
 
 
-def _words_of(store: Store, run: Snapshot) -> str:
-    """The errors, and the lines of the log round the first, where a compiler says which header is involved."""
-    if run.failed_step is None:
-        return ""
-    log = runs.log_path(store, run, run.failed_step)
-    findings = read_log(log)
-    words = [text for error in findings.errors[:5] for text in (error.message, error.file, error.excerpt) if text]
-    first = next((error.log_line for error in findings.errors if error.log_line), None)
-    if first:
-        with open(log, errors="replace") as lines:
-            near = itertools.islice(lines, first - 1, first + 12)
-            # A command line names every library, whether or not it is to blame.
-            words += [line for line in near if " -o " not in line]
-    return "\n".join(words or findings.tail).lower()
+def _libraries(run: Snapshot) -> list[str]:
+    return [request.partition("=")[0] for request in run.recipe.container.apt if "-dev" in request]

@@ -16,13 +16,14 @@ from labs.model.errors import LabError, UsageError
 from labs.model.lock import LockKey
 from labs.model.recipe import Recipe
 from labs.model.versions import matches, nearest, newest_match, version_key
+from labs.platforms.features import Feature, supports
 from labs.runner.resolve import resolve
 from labs.runner.stages import Resolved
 from labs.store.context import Context
 from labs.tools.catalog import held_still, package_of, tool_versions
 from labs.tools.compiler import DRIVERS
 from labs.tools.wired import WIRED
-from labs.trials.scout import series_outward
+from labs.trials.scout import series_middle, series_outward
 
 DEVEL = "-devel"
 
@@ -34,7 +35,7 @@ class ToolAxis(Axis):
         self, ctx: Context, job: Job, options: RunOptions, name: str, listed: Sequence[str], ends: Ends
     ) -> None:
         recipe = job.recipe
-        is_package = name not in (*WIRED, "glibc") and not recipe.platform.is_windows
+        is_package = name not in (*WIRED, "glibc") and supports(recipe, Feature.PACKAGES)
         if is_package and name.endswith(DEVEL) and conda.available(ctx, name.removesuffix(DEVEL)):
             name = name.removesuffix(DEVEL)
         self.tool, self.offered = name, tool_versions(ctx, name, recipe.platform)
@@ -54,6 +55,7 @@ class ToolAxis(Axis):
         oldest = min(filter(None, (ends.good, ends.bad or present or values[-1])), key=values.index)
         self.held = held_still(recipe, name, oldest)
         super().__init__(ctx, with_overrides(job, self.held), name, values, ends, present)
+        self.middle = None if listed else lambda olds, new: series_middle(self.values, olds[-1], new)
         lacks_devel = present in self.with_devel and name + DEVEL not in recipe.tools
         self.own = present if is_own and not lacks_devel else None
         if lacks_devel:
@@ -111,7 +113,7 @@ class ToolAxis(Axis):
             return []
         series = missing_series(old, new)
         example = f" (no {series})" if series else ""
-        lister = "lab" if self.job.recipe.platform.is_windows else "The channel"
+        lister = "The channel" if supports(self.job.recipe, Feature.PACKAGES) else "lab"
         return [
             f"{lister} lists no {self.name} between {old} and {new}{example}. "
             "A release that it lacks could be the real boundary."

@@ -7,7 +7,7 @@ import pytest
 
 from labs.experiments.bisect import setup
 from labs.experiments.bisect.axis import Ends
-from labs.experiments.bisect.survey import bisect
+from labs.experiments.bisect.command import bisect
 from labs.jobs.job import RunOptions
 from labs.jobs.loading import load_job, with_overrides
 from labs.runner.run import run

@@ -91,4 +91,4 @@ def test_a_warning_that_became_an_error_points_to_the_compiler_before_the_c_libr
     failed = lab.json(
         "run", lab.recipe("cc -Werror -c a.c", "source.path = 'p'\ntoolchain.gcc = '11.4'"), status=1
     )
-    assert suspects(warm.store, runs.find_run(warm.store, failed["id"]))[:2] == ["gcc", "glibc"]
+    assert list(suspects(warm.store, runs.find_run(warm.store, failed["id"])))[:2] == ["gcc", "glibc"]

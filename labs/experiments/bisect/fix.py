@@ -1,0 +1,77 @@
+"""Whether a later commit still has a reproduced failure, and the commit with which it ends, for `lab triage`."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from labs.experiments.bisect.axis import AsWritten, Ends
+from labs.experiments.bisect.choice import choose_axis
+from labs.experiments.bisect.packages import packages_behind, settings_to_add
+from labs.experiments.bisect.result import answer
+from labs.experiments.bisect.run import Search
+from labs.experiments.bisect.setup import BisectOptions, Setup, with_ccache
+from labs.jobs.job import Job, RunOptions
+from labs.jobs.loading import with_overrides
+from labs.model.errors import INTERRUPTS, LabError
+from labs.store.context import Context
+
+
+class Fix(Struct, frozen=True, kw_only=True):
+    state: Literal["fixed", "not fixed", "unknown"]
+    """Of the later commit."""
+    sentence: str
+    commit: str | None = None
+    """The first without the failure. None also if the search for it did not end."""
+    notes: tuple[str, ...] = ()
+    is_cut_short: bool = False
+
+
+def find_fix(ctx: Context, job: Job, options: RunOptions, later: str) -> Fix:
+    """The job shows the failure at its own commit. An interrupt or trouble gives what is known."""
+    known = Fix(state="unknown", sentence=f"lab has not tried {later}.", is_cut_short=True)
+    try:
+        with Setup(ctx, job, with_ccache(ctx, job, BisectOptions(run=options), by_default=True)) as setup:
+            search = _at_later_commit(setup, job, later, may_add_packages=True)
+            if isinstance(search, Fix):
+                return search
+            known = Fix(state="fixed", sentence=f"The failure is gone at {later}.", is_cut_short=True)
+            search.finish(newer=True)
+    except LabError as error:
+        return Fix(state=known.state, sentence=known.sentence, notes=(error.cause,), is_cut_short=True)
+    except INTERRUPTS:
+        ctx.cancel.set()
+        return known
+    found, boundary = search.found, search.found.boundary
+    if boundary is None:  # as when the later commit had passed by luck
+        return Fix(state="unknown", sentence=found.problem)
+    if not boundary.is_fix:
+        return Fix(state="unknown", sentence=f"{later} is on another branch, which never had the failure.")
+    notes = (*found.warnings, *found.notes)
+    return Fix(state="fixed", sentence=answer(found), commit=boundary.good.version, notes=notes)
+
+
+def _at_later_commit(setup: Setup, job: Job, later: str, *, may_add_packages: bool) -> Search | Fix:
+    """The search for the fix if the later commit is free of the failure, and otherwise the answer."""
+    written = Search(setup, AsWritten(setup.ctx, job))
+    if not written.start():
+        return Fix(state="unknown", sentence=written.found.problem)
+    setup.stop_after_failing_step(written.candidates.failed)
+    axis = choose_axis(setup.ctx, written.axis.job, setup.options.run, "source", Ends(good=later))
+    search = Search(setup, axis, written)
+    candidates, commit = search.candidates, axis.good
+    candidates.counts_past = True
+    if commit is None or not search.start():
+        return Fix(state="unknown", sentence=search.found.problem)
+    setup.ctx.observer.note(f"Trying {later}")
+    candidates.probe([commit])
+    if candidates.is_good(commit):
+        return search
+    if candidates.is_good(commit) is False:
+        return Fix(state="not fixed", sentence=f"{later} ({axis.short(commit)}) still has the failure.")
+    if may_add_packages and (additions := packages_behind(candidates, commit)):
+        job = with_overrides(written.axis.job, settings_to_add(job.recipe, additions))
+        return _at_later_commit(setup, job, later, may_add_packages=False)
+    reason = search.found.probes[commit].reason
+    return Fix(state="unknown", sentence=f"{later} cannot be judged, as it fails in another way: {reason}")
