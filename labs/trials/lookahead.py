@@ -11,6 +11,7 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import Cancelled, LabError
 from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
+from labs.store.cap import one_of_many
 from labs.store.context import Context, Observer
 
 # Half of what is fetched ahead goes unused. That pays only if the build leaves time for it.
@@ -74,5 +75,5 @@ class Lookahead(Observer):
         # If this candidate's turn comes, its probe meets the same trouble and reports it.
         with contextlib.suppress(LabError, OSError, Cancelled):
             observer = self.ctx.observer if is_certain else Observer()
-            ctx = dataclasses.replace(self.ctx, observer=observer, cancel=cancel)
-            fetch(ctx, resolve(ctx, self.job_at(version), self.options))
+            with one_of_many(dataclasses.replace(self.ctx, observer=observer, cancel=cancel)) as ctx:
+                fetch(ctx, resolve(ctx, self.job_at(version), self.options))

@@ -29,7 +29,7 @@ def bisect(
             return _search(ctx, job, axis, options)
         if ends != Ends():
             return _search_between(ctx, job, ends, options)
-        with Setup(ctx, job, with_ccache(ctx, job, options, by_default=False)) as setup:
+        with Setup(ctx, job, with_ccache(job, options, by_default=False)) as setup:
             return Survey(setup, job).run(thorough=True)
     except INTERRUPTS:
         ctx.observer.note("Interrupted. Run the same command, without --fresh, to resume.")
@@ -37,7 +37,7 @@ def bisect(
 
 
 def _search(ctx: Context, job: Job, axis: Axis, options: BisectOptions) -> Bisection:
-    with Setup(ctx, job, with_ccache(ctx, job, options, by_default=axis.unit == "commit")) as setup:
+    with Setup(ctx, job, with_ccache(job, options, by_default=axis.unit == "commit")) as setup:
         return Search(setup, axis).run()
 
 

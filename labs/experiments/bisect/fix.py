@@ -32,7 +32,7 @@ def find_fix(ctx: Context, job: Job, options: RunOptions, later: str) -> Fix:
     """The job shows the failure at its own commit. An interrupt or trouble gives what is known."""
     known = Fix(state="unknown", sentence=f"lab has not tried {later}.", is_cut_short=True)
     try:
-        with Setup(ctx, job, with_ccache(ctx, job, BisectOptions(run=options), by_default=True)) as setup:
+        with Setup(ctx, job, with_ccache(job, BisectOptions(run=options), by_default=True)) as setup:
             search = _at_later_commit(setup, job, later, may_add_packages=True)
             if isinstance(search, Fix):
                 return search

@@ -11,9 +11,7 @@ from msgspec.structs import replace
 
 from labs.compilers import DRIVERS
 from labs.executors.choice import executor_for
-from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
-from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, require, supports
 from labs.runner.extensions.ccache import CompilerCache
@@ -40,21 +38,15 @@ class BisectOptions(Struct, frozen=True, kw_only=True):
     first_parent: bool = False
 
 
-def with_ccache(ctx: Context, job: Job, options: BisectOptions, *, by_default: bool) -> BisectOptions:
+def with_ccache(job: Job, options: BisectOptions, *, by_default: bool) -> BisectOptions:
     """The options, with a compiler cache if the probes are to share one."""
     recipe = job.recipe
     if options.ccache:
         require(recipe, Feature.COMPILER_CACHE)
     compiles = not DRIVERS.keys().isdisjoint(recipe.tools) or recipe.container.apt
-    is_default = by_default and compiles and supports(recipe, Feature.COMPILER_CACHE) and not options.run.locked
+    is_default = by_default and compiles and supports(recipe, Feature.COMPILER_CACHE)
     if recipe.container.ccache or not (is_default if options.ccache is None else options.ccache):
         return options
-    try:
-        CompilerCache().resolve(ctx, job, Locker(ctx, job.lock)).fetch(ctx)
-    except LabError:
-        if options.ccache:
-            raise
-        return options  # as when offline: it only takes longer
     return replace(options, run=replace(options.run, extensions=(*options.run.extensions, CompilerCache())))
 
 
