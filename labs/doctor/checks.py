@@ -11,7 +11,7 @@ from msgspec import Struct
 from labs.engines import choice
 from labs.engines.gpu import NoGpu, find_gpus
 from labs.inputs import conda
-from labs.inputs.archive import debian_mirror
+from labs.inputs.apt_mirrors import mirrors
 from labs.inputs.download import without_credentials
 from labs.model.errors import LabError
 from labs.model.platform import LINUX
@@ -46,7 +46,7 @@ def check_machine(ctx: Context, host: str | None) -> list[Check]:
     others: dict[str, Callable[[], str]] = {
         "gpu": _gpu,
         "conda-forge": partial(_channel, ctx),
-        "debian": partial(_debian, ctx),
+        "debian": lambda: without_credentials(mirrors(ctx, "debian")[0]),
         "store": partial(_store, ctx),
         "settings": lambda: (
             f"{settings_path()}{'' if settings_path().exists() else ' (not there; the defaults hold)'}"
@@ -82,14 +82,6 @@ def _channel(ctx: Context) -> str:
     if not versions:
         raise LabError("The channel lists no GCC.", "Check `conda` under [mirrors] in the settings.")
     return f"GCC {versions[0]} to {versions[-1]}"
-
-
-def _debian(ctx: Context) -> str:
-    if mirror := debian_mirror(ctx):
-        return without_credentials(mirror)
-    raise LabError(
-        "no mirror, so `debian` origins are passed over", "Set `debian` under [mirrors] in the settings."
-    )
 
 
 def _store(ctx: Context) -> str:

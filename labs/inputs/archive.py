@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from labs.inputs.access import Access, local_path
+from labs.inputs.apt_mirrors import mirrors, own_mirror
 from labs.inputs.download import download_path, fetch
 from labs.inputs.python_index import listed_files
 from labs.model.errors import LabError, UsageError
@@ -85,25 +85,8 @@ def _urls(ctx: Context, source: Source) -> Iterator[str]:
                 ctx.observer.warn(f"Passing over the origin pypi: {error.cause}")
 
 
-def apt_mirror(ctx: Context, archive: str) -> str | None:
-    """Of "debian", "ubuntu" or "ubuntu-ports": from lab's settings, else from the machine's apt settings."""
-    mirrors = ctx.settings.mirrors
-    if named := mirrors.debian if archive == "debian" else mirrors.ubuntu:
-        return named.rstrip("/") + "-ports" * (archive == "ubuntu-ports" and named.rstrip("/").endswith("/ubuntu"))
-    if not shutil.which("apt-get"):
-        return None
-    command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main"]
-    # Without these, apt reads all its indexes first, which takes ten times as long.
-    settings = ("State::Lists=/nonexistent", "State::status=/dev/null", "Cache::pkgcache=", "Cache::srcpkgcache=")
-    command += [f"--option=Dir::{setting}" for setting in settings]
-    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
-    # Other vendors' repositories end in /debian or /ubuntu too, but seldom start there.
-    found = [uri.rstrip("/") for uri in listed if re.fullmatch(rf"https?://.*/{archive}/?", uri)]
-    return min(found, key=lambda uri: uri.count("/"), default=None)
-
-
 def debian_mirror(ctx: Context) -> str | None:
-    return apt_mirror(ctx, "debian")
+    return own_mirror(ctx, "debian")
 
 
 def debian_urls(ctx: Context, written: str) -> Iterator[str]:
@@ -111,7 +94,7 @@ def debian_urls(ctx: Context, written: str) -> Iterator[str]:
     package, _, file = written.rpartition("/")
     package = package or file.partition("_")[0]
     letter = package[:4] if package.startswith("lib") else package[:1]
-    if mirror := debian_mirror(ctx):
+    for mirror in mirrors(ctx, "debian"):
         for area in ("main", "non-free", "contrib"):
             yield f"{mirror}/pool/{area}/{quote(letter)}/{quote(package, safe='+')}/{quote(file, safe='+')}"
 

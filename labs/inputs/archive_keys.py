@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import os
 from pathlib import Path
 
@@ -25,6 +26,14 @@ FINGERPRINTS = {
     ),
     "ubuntu": ("F6ECB3762474EDA9D21B7022871920D1991BC93C",),  # the archive's key of 2018
 }
+
+
+def require_verifier() -> None:
+    if not importlib.util.find_spec("pysequoia"):
+        raise LabError(
+            "A `distro` needs pysequoia to check signatures, which is not built for this Python.",
+            "On macOS, install lab with Python 3.11 or later.",
+        )
 
 
 def own_keys(ctx: Context) -> bytes:
@@ -61,8 +70,5 @@ def signed_text(message: bytes, keys: bytes, suite: str) -> str:
         known = Cert.split_bytes(keys) if keys else []
         checked = verify(bytes=message, store=lambda _: known)
     except RuntimeError as error:
-        raise LabError(
-            f"The index of {suite} has no good signature by a key that lab knows.",
-            "If the mirror signs with a key of its own, name that as `keyring` under [mirrors] in the settings.",
-        ) from error
+        raise LabError(f"The index of {suite} has no good signature by a key that lab knows.") from error
     return (checked.bytes or b"").decode(errors="replace")

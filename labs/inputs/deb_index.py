@@ -6,7 +6,6 @@ import functools
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from debian.debian_support import NativeVersion
 from msgspec import Struct
@@ -45,7 +44,7 @@ class Package(Struct, frozen=True, array_like=True, gc=False):
     sha256: str
 
 
-class Relation(NamedTuple):
+class Relation(Struct, frozen=True):
     name: str
     operator: str = ""
     version: str = ""
@@ -98,7 +97,7 @@ def parse_packages(text: str) -> list[Package]:
     return packages
 
 
-class _Need(NamedTuple):
+class _Need(Struct, frozen=True):
     choices: tuple[Relation, ...]
     of: Package | None
     """None for a request."""
@@ -150,8 +149,8 @@ class PackageIndex:
         out, and the search starts again.
         """
         needs = [_Need((Relation(*request.partition("=")),), None) for request in requests]
-        for (wanted,), _ in needs:
-            self._require_listed(wanted)
+        for need in needs:
+            self._require_listed(need.choices[0])
         attempts, first = deque([frozenset[Package]()]), None
         for _ in range(_MOST_ATTEMPTS):
             if not attempts:

@@ -7,17 +7,25 @@ import gzip
 import lzma
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from labs.inputs import apt_sources
+from labs.inputs.apt_mirrors import mirrors
 from labs.inputs.apt_sources import Source, url_in
-from labs.inputs.archive import apt_mirror
-from labs.inputs.archive_keys import keys_in_package, own_keys, signed_text
+from labs.inputs.archive_keys import keys_in_package, own_keys, require_verifier, signed_text
 from labs.inputs.deb_index import Package, PackageIndex, parse_packages
-from labs.inputs.download import Absent, fetch, transfer
+from labs.inputs.download import (
+    Absent,
+    Busy,
+    fetch,
+    first_that_answers,
+    patiently,
+    transfer_now,
+    without_credentials,
+)
 from labs.model.distros import Distro
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import LockedFile
@@ -53,6 +61,7 @@ class DistroArchive:
     ) -> None:
         self.ctx, self.distro, self.cpu, self.snapshot, self.fresh = ctx, distro, cpu, snapshot, fresh
         self.components = tuple(dict.fromkeys((*_COMPONENTS[distro.family], *components)))
+        self._is_port = distro.family == "ubuntu" and cpu not in (Cpu.AMD64, Cpu.I386)
 
     def index(self) -> PackageIndex:
         lists = []
@@ -76,13 +85,25 @@ class DistroArchive:
         return in_parallel(self.ctx, lambda name: self._index_file(source, hashes, name), wanted)
 
     def fetch(self, file: LockedFile, locked_at: str = "") -> Path:
-        """Archives drop a package once it is superseded. Their snapshots of the time of locking still have it."""
+        """Mirrors drop a package once it is superseded. Snapshots of the time of locking still have it."""
 
-        def urls() -> list[str]:
-            past = self._past(locked_at) if locked_at else []
-            return list(dict.fromkeys(url_in(self.ctx, source, file.file) for source in (*self._sources, *past)))
+        def from_any(sources: Callable[[], Iterable[Source]]) -> Path:
+            def urls() -> list[str]:
+                return list(dict.fromkeys(url_in(self.ctx, source, file.file) for source in sources()))
 
-        return fetch(self.ctx, file.sha256, file.file.rpartition("/")[2], urls)
+            return fetch(self.ctx, file.sha256, file.file.rpartition("/")[2], urls)
+
+        def usual() -> list[Source]:
+            return [source for sources in self._candidates.values() for source in sources]
+
+        last_day = self.distro.last_day
+        when = min(locked_at or last_day, last_day) if last_day else locked_at
+        try:
+            return from_any(usual)
+        except LabError as error:
+            if isinstance(error, Busy) or not when:  # the snapshot service limits its clients, so spare it
+                raise
+        return from_any(lambda: [*self._past(when), *usual()])
 
     def _suites(self, uri: str, security_uri: str) -> list[Source]:
         codename = self.distro.codename
@@ -95,63 +116,84 @@ class DistroArchive:
         return self._suites(uri, apt_sources.snapshot_uri(family, f"{family}-security", when))
 
     @functools.cached_property
-    def _mirror(self) -> str | None:
-        is_port = self.distro.family == "ubuntu" and self.cpu not in (Cpu.AMD64, Cpu.I386)
-        return None if self.snapshot else apt_mirror(self.ctx, "ubuntu-ports" if is_port else self.distro.family)
-
-    @functools.cached_property
-    def _sources(self) -> list[Source]:
-        """A machine that names no mirror gets the snapshot service's view of today."""
-        if self._mirror is None:
-            return self._past(self.snapshot or f"{timestamp()[:8]}T000000Z")
-        return self._suites(self._mirror, self._mirror + "-security" * (self.distro.family == "debian"))
+    def _candidates(self) -> dict[str, list[Source]]:
+        """The suites as each server would have them, by its URL. The one that last served them comes first."""
+        family = self.distro.family
+        uris = [] if self.snapshot else mirrors(self.ctx, "ubuntu-ports" if self._is_port else family)
+        if not uris:
+            past = self._past(self.snapshot or f"{timestamp()[:8]}T000000Z")
+            return {past[0].uri: past}
+        proven = cache.get(self.ctx.store, "mirrors", digest(family, self._is_port), str)
+        uris.sort(key=lambda uri: digest(uri) != proven)
+        return {uri: self._suites(uri, uri + "-security" * (family == "debian")) for uri in uris}
 
     @functools.cached_property
     def _releases(self) -> list[tuple[Source, _Hashes]]:
-        ctx = self.ctx
-        key = digest(self.distro, self._mirror, self.snapshot, ctx.settings.mirrors)
+        ctx, distro = self.ctx, self.distro
+        key = digest(distro.name, self._is_port, self.snapshot, ctx.settings.mirrors)
         with ctx.store.lock(f"release-{key[:32]}"):
             last = cache.get(ctx.store, "releases", key, tuple[float, list[tuple[Source, _Hashes]]])
-            if last and (ctx.offline or (not self.fresh and time.time() - last[0] < _FRESH_FOR)):
+            if last and ctx.offline:
                 return last[1]
-            ctx.require_network(f"the index of {self.distro.name}")
-            ctx.observer.note(f"Reading the index of {self.distro.name}")
-            signed = in_parallel(ctx, self._signed_release, self._sources)
-            keys = own_keys(ctx) or self._archive_keys(signed[0])
-            found = [
-                (source, _hashes(signed_text(text, keys, source.suite), source.suite))
-                for source, text in zip(self._sources, signed, strict=True)
-                if text
-            ]
+            is_recent = last and not self.fresh and time.time() - last[0] < _FRESH_FOR
+            if last and is_recent and last[1][0][0].uri in self._candidates:
+                return last[1]
+            ctx.require_network(f"the index of {distro.name}")
+            require_verifier()
+            ctx.observer.note(f"Reading the index of {distro.name}")
+            found = patiently(ctx, self._first_signed)
             cache.put(ctx.store, "releases", key, (time.time(), found))
-            return found
+            cache.put(ctx.store, "mirrors", digest(distro.family, self._is_port), digest(found[0][0].uri))
+        del self._candidates  # so that the proven one is first
+        return found
 
-    def _signed_release(self, source: Source) -> bytes:
+    def _first_signed(self) -> list[tuple[Source, _Hashes]]:
+        """From the first server whose index a known key has signed, which rules out a vendor's."""
+        candidates = dict(self._candidates)
+        if self.distro.last_day and not self.snapshot:
+            past = self._past(self.distro.last_day)
+            candidates[past[0].uri] = past
+        return first_that_answers(
+            candidates,
+            lambda uri: self._signed(candidates[uri]),
+            f"Cannot read the index of {self.distro.name}",
+            f"Check the network, or set `{self.distro.family}` under [mirrors] in the settings. "
+            "A mirror that signs with a key of its own needs `keyring` there too.",
+        )
+
+    def _signed(self, sources: list[Source]) -> list[tuple[Source, _Hashes]]:
+        texts = in_parallel(self.ctx, self._release_file, sources)
+        keys = own_keys(self.ctx) or self._archive_keys(sources[0], texts[0])
+        return [
+            (source, _hashes(signed_text(text, keys, source.suite), source.suite))
+            for source, text in zip(sources, texts, strict=True)
+            if text or source == sources[0]
+        ]
+
+    def _release_file(self, source: Source) -> bytes:
         """Empty for updates that the mirror does not carry."""
         with self.ctx.store.scratch() as scratch:
             url = url_in(self.ctx, source, f"{source.folder}InRelease")
             try:
-                transfer(self.ctx, url, scratch / "InRelease", f"the index of {source.suite}")
-            except LabError as error:
-                if isinstance(error, Absent) and source.suite != self.distro.codename:
-                    return b""
-                raise LabError(
-                    f"Cannot read the index of {self.distro.name}: {error.cause}",
-                    f"Check the network, or set `mirrors.{self.distro.family}` in the settings.",
-                ) from error
+                transfer_now(self.ctx, url, scratch / "InRelease", f"the index of {source.suite}")
+            except Absent:
+                if source.suite == self.distro.codename:
+                    raise
+                return b""
             return (scratch / "InRelease").read_bytes()
 
-    def _archive_keys(self, release: bytes) -> bytes:
+    def _archive_keys(self, source: Source, release: bytes) -> bytes:
         """The host need not have a keyring: the archive's own is searched for the keys that lab knows."""
-        source, name = self._sources[0], _KEYRINGS[self.distro.family]
-        unchecked = _hashes(release.decode(errors="replace"), source.suite)
-        listed = self._package_list(unchecked, "main")
+        name, unchecked = _KEYRINGS[self.distro.family], _hashes(release.decode(errors="replace"), source.suite)
+        listed, server = self._package_list(unchecked, "main"), without_credentials(source.uri)
         if not listed:
-            raise LabError(f"{self.distro.name} has no packages for {self.cpu.debian}.")
+            raise LabError(f"{server} has no packages of {self.distro.name} for {self.cpu.debian}.")
         package = next((one for one in self._packages(source, unchecked, listed) if one.name == name), None)
         if package is None:
-            raise LabError(f"The archive of {self.distro.name} has no {name}, so its index cannot be checked.")
-        return keys_in_package(self.ctx, self.fetch(locked_file(package)), self.distro.family)
+            raise LabError(f"{server} has no {name}, so its index cannot be checked.")
+        file = locked_file(package)
+        path = fetch(self.ctx, file.sha256, name, lambda: [url_in(self.ctx, source, file.file)])
+        return keys_in_package(self.ctx, path, self.distro.family)
 
     def _package_list(self, hashes: _Hashes, component: str) -> str | None:
         forms = (f"{component}/binary-{self.cpu.debian}/Packages.{end}" for end in ("xz", "gz"))

@@ -98,6 +98,8 @@ def first_that_answers(urls: Iterable[str], ask: Callable[[str], T], failure: st
         try:
             return ask(url)
         except LabError as error:
+            if error.trouble:  # this machine's, which no other server mends
+                raise
             errors.append(error)
     problems = [error.cause for error in errors] or ["no origin offers it"]
     cause = f"{failure}:" + "".join(f"\n  {problem}" for problem in problems)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from labs.model.errors import UsageError
 
 
-class Distro(NamedTuple):
+class Distro(Struct, frozen=True):
     family: Literal["debian", "ubuntu"]
     version: str
     codename: str
@@ -15,6 +17,8 @@ class Distro(NamedTuple):
     """None for a release that still changes."""
     gcc: str | None
     """The series of its default compiler."""
+    last_day: str | None = None
+    """Of a release that has ended, as a snapshot's time. Mirrors drop its packages from then on."""
 
     @property
     def name(self) -> str:
@@ -24,12 +28,13 @@ class Distro(NamedTuple):
 DISTROS = {
     distro.name: distro
     for distro in (
-        Distro("debian", "11", "bullseye", "2.31", "10"),
+        Distro("debian", "11", "bullseye", "2.31", "10", last_day="20260831T235959Z"),
         Distro("debian", "12", "bookworm", "2.36", "12"),
         Distro("debian", "13", "trixie", "2.41", "14"),
         Distro("debian", "sid", "sid", None, None),
         Distro("ubuntu", "22.04", "jammy", "2.35", "11"),
         Distro("ubuntu", "24.04", "noble", "2.39", "13"),
+        Distro("ubuntu", "26.04", "resolute", "2.43", "15"),
     )
 }
 """By name, oldest first within a family."""

@@ -6,11 +6,13 @@ import hashlib
 import io
 import shutil
 import tarfile
+import time
 
+import msgspec
 import pytest
 from pysequoia import SignatureMode, Tsk, sign
 
-from labs.inputs import archive_keys
+from labs.inputs import apt_mirrors, apt_sources, archive_keys
 from labs.inputs.distro_archive import DistroArchive, locked_file
 from labs.model.distros import DISTROS
 from labs.model.errors import LabError
@@ -19,7 +21,8 @@ from labs.model.settings import load_settings
 from labs.store.context import Context
 from labs.store.home import Store
 from support.cli import log_of
-from support.server import serving
+from support.needs import need
+from support.server import QuietHandler, serving
 
 OURS, STRANGERS = Tsk.generate("archive"), Tsk.generate("stranger")
 
@@ -109,6 +112,91 @@ def test_another_releases_index_is_refused(jammy, archive):
     publish(archive, "jammy-security", "", called="focal-security")
     with pytest.raises(LabError, match="another release"):
         jammy.index()
+
+
+def use_apt_sources(monkeypatch, folder, text):
+    """For the real apt, in the place of this machine's."""
+    need("apt-get")
+    (folder / "sources.list").write_text(text)
+    (folder / "apt.conf").write_text(
+        f'Dir::Etc::SourceList "{folder}/sources.list";\nDir::Etc::SourceParts "-";\n'
+    )
+    monkeypatch.setenv("APT_CONFIG", str(folder / "apt.conf"))
+
+
+@pytest.mark.parametrize("vendors_has_keyring", [False, True])
+def test_a_vendors_source_is_passed_over_for_the_distributions_own(
+    ctx, jammy, archive, tmp_path, monkeypatch, vendors_has_keyring
+):
+    vendor, asked = tmp_path / "vendor/ubuntu", []
+    keys = deb_of({"usr/share/keyrings/all.gpg": bytes(STRANGERS.extract_certificate())})
+    listed = paragraph(vendor, "a", "9") + paragraph(vendor, "ubuntu-keyring", "9", keys) * vendors_has_keyring
+    publish(vendor, "jammy", listed, by=STRANGERS)
+
+    class Noting(QuietHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    with serving(tmp_path, Noting) as url:
+        use_apt_sources(monkeypatch, tmp_path, f"deb {url}/vendor/ubuntu jammy main\n")
+        (tmp_path / "Ubuntu.info").write_text(f"BaseURI: {url}/ubuntu-ports/\nBaseURI-amd64: {url}/ubuntu\n")
+        monkeypatch.setattr(apt_mirrors, "_PUBLISHED", tmp_path)
+        found = DistroArchive(ctx, jammy.distro)
+        assert found.index().get("a").version == "1.1"
+        assert "/vendor/ubuntu/dists/jammy/InRelease" in asked
+        asked.clear()
+        found.fetch(locked_file(found.index().get("b")))
+        assert not any("vendor" in path for path in asked)
+
+
+def test_apts_sources_are_ranked_and_a_file_of_mirrors_is_read(ctx, tmp_path, monkeypatch):
+    (tmp_path / "mirrors.txt").write_text("http://near.invalid/ubuntu/\tpriority:1\nhttp://far.invalid/ubuntu/\n")
+    sources = (
+        "https://tool.invalid/ubuntu noble",
+        "https://chat.invalid/chat/debian/ jessie",
+        "https://other.invalid/apt stable",
+        *(f"mirror+file:{tmp_path}/mirrors.txt {suite}" for suite in ("noble", "noble-updates")),
+    )
+    use_apt_sources(monkeypatch, tmp_path, "".join(f"deb {source} main\n" for source in sources))
+    monkeypatch.setattr(apt_mirrors, "_PUBLISHED", tmp_path)
+    *own, public = apt_mirrors.mirrors(ctx, "ubuntu")
+    assert own == ["http://near.invalid/ubuntu", "http://far.invalid/ubuntu", "https://tool.invalid/ubuntu"]
+    assert public.endswith(".com/ubuntu")
+    public, doubtful = apt_mirrors.mirrors(ctx, "debian")
+    assert public.endswith(".org/debian") and doubtful == "https://chat.invalid/chat/debian"
+    assert apt_mirrors.mirrors(ctx, "ubuntu-ports") == []
+
+
+def test_a_busy_mirror_is_waited_for_and_the_snapshot_service_is_spared(ctx, jammy, archive, monkeypatch):
+    asked, busy_until = [], {}
+
+    class Busy(QuietHandler):
+        def send_head(self):
+            asked.append(self.path)
+            until = busy_until.setdefault(self.path.endswith("b_1.deb"), time.monotonic() + 0.5)
+            return self.send_error(503) if time.monotonic() < until else super().send_head()
+
+    with serving(archive, Busy) as url:
+        monkeypatch.setattr(apt_sources, "snapshot_uri", lambda *_: f"{url}/snapshot")
+        (archive / "pool/b_1.deb").write_text("b")
+        publish(archive, "jammy-updates", paragraph(archive, "b", "1", b"b").replace("Version: 1", "Version: 2"))
+        found = DistroArchive(
+            dataclasses.replace(ctx, settings=load_settings({"mirrors": {"ubuntu": url}})), jammy.distro
+        )
+        assert found.fetch(locked_file(found.index().get("b")), "20260101T000000Z").read_text() == "b"
+    assert not any("snapshot" in path for path in asked)
+
+
+@pytest.mark.parametrize("gone", ["pool/a_1.1.deb", "dists"])
+def test_an_ended_release_comes_from_a_snapshot_of_its_last_day(jammy, archive, tmp_path, monkeypatch, gone):
+    last_day = "20260831T235959Z"
+    publish(archive, "jammy-security", paragraph(archive, "a", "1.1", b"fixed"))
+    shutil.copytree(archive, tmp_path / last_day)
+    shutil.move(archive / gone, tmp_path / "gone")
+    ended = DistroArchive(jammy.ctx, msgspec.structs.replace(jammy.distro, last_day=last_day))
+    with serving(tmp_path) as url:
+        monkeypatch.setattr(apt_sources, "snapshot_uri", lambda family, archive, time: f"{url}/{time}")
+        assert ended.fetch(locked_file(ended.index().get("a")), "20270101T000000Z").read_text() == "fixed"
 
 
 @pytest.mark.slow

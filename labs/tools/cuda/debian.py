@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labs.inputs.distro_archive import DistroArchive
-from labs.model.distros import DEFAULT_DISTRO, DISTROS
+from labs.model.distros import DISTROS
 from labs.model.lock import Entry, LockedFile
 from labs.model.platform import LINUX
 from labs.model.recipe_file import parse_toml, read_text
@@ -49,7 +49,8 @@ def unpack_packages(ctx: Context, entry: Entry, components: Sequence[str], tree:
     """No script of theirs is run, and nothing that they depend on is needed."""
 
     def download(file: LockedFile) -> Path:
-        return DistroArchive(ctx, DISTROS[DEFAULT_DISTRO]).fetch(file)  # all releases share one pool
+        # All releases share one pool. The oldest's last day finds what has left it since.
+        return DistroArchive(ctx, DISTROS["debian:11"]).fetch(file)
 
     for archive in in_parallel(ctx, download, entry.files):
         ctx.check_cancel()
