@@ -235,7 +235,7 @@ def _scalar(text: str) -> str:
 def installed_from() -> str | None:
     """Where pip got this lab, if a runner can get it there too."""
     try:
-        origin = json.loads(metadata.distribution("lab").read_text("direct_url.json") or "{}")
+        origin = json.loads(metadata.distribution("toolchain-lab").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
         return None
     url = without_credentials(origin.get("url", ""))
