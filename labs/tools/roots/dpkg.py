@@ -111,7 +111,11 @@ def install_packages(
 
 
 def _stand_in(tree: str, into: str, folder: str) -> None:
-    """Scripts edit the files of /etc and /var in place, so those are copies."""
+    """Make a tree of links to the root's files, in which packages can be installed.
+
+    Scripts edit the files of /etc and /var in place, so those are copies. So are the helpers in /usr/share:
+    debconf takes a link there for another implementation.
+    """
     os.mkdir(into + folder)
     os.chmod(into + folder, 0o755)
     is_edited = f"{folder}/".startswith(("/etc/", "/var/")) and folder != "/var/lib/dpkg/info"
@@ -121,7 +125,7 @@ def _stand_in(tree: str, into: str, folder: str) -> None:
             os.symlink(os.readlink(entry.path), into + path)
         elif entry.is_dir():
             _stand_in(tree, into, path)
-        elif is_edited:
+        elif is_edited or (path.startswith("/usr/share/") and entry.stat().st_mode & 0o100):
             shutil.copy2(entry.path, into + path)
         else:
             os.symlink(_LOWER + path, into + path)

@@ -100,6 +100,12 @@ def test_each_debian_has_its_own_glibc(lab, project, distro, glibc):
 
 
 @pytest.mark.slow
+def test_a_package_that_asks_debconf_is_added_to_debian_13(lab):
+    head = "[container]\ndistro = 'debian:13'\napt = ['ca-certificates']"
+    lab("run", lab.recipe("test -s /etc/ssl/certs/ca-certificates.crt", head))
+
+
+@pytest.mark.slow
 def test_llvms_own_zlib_gives_way_to_the_roots(lab, project):
     script = "cmake -B b > /dev/null; make -sC b > /dev/null; b/demo; llvm-config --libs > /dev/null"
     recipe = lab.recipe(script, f"{LIBRARIES}[toolchain]\ngcc = '11.4'\ncmake = '3.29'\nllvm = '14'")
