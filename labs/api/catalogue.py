@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,13 +25,11 @@ class BundledRecipe(Struct, frozen=True):
     path: Path
 
 
-@dataclass(eq=False, repr=False)
-class RecipeList(Result):
+class RecipeList(Result, Struct, eq=False):
     recipes: list[BundledRecipe]
 
 
-@dataclass(eq=False, repr=False)
-class VersionList(Result):
+class VersionList(Result, Struct, eq=False):
     tool: str
     versions: list[str]
 

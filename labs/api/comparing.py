@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,8 +27,7 @@ class PlannedCell(Struct, frozen=True):
     problem: str | None
 
 
-@dataclass(eq=False, repr=False)
-class MatrixPlan(Result):
+class MatrixPlan(Result, Struct, eq=False):
     cells: list[PlannedCell]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from labs.api.catalogue import Catalogue
 from labs.api.comparing import Comparing
+from labs.api.files import Files
 from labs.api.locking import Locking
 from labs.api.projects import Projects
 from labs.api.records import Records
@@ -16,7 +17,7 @@ from labs.api.upkeep import Upkeep
 
 
 class Lab(
-    Catalogue, Comparing, Locking, Projects, Records, Reducing, Reports, Running, Searching, Sharing, Upkeep
+    Catalogue, Comparing, Files, Locking, Projects, Records, Reducing, Reports, Running, Searching, Sharing, Upkeep
 ):
     """A method for each command. A result has an attribute for each key of `--json`, and an `exit_status`.
 

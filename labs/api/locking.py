@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.api.call import Commands, Options, StrPath, named
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@dataclass(eq=False, repr=False)
-class LockResult(Result):
+class LockResult(Result, Struct, eq=False):
     lock: Path
     changes: list[str]
     unresolved: dict[str, str]

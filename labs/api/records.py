@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
+
+from msgspec import Struct
 
 from labs.api.call import Commands, Reference, StrPath, named
 from labs.api.results.base import Result
@@ -42,8 +43,7 @@ class ListedRun(Result):
         return self.id, when, outcome(self._run), format_duration(self.seconds), title(self._run)
 
 
-@dataclass(eq=False, repr=False)
-class RunList(Result):
+class RunList(Result, Struct, eq=False):
     runs: list[ListedRun]
     total: int
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,8 +27,7 @@ class Section(Struct, frozen=True):
     text: str
 
 
-@dataclass(eq=False, repr=False)
-class PlanResult(Result):
+class PlanResult(Result, Struct, eq=False):
     plan: list[Section]
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from labs.api.call import Call, Commands, Options, Sets, assignments
 from labs.api.results.base import Result
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from labs.doctor.trial import Stage
 
 
-@dataclass(eq=False, repr=False)
-class DoctorResult(Result):
+class DoctorResult(Result, Struct, eq=False):
     ok: bool
     """Whether any engine works, no damage was found, and no stage failed."""
     checks: list[Check]
@@ -30,8 +30,7 @@ class DoctorResult(Result):
         return 0 if self.ok else LabError.exit_status
 
 
-@dataclass(eq=False, repr=False)
-class GcResult(Result):
+class GcResult(Result, Struct, eq=False):
     freed: int
     size: int
     removable: int
@@ -53,12 +52,19 @@ def _tried(call: Call, ok: bool, checks: list[Check], sets: list[str]) -> Doctor
 
 class Upkeep(Commands):
     def doctor(
-        self, *, store: bool = False, try_: bool = False, set: Sets = (), **options: Unpack[Options]
+        self,
+        *,
+        store: bool = False,
+        try_: bool = False,
+        fix: bool = False,
+        set: Sets = (),
+        **options: Unpack[Options],
     ) -> DoctorResult:
         """Check what this machine can run.
 
         `store` also checks all that is stored, and drops what is damaged. `try_` builds and runs a tiny program on
-        each engine, host and GPU; `set` changes its recipes.
+        each engine, host and GPU; `set` changes its recipes. `fix` makes each advised change to this machine
+        that the observer confirms.
         """
         from labs.doctor.checks import Check, check_machine
         from labs.store.audit import audit
@@ -66,7 +72,7 @@ class Upkeep(Commands):
         if set and not try_:
             raise UsageError("--set changes the recipes of --try.", "Add --try, or leave --set out.")
         with self._call(options) as call:
-            checks = check_machine(call.ctx, call.options.get("host"))
+            checks = check_machine(call.ctx, call.options.get("host"), fix=fix)
             damage = (
                 [Check(name="stored files", ok=False, detail=found) for found in audit(call.store)]
                 if store

@@ -8,8 +8,8 @@ from typing import Annotated, Protocol
 
 import typer
 
+from labs import Lab
 from labs.cli.output import say
-from labs.store.user_file import UserFile, has_near_start
 
 Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit results.")]
 
@@ -23,18 +23,13 @@ class _Result(Protocol):
 def check_junit(path: Path | None) -> None:
     """Refuse, before the work starts, to replace anything but earlier results."""
     if path:
-        _junit_file(path)
-
-
-def _junit_file(path: Path) -> UserFile:
-    is_junit = has_near_start(b"<testsuite")
-    return UserFile(path, replace=is_junit, refusal="holds no JUnit results", fix="Name another file.")
+        Lab.junit_file(path)
 
 
 def report(result: _Result, junit: Path | None, *, as_json: bool) -> None:
     if junit:
         junit.parent.mkdir(parents=True, exist_ok=True)
-        _junit_file(junit).write(result.junit())
+        Lab.junit_file(junit).write(result.junit())
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     for line in result.annotations():

@@ -6,18 +6,13 @@ import contextlib
 import inspect
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar, cast
+from typing import Annotated, TypeVar, cast
 
 import typer
 
+from labs import Lab
 from labs.cli.progress import Reporter
 from labs.model.errors import Cancelled
-from labs.store.bundled import bundled_recipes
-from labs.store.home import Store, default_home
-from labs.store.runs import run_names
-
-if TYPE_CHECKING:
-    from labs.api.lab import Lab
 
 T = TypeVar("T")
 
@@ -27,12 +22,16 @@ def _recipes(incomplete: str) -> list[str]:
     here = Path(folder + slash or ".")
     found = [f"{path.name}/" if path.is_dir() else path.name for path in here.glob("[!.]*")]
     files = [folder + slash + name for name in found if name.endswith(("/", ".toml", ".lab"))]
-    return [name for name in (*bundled_recipes(), *files) if name.startswith(incomplete)]
+    return [
+        name
+        for name in (*(recipe.name for recipe in Lab().recipes().recipes), *files)
+        if name.startswith(incomplete)
+    ]
 
 
 def _runs(incomplete: str) -> list[str]:
-    ids = [name.partition("-")[2] for name in run_names(Store(default_home()))]
-    return [name for name in ("last", *ids) if name.startswith(incomplete)][:50]
+    ids = [run.id for run in Lab().runs(limit=50).runs]
+    return [name for name in ("last", *ids) if name.startswith(incomplete)]
 
 
 RecipeArgument = Annotated[
@@ -54,21 +53,28 @@ EngineName = Annotated[
     typer.Option(
         "--engine",
         envvar="LAB_ENGINE",
+        show_envvar=False,
+        metavar="NAME",
         help="auto, sandbox or docker.",
         autocompletion=lambda: ["auto", "sandbox", "docker"],
     ),
 ]
 HostName = Annotated[
     str | None,
-    typer.Option("--host", help="A Docker daemon: ssh://, tcp://, a context, or a name in the settings."),
+    typer.Option(
+        "--host", metavar="HOST", help="A Docker daemon: ssh://, tcp://, a context, or a name in the settings."
+    ),
 ]
 Until = Annotated[str | None, typer.Option("--until", metavar="STEP", help="Stop after this step.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only what the store holds.")]
 Locked = Annotated[bool, typer.Option("--locked", help="Refuse to resolve anything that the lock lacks.")]
-Gpus = Annotated[str, typer.Option("--gpus", help="The GPUs for gpu steps: all, or indices or UUIDs as in 0,2.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="How many runs at once.")]
+Gpus = Annotated[
+    str, typer.Option("--gpus", metavar="LIST", help="The GPUs for gpu steps: all, or indices or UUIDs as in 0,2.")
+]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="How many runs at once.")]
 ExecutorName = Annotated[
-    str | None, typer.Option("--executor", help="local, hosts (the Docker hosts in the settings) or slurm.")
+    str | None,
+    typer.Option("--executor", metavar="NAME", help="local, hosts (the Docker hosts in the settings) or slurm."),
 ]
 AllowPaths = Annotated[
     list[Path] | None,
@@ -97,8 +103,6 @@ def open_lab(
     trust: Trust = False,
 ) -> Iterator[Lab]:
     """A `Lab` with the shared options, which shows its progress until the block ends."""
-    from labs.api.lab import Lab
-
     with contextlib.closing(reporter or Reporter()) as observer:
         yield Lab(
             observer=observer,

@@ -8,15 +8,13 @@ from typing import Annotated
 
 import typer
 
+from labs import Lab
 from labs.cli.output import say
 from labs.model.errors import UsageError
-from labs.store.user_file import UserFile, has_near_start
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the file that -o names.")]
 
 AllowAll = Annotated[bool, typer.Option("--allow-all", help="Let through every file that looks private.")]
-
-_OWN_PAGE = b'<meta name="generator" content="lab">'
 
 
 def check_views(as_json: bool, markdown: bool, html: Path | None = None) -> None:
@@ -26,15 +24,10 @@ def check_views(as_json: bool, markdown: bool, html: Path | None = None) -> None
         return
     if not html.parent.is_dir():
         raise UsageError(f"Cannot write {html}: there is no folder {html.parent}.")
-    _page(html)
-
-
-def _page(path: Path) -> UserFile:
-    is_own = has_near_start(_OWN_PAGE)
-    return UserFile(path, replace=is_own, refusal="is not a page of lab's", fix="Name another file.")
+    Lab.html_file(html)
 
 
 def write_page(path: Path | None, render: Callable[[], str]) -> None:
     if path:
-        _page(path).write(render())
+        Lab.html_file(path).write(render())
         say(f"Wrote {path}", error=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from labs.cli import common
-from labs.cli.output import print_json, print_table, say
+from labs.cli.output import print_json, print_table, say, tell
 from labs.cli.progress import Reporter
 
 
@@ -14,6 +14,9 @@ def command(
     trial: Annotated[
         bool,
         typer.Option("--try", help="Build and run a tiny program on each engine, host and GPU; print a report."),
+    ] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Show each change that this machine needs, ask, and make it.")
     ] = False,
     sets: common.Sets = None,
     deep: Annotated[
@@ -24,12 +27,15 @@ def command(
 ) -> None:
     """Say what this machine can run, and how to mend what it cannot."""
     with common.open_lab(Reporter(steps=False), **shared) as lab:
-        found = lab.doctor(store=deep, try_=trial, set=sets or ())
+        found = lab.doctor(store=deep, try_=trial, fix=fix, set=sets or ())
     if as_json:
         print_json(found)
     elif found.report:
         say(found.report)
     else:
-        rows = [[("ok" if c.ok else "no", c.name, c.detail), ("", "", c.fix)] for c in found.checks]
-        print_table(row for pair in rows for row in pair if row[2])
+        print_table(("ok" if check.ok else "no", check.name, check.detail) for check in found.checks)
+        for check in found.checks:
+            if check.fix:  # apart from the table, so that a command in it can be copied
+                tell(f"\n{check.name}: {check.fix}")
+        tell("\nlab can run recipes here." if found.ok else "\nlab is not ready to run recipes here.")
     raise typer.Exit(found.exit_status)

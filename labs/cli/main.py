@@ -11,36 +11,11 @@ from typing import Annotated
 
 import typer
 
-from labs.cli.output import print_json, say
+from labs.cli.help import COMMANDS, GroupedCommands, OwnOptionsFirst
+from labs.cli.output import print_json, say, tell
 from labs.model.errors import INTERRUPTS, Cancelled, LabError, trouble_of
 from labs.version import __version__
 
-# Only the module of the command that is asked for is imported, which keeps a warm run quick.
-COMMANDS = (
-    "run",
-    "lock",
-    "shell",
-    "recipes",
-    "versions",
-    "runs",
-    "show",
-    "explain",
-    "diff",
-    "matrix",
-    "verify",
-    "bisect",
-    "why",
-    "reduce",
-    "share",
-    "capture",
-    "draft",
-    "init",
-    "deps",
-    "export",
-    "schema",
-    "doctor",
-    "gc",
-)
 _HELP = ["-h", "--help"]
 
 
@@ -57,8 +32,11 @@ def _top(
 
 
 def build_app(first_argument: str) -> typer.Typer:
+    """Import only the module of the command that is asked for, which keeps a warm run quick."""
     is_command = first_argument in COMMANDS
     app = typer.Typer(
+        cls=GroupedCommands,
+        epilog="`lab run zfp` is a first try. `lab COMMAND --help` lists the options.",
         no_args_is_help=True,
         add_completion=not is_command,
         pretty_exceptions_enable=False,
@@ -66,10 +44,8 @@ def build_app(first_argument: str) -> typer.Typer:
         context_settings={"help_option_names": _HELP},
     )
     app.callback()(_top)
-    for name in [first_argument] if is_command else () if first_argument == "--version" else COMMANDS:
-        command = importlib.import_module(f"labs.cli.{name}").command
-        # The list of commands needs none of their options, which are slow to declare.
-        app.command(name, help=command.__doc__)((lambda: None) if first_argument in _HELP else command)
+    for name in [first_argument] if is_command else () if first_argument in ("--version", *_HELP) else COMMANDS:
+        app.command(name, cls=OwnOptionsFirst)(importlib.import_module(f"labs.cli.{name}").command)
     return app
 
 
@@ -111,7 +87,7 @@ def _status(arguments: list[str]) -> int | str | None:
     except (LabError, OSError) as error:
         failure = error if isinstance(error, LabError) else LabError(str(error))
         fix = failure.fix or ("`lab doctor` checks this machine." if trouble_of(error) == "machine" else "")
-        say(f"lab: {failure.cause}\n{fix}".rstrip(), error=True)
+        tell(f"lab: {failure.cause}\n{fix}".rstrip(), error=True)
         fail(failure.cause, fix)
         return failure.exit_status
     except Exception:

@@ -1,88 +1,117 @@
-"""Progress on standard error: bars and live output in a terminal, plain lines elsewhere."""
+"""Progress on standard error. A terminal also gets a status line, so that lab is never silent for long."""
 
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable, Iterator
 
-from labs.cli.output import say
-from labs.diagnostics.text import printable
+from labs import Observer
+from labs.cli.output import say, status_line, tell
 from labs.model.snapshot import StepResult
 from labs.model.units import format_size
-from labs.report.run import step_line
-from labs.store.context import Observer
-
-if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
 
 _WORTH_MENTIONING = 2**20
 _LONGEST_LINE = 2**16
 _MOST_SHOWN = 2**25
+_TICK_SECONDS, _SILENT_SECONDS = 0.25, 1
 
 
 class Reporter(Observer):
     def __init__(self, *, steps: bool = True, output: bool = True) -> None:
-        """Without `steps` it says nothing of them, as suits many runs at once."""
+        """Without `steps` it prints nothing of them, as suits many runs at once."""
         self.shows_steps, self.shows_output = steps, steps and output
-        self.is_terminal = sys.stderr.isatty() and not os.environ.get("CI")
-        self._guard = threading.RLock()
-        self._bars: Progress | None = None
-        self._tasks: dict[str, TaskID] = {}
+        self.is_terminal = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+        self._downloads: dict[str, tuple[int, int | None]] = {}
+        self._running: list[str] = []
+        self._refused: set[str] = set()
+        self._lent = 0
+        self._closed = threading.Event()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._partial = ""
         self._shown = 0
         self._place: Callable[[str], str] = str
+        if self.is_terminal:
+            threading.Thread(target=self._tick, daemon=True).start()
+
+    def close(self) -> None:
+        with status_line.guard:
+            self._closed.set()
+            status_line.clear()
 
     def note(self, message: str) -> None:
-        with self._guard:
-            say(message, error=True)
+        tell(message, error=True)
 
     def warn(self, message: str) -> None:
         self.note(f"warning: {message}")
 
+    def confirm(self, question: str) -> bool:
+        if question in self._refused or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            return False
+        *explanation, last = question.split("\n")
+        with self.lending_terminal():
+            self.note("\n".join(explanation))
+            print(f"{last} [y/N] ", end="", file=sys.stderr, flush=True)
+            if sys.stdin.readline().strip().lower() in ("y", "yes"):
+                return True
+        self._refused.add(question)
+        return False
+
+    @contextlib.contextmanager
+    def lending_terminal(self) -> Iterator[None]:
+        with status_line.guard:
+            self._lent += 1
+            status_line.clear()
+        try:
+            yield
+        finally:
+            with status_line.guard:
+                self._lent -= 1
+                status_line.quiet_since = time.monotonic()
+
     def download(self, name: str, done: int, total: int | None) -> None:
-        with self._guard:
+        with status_line.guard:
+            self._downloads[name] = done, total
             if done == total:
-                self._end_bar(name)
+                del self._downloads[name]
                 if done >= _WORTH_MENTIONING and not self.is_terminal:
                     self.note(f"Fetched {name} ({format_size(done)})")
-            elif self.is_terminal:
-                bars = self._bars = self._bars or _start_bars()
-                if name not in self._tasks:
-                    self._tasks[name] = bars.add_task(printable(name), total=total)
-                bars.update(self._tasks[name], completed=done)
 
-    def close(self) -> None:
-        """Take down the bars of downloads that never finished."""
-        with self._guard:
-            for name in list(self._tasks):
-                self._end_bar(name)
+    def _tick(self) -> None:
+        while not self._closed.wait(_TICK_SECONDS):
+            with status_line.guard:
+                seconds = time.monotonic() - status_line.quiet_since
+                if seconds >= _SILENT_SECONDS and not (self._lent or self._closed.is_set()) and _has_terminal():
+                    status_line.show(f"[{seconds:.0f} s] {self._activity()}")
 
-    def _end_bar(self, name: str) -> None:
-        if self._bars and name in self._tasks:
-            self._bars.remove_task(self._tasks.pop(name))
-            if not self._tasks:
-                self._bars.stop()
-                self._bars = None
+    def _activity(self) -> str:
+        if self._downloads:
+            (name, *others), sizes = self._downloads, self._downloads.values()
+            done, total = sum(done for done, _ in sizes), sum(total or done for done, total in sizes)
+            more = f" and {len(others)} more" if others else ""
+            return f"Fetched {format_size(done)} of {format_size(total)}: {name}{more}"
+        return f"Running {', '.join(self._running)}" if self._running else "Working"
 
     def placing(self, place: Callable[[str], str]) -> None:
         self._place = place
 
     def step_started(self, name: str) -> None:
         self._shown = 0
+        with status_line.guard:
+            self._running.append(name)
         if self.shows_steps:
-            self.note(f"\x1b[1m==> {name}")
+            say(f"\x1b[1m==> {name}", error=True)
 
     def output(self, chunk: bytes) -> None:
         if self.shows_output and self._shown <= _MOST_SHOWN:
             # Whole lines, so that an escape sequence cannot slip through in two halves.
             lines, newline, self._partial = (self._partial + self._decoder.decode(chunk)).rpartition("\n")
             if newline:
-                self.note(self._place(lines))
+                say(self._place(lines), error=True)
             if len(self._partial) > _LONGEST_LINE:
                 self._flush()
             self._shown += len(chunk)
@@ -91,25 +120,24 @@ class Reporter(Observer):
 
     def _flush(self) -> None:
         if self._partial:
-            self.note(self._place(self._partial))
+            say(self._place(self._partial), error=True)
             self._partial = ""
 
     def step_finished(self, result: StepResult) -> None:
         self._flush()
+        with status_line.guard, contextlib.suppress(ValueError):
+            self._running.remove(result.name)
         if self.shows_steps:
-            self.note(f"\x1b[{32 if result.status == 'passed' else 31}m==> {step_line(result)}")
+            say(f"\x1b[{32 if result.status == 'passed' else 31}m==> {result.summary}", error=True)
 
 
-def _start_bars() -> Progress:
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
+def _has_terminal() -> bool:
+    """False for a job in the background, and while a program such as ssh asks for a password."""
+    if sys.platform == "win32":
+        return True
+    import termios
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        DownloadColumn(),
-        TransferSpeedColumn(),
-    )
-    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bars.start()
-    return bars
+    try:
+        return os.tcgetpgrp(2) == os.getpgrp() and bool(termios.tcgetattr(2)[3] & termios.ECHO)
+    except (OSError, termios.error):  # it is not this process's own terminal, so no job control applies
+        return True

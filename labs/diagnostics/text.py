@@ -4,15 +4,8 @@ from __future__ import annotations
 
 import re
 
-_ESCAPE = (
-    r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]"  # CSI: colour and cursor movement
-    r"|[\]PX^_][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)"  # strings: titles, links, the clipboard
-    r"|[ -/]{0,4}[0-~])?"
-)
-ESCAPES = re.compile(_ESCAPE)
-# Directional overrides are among them because they reorder what the reader sees.
-_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_UNSAFE = re.compile(rf"(\x1b\[[0-9;:]{{0,64}}m)|{_ESCAPE}|{_CONTROLS}")
+from labs.model.text import ESCAPES as ESCAPES
+from labs.model.text import printable as printable
 
 # Eight digits are more often a constant, such as 0xdeadbeef.
 ADDRESS = r"\b0x(?:[0-9a-fA-F]{9,}|[0-9a-f]{6,7})\b|(?<=\w\+)0x[0-9a-f]+\b"
@@ -45,11 +38,6 @@ _MEASURED = re.compile(
     r"|(?<!\S)\[\d{2,}\](?= )"  # a process's number
 )
 _TEMPORARY = re.compile(r"(?<=/tmp/)[^\s/'\"]*?[._-]?[A-Za-z0-9]{6,10}(?=\.\w+\b|[\s/'\":]|$)")
-
-
-def printable(text: str, keep_colour: bool = False) -> str:
-    """`text` without escape sequences, or control characters other than newline and tab."""
-    return _UNSAFE.sub(r"\1" if keep_colour else "", text)
 
 
 def with_quotes_restored(text: str) -> str:

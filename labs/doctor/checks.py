@@ -36,10 +36,10 @@ def configured_hosts(ctx: Context, host: str | None) -> dict[str, Host]:
     return {**ctx.settings.hosts, **({host: named} if host and named else {})}
 
 
-def check_machine(ctx: Context, host: str | None) -> list[Check]:
+def check_machine(ctx: Context, host: str | None, *, fix: bool = False) -> list[Check]:
     hosts = configured_hosts(ctx, host)
     engines: dict[str, Callable[[], str]] = {
-        "sandbox": lambda: choice.sandbox_engine(ctx).facts()["engine"],
+        "sandbox": lambda: choice.sandbox_engine(ctx, may_ask=fix).facts()["engine"],
         "docker": partial(_daemon, ctx, None),
         **{f"host {shown_host(name)}": partial(_daemon, ctx, remote) for name, remote in hosts.items()},
     }
@@ -59,7 +59,9 @@ def check_machine(ctx: Context, host: str | None) -> list[Check]:
         except LabError as error:
             return Check(name=name, ok=False, detail=error.cause, fix=error.fix, is_engine=name in engines)
 
-    return in_parallel(ctx, attempt, [*engines, *others])
+    # The first may ask a question, which the others' progress would write over.
+    first, *rest = [*engines, *others]
+    return [attempt(first), *in_parallel(ctx, attempt, rest)]
 
 
 def _daemon(ctx: Context, host: Host | None) -> str:

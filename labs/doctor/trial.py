@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -60,8 +59,7 @@ class Stage(Struct, frozen=True, kw_only=True):
     host: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
-class _Target:
+class _Target(Struct, frozen=True):
     name: str
     options: RunOptions
     os: str

@@ -43,7 +43,7 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
             "Use WSL 2: `wsl --install`, then install and run lab inside it.",
         )
     if name == "sandbox":
-        return sandbox_engine(ctx)
+        return sandbox_engine(ctx, may_ask=True)
     if host:
         return docker_engine(ctx, named_host(ctx, host))
     hosts = hosts_for(ctx, "linux", needs_gpu).items()
@@ -63,6 +63,8 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
             place = f"the host {label}" if remote else "the sandbox" if label == "sandbox" else "Docker"
             ctx.observer.note(f"Using {place}{why}")
         return engine
+    if any(_is_mended(ctx, problem) for problem in problems):
+        return sandbox_engine(ctx)
     raise LabError("\n".join(error.cause for error in problems), problems[0].fix)
 
 
@@ -75,12 +77,26 @@ def has_gpu() -> bool:
         return False
 
 
-def sandbox_engine(ctx: Context) -> Engine:
+def sandbox_engine(ctx: Context, *, may_ask: bool = False) -> Engine:
+    """With `may_ask`, it offers the user a change to the machine that allows the sandbox."""
     if sys.platform == "linux" and host_platform() in (LINUX, Platform("linux", Cpu.ARM64)):
         from labs.engines.sandbox.engine import Sandbox
 
+        try:
+            return Sandbox(ctx)
+        except LabError as error:
+            if not (may_ask and _is_mended(ctx, error)):
+                raise
         return Sandbox(ctx)
     raise LabError("The sandbox runs only on Linux, on x86-64 or arm64.", "Use Docker, here or with --host.")
+
+
+def _is_mended(ctx: Context, error: LabError) -> bool:
+    if sys.platform != "linux":
+        return False
+    from labs.engines.sandbox.permission import offer
+
+    return offer(ctx, error)
 
 
 def docker_engine(ctx: Context, host: Host | None) -> Engine:

@@ -8,8 +8,9 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from labs.inputs.access import Access, local_path, repository_around
 from labs.inputs.download import without_credentials
@@ -29,8 +30,7 @@ _SKIP = "skip"
 _KINDS: dict[str, trees.Kind] = {"120000": "link", "100755": "program"}
 
 
-@dataclass
-class Checkout:
+class Checkout(Struct):
     """Reads one source. Afterwards it knows the commit of the source and of each submodule."""
 
     ctx: Context
@@ -38,9 +38,9 @@ class Checkout:
     access: Access
     source: Source
     commit: str | None = None
-    submodules: dict[str, str] = field(default_factory=dict)
-    recorded: dict[str, str] = field(default_factory=dict)
-    repositories: dict[str, Repository] = field(default_factory=dict)
+    submodules: dict[str, str] = {}
+    recorded: dict[str, str] = {}
+    repositories: dict[str, Repository] = {}
     """By path; the source's own is at ""."""
     skipped: set[str] = field(default_factory=set)
 

@@ -8,15 +8,16 @@ import os
 import re
 import subprocess
 import sys
-from typing import NamedTuple
 from urllib.parse import urljoin
+
+from msgspec import Struct
 
 from labs.inputs.download import transfer
 from labs.model.errors import LabError
 from labs.store.context import Context
 
 
-class IndexFile(NamedTuple):
+class IndexFile(Struct, frozen=True):
     name: str
     url: str
     sha256: str | None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple, get_args, get_origin
+from typing import Annotated, get_args, get_origin
 
 from msgspec import Meta, Struct, structs
 
@@ -14,7 +14,7 @@ ANY_TOOL = "*"
 """In `toolchain.*.OPTION`, each of the recipe's tools that has the option."""
 
 
-class Key(NamedTuple):
+class Key(Struct, frozen=True):
     is_list: bool
     forms: tuple[str, ...]
     """How its values are written, in words."""

@@ -13,6 +13,7 @@ from labs.model.findings import Diagnostic, Hint, TestCounts
 from labs.model.lock import Commit, Lock
 from labs.model.recipe import Recipe, Sha256
 from labs.model.recipe_file import check_format
+from labs.model.units import format_duration, format_size
 
 SNAPSHOT_FORMAT = 1
 
@@ -89,6 +90,14 @@ class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
     """If the step failed without a word, the line of a makefile or bash script at which it did."""
     tests: TestCounts | None = None
     """What the test runners in it reported. None if no runner that lab knows did."""
+
+    @property
+    def summary(self) -> str:
+        """As in "build: failed (exit status 2, 1.5 s, 23 MiB)"."""
+        details = [f"exit status {self.exit_code}"] if self.exit_code else []
+        details.append(format_duration(self.seconds))
+        details += [format_size(self.peak_memory)] if self.peak_memory else []
+        return f"{self.name}: {self.status} ({', '.join(details)})"
 
 
 class TestCase(Record, frozen=True, kw_only=True):

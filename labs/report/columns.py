@@ -6,12 +6,13 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from labs.experiments.diff.result import LogDiff
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True):
     a: str | None
     b: str | None
     is_gone: bool

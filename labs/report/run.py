@@ -38,13 +38,6 @@ def title(snapshot: Snapshot) -> str:
     return " ".join((snapshot.name, *last_for_each_key.values()))
 
 
-def step_line(step: StepResult) -> str:
-    details = [f"exit status {step.exit_code}"] if step.exit_code else []
-    details.append(format_duration(step.seconds))
-    details += [format_size(step.peak_memory)] if step.peak_memory else []
-    return f"{step.name}: {step.status} ({', '.join(details)})"
-
-
 def findings_of(store: Store, snapshot: Snapshot, base: Path | None = None) -> Findings | None:
     """What the failed step's log says, with the hints that came from the run itself. None if no step failed."""
     step = snapshot.failed_step
@@ -160,7 +153,7 @@ def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
         rows += [("reported", f"{name}: {said}") for name, said in run.reported.items()]
         rows += [row for row in view.environment if row[0] not in run.tools]
     for step in run.steps:
-        rows += [("step", step_line(step)), *([("", str(view.log(step)))] if full else [])]
+        rows += [("step", step.summary), *([("", str(view.log(step)))] if full else [])]
     rows.append(("stopped", view.failed_line and f"at {view.failed_line}"))
     rows += [
         ("command", f"cd {shlex.quote(c.folder)} && {shlex.join(c.argv)}") for c in run.failed_commands if full

@@ -65,7 +65,7 @@ def open_shell(
             sources = failed.sources
         elif failed:
             ctx.observer.warn("That run's work tree is not kept here, so this is its source before any step.")
-        with open_session(ctx, provisioned, work) as session:
+        with open_session(ctx, provisioned, work) as session, ctx.observer.lending_terminal():
             if not wants_patch and not watch:
                 return session.shell(command, gpu)
             baseline, followed = Baseline(ctx, sources, work / "src") if wants_patch else None, None

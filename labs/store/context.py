@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +22,15 @@ class Observer:
 
     def warn(self, message: str) -> None:
         pass
+
+    def confirm(self, question: str) -> bool:
+        """Whether the user agrees to a change to their machine."""
+        return False
+
+    @contextlib.contextmanager
+    def lending_terminal(self) -> Iterator[None]:
+        """Entered while another program, such as a shell, has the user's terminal."""
+        yield
 
     def download(self, name: str, done: int, total: int | None) -> None:
         """Called as bytes arrive, and last with `done == total`."""

@@ -6,7 +6,7 @@ import grimp
 import pytest
 
 from labs import Lab
-from labs.cli.main import COMMANDS
+from labs.cli.help import COMMANDS
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,15 @@ def test_no_files_import_each_other_even_for_types(imports):
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports) > 100
 
 
-def test_the_command_line_does_no_work_of_its_own(imports):
-    used = {name.split(".")[1] for module in imports if module.startswith("labs.cli") for name in imports[module]}
-    assert used <= {"api", "cli", "diagnostics", "model", "report", "store", "version"}
+def test_the_command_line_calls_only_the_api(imports):
+    """`model` has the errors and the plain data that results are made of."""
+    used = {
+        name.split(".")[1]
+        for module in imports
+        if module.startswith("labs.cli")
+        for name in imports[module] - {"labs"}
+    }
+    assert used <= {"api", "cli", "model", "version"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

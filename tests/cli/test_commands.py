@@ -1,11 +1,44 @@
 import pytest
 
-from labs.cli.main import COMMANDS
+from labs.cli.help import COMMANDS
+from labs.cli.output import fitted
+from support.terminal import on_terminal
 
 
-def test_help_lists_every_command(cold_lab):
-    listed = {line.split()[0] for line in cold_lab("--help").stdout.splitlines() if line.startswith("  ")}
-    assert listed >= set(COMMANDS)
+def test_help_lists_every_command_whole_and_in_groups(cold_lab):
+    lines = on_terminal(cold_lab, "--help").splitlines()
+    assert {line.split()[0] for line in lines if line.startswith("  ")} >= set(COMMANDS)
+    assert "Find a cause:" in lines
+    assert not [line for line in lines if line.endswith("...") and "[ARGS]" not in line]
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["recipes"], ["bisect", "--help"], ["run", "zfp", "--set", "x"]]
+)
+def test_answers_fit_a_terminal(cold_lab, arguments):
+    assert max(map(len, on_terminal(cold_lab, *arguments).splitlines())) <= 80
+
+
+def test_only_sentences_are_wrapped_and_a_command_stays_whole():
+    command = "lab bisect recipe.toml gcc --good 11 --bad 14"
+    assert fitted(f"note  To go on from here, run `{command}` now.", 60) == (
+        f"note  To go on from here, run\n      `{command}` now."
+    )
+    assert fitted(command, 40) == command
+
+
+@pytest.mark.container
+def test_a_silent_step_shows_a_status_line_on_a_terminal_alone(lab):
+    recipe = lab.recipe("sleep 3")
+    said = on_terminal(lab, "run", recipe)
+    assert "s] Running main" in said and "\r" not in said.partition("==> main: passed")[2].partition("\n")[0]
+    assert "Running main" not in lab("run", lab.recipe("sleep 1.5")).stderr
+    assert (
+        "\r["
+        not in on_terminal(lab, "shell", recipe, "-c", "printf go; sleep 2; echo ne")
+        .partition("go")[2]
+        .partition("ne")[0]
+    )
 
 
 def test_a_refusal_is_json_too_and_leaves_no_run(cold_lab):

@@ -11,7 +11,7 @@ from labs.model import recipe, settings
 from support import CHECKOUT
 
 DOCS = CHECKOUT / "docs"
-BUNDLE = DOCS.parent / "tests/bundle/format-1.lab"
+BUNDLE = DOCS.parent / "tests/sharing/format-1.lab"
 
 
 def code_words(text):

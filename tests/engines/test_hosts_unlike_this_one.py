@@ -5,20 +5,13 @@ import os
 import pytest
 
 from labs.engines import gpu
-from labs.engines.sandbox import bubblewrap, memory
+from labs.engines.sandbox import memory
 
 
 def write(root, files):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-
-
-def test_under_apparmor_the_profile_for_bwrap_is_advised_before_the_switch(tmp_path, monkeypatch):
-    write(tmp_path, {"kernel/apparmor_restrict_unprivileged_userns": "1\n"})
-    monkeypatch.setattr(bubblewrap, "_SETTINGS", tmp_path)
-    advice = bubblewrap._how_to_allow()
-    assert advice.index("install bubblewrap") < advice.index("bwrap-userns-restrict") < advice.index("sysctl")
 
 
 @pytest.mark.parametrize(("limit", "found"), [("max", "app.slice"), ("1000000", None)])

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs.api.results.base import Result
 from labs.api.results.run import RunResult
 from labs.model.snapshot import Verdict
 
 
-@dataclass(eq=False, repr=False)
-class CaptureResult(Result):
+class CaptureResult(Result, Struct, eq=False):
     recipe: Path
     verdict: Verdict | None
     run: RunResult

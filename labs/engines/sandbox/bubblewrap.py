@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from labs.engines.sandbox import permission
 from labs.inputs import conda
 from labs.model.errors import LabError
 from labs.model.versions import version_key
@@ -28,7 +29,7 @@ _ISOLATION = ("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop
 # as those of Docker's containers do.
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/nix/store")
 _SYSTEM = tuple(word for folder in _SYSTEM_FOLDERS for word in ("--ro-bind-try", folder, folder))
-_SETTINGS, _APPARMOR = Path("/proc/sys"), "kernel.apparmor_restrict_unprivileged_userns"
+_WITH_PROFILE = ("/usr/bin/bwrap", str(permission.ALLOWED_COPY))
 
 
 class Bind(Struct, frozen=True):
@@ -51,6 +52,8 @@ def is_real_root() -> bool:
 class Bubblewrap(Struct, frozen=True):
     program: str
     version: str
+    outer: str
+    """The one with which root starts `program`."""
 
     def command(self, arguments: Sequence[Argument]) -> tuple[list[str], list[str]]:
         """What starts bubblewrap, and the options to give it.
@@ -64,13 +67,15 @@ class Bubblewrap(Struct, frozen=True):
         launcher, reachable = [self.program], {}
         if is_real_root():
             reachable = {source: f"/tmp/{number}" for number, source in enumerate(sources)}
-            launcher += [*_SYSTEM, "--bind", "/proc", "/proc", "--dev-bind", "/dev", "/dev"]
+            launcher = [self.outer, *_SYSTEM, "--bind", "/proc", "/proc", "--dev-bind", "/dev", "/dev"]
             launcher += ["--tmpfs", "/tmp", "--die-with-parent"]
             for source, place in (*reachable.items(), (self._prefix(), "/tmp/bwrap")):
                 launcher += ["--bind", source, place]
             chroot = shutil.which("chroot", path="/usr/sbin:/usr/bin:/sbin:/bin") or "chroot"
             launcher += [chroot, f"--userspec=+{NOBODY}:+{NOBODY}", "--groups=", "/"]
-            launcher.append(f"/tmp/bwrap/{os.path.relpath(self.program, self._prefix())}")
+            moved = f"/tmp/bwrap/{os.path.relpath(self.program, self._prefix())}"
+            # AppArmor knows a program by its path, and these two have a profile.
+            launcher.append(self.program if self.program in _WITH_PROFILE else moved)
         options = list(_ISOLATION)
         for a in arguments:
             options += [a] if isinstance(a, str) else [a.option, reachable.get(a.source, a.source), a.target]
@@ -82,50 +87,36 @@ class Bubblewrap(Struct, frozen=True):
 
 
 def find_bubblewrap(ctx: Context) -> Bubblewrap:
-    """The host's if it is new enough, else conda-forge's. Raises if sandboxes do not work here."""
-    installed = shutil.which("bwrap")
+    """lab's own copy, else the host's if it is new enough, else conda-forge's. Raises if it does not work here."""
+    installed = shutil.which(str(permission.ALLOWED_COPY)) or shutil.which("bwrap")
     found = _probed(ctx, os.path.realpath(installed)) if installed else None
-    found = found or _probed(ctx, conda.host_program(ctx, "bubblewrap", "bwrap"))
+    found = found or _probed(ctx, _fetched(ctx))
     if found is None:
         raise LabError(f"The sandbox needs bubblewrap {_OLDEST} or later.")
     return found
 
 
+def _fetched(ctx: Context) -> str:
+    return conda.host_program(ctx, "bubblewrap", "bwrap")
+
+
 def _probed(ctx: Context, program: str) -> Bubblewrap | None:
-    """None if it is too old. What worked once is not tried again before the next boot."""
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text()
-    key = digest(program, os.stat(program).st_mtime_ns, boot, os.geteuid(), os.readlink("/proc/self/ns/user"))
+    """None if it is too old. What worked once is not tried again under the same confinement."""
+    # A profile takes the capabilities from what bubblewrap starts, and root needs them to become nobody.
+    outer = _fetched(ctx) if permission.apparmor_restricts() and is_real_root() else program
+    key = digest(program, os.stat(program).st_mtime_ns, permission.confinement())
     if version := cache.get(ctx.store, "sandbox", key, str):
-        return Bubblewrap(program, version)
+        return Bubblewrap(program, version, outer)
     said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
     number = re.search(r"\d+(\.\d+)+", said)
     if not number or version_key(number[0]) < version_key(_OLDEST):
         return None
-    found = Bubblewrap(program, number[0])
+    found = Bubblewrap(program, number[0], outer)
     launcher, options = found.command([*_SYSTEM, "--proc", "/proc", "--dev", "/dev"])
     trial = subprocess.run(
         [*launcher, *options, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False
     )
     if trial.returncode:
-        raise LabError(f"The sandbox does not work here: {trial.stderr.strip()}", _how_to_allow())
+        raise permission.blocked(trial.stderr.strip(), program)
     cache.put(ctx.store, "sandbox", key, found.version)
     return found
-
-
-def _how_to_allow() -> str:
-    def setting(name: str) -> str:
-        file = _SETTINGS / name.replace(".", "/")
-        return file.read_text().strip() if file.exists() else ""
-
-    if setting(_APPARMOR) == "1":
-        return (
-            "AppArmor restricts user namespaces here. To allow them to /usr/bin/bwrap alone:\n"
-            "  sudo apt install bubblewrap apparmor-profiles\n"
-            "  sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/\n"
-            "  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict\n"
-            f"Or, to allow them to every program: sudo sysctl -w {_APPARMOR}=0"
-        )
-    for name, allowing in (("kernel.unprivileged_userns_clone", 1), ("user.max_user_namespaces", 15000)):
-        if setting(name) == "0":
-            return f"It needs user namespaces. To allow them: sudo sysctl -w {name}={allowing}"
-    return "It needs user namespaces, which containers often forbid."

@@ -6,10 +6,10 @@ import os
 import signal
 import threading
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunExtension, RunOptions
@@ -40,18 +40,17 @@ class NodeStore(Store):
         pass
 
 
-@dataclass
 class Reply(Observer):
-    result: str | UsageError | None = None
-    """The name of the run's folder, or why it was refused."""
-    warnings: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.result: str | UsageError | None = None
+        """The name of the run's folder, or why it was refused."""
+        self.warnings: list[str] = []
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Task:
+class Task(Struct, frozen=True, kw_only=True):
     home: Path
     folder: Path
     allowed_paths: tuple[Path, ...]

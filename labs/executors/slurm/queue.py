@@ -8,10 +8,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from submitit import SlurmExecutor
 from submitit.core.utils import FailedJobError
 
@@ -27,8 +27,7 @@ _CACHE_SECONDS = 60
 """For so long, NFS may hide a file that another machine has written."""
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Struct, frozen=True):
     job_id: str
     state: str
     node: str

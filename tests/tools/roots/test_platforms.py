@@ -116,7 +116,11 @@ def test_each_axis_lists_the_values_that_apply(ctx):
         return axis_values(ctx, build_recipe({"step": [{"run": "true"}], **tables}, "test"), key)
 
     assert values("distro") == ["debian:11", "debian:12", "debian:13", "debian:sid"]
-    assert values("distro", container={"distro": "ubuntu:noble"}) == ["ubuntu:22.04", "ubuntu:24.04", "ubuntu:26.04"]
+    assert values("distro", container={"distro": "ubuntu:noble"}) == [
+        "ubuntu:22.04",
+        "ubuntu:24.04",
+        "ubuntu:26.04",
+    ]
     assert values("arch") == ["amd64", "arm64", "i386", "s390x"]
     assert values("stdlib", toolchain={"clang": "19"}) == ["libstdc++", "libc++"]
     assert values("stdlib") == values("glibc") == [] and values("gcc") is None
