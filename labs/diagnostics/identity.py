@@ -200,7 +200,7 @@ def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
         return False
     if a.excerpt and a.excerpt == b.excerpt:
         return True
-    scopes = [_bare(scope) for scope in (a.scope, b.scope) if scope]
+    scopes = [bare_name(scope) for scope in (a.scope, b.scope) if scope]
     if a.excerpt and b.excerpt:
         # Two versions of a compiler may crash at different lines of one function.
         return is_internal(a) and len(scopes) == 2 and scopes[0] == scopes[1] != "main"
@@ -244,11 +244,11 @@ def _of_family(family: str, parts: dict[str, str]) -> Subject:
     if "name" not in parts:
         (subject,) = parts.values()
         return Subject(family, (subject if "text" in parts else file_name(subject),))
-    name = _bare(parts["name"])
+    name = bare_name(parts["name"])
     if family in ("undefined symbol", "duplicate symbol"):
         return Subject(family, (name,), arguments=_arguments(parts["name"]))
     qualifier, _, name = name.rpartition("::")
-    owner = _bare(parts.get("owner", qualifier)).rpartition("::")[2]
+    owner = bare_name(parts.get("owner", qualifier)).rpartition("::")[2]
     arguments = _arguments(parts["name"]) if family == "no such overload" else None
     return Subject(family, (name,), owner or None, arguments=arguments)
 
@@ -262,7 +262,7 @@ def _arguments(call: str) -> tuple[str, ...] | None:
     return tuple(" ".join(re.findall(r"\b[A-Z]\w*[a-z]\w*", argument)) for argument in listed)
 
 
-def _bare(declaration: str) -> str:
+def bare_name(declaration: str) -> str:
     """`const ns::Box<int>::size(int) const` as `ns::Box::size`."""
     text = re.sub(_DECORATION, "", _without_templates(declaration)).partition("(")[0]
     if "operator" in text or " for " in text:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from labs.diagnostics.ending import ending_of, last_lines
+from labs.diagnostics.formats.cuda import RUN_TIME
 from labs.diagnostics.gone_past import Compiles
 from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic, steady
 from labs.diagnostics.reader import read_log
@@ -206,7 +207,7 @@ def _causes(sig: Signature, certain: bool = False) -> list[Diagnostic]:
     left_out = set(sig.doubtful) if certain else set()
     for error in sig.errors:
         is_echo = bool(causes) and error.kind == "script" and _CHILD_FAILED.search(error.message)
-        follows = is_echo or (error.file in files and is_vague(error))
+        follows = is_echo or (bool(causes) and error.code == RUN_TIME) or (error.file in files and is_vague(error))
         if error.kind in _CAUSES and not follows and error not in left_out:
             causes.append(error)
             files.add(error.file)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import bisect
 import re
-from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
 
 from labs.diagnostics.gone_past import Compiles, file_name, stem
 from labs.model.findings import Diagnostic
 
 T = TypeVar("T")
 Standing = Literal["stopped", "doubtful", "passed"]
+
+REPORTS_HEADING = "lab: a sanitizer reported this, which fails the step:"
 
 _MOST_ERRORS = 5000  # a build that prints more has not gone past them
 _MOST_JOBS = 256
@@ -25,7 +28,8 @@ _OTHER_LINE = re.compile(
     r"|(?:[A-Za-z]:)?[^\s:]+(?::\d+)+[:,]|(?:[A-Za-z]:)?[^\s:]+:\(|(?:[A-Za-z]:)?[^:\n]+\(\d+(?:,\d+)?\) ?: "
     r"|\S+\.\w+ ?: |\S*(?:ld|cc1\w*|lto1|lto-wrapper|collect2|cc|[gc]\+\+|clang\S*)(?:-\d+)?: |Please |See <"
     r"|\{standard input\}|<[\w -]+>:|\d+ +\||error\[E|error: (?:aborting|could not compile)|For more information"
-    r"|Traceback \(|During handling|The above exception|[\w.]*(?:Error|Exception|Exit)\b(?::|\n)|SUMMARY: )(.+)"
+    r"|Traceback \(|During handling|The above exception|[\w.]*(?:Error|Exception|Exit)\b(?::|\n)|SUMMARY: "
+    r"|={9} )(.+)"
 )
 _GAVE_UP = re.compile(r"\*\*\* \[(?:\S+:\d+ ?: )?([^\]\n]+)\] (?:\S+ (\d+)\b)?(?!.*\(ign)")
 _IGNORED = re.compile(rf"{_MAKE}\[.*\(\w+\)$")
@@ -42,16 +46,15 @@ _OBJECT = re.compile(r"\.(?:o|obj|lo|os|a|la|so[.\d]*|dll|exe|gch|pch)$")
 _NINJA_FAILED = re.compile(r"\nFAILED: [^\n]*\n(?:(?!\[\d+/\d+\] )[^\n]*\n)*[^\n]*\Z")
 
 
-@dataclass
-class _Burst(Generic[T]):
+class _Burst(Struct, Generic[T]):
     """Errors with nothing between them but their own notes and quoted source."""
 
     reach: int
     standing: Standing
     is_build: bool
     is_set_apart: bool = False  # by a blank line, as prose in a report is
-    items: set[T] = field(default_factory=set)
-    stems: set[str] = field(default_factory=set)
+    items: set[T] = set()
+    stems: set[str] = set()
 
 
 class Stops(Generic[T]):
@@ -132,7 +135,7 @@ class Stops(Generic[T]):
 def _burst(found: Diagnostic, text: str, end: int, origin: int) -> _Burst[T]:
     other = _OTHER_LINE.search(text, end)
     is_build = found.kind == "build"
-    if other is None:
+    if other is None or (found.kind == "crash" and text.rfind(REPORTS_HEADING, 0, end) >= 0):
         return _Burst(origin + len(text), "stopped", is_build)
     line = other[1][:500].rstrip()
     is_set_apart = text[other.start() - 1] == "\n" or line.startswith("```")
@@ -158,5 +161,7 @@ def can_be_passed(found: Diagnostic) -> bool:
     """A crash ends its program, and CMake's errors fail it in the end. These others need not."""
     if found.message.lower().startswith("internal compiler error"):  # no probe expects one
         return False
+    if found.message.startswith("Program hit "):  # compute-sanitizer counts it as an error
+        return False
     is_from_program = found.kind == "script" and found.code is not None  # Python or pkg-config
-    return found.kind == "build" or is_from_program or found.code == "UndefinedBehaviorSanitizer"
+    return found.kind == "build" or is_from_program or found.code in ("UndefinedBehaviorSanitizer", "CUDA")

@@ -13,6 +13,7 @@ from labs.model.platform import Cpu, Platform
 from labs.model.units import parse_duration, parse_size
 
 RECIPE_FORMAT = 1
+SANITIZERS = ("address", "undefined", "thread", "leak", "memory")
 
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$(?!\n)", description="64 hexadecimal digits")]
 Version = Annotated[
@@ -124,6 +125,7 @@ class Container(Table, frozen=True, kw_only=True):
     memory: str | None = None
     cpus: Annotated[int, Meta(ge=1)] | None = None
     ccache: bool = False
+    sanitize: str = ""
 
     def __post_init__(self) -> None:
         if self.image and self.rootfs:
@@ -140,8 +142,24 @@ class Container(Table, frozen=True, kw_only=True):
             raise ValueError('`isolation` needs os = "windows"')
         if self.ccache and self.os != "linux":
             raise ValueError("`ccache` is for Linux containers")
+        self._check_sanitizers()
         if self.memory and parse_size(self.memory) < parse_size("16M"):
             raise ValueError('`memory` must be at least "16M"')
+
+    def _check_sanitizers(self) -> None:
+        for name in self.sanitizers:
+            if name not in SANITIZERS:
+                raise ValueError(f"there is no sanitizer {name!r}. {did_you_mean(name, SANITIZERS)}")
+        names = {*self.sanitizers} - {"undefined"}
+        if len(names) > 1 and names != {"address", "leak"}:
+            raise ValueError(f"the sanitizers {' and '.join(sorted(names))} cannot be in one program")
+        if self.sanitizers and self.os != "linux":
+            raise ValueError("`sanitize` is for Linux containers")
+
+    @property
+    def sanitizers(self) -> tuple[str, ...]:
+        names = (name.strip() for name in self.sanitize.split(","))
+        return tuple(dict.fromkeys(name for name in names if name not in ("", "none")))
 
     @property
     def memory_bytes(self) -> int | None:

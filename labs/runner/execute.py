@@ -95,15 +95,27 @@ def _fresh_session(ctx: Context, provisioned: Provisioned) -> Iterator[Session]:
 
 def _run_steps(ctx: Context, session: Session, provisioned: Provisioned, log: StepLog) -> tuple[Status, str]:
     """The status, and the reason for it where no exit status gives it."""
-    scripts = {step.name: step.run for step in provisioned.resolved.job.recipe.steps}
+    recipe = provisioned.resolved.job.recipe
+    scripts = {step.name: step.run for step in recipe.steps}
     for step in provisioned.plan.steps:
         ctx.check_cancel()
         result = log.run(session, step)
         if result.status != "passed":
             return result.status, ""
+        if recipe.container.sanitizers and _shows_a_report(log.folder / result.log):
+            log.results[-1] = replace(result, status="failed")
+            return "failed", f"A sanitizer reported an error in the step {step.name!r}."
         if reason := why_untested(result, scripts[step.name], log.folder / result.log):
             return "failed", reason
     return "passed", ""
+
+
+def _shows_a_report(log: Path) -> bool:
+    """A program that is given options of its own reports to the log, and not to lab's files."""
+    from labs.diagnostics.reader import read_log
+
+    found = read_log(log)
+    return any((each.code or "").endswith("Sanitizer") for each in (*found.errors, *found.warnings))
 
 
 def _salvage(ctx: Context, resolved: Resolved, session: Session, tree: Path) -> Executed:

@@ -45,6 +45,9 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
     if snapshot.status == "passed" and not snapshot.incremental:
         unused = (why_unused(snapshot, assignment.partition("=")[0]) for assignment in job.sets)
         snapshot = replace(snapshot, notes=(*snapshot.notes, *filter(None, unused)))
+    if snapshot.status == "passed" and _was_not_sanitized(snapshot):
+        reason = "`sanitize` had no effect, as no step called a compiler by its name on PATH."
+        snapshot = replace(snapshot, status="error", reason=reason)
     if step := snapshot.failed_step:
         from labs.dependencies.advice import missing_dependencies
         from labs.diagnostics.gone_past import Compiles
@@ -71,6 +74,12 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
     if snapshot.status in FAILURES and not snapshot.incremental:
         runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)
     return snapshot
+
+
+def _was_not_sanitized(run: Snapshot) -> bool:
+    is_whole = not run.incremental and not run.until
+    compiled = any(program.is_compiler and program.runs > program.checks for program in run.programs or ())
+    return bool(run.recipe.container.sanitizers) and is_whole and not compiled
 
 
 def _snapshot(attempt: Attempt, executed: Executed) -> Snapshot:

@@ -46,6 +46,8 @@ def parse(at: Cursor) -> Diagnostic | None:
     line = at.line
     if found := _SYMBOL.search(line):
         message = unwrapped(found[1], at).partition("; ")[0].replace("`", "'")
+        if line.endswith("warning", 0, found.start()):  # as under --warn-unresolved-symbols
+            return Diagnostic(message=message, kind="warning")
         return _placed(message, line[: found.start()])
     if found := _LOADER.search(line):
         return Diagnostic(message=found[1].replace("`", "'"))

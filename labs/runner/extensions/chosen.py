@@ -20,6 +20,10 @@ def extensions_of(job: Job, options: RunOptions) -> Iterator[RunExtension]:
         from labs.runner.extensions.ccache import CompilerCache
 
         yield CompilerCache()
+    if job.recipe.container.sanitizers:
+        from labs.runner.extensions.sanitize import Sanitize
+
+        yield Sanitize()
     if job.needs_gpu(options) and supports(job.recipe, Feature.GPU_GUARD):
         from labs.runner.extensions.gpu_guard import GpuGuard
 
