@@ -40,8 +40,8 @@ def names_pattern(names: Iterable[str]) -> str:
     return rf"(?:{either})(?:-\d[\d.]*(?<!\.))?(?:\.exe)?"
 
 
-_ALL_DRIVERS = (*SYSTEM_DRIVERS.values(), *(name for each in COMPILERS for name in each.all_drivers))
-DRIVER = names_pattern(_ALL_DRIVERS)
+ALL_DRIVERS = (*SYSTEM_DRIVERS.values(), *(name for each in COMPILERS for name in each.all_drivers))
+DRIVER = names_pattern(ALL_DRIVERS)
 """A pattern for any driver's name, such as g++-12. A folder or a target, as in arm-none-eabi-, may come first."""
 HELPER = names_pattern(name for each in COMPILERS for name in each.helpers)
 """A pattern for any program that a driver starts, such as cc1plus or ptxas."""

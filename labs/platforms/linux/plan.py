@@ -22,7 +22,7 @@ from labs.model.plan import (
 from labs.model.recipe import Recipe, Step
 from labs.platforms.linux.container_files import ContainerFiles
 from labs.platforms.linux.shims import SHIM_DIR, with_shims
-from labs.platforms.linux.step_script import PRELUDE, PRELUDE_FILE, step_script
+from labs.platforms.linux.step_script import RUN_FILE, watching_files
 from labs.tools.environment import ToolEnvironment
 from labs.tools.wrappers import SHIM_FILE
 
@@ -96,12 +96,13 @@ def recipe_plan(
         files, places = ContainerFiles(plan), (f"{folder}/bash" for folder in path)
         env["SHELL"] = next(filter(files.program, places), FIXED_ENV["SHELL"])
     search = {**environment.search, "PATH": (SHIM_DIR, *path) if plan.watched else path}
-    scripts = {f"steps/{number}.sh": step_script(step.run) for number, step in enumerate(steps, 1)}
+    scripts = {f"steps/{number}.sh": step.run for number, step in enumerate(steps, 1)}
+    runner = (env.get("SHELL", FIXED_ENV["SHELL"]), "-p", f"{FILES_DIR}/{RUN_FILE}")
     return replace(
         plan,
-        files={**plan.files, **scripts, PRELUDE_FILE: PRELUDE},
+        files={**plan.files, **watching_files(scripts)},
         env=variables(replace(environment, search=search, env=env), recipe.env),
-        steps=tuple(replace(step, argv=(env.get("SHELL", step.argv[0]), *step.argv[1:])) for step in plan.steps),
+        steps=tuple(replace(step, argv=(*runner, step.argv[-1])) for step in plan.steps),
         memory=container.memory_bytes,
         cpus=container.cpus,
     )
