@@ -62,14 +62,14 @@ def add_dependencies(
     last_try = search.stopped_by or found.result
     if not last_try.is_trouble:
         tries.save_lock(last_try)
-    return Completed(path, added, last_try.snapshot, reason_for_stopping(last_try))
+    return Completed(path, added, last_try.snapshot, reason_for_stopping(last_try, record))
 
 
-def reason_for_stopping(last: Try) -> str:
+def reason_for_stopping(last: Try, recorded: bool = False) -> str:
     run = last.snapshot
     if last.is_settled:
         return ""
-    if run.unrecorded:
+    if run.unrecorded and not recorded:
         return f"The build downloads {', '.join(run.unrecorded)}. `lab deps --record` locks that, and goes on."
     if run.status != "failed" or run.failed_step is None:
         return run.reason or f"The last try ended as {run.status}."

@@ -15,11 +15,12 @@ import msgspec
 from labs.inputs import conda_client
 from labs.inputs.condarc import conda_mirror
 from labs.inputs.download import fetch
+from labs.model.distros import distro_with, packaged_series
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
 from labs.model.plan import Layer
 from labs.model.platform import LINUX, Platform, host_platform
-from labs.model.versions import nearest, newest_match
+from labs.model.versions import major, nearest, newest_match
 from labs.store import cache, layers
 from labs.store.context import Context
 from labs.store.folders import remove_tree
@@ -67,9 +68,13 @@ def choose(ctx: Context, name: str, package: str, request: str, platform: Platfo
     if chosen := newest_match(request, versions):
         return chosen
     near = nearest(request.removeprefix("=="), versions)
+    series, fix = major(request.removeprefix("==")), "or use a mirror that has it."
+    if name in ("gcc", "clang") and str(series) in packaged_series(name) and series not in map(major, versions):
+        package, distro = f"{'g++' if name == 'gcc' else name}-{series}", distro_with(name, series).name
+        fix = f"or take Debian's: `--set {name}.apt={package} --set distro={distro}`."
     raise LabError(
         f"The channel has no {name} {request.removeprefix('==')}. The nearest are {', '.join(near)}.",
-        f"Choose one, as in --set {name}={near[0] if len(near) < 3 else near[1]}, or use a mirror that has it.",
+        f"Choose one, as in `--set {name}={near[0] if len(near) < 3 else near[1]}`, {fix}",
     )
 
 

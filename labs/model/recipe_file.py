@@ -16,8 +16,16 @@ from labs.model.errors import UsageError, did_you_mean
 from labs.model.keys import keys_of
 from labs.model.overrides import Data, apply_set, overlay
 from labs.model.recipe import RECIPE_FORMAT, Recipe
+from labs.model.text import ODD_SPACE
 
 MAX_TOML_BYTES = 16 * 2**20
+_FROM_PASTING = (
+    (r"^\s*(```|~~~)", "That is a Markdown code fence. Keep only the lines between the two fences."),
+    (r"^\s*>", "The > is from a quoted message. Remove it from the start of each line."),
+    ("[“”‘’]", "That line has curly quotes, as a web page makes them. TOML takes straight quotes."),
+    (r"&(quot|amp|lt|gt|nbsp|#\d+);", "That line has HTML entities. Copy the page's text, not its source."),
+    (ODD_SPACE, "That line has a no-break or invisible space, as web pages do. TOML takes plain spaces."),
+)
 
 
 def read_text(path: Path) -> str:
@@ -38,9 +46,10 @@ def parse_toml(text: str, label: str) -> Data:
         return tomli.loads(text, parse_float=str)
     except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+)", str(error))
-        line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]).strip() if place else ""
-        advice = "\nTOML takes straight quotes and plain spaces." if re.search("[“”‘’\xa0]", line) else ""
-        raise UsageError(f"{label} is not valid TOML: {error}", line[:200] + advice) from error
+        line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]) if place else ""
+        causes = (advice for sign, advice in _FROM_PASTING if re.search(sign, line))
+        fix = "\n".join([f"  {line.strip()[:200]}", *causes]) if line.strip() else next(causes, "")
+        raise UsageError(f"{label} is not valid TOML: {error}", fix) from error
 
 
 def check_format(data: Data, newest: int, label: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -11,14 +12,14 @@ import msgspec
 
 from labs.model.findings import Findings
 from labs.model.snapshot import Snapshot, StepResult
+from labs.model.text import ODD_SPACE
 from labs.model.units import format_duration, format_size
-from labs.platforms.features import Feature, supports
 from labs.report.backtrace import backtrace_text
 from labs.report.places import RunPlaces, here
 from labs.report.reporter import comparison_text
 from labs.store.home import Store
 from labs.store.objects import object_path
-from labs.store.runs import log_path, recipe_folder
+from labs.store.runs import log_path
 
 _MOST_LISTED, _MOST_BACKTRACES = 10, 3
 _VERDICTS = {
@@ -145,7 +146,7 @@ class RunView:
 
 
 def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
-    """It ends with the outcome and, after a failure, the next useful command. `full` adds the inputs and logs."""
+    """The outcome is its last line. `full` adds the inputs and logs."""
     view = RunView(store, run, here())
     rows = [("tools", ", ".join(f"{name} {version}" for name, version in run.tools.items()))]
     if full:
@@ -177,29 +178,14 @@ def _first(lines: list[str], full: bool) -> list[str]:
 
 def _last_lines(view: RunView) -> str:
     run = view.run
-    engine = ("" if run.engine == "auto" else f", {run.engine}") + ", incremental" * run.incremental
-    lines = [
-        f"{view.title}: {view.ending()}. Run {run.id}{engine}, {format_duration(run.seconds)}.",
-        view.expected,
-    ]
+    lines = []
+    if re.search(ODD_SPACE, view.failed_line):
+        lines.append("The line that failed has a no-break or invisible space, which a shell takes for a letter.")
     if run.failed_step:
         lines.append(f"Log: {view.log(run.failed_step)}")
-        if not run.bundle:
-            lines.append(_next_step(view))
+        lines += [] if run.bundle else [f"To look around: lab shell {run.id}"]
     elif run.trouble == "machine":
-        lines.append("Next: `lab doctor` checks this machine.")
-    return "\n".join(filter(None, lines))
-
-
-def _next_step(view: RunView) -> str:
-    run = view.run
-    is_editable = any(source.path is not None and not source.rev for source in run.recipe.sources.values())
-    if not supports(run.recipe, Feature.LIVE_EDITS):
-        return f"Next: `lab shell {run.id}` opens the work tree as it was left."
-    if not is_editable or not recipe_folder(view.store, run):
-        return f"Next: `lab shell {run.id} --patch FILE` opens the work tree as it was left, and saves your edits."
-    again = "run it again" if run.incremental else f"`lab run {run.id} --incremental`"
-    return (
-        f"Next: edit, and {again}; or `lab shell {run.id} --watch` opens the work tree as it was left, "
-        "shows your edits there and hands its own back as a patch."
-    )
+        lines.append("To check this machine: lab doctor")
+    engine = ("" if run.engine == "auto" else f", {run.engine}") + ", incremental" * run.incremental
+    answer = f"{view.title}: {view.ending()}. Run {run.id}{engine}, {format_duration(run.seconds)}."
+    return "\n".join(filter(None, [*lines, view.expected, answer]))

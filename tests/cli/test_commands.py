@@ -78,3 +78,10 @@ def test_doctor_says_what_works_and_how_to_mend_the_rest(lab):
     by_name = {check["name"]: check for check in checks}
     assert by_name["sandbox"]["ok"] and by_name["conda-forge"]["ok"]
     assert not by_name["docker"]["ok"] and "Start Docker" in by_name["docker"]["fix"]
+
+
+@pytest.mark.container
+def test_a_failed_run_ends_with_its_answer_and_names_a_pasted_space(lab):
+    *_, pasted, log, shell, answer = lab("run", lab.recipe("echo\xa0hello"), status=1).stdout.splitlines()
+    assert "no-break" in pasted and log.startswith("Log: ") and "lab shell" in shell
+    assert answer.startswith("recipe: failed in step 'main'.")

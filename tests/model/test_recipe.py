@@ -129,6 +129,13 @@ def test_bare_numbers_mean_what_was_written():
         (f'[toolchain]\ncompiler = "clang"\n{STEP}', "must name a tool"),
         (f"format = 2\n{STEP}", "Upgrade lab"),
         ("[[step]]\nrun = “make”", "straight quotes"),
+        (f"```toml\n{STEP}\n```", "code fence"),
+        (f"{STEP}\n```", "code fence"),
+        ("> [[step]]\n> run = 'make'", "quoted message"),
+        ("[[step]]\n\xa0\xa0run = 'make'", "no-break"),
+        ("[[step]]\nrun =\u200b 'make'", "invisible"),
+        (f"{STEP}\n\xa0\n", "no-break"),
+        ("[[step]]\nrun = &quot;make&quot;", "HTML entities"),
     ],
 )
 def test_a_wrong_recipe_is_told_its_fault(text, said):

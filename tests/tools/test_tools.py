@@ -1,5 +1,7 @@
 import pytest
 
+from labs.inputs import conda
+from labs.model.errors import LabError
 from support.cli import log_of
 
 pytestmark = pytest.mark.container
@@ -111,3 +113,11 @@ def test_two_compilers_share_their_sysroot_on_disk(lab):
         lab.json("run", recipe, "--engine", "sandbox", "--set", f"gcc={version}") for version in ("11.4", "13")
     ]
     assert int(log_of(runs[0])) == int(log_of(runs[1]))
+
+
+def test_a_compiler_that_the_channel_lacks_is_offered_from_debian(ctx, monkeypatch):
+    monkeypatch.setattr(conda, "available", lambda *_, **__: ["14.0.6", "16.0.6"])
+    with pytest.raises(LabError, match=r"--set clang\.apt=clang-15 --set distro=debian:12"):
+        conda.choose(ctx, "clang", "clangxx", "15")
+    with pytest.raises(LabError, match="use a mirror"):
+        conda.choose(ctx, "clang", "clangxx", "14.0.0")
