@@ -43,6 +43,13 @@ int main(void) {
   TRY("netlink", socket(AF_NETLINK, SOCK_RAW, 0));
   TRY("personality", personality(ADDR_NO_RANDOMIZE));
   TRY("modify_ldt", syscall(SYS_modify_ldt, 0, &mode, 0));
+  TRY("chown", chown(".", -1, 0));
+  TRY("fchownat", fchownat(-100, ".", 0, -1, 0));
+  TRY("own-chown", chown(".", getuid(), -1));
+  TRY("setuid", setuid(0));
+  TRY("setresgid", setresgid(-1, -1, 65534));
+  TRY("own-setreuid", setreuid(-1, getuid()));
+  TRY("umount", syscall(SYS_umount2, "/none", 0));
 }
 """
 
@@ -55,8 +62,14 @@ def test_the_numbers_are_those_of_the_kernels_headers(column, header):
     if not path.exists():
         lacking("linux-libc-dev")
     known = {name: int(number) for name, number in re.findall(r"__NR_(\w+) +(\d+)", path.read_text())}
-    known |= {name: known[f"{name}32"] for name in seccomp.CHOWNS if f"{name}32" in known}
-    ours = {**seccomp.REFUSED, **seccomp.CHOWNS, "socket": seccomp.SOCKET, "ioctl": seccomp.IOCTL}
+    known |= {name: known[f"{name}32"] for name in seccomp.CHOWNS | seccomp.SET_IDS if f"{name}32" in known}
+    ours = {
+        **seccomp.REFUSED,
+        **seccomp.CHOWNS,
+        **seccomp.SET_IDS,
+        "socket": seccomp.SOCKET,
+        "ioctl": seccomp.IOCTL,
+    }
     assert {name: numbers[column] for name, numbers in ours.items()} == {name: known.get(name) for name in ours}
 
 
@@ -67,7 +80,8 @@ def test_calls_are_refused_by_either_entry(lab):
     run = lab.json("run", lab.recipe(script, GCC), "--engine", "sandbox")
     assert log_of(run).splitlines() == [
         *("keyctl 38", "io_uring 38", "x32 38", "packet 97", "typing 1", "i386-keyctl 38"),
-        *("i386-getpid 0", "tcp 0", "netlink 0", "personality 0", "modify_ldt 0", "Seccomp:2", "Seccomp:2"),
+        *("i386-getpid 0", "tcp 0", "netlink 0", "personality 0", "modify_ldt 0", "chown 1", "fchownat 1"),
+        *("own-chown 0", "setuid 1", "setresgid 1", "own-setreuid 0", "umount 1", "Seccomp:2", "Seccomp:2"),
     ]
     lab.env = {"LAB_SETTINGS": str(lab.write("settings.toml", "[limits]\nallow_syscalls = ['keyctl']"))}
     assert "keyctl 95\nio_uring 38\n" in log_of(lab.json("run", "recipe.toml", "--engine", "sandbox"))

@@ -102,3 +102,8 @@ def test_a_full_disk_is_never_the_projects_failure(tmp_path):
         assert lab.json("run", recipe)["status"] == "passed"
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_step_that_sends_to_a_closed_udp_port_is_left_to_run(lab):
+    recipe = lab.recipe("for i in {1..15}; do echo hit >/dev/udp/127.0.0.1/8125; sleep 0.1; done")
+    assert "Finding out" not in lab("run", recipe).stderr

@@ -10,13 +10,15 @@ from __future__ import annotations
 import errno
 import functools
 import struct
+from collections.abc import Iterator
 
 from labs.model.errors import UsageError, did_you_mean
+from labs.model.plan import UID
 
 Numbers = tuple[int | None, int | None, int | None]
 """Of one call, on x86-64, on i386 and on arm64."""
 
-REFUSED: dict[str, Numbers] = {
+MISSING: dict[str, Numbers] = {
     # The kernel's key rings, which no namespace separates.
     "add_key": (248, 286, 217),
     "keyctl": (250, 288, 219),
@@ -29,6 +31,17 @@ REFUSED: dict[str, Numbers] = {
     "io_uring_enter": (426, 426, 426),
     "io_uring_register": (427, 427, 427),
     "fanotify_init": (300, 338, 262),
+    # Obsolete.
+    "uselib": (134, 86, None),
+    "ustat": (136, 62, None),
+    "sysfs": (139, 135, None),
+    "_sysctl": (156, 149, None),
+    "lookup_dcookie": (212, 253, 18),
+    "vm86": (None, 166, None),
+    "vm86old": (None, 113, None),
+}
+"""These fail as on a kernel that lacks them, which is the error that programs fall back from."""
+PRIVILEGED: dict[str, Numbers] = {
     # Mounts and namespaces.
     "mount": (165, 21, 40),
     "umount2": (166, 52, 39),
@@ -60,15 +73,9 @@ REFUSED: dict[str, Numbers] = {
     "settimeofday": (164, 79, 170),
     "clock_settime": (227, 264, 112),
     "vhangup": (153, 111, 58),
-    # Obsolete.
-    "uselib": (134, 86, None),
-    "ustat": (136, 62, None),
-    "sysfs": (139, 135, None),
-    "_sysctl": (156, 149, None),
-    "lookup_dcookie": (212, 253, 18),
-    "vm86": (None, 166, None),
-    "vm86old": (None, 113, None),
 }
+"""These fail as they do for an ordinary user."""
+REFUSED = MISSING | PRIVILEGED
 SOCKET, IOCTL = (41, 359, 198), (16, 54, 29)
 CHOWNS: dict[str, Numbers] = {
     "chown": (92, 212, None),
@@ -76,7 +83,23 @@ CHOWNS: dict[str, Numbers] = {
     "lchown": (94, 198, None),
     "fchownat": (260, 298, 54),
 }
-"""On i386, those that take 32-bit ids."""
+SET_IDS: dict[str, Numbers] = {
+    "setuid": (105, 213, 146),
+    "setgid": (106, 214, 144),
+    "setreuid": (113, 203, 145),
+    "setregid": (114, 204, 143),
+    "setresuid": (117, 208, 147),
+    "setresgid": (119, 210, 149),
+}
+"""On i386, these and the chowns are the calls that take 32-bit ids."""
+_ID_ARGUMENTS = {
+    **dict.fromkeys(CHOWNS, (1, 2)),
+    "fchownat": (2, 3),
+    **dict.fromkeys(("setuid", "setgid"), (0,)),
+    **dict.fromkeys(("setreuid", "setregid"), (0, 1)),
+    **dict.fromkeys(("setresuid", "setresgid"), (0, 1, 2)),
+}
+_UNCHANGED_ID = 2**32 - 1
 
 # Later calls, and those of the x32 ABI, are refused until someone has judged them. This is removexattrat.
 _NEWEST = 466
@@ -93,32 +116,41 @@ _ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
 
 @functools.cache
 def filter_program(allowed: tuple[str, ...] = (), as_root: bool = False) -> bytes:
-    """A refused call fails as on a kernel that lacks it, which is the error that programs fall back from.
-
-    A sandbox has one user, so giving a file to another would fail. For an installer `as_root`, it does nothing.
+    """A sandbox has one user, so the kernel calls any other id invalid. Here that fails as it does for an ordinary
+    user; for an installer `as_root`, giving a file to another user does nothing.
     """
     for name in allowed:
         if name not in REFUSED:
             raise UsageError(f"allow_syscalls: the sandbox does not refuse {name!r}.", did_you_mean(name, REFUSED))
-    refused = [numbers for name, numbers in REFUSED.items() if name not in allowed]
+    refused = [name for name in REFUSED if name not in allowed]
     program = [_instruction(_LOAD, _ARCH)]
     for column, arch in enumerate(_AUDIT_ARCHES):
         program += _when(_IF_EQUAL, arch, _rules(column, refused, as_root))
     return b"".join([*program, _fail(errno.ENOSYS)])
 
 
-def _rules(column: int, refused: list[Numbers], as_root: bool) -> list[bytes]:
+def _rules(column: int, refused: list[str], as_root: bool) -> list[bytes]:
     allow, missing = _instruction(_RETURN, _ALLOW), _fail(errno.ENOSYS)
     rules = [_instruction(_LOAD, _NUMBER), *_when(_IF_GREATER, _NEWEST, [missing])]
     rules += _when(_IF_EQUAL, SOCKET[column], _by(_FIRST_ARGUMENT, _FAMILIES, allow, _fail(errno.EAFNOSUPPORT)))
     rules += _when(_IF_EQUAL, IOCTL[column], _by(_SECOND_ARGUMENT, _TYPING, _fail(errno.EPERM), allow))
-    for numbers in refused:
-        if (number := numbers[column]) is not None:
-            rules += _when(_IF_EQUAL, number, [missing])
-    for numbers in CHOWNS.values() if as_root else ():
-        if (number := numbers[column]) is not None:
-            rules += _when(_IF_EQUAL, number, [_fail(0)])
+    answers = {name: [missing if name in MISSING else _fail(errno.EPERM)] for name in refused}
+    if as_root:
+        answers |= {name: [_fail(0)] for name in CHOWNS}
+    else:
+        answers |= {name: [*_own_ids_only(arguments), allow] for name, arguments in _ID_ARGUMENTS.items()}
+    for name, answer in answers.items():
+        if (number := (REFUSED | CHOWNS | SET_IDS)[name][column]) is not None:
+            rules += _when(_IF_EQUAL, number, answer)
     return [*rules, allow]
+
+
+def _own_ids_only(arguments: tuple[int, ...]) -> Iterator[bytes]:
+    for argument in arguments:
+        yield _instruction(_LOAD, _FIRST_ARGUMENT + 8 * argument)
+        yield _instruction(_IF_EQUAL, UID, skip_if=2)
+        yield _instruction(_IF_EQUAL, _UNCHANGED_ID, skip_if=1)
+        yield _fail(errno.EPERM)
 
 
 def _by(argument: int, values: tuple[int, ...], listed: bytes, otherwise: bytes) -> list[bytes]:
@@ -128,13 +160,13 @@ def _by(argument: int, values: tuple[int, ...], listed: bytes, otherwise: bytes)
 
 
 def _when(test: int, value: int, then: list[bytes]) -> list[bytes]:
-    return [_instruction(test, value, skip=len(then)), *then]
+    return [_instruction(test, value, skip_unless=len(then)), *then]
 
 
 def _fail(error: int) -> bytes:
     return _instruction(_RETURN, _FAIL_WITH | error)
 
 
-def _instruction(code: int, value: int, skip: int = 0) -> bytes:
-    """A struct sock_filter. A test that does not hold skips that many instructions."""
-    return struct.pack("=HBBI", code, 0, skip, value)
+def _instruction(code: int, value: int, skip_if: int = 0, skip_unless: int = 0) -> bytes:
+    """A struct sock_filter. A test skips that many instructions if it holds, or unless it does."""
+    return struct.pack("=HBBI", code, skip_if, skip_unless, value)

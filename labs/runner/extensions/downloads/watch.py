@@ -1,7 +1,7 @@
 """Noticing that a step with no recorded downloads wants one, without changing what the step sees.
 
-The kernel counts the name look-ups that find no server. If a step makes one and then fails, or keeps trying,
-the steps are repeated in a second container, behind the proxy, only to learn the URL.
+The kernel counts the name look-ups that find no server. If a step makes one and then fails, the steps are
+repeated in a second container, behind the proxy, only to learn the URL.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
+from labs import guest
 from labs.engines.engine import Session, SessionWrapper, Sink
 from labs.inputs.locker import Locker
 from labs.model.errors import Cancelled, LabError, MissingDownload
@@ -25,32 +26,7 @@ from labs.store.context import Context
 
 FreshSession = Callable[[Provisioned], AbstractContextManager[Session]]
 
-_TRIED, _RETRYING = b"\x1elab tried\x1e", b"\x1elab retrying\x1e"
-# $0 says whether refused connections to loopback count too. Nothing counts once the step has served anything.
-_WATCH = r"""
-names='^Udp: 0 ([0-9]+)' loopback='^Tcp: [0-9]+ [0-9]+ [0-9]+ -1 [0-9]+ 0 ([0-9]+)'
-count() {
-  local rows row; tries=0; mapfile rows </proc/net/snmp
-  for row in "${rows[@]}"; do
-    [[ $row == [UT][dc]p:* ]] && [[ $row =~ $names || $row =~ ${!0} ]] && (( tries += BASH_REMATCH[1] ))
-  done
-}
-tell() { printf '\36lab %s\36' "$1"; }
-exec 4>&2 2>/dev/null
-count; first=$tries
-( (
-  exec 9<> <(:); seen=$first; times=0
-  while read -r -t 0.5 -u 9; (( $? > 128 && times < 2 )); do
-    count; (( tries > seen && ++times == 2 )) && tell retrying; seen=$tries
-  done
-) & )
-trap : HUP INT TERM USR1 USR2
-SHLVL=$((SHLVL - 1)) "$@" 2>&4 4>&-; status=$?
-count; (( tries > first )) && tell tried
-exit $status
-"""
-_WORTH_REPEATING_SECONDS = 120
-"""Later in a run, waiting for a download's retries to end takes less time than getting there again."""
+_TRIED = b"\x1elab tried\x1e"
 
 
 def watching(ctx: Context, provisioned: Provisioned, session: Session, afresh: FreshSession) -> Session:
@@ -64,27 +40,21 @@ class _Watched(SessionWrapper):
     def __init__(self, inner: Session, ctx: Context, provisioned: Provisioned, afresh: FreshSession) -> None:
         super().__init__(inner)
         self.ctx, self.provisioned, self.afresh = ctx, provisioned, afresh
-        self.began = time.monotonic()
-        self.has_tried = self.has_looked = False
+        self.has_tried = False
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         output, started = bytearray(), time.monotonic()
 
         def listen(chunk: bytes) -> None:
-            own = chunk.replace(_TRIED, b"").replace(_RETRYING, b"")
+            own = chunk.replace(_TRIED, b"")
             sink(own)
             output.extend(own)
             del output[: -blame.KEPT_OUTPUT]
             self.has_tried = self.has_tried or _TRIED in chunk
-            now = time.monotonic()
-            if _RETRYING in chunk and not self.has_looked and now - self.began < _WORTH_REPEATING_SECONDS:
-                self.has_looked = True
-                if wanted := self._find_out(step, now - started, must_stop_it=True):
-                    raise wanted
 
         scope = "loopback" if self.ctx.settings.names_loopback else "names"
         outcome = self.inner.execute(
-            replace(step, argv=("/bin/bash", "-p", "-c", _WATCH, scope, *step.argv)), listen
+            replace(step, argv=("/bin/bash", "-p", "-c", guest.text("step/network.sh"), scope, *step.argv)), listen
         )
         if not (self.has_tried and outcome.status in FAILURES):
             return outcome
@@ -98,7 +68,7 @@ class _Watched(SessionWrapper):
             return outcome
         return replace(outcome, missing_download=self._find_out(step, time.monotonic() - started))
 
-    def _find_out(self, last: PlannedStep, seconds: float, must_stop_it: bool = False) -> MissingDownload | None:
+    def _find_out(self, last: PlannedStep, seconds: float) -> MissingDownload | None:
         """What the step asks for behind the proxy, if it fails there, given about as long again."""
         from labs.runner.extensions.downloads.extension import Downloads
 
@@ -111,19 +81,13 @@ class _Watched(SessionWrapper):
             with self.afresh(replace(self.provisioned, resolved=proxied, plan=plan)) as session:
                 for step in plan.steps:
                     is_last = step.name == last.name
-                    output = bytearray()
                     outcome = session.execute(
-                        replace(step, timeout=2 * seconds + 20) if is_last else step, output.extend
+                        replace(step, timeout=2 * seconds + 20) if is_last else step, lambda _: None
                     )
                     if outcome.status == "interrupted":
                         raise Cancelled
                     if is_last or outcome.status != "passed":
-                        wanted = outcome.missing_download
-                        return (
-                            None
-                            if wanted and must_stop_it and not _stopped_at(wanted, bytes(output), outcome)
-                            else wanted
-                        )
+                        return outcome.missing_download
         except MissingDownload as wanted:
             return wanted
         except LabError as error:
@@ -138,10 +102,3 @@ def _may_be_for_a_download(output: bytes) -> bool:
     from labs.diagnostics.reader import read_log
 
     return not read_log(output).failed_tests
-
-
-def _stopped_at(wanted: MissingDownload, output: bytes, outcome: Outcome) -> bool:
-    from labs.diagnostics.downloads import stopped_at_download
-    from labs.diagnostics.signature import signature_of
-
-    return stopped_at_download(signature_of("", "failed", outcome.exit_code, output), output, wanted.urls)
