@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from labs.inputs.archive import debian_mirror
+from labs.inputs.conda import host_program
 from support import CHECKOUT
 from support.git import Repo
-from support.needs import lacking, need_docker
+from support.needs import lacking, need, need_docker, need_root
 
 pytestmark = pytest.mark.container
 
@@ -70,6 +72,21 @@ def test_from_a_git_url_zfp_is_the_same_again_offline(public):
 
 
 @pytest.mark.slow
-def test_from_a_checkout_lab_py_prepares_all_that_it_needs(public):
-    output = call(sys.executable, "lab.py", "run", "zfp", "--json", cwd=public / "project")
-    assert json.loads(output)["status"] == "passed"
+def test_the_readmes_commands_work_for_a_user_whose_debian_has_neither_pip_nor_venv(tmp_path, warm):
+    need_root()
+    root = tmp_path / "root"
+    packages = "--include=python3,git,ca-certificates"
+    call(need("mmdebstrap"), "--variant=apt", packages, "bookworm", root, debian_mirror(warm))
+    for name in ("etc/resolv.conf", "etc/ssl/certs/ca-certificates.crt"):  # as this machine reaches its mirrors
+        shutil.copyfile(f"/{name}", root / name)
+    shutil.copytree(CHECKOUT, root / "home/me/lab", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    call("chown", "-R", "1000:1000", root / "home/me")
+    # Not chroot, in which no user namespace can be made.
+    enter = [host_program(warm, "bubblewrap", "bwrap"), "--bind", root, "/", "--bind", "/proc", "/proc"]
+    enter += ["--dev-bind", "/dev", "/dev", "--chdir", "/home/me/lab"]
+    python = [*enter, "setpriv", "--reuid=1000", "--regid=1000", "--clear-groups", "python3"]
+    env = {"PATH": "/usr/bin", "HOME": "/home/me"}
+    lacking_both = "from importlib.util import find_spec as has; assert not (has('pip') or has('ensurepip'))"
+    call(*python, "-c", lacking_both, env=env)
+    assert "zfp: passed" in call(*python, "lab.py", "run", "zfp", env=env)
+    assert " passed" in call(*python, "lab.py", "--test", "tests/model/test_recipe.py", env=env)

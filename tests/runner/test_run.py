@@ -69,7 +69,7 @@ def test_a_failed_run_ends_with_its_cause_a_hint_and_the_next_command(lab):
     script = r"printf '\e]0;title\a\e[2J'; echo 'a.c:1:2: error: it broke'; false"
     done = lab("run", lab.recipe(script, "[source]\npath = 'project'"), status=1)
     assert "it broke" in done.stdout and "The submodule library is not at" in done.stdout
-    assert "lab shell" in done.stdout.splitlines()[-1]
+    assert "lab shell" in done.stdout.splitlines()[-2]
     assert "\x1b" not in done.stdout + done.stderr
 
 
