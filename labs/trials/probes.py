@@ -26,6 +26,7 @@ from labs.trials.batch import Batch
 from labs.trials.chance import Tally, total
 from labs.trials.failure import Failure
 from labs.trials.repeated_step import repeated_step, step_counts
+from labs.trials.saved_builds import SavedBuilds
 
 Outcome = Literal["good", "bad", "other", "unusable"]
 
@@ -88,6 +89,8 @@ class Prober:
         """Until it is known, any failure is the one."""
         self.canary: tuple[Job, RunOptions] | None = None
         """A job that is known to run, by which to tell a broken machine from a broken candidate."""
+        self.builds: SavedBuilds | None = None
+        """Set once it is known that a step will have to be repeated."""
         self._example: Signature | None = None
         self._outcomes: dict[str, Outcome] = {}
         self._kept: dict[str, list[Snapshot]] = {}
@@ -101,7 +104,7 @@ class Prober:
             job = trial.make()
             key = self._recall(trial, job, trial.options)
             while len(trial.runs) < self.policy.repeat and not {"bad", "unusable"} & self._seen(trial):
-                self._add(trial, key, self._run(job, trial.options))
+                self._add(trial, key, self._run_saving_build(trial, job))
             if self._seen(trial) == {"other"} and self._may_hide(trial.runs[0]):
                 options = replace(trial.options, extensions=(*trial.options.extensions, KeepGoing()))
                 self._run_once(trial, job, options)
@@ -117,19 +120,21 @@ class Prober:
         key = self._recall(trial, job, trial.options)
         while times > 0 and not (until_failure and "bad" in self._seen(trial)):
             count = min(times, self.batch.width)
-            for snapshot in self.batch.each(lambda _: self._run(job, trial.options), range(count)):
+            for snapshot in self.batch.each(lambda _: self.run(job, trial.options), range(count)):
                 if snapshot.status == "error":
                     raise LabError(f"Stopped while repeating {trial.name}: {snapshot.reason}", _RESUME)
                 self._add(trial, key, snapshot)
             times -= count
 
     def repeat_step(self, trial: Trial, step: str, times: int, *, until_failure: bool) -> bool:
-        """Build once, and repeat one step. False if the step then ends in some third way."""
+        """Repeat one step, on a saved build or a new one. False if the step then ends in some third way."""
         job, before = trial.make(), len(trial.runs)
-        extensions = (*trial.options.extensions, repeated_step(step, times, until_failure=until_failure))
+        saved = self.builds.of(trial, step) if self.builds else None
+        repeated = repeated_step(step, times, until_failure=until_failure)
+        extensions = (*trial.options.extensions, *([saved] if saved else []), repeated)
         options = replace(trial.options, until=step, extensions=extensions)
         self._run_once(trial, job, options)
-        usable = [run for run in trial.runs[before:] if self._outcome(run) in ("good", "bad")]
+        usable = [run for run in trial.runs[before:] if self.outcome_of(run) in ("good", "bad")]
         trial.runs[before:] = usable
         return bool(usable)
 
@@ -142,7 +147,7 @@ class Prober:
         if error := trial.error:
             return Probe(trial.name, "unusable", reason=error.cause, trouble=trouble_of(error))
         outcome = min(self._seen(trial), key=("bad", "good", "unusable", "other").index)
-        snapshot = next(run for run in trial.runs if self._outcome(run) == outcome)
+        snapshot = next(run for run in trial.runs if self.outcome_of(run) == outcome)
         seen = signature(self.ctx.store, snapshot)
         reason = headline(seen) if seen else snapshot.reason
         if outcome == "good" and trial.swept and (unused := why_unused(snapshot, trial.swept)):
@@ -152,7 +157,7 @@ class Prober:
 
     def tallies(self, trial: Trial) -> list[Tally]:
         """One for each run. Another failure may hide this one, so it counts only if no run got further."""
-        outcomes = [self._outcome(run) for run in trial.runs]
+        outcomes = [self.outcome_of(run) for run in trial.runs]
         missing = "good" if "good" in outcomes else "other"
         return [
             Tally(*(step_counts(run) or (int(outcome == "bad"), int(outcome == missing))))
@@ -169,7 +174,7 @@ class Prober:
             job, options = self.canary
             steps = (Step(name="check the machine", run="exit 0"),)
             idle = replace(job.recipe, source=None, inputs=(), steps=steps, collect=Collect(), expect=None)
-            check = self._run(
+            check = self.run(
                 replace(job, recipe=idle, stored=(), expected_failure=None), replace(options, until=None)
             )
             if check.status != "passed":
@@ -186,11 +191,19 @@ class Prober:
         trial.runs += [run for run in self._kept[key] if run.id not in held]
         return key
 
+    def _run_saving_build(self, trial: Trial, job: Job) -> Snapshot:
+        if self.builds is None:
+            return self.run(job, trial.options)
+        save = self.builds.saving()
+        snapshot = self.run(job, replace(trial.options, extensions=(*trial.options.extensions, save)))
+        self.builds.keep(trial, self.outcome_of(snapshot), save)
+        return snapshot
+
     def _run_once(self, trial: Trial, job: Job, options: RunOptions) -> None:
         """Add a run with other options than the trial's own: one that was made before, if it has not had it."""
         before, key = len(trial.runs), self._recall(trial, job, options)
         if len(trial.runs) == before:
-            self._add(trial, key, self._run(job, options))
+            self._add(trial, key, self.run(job, options))
 
     def _may_hide(self, run: Snapshot) -> bool:
         """Which error a parallel build meets first is a matter of timing, so another one does not settle it."""
@@ -204,15 +217,15 @@ class Prober:
             self._kept[key].append(snapshot)
             self.batch.remember(key, self._kept[key])
 
-    def _run(self, job: Job, options: RunOptions) -> Snapshot:
+    def run(self, job: Job, options: RunOptions) -> Snapshot:
         snapshot = self.batch.run(job, options)
         self.ctx.check_cancel()
         return snapshot
 
     def _seen(self, trial: Trial) -> set[Outcome]:
-        return {self._outcome(run) for run in trial.runs}
+        return {self.outcome_of(run) for run in trial.runs}
 
-    def _outcome(self, snapshot: Snapshot) -> Outcome:
+    def outcome_of(self, snapshot: Snapshot) -> Outcome:
         if snapshot.status not in FAILURES:
             return "good" if snapshot.status == "passed" else "unusable"
         if snapshot.id not in self._outcomes:

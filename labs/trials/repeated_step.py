@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from labs import guest
 from labs.engines.engine import Session, Sink
 from labs.engines.script import output_of
 from labs.jobs.job import RunExtension
@@ -17,19 +18,7 @@ from labs.model.snapshot import FAILURES, Snapshot
 
 _PASSES, _FAILURES = "step passes", "step failures"
 
-# All that a step can write to. Without this, make would take a test's stamp file for a pass.
-_EACH_PLACE = f"""
-shopt -s dotglob nullglob; export PATH=$PATH:/usr/bin:/bin; saved=/tmp/.lab-before-step
-for place in {SOURCE_DIR} /tmp {HOME_DIR} {PREFIX_DIR}; do
-  own=(); for path in "$place"/*; do [ "$path" = $saved ] || own+=("$path"); done
-  copy=$saved/${{place##*/}}
-  %s
-done
-"""
-_SAVE = _EACH_PLACE % 'mkdir -p $copy; [ ${#own[@]} = 0 ] || cp -a "${own[@]}" $copy'
-_RESTORE = _EACH_PLACE % (
-    '[ ${#own[@]} = 0 ] || rm -rf "${own[@]}"; kept=($copy/*); [ ${#kept[@]} = 0 ] || cp -a "${kept[@]}" "$place"'
-)
+_PLACES = f"{SOURCE_DIR} /tmp {HOME_DIR} {PREFIX_DIR}"
 
 
 class RepeatedStep(RunExtension, frozen=True, kw_only=True):
@@ -73,7 +62,7 @@ class _RepeatingSession:
         with tempfile.TemporaryFile(dir=self._work) as log:
             result: Outcome | None = None
             for turn in range(self._repeated.times):
-                self._bash(_RESTORE if turn else _SAVE)
+                self._bash(guest.text("step_files.sh", ACTION="restore" if turn else "save", PLACES=_PLACES))
                 if not self._failures:
                     log.seek(0)
                     log.truncate()

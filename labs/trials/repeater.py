@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from labs.executors.choice import LocalExecutor
 from labs.model.snapshot import Snapshot, StepResult
 from labs.platforms.features import Feature, supports
 from labs.runner.verdict import signature
 from labs.trials.chance import MOST_RUNS, Tally, next_repeats, total
 from labs.trials.failure import is_deterministic
 from labs.trials.probes import Prober, Trial
+from labs.trials.saved_builds import SavedBuilds
 
-Standing = Literal["stands", "overturned", "too rare"]
+ChanceResult = Literal["stands", "overturned", "too rare"]
 
 TOO_RARE = "The failure shows so rarely that lab cannot tell a pass from luck. Make the step loop over the test."
 
@@ -25,6 +28,15 @@ class Repeater:
     def __init__(self, prober: Prober) -> None:
         self.prober = prober
         self._is_step_enough = True
+
+    def prepare_for(self, failed: Snapshot, cleanup: contextlib.ExitStack) -> None:
+        """Have the probes save their builds, if this failure will be tested for chance by its step alone."""
+        prober, step = self.prober, failed.failed_step
+        if prober.builds or step is None or is_deterministic(signature(prober.ctx.store, failed)):
+            return
+        if isinstance(prober.batch.executor, LocalExecutor) and _has_slow_build(failed, step):
+            folder = cleanup.enter_context(prober.ctx.store.scratch())
+            prober.builds = SavedBuilds(folder, step.name, prober.batch.width)
 
     def provoke(self, trial: Trial) -> None:
         """Repeat a trial that was said to fail and has passed, for a minute at most."""
@@ -39,7 +51,7 @@ class Repeater:
 
     def test(
         self, goods: Sequence[Trial], bad: Trial, everything: Collection[Trial], *, may_race: bool
-    ) -> Standing:
+    ) -> ChanceResult:
         """Repeat the two sides of a boundary until it stands, or one of the `goods` shows the failure."""
         prober = self.prober
         failed = prober.verdict(bad).snapshot
@@ -78,10 +90,10 @@ class Repeater:
 
     def _repeat(self, trial: Trial, run: Snapshot, step: StepResult, times: int, *, until_failure: bool) -> None:
         """`run` shows what `step` costs, and the steps before it."""
-        building = sum(earlier.seconds for earlier in run.steps[: run.steps.index(step)])
+        is_saved = bool(self.prober.builds and self.prober.builds.of(trial, step.name))
         is_step_enough = (
             self._is_step_enough
-            and building > max(_QUICK_BUILD_SECONDS, step.seconds / 2)
+            and (is_saved or _has_slow_build(run, step))
             and step.status == run.status  # not when only the JUnit results failed
             and run.status in ("passed", "failed")
             and supports(run.recipe, Feature.REPLAYED_COMMANDS)
@@ -91,6 +103,11 @@ class Repeater:
             self._is_step_enough = self.prober.repeat_step(trial, step.name, times, until_failure=until_failure)
         if not (is_step_enough and self._is_step_enough):
             self.prober.repeat_whole(trial, times, until_failure=until_failure)
+
+
+def _has_slow_build(run: Snapshot, step: StepResult) -> bool:
+    building = sum(earlier.seconds for earlier in run.steps[: run.steps.index(step)])
+    return building > max(_QUICK_BUILD_SECONDS, step.seconds / 2)
 
 
 def chance_remarks(prober: Prober, goods: Sequence[Trial], everything: Collection[Trial]) -> list[str]:

@@ -14,6 +14,7 @@ from labs.experiments.bisect.setup import Setup
 from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot
 from labs.runner.verdict import signature
+from labs.trials.kept_tree import KeptTree, suits_kept_tree
 from labs.trials.probes import Probe, Trial
 from labs.trials.search import Side
 from labs.trials.shortcut import Shortcut
@@ -118,11 +119,15 @@ class Candidates:
 
     @property
     def can_guess(self) -> bool:
-        return self.has_shortcut
+        return self.has_shortcut or (self.axis.unit == "commit" and suits_kept_tree(self.prober, self.failed))
+
+    @functools.cached_property
+    def _guide(self) -> Shortcut | KeptTree:
+        return self.shortcut if self.has_shortcut else KeptTree(self.prober, self.failed, self.setup.cleanup)
 
     def guess(self, version: str) -> Probe:
         if version not in self.found.guesses:
-            guess = self.found.guesses[version] = self.shortcut.guess(self.trial(version))
+            guess = self.found.guesses[version] = self._guide.guess(self.trial(version))
             self.ctx.observer.note(f"  {self.axis.label(version)} looks {guess.outcome}, {guess.reason}")
         return self.found.guesses[version]
 

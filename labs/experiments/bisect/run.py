@@ -71,6 +71,7 @@ class Search:
             return False
         if prober.canary is None:
             self.ctx.observer.note(f"Following: {found.failure}")
+        self.setup.repeater.prepare_for(self.candidates.failed, self.setup.cleanup)
         prober.canary = axis.job_at(axis.bad), self.options.run
         return True
 
@@ -189,12 +190,14 @@ class Search:
         candidates = self.candidates
         if len(history.parents) < 4 or not candidates.can_guess:
             return
-        if candidates.guess(good).outcome in ("bad", "unusable"):
+        # One command may be blind to the axis, which the good end shows. For a build, that end is the dearest.
+        if candidates.has_shortcut and candidates.guess(good).outcome in ("bad", "unusable"):
             return
+        # A command that fails in another way has not the failure. A build that does may not have come to it.
+        meaning = {"good": True, "bad": False, "other": candidates.has_shortcut or self.options.until_gone or None}
         while True:
             guesses = self.found.guesses.items()
-            is_good = {v: None if guess.outcome == "unusable" else guess.outcome != "bad" for v, guess in guesses}
-            known = {version: side_of(answer, is_fix) for version, answer in is_good.items()}
+            known = {version: side_of(meaning.get(guess.outcome), is_fix) for version, guess in guesses}
             state = search.advance(history, known | self._known(is_fix), 1, self.axis.middle)
             if not state.probe:
                 break

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -19,8 +20,8 @@ from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError, trouble_of
 
-# Each candidate that still has the failure rules out nearly half of what spoke for its axis.
-_AFTER_A_MISS = 0.6
+# Each candidate that still has the failure rules out a part of what spoke for its axis.
+_AFTER_A_MISS = 0.7
 _LOOKS_FOR_A_FURTHER_CAUSE = 3
 _MOST_MENDS = 2
 _SAME_INPUT = {"glibc": "distro", "distro": "glibc"}
@@ -92,6 +93,7 @@ class Survey:
             if search and looked_at is not None and self._mend(search, looked_at):
                 for each in left:
                     each.search = each.looks = None
+                left.append(_Suspect(suspect.name, math.inf, good=looked_at))
             elif looked_at is None:
                 left.remove(suspect)
             else:

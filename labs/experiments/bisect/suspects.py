@@ -25,7 +25,8 @@ _WEIGHTS = {
     "compiler": (2, 8, 6, 8),
     "platform": (7, 10, 10, 10),
     "flags": (1, 4, 4, 5),
-    "system": (3, 4, 3, 2),
+    "distro": (3, 4, 3, 2),
+    "glibc": (1, 4, 3, 2),
     "library": (3, 3, 3, 2),
     "linker": (0.5, 0.5, 6, 1),
     "tool": (2, 1, 1, 0.5),
@@ -86,9 +87,9 @@ def _kinds(run: Snapshot) -> dict[str, str]:
     if recipe.container.os == "linux" and not DRIVERS.keys().isdisjoint(kinds):
         kinds["binutils"] = "tool" if kinds.keys() & _LINKERS else "linker"
         if settings_for_sysroot(recipe) is not None:
-            kinds["glibc"] = "system"
+            kinds["glibc"] = "glibc"
     if recipe.container.distro:
-        kinds["distro"] = "system"
+        kinds["distro"] = "distro"
     if flags_of(recipe):
         kinds[FLAGS] = "flags"
     return kinds | {

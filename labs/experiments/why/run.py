@@ -115,6 +115,7 @@ class _Inquiry:
         if not everything:
             found.problem = f"The two runs have the same inputs. {self._outside()}"
             return
+        self.repeater.prepare_for(found.bad, cleanup)
         count = len(everything)
         self.ctx.observer.note(f"{count} difference{'s' * (count != 1)}: {', '.join(keys_of(everything))}")
         if [probe.outcome for probe in self.reduction.probe([everything, ()])] == ["good", "good"]:

@@ -17,17 +17,18 @@ from labs.engines.script import output_of
 from labs.jobs.job import Job, RunExtension, Start
 from labs.model.errors import LabError
 from labs.model.plan import EVIDENCE_FOLDER, Outcome, Plan, PlannedStep
-from labs.model.snapshot import SourceRecord
+from labs.model.snapshot import Snapshot, SourceRecord
 from labs.platforms.features import Feature, require
 from labs.platforms.linux.step_script import PRELUDE_FILE
 from labs.runner.collect import find
 from labs.runner.editing.changes import APPLY, Changes, changes_between, send
+from labs.runner.reopen import copy_left_tree
 from labs.store import objects, trees
 from labs.store.context import Context
 from labs.store.folders import copy_tree, remove_tree, walk
 from labs.store.home import Store, digest
 
-_FOLDERS = ("src", "home", "tmp", "prefix")
+WORK_FOLDERS = ("src", "home", "tmp", "prefix")
 _STATE = "state"
 # `mkdir build` is the usual reason why a step cannot be run twice.
 _AGAIN = 'mkdir() { command mkdir -p "$@"; }\n'
@@ -42,6 +43,8 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
     note: str = "Incremental: it may have used what earlier runs built, so it is no evidence of a clean build."
     on_a_copy: bool = False
     """For a shell, whose edits must not reach later runs."""
+    folder: str = ""
+    """Where the tree is kept, if not in the store's cache."""
     is_incremental: ClassVar[bool] = True
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
@@ -51,10 +54,10 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
     @contextlib.contextmanager
     def open(self, ctx: Context, job: Job, work: Path, start: Start, plan: Plan) -> Iterator[Session]:
         """The tree is moved out of the store while it is in use, so a run that is killed leaves none."""
-        kept = ctx.store.cache / "incremental" / _key(job, plan)
+        kept = Path(self.folder) if self.folder else ctx.store.cache / "incremental" / _key(job, plan)
         ctx.store.pin(kept)
         state, changes = _take(ctx.store, kept, job, work, self.on_a_copy)
-        if not state:
+        if not (state or self.folder):
             ctx.observer.note(
                 "No work tree is kept for this recipe and these tools, so this starts from the source"
             )
@@ -93,6 +96,22 @@ class _ResumedSession(SessionWrapper):
         self.is_exported = self.is_exported or "src" in folders
 
 
+def adopt_left_tree(ctx: Context, failed: Snapshot, folder: Path) -> None:
+    """Make `folder` a kept tree from the work tree that a failed run left, if that is still there."""
+    folder.mkdir()
+    if copy_left_tree(ctx, failed, folder):
+        (folder / _STATE).write_bytes(msgspec.msgpack.encode(_State(failed.sources)))
+    else:
+        folder.rmdir()
+
+
+def forget_last_run(work: Path) -> None:
+    """Remove what lab noted of an earlier run in a work folder."""
+    evidence = work / EVIDENCE_FOLDER
+    remove_tree(evidence)
+    evidence.unlink(missing_ok=True)
+
+
 def _key(job: Job, plan: Plan) -> str:
     """Make would not notice another compiler or other flags, so each of them gets a tree of its own."""
     owner = (os.fsencode(job.folder), job.name) if job.folder else (job.text, job.stored)
@@ -115,12 +134,10 @@ def _take(store: Store, kept: Path, job: Job, work: Path, copy: bool) -> tuple[_
             return None, Changes()
         if (work / "src").exists() or any(_is_compiled(store, entry) for entry in changes.written):
             return None, Changes()
-        for name in _FOLDERS:
+        for name in WORK_FOLDERS:
             if (taken / name).exists():
                 (taken / name).rename(work / name)
-    evidence = work / EVIDENCE_FOLDER
-    remove_tree(evidence)
-    evidence.unlink(missing_ok=True)
+    forget_last_run(work)
     for pattern in job.recipe.collect.junit:  # or the last run's results would pass for this one's
         for file in find(work / "src", pattern).values():
             file.unlink(missing_ok=True)
@@ -138,7 +155,7 @@ def _put_back(store: Store, kept: Path, state: _State, work: Path) -> None:
         staged = scratch / "kept"
         staged.mkdir(mode=0o700)
         (staged / _STATE).write_bytes(msgspec.msgpack.encode(state))
-        for name in _FOLDERS:
+        for name in WORK_FOLDERS:
             if (work / name).exists():
                 (work / name).rename(staged / name)
         kept.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,94 @@
+"""Guessing a commit's outcome from an incremental build in one work tree. A guess only steers a search."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.buildsystems.known import action_of
+from labs.executors.choice import LocalExecutor
+from labs.jobs.job import Job
+from labs.model.errors import LabError
+from labs.model.plan import Plan
+from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, supports
+from labs.runner.editing.incremental import Incremental, adopt_left_tree
+from labs.runner.resolve import resolve
+from labs.store import cache
+from labs.store.context import Context
+from labs.store.folders import remove_tree
+from labs.store.home import digest
+from labs.trials.probes import Outcome, Probe, Prober, Trial
+
+# Below this, a whole run costs little more than a guess.
+_WORTH_IT_SECONDS = 2
+
+
+class _Steering(Incremental, frozen=True, kw_only=True):
+    skipped: tuple[str, ...] = ()
+
+    def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
+        steps = tuple(step for step in plan.steps if step.name not in self.skipped)
+        return super().change_plan(ctx, job, replace(plan, steps=steps))
+
+
+def suits_kept_tree(prober: Prober, failed: Snapshot) -> bool:
+    is_slow = sum(step.seconds for step in failed.steps) > _WORTH_IT_SECONDS
+    is_here = isinstance(prober.batch.executor, LocalExecutor)
+    return is_slow and is_here and supports(failed.recipe, Feature.INCREMENTAL)
+
+
+class KeptTree:
+    """It starts as the tree that the failed run left, and each commit's files are brought into it in turn."""
+
+    def __init__(self, prober: Prober, failed: Snapshot, cleanup: contextlib.ExitStack) -> None:
+        self.prober, self.ctx, self.failed, self.cleanup = prober, prober.ctx, failed, cleanup
+        before = {step.name for step in failed.steps[:-1]}
+        self._skipped = tuple(
+            s.name for s in failed.recipe.steps if s.name in before and _seems_to_configure(s.run)
+        )
+
+    def guess(self, trial: Trial) -> Probe:
+        try:
+            outcome = self._outcome(trial)
+        except LabError:  # a whole run will say why
+            outcome = "unusable"
+        return Probe(trial.name, outcome, reason="by an incremental build")
+
+    def _outcome(self, trial: Trial) -> Outcome:
+        store, prober, job = self.ctx.store, self.prober, trial.make()
+        key = digest(prober.batch.key(resolve(self.ctx, job, trial.options)), "incremental", str(prober.failure))
+        if not prober.policy.fresh and (known := cache.get(store, "tree-guesses", key, list[Outcome])):
+            return known[0]
+        # Another failure may come from what the tree holds. So do as a person would: configure again, then clean.
+        was_built = self._folder.exists()
+        outcome = self._run(trial, job, self._skipped) if was_built and self._skipped else "other"
+        if outcome == "other":
+            outcome = self._run(trial, job, ())
+        if outcome == "other" and was_built:
+            remove_tree(self._folder)
+            outcome = self._run(trial, job, ())
+        if outcome != "unusable":
+            cache.put(store, "tree-guesses", key, [outcome])
+        return outcome
+
+    def _run(self, trial: Trial, job: Job, skipped: tuple[str, ...]) -> Outcome:
+        extensions = (*trial.options.extensions, _Steering(folder=str(self._folder), skipped=skipped))
+        options = replace(trial.options, until=self.failed.steps[-1].name, extensions=extensions)
+        return self.prober.outcome_of(self.prober.run(job, options))
+
+    @functools.cached_property
+    def _folder(self) -> Path:
+        folder = self.cleanup.enter_context(self.ctx.store.scratch()) / "kept"
+        adopt_left_tree(self.ctx, self.failed, folder)
+        return folder
+
+
+def _seems_to_configure(script: str) -> bool:
+    """Such a step is slow, and the build usually runs it again by itself when it needs to."""
+    actions = {action_of(command.split()) for command in re.split(r"\n|&&|;", script.replace("\\\n", " "))}
+    return "configure" in actions and actions.isdisjoint(("build", "test"))
