@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labs.experiments.diff.result import Artifacts, Change, NewAndGone, RunDiff
+from labs.experiments.diff.strings import listed
 from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot
 from labs.model.units import format_duration
@@ -15,12 +17,12 @@ from labs.report.markdown import code_block, inline_code, plain, table
 from labs.report.run import title
 
 _MOST_ROWS = 12
+_MOST_LINES_IN_A_ROW = 24
 _MOST_LOG_LINES = 6
 _NONE = "(none)"
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     """What every view shows under one heading: values side by side, then lines."""
 
     title: str
@@ -29,6 +31,15 @@ class Section:
 
 
 def verdict(diff: RunDiff) -> str:
+    artifacts, sentences = diff.artifacts, [_comparison(diff)]
+    if artifacts.differ_only_in_process_id:
+        sentences.append("The artifacts differ only in nvcc's process id.")
+    if libraries := {file.a.sha256: file.path for file in artifacts.changed if file.has_clue("lost-exports")}:
+        sentences.append(f"Exported symbols are gone from {listed(libraries.values())}.")
+    return " ".join(sentences)
+
+
+def _comparison(diff: RunDiff) -> str:
     if diff.same:
         count = len(diff.artifacts.identical)
         artifacts = f", {count} identical artifact{'s' * (count != 1)}" if count else ""
@@ -129,9 +140,20 @@ def _shown(diff: RunDiff, full: bool) -> list[Section]:
         hidden = len(section.changes) + len(section.lines) - len(changes) - len(lines)
         more = [f"and {hidden} more, which --full shows"] if hidden else []
         found.append(
-            Section(section.title, section.changes[: len(changes)], [*section.lines[: len(lines)], *more])
+            Section(
+                section.title,
+                section.changes[: len(changes)],
+                [*(row if full else _cut(row) for row in section.lines[: len(lines)]), *more],
+            )
         )
     return found
+
+
+def _cut(row: str) -> str:
+    """Shorten a row of many lines, such as a file with hundreds of changed kernels."""
+    lines = row.split("\n")
+    hidden = len(lines) - _MOST_LINES_IN_A_ROW
+    return "\n".join([*lines[:-hidden], f"  and {hidden} more, which --full shows"]) if hidden > 1 else row
 
 
 def _name(run: Snapshot) -> str:

@@ -50,7 +50,8 @@ def answer(found: Verification) -> str:
     total = differing + len(artifacts.identical)
     count = f"{total} artifact{'s' * (total != 1)}"
     if not found.reproducible:
-        return f"not reproducible: {differing} of {count} differ{'s' * (differing == 1)}."
+        how = ", only in nvcc's process id" if artifacts.differ_only_in_process_id else ""
+        return f"not reproducible: {differing} of {count} differ{'s' * (differing == 1)}{how}."
     missed = ", ".join(found.variation.not_varied)
     scope = " on this processor only, because of -march=native" if found.is_native else ""
     return f"reproducible{scope}: {count}, identical in both builds{f' (not varied: {missed})' if missed else ''}."

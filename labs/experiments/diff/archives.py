@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import gzip
+import io
 import re
 import tarfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from typing import IO
 
+from msgspec import Struct
+
+from labs.experiments.diff import elf
 from labs.experiments.diff.result import Detail
 from labs.experiments.diff.strings import listed, start_of
 
+AR = b"!<arch>\n"
 MOST_BYTES = 256 * 2**20
 _MOST_MEMBERS = 100_000
 _MOST_OPENED = 3
@@ -20,7 +25,7 @@ _MOST_OPENED = 3
 Inside = Callable[[bytes, bytes], list[Detail]]
 
 
-class _Member(NamedTuple):
+class _Member(Struct, frozen=True):
     name: str
     data: bytes
     time: object
@@ -50,7 +55,8 @@ def compare(a: IO[bytes], b: IO[bytes], inside: Inside) -> list[Detail]:
         "members changed": changed,
         "members with another owner or mode": [n for n in shared if old[n].attributes != new[n].attributes],
     }
-    found = [Detail(f"{kind}: {listed(names)}") for kind, names in lists.items() if names]
+    found = _lost_exports(old, new) if start_of(a, 8) == AR else []
+    found += [Detail(f"{kind}: {listed(names)}") for kind, names in lists.items() if names]
     if retimed:
         found.append(Detail(f"members with another timestamp: {listed(retimed)}", "time"))
     if shared != [name for name in new if name in old]:
@@ -58,6 +64,20 @@ def compare(a: IO[bytes], b: IO[bytes], inside: Inside) -> list[Detail]:
     for name in changed[:_MOST_OPENED]:
         found += [Detail(f"{name}: {said.text}", said.clue) for said in inside(old[name].data, new[name].data)]
     return found or [Detail("the same members, packed or indexed otherwise")]
+
+
+def _lost_exports(old: dict[str, _Member], new: dict[str, _Member]) -> list[Detail]:
+    """Find what a static library no longer defines. A symbol may have moved to another member."""
+    objects = [member.data for member in new.values() if member.data]
+    if any(not data.startswith(b"\x7fELF") or b"__gnu_lto_slim" in data for data in objects):
+        return []  # the symbols of an object made for link-time optimisation are not in its table
+    sides: list[dict[str, bool]] = [{}, {}]
+    for exports, members, others in zip(sides, (old, new), (new, old), strict=True):
+        for name, member in members.items():
+            if name not in others or others[name].data != member.data:
+                exports |= elf.exports_of(io.BytesIO(member.data))
+    sides[0].pop("__gnu_lto_slim", None)
+    return elf.lost_exports(*sides)
 
 
 def _gzip(a: IO[bytes], b: IO[bytes], inside: Inside) -> list[Detail]:
@@ -76,7 +96,7 @@ def _bounded(read: Callable[[int], bytes]) -> bytes:
 
 def _members(file: IO[bytes]) -> dict[str, _Member]:
     magic = start_of(file, 8)
-    reader = _ar if magic == b"!<arch>\n" else _zip if magic.startswith(b"PK\3\4") else _tar
+    reader = ar_members if magic == AR else _zip if magic.startswith(b"PK\3\4") else _tar
     found: dict[str, _Member] = {}
     seen: Counter[str] = Counter()
     size = 0
@@ -106,7 +126,7 @@ def _zip(file: IO[bytes]) -> Iterator[_Member]:
                 yield _Member(info.filename, _bounded(content.read), info.date_time, info.external_attr)
 
 
-def _ar(file: IO[bytes]) -> Iterator[_Member]:
+def ar_members(file: IO[bytes]) -> Iterator[_Member]:
     """GNU's and Microsoft's format: 60-byte headers, and long names in the member "//"."""
     file.seek(8)
     long_names = b""

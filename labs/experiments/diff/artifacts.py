@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 from collections.abc import Sequence
 from typing import IO
 
-from labs.experiments.diff import archives, elf, strings
+from labs.experiments.diff import archives, cuda, elf, strings
 from labs.experiments.diff.result import Artifacts, ChangedArtifact, Detail
 from labs.model.errors import LabError
 from labs.model.snapshot import StoredFile
@@ -43,7 +44,12 @@ def _stored_details(store: Store, a: str, b: str) -> list[Detail]:
     except LabError:
         return [Detail("not opened: the store has only its hash")]
     with open(paths[0], "rb") as one, open(paths[1], "rb") as other:
-        return details_of(one, other)
+        kernels = []
+        with contextlib.suppress(Exception):  # as in details_of
+            if cuda.differ_only_in_process_id(one, other):
+                return [Detail("only nvcc's process id differs", "process-id")]
+            kernels = cuda.changed_kernels(one, other)
+        return [*details_of(one, other), *kernels]
 
 
 def details_of(a: IO[bytes], b: IO[bytes], depth: int = 0) -> list[Detail]:

@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
 from typing import IO, Any
+
+from msgspec import Struct
 
 from labs.experiments.diff import strings
 from labs.experiments.diff.result import Detail, changes
-from labs.experiments.diff.strings import listed, start_of
+from labs.experiments.diff.strings import demangled, listed, listed_symbols, start_of
 
 _DYNAMIC = {"DT_SONAME": "soname", "DT_RPATH": "rpath", "DT_RUNPATH": "runpath"}
 _MOST_SYMBOLS = 50_000
 
 
-@dataclass
-class _Elf:
-    facts: dict[str, str] = field(default_factory=dict)
-    needed: list[str] = field(default_factory=list)
-    versions: list[str] = field(default_factory=list)
-    sections: dict[str, str] = field(default_factory=dict)
+class _Elf(Struct):
+    facts: dict[str, str] = {}
+    needed: list[str] = []
+    versions: list[str] = []
+    sections: dict[str, str] = {}
     """A digest of each one's content."""
     constants: bytes = b""
-    symbols: dict[str, tuple[int, int]] = field(default_factory=dict)
+    symbols: dict[str, tuple[int, int]] = {}
     """The address and size of each that it defines."""
-    imports: list[str] = field(default_factory=list)
+    imports: list[str] = []
+    exports: dict[str, bool] = {}
+    """The symbols that it offers to others, each with whether it is weak."""
+    is_library: bool = False
     is_cut_short: bool = False
 
 
@@ -34,7 +38,8 @@ def compare(a: IO[bytes], b: IO[bytes]) -> list[Detail]:
     if not start_of(a, 4) == start_of(b, 4) == b"\x7fELF":
         return []
     old, new = _read(a), _read(b)
-    found = [Detail(f"{c.name}: {c.a or 'none'} -> {c.b or 'none'}") for c in changes(old.facts, new.facts)]
+    found = lost_exports(old.exports, new.exports) if old.is_library else []
+    found += [Detail(f"{c.name}: {c.a or 'none'} -> {c.b or 'none'}") for c in changes(old.facts, new.facts)]
     found += _added_and_removed("needed libraries", old.needed, new.needed)
     found += _added_and_removed("symbol versions needed", old.versions, new.versions)
     found += _added_and_removed("sections", list(old.sections), list(new.sections))
@@ -52,19 +57,33 @@ def compare(a: IO[bytes], b: IO[bytes]) -> list[Detail]:
 
 
 def _symbols(old: _Elf, new: _Elf) -> list[Detail]:
-    found = _added_and_removed("symbols", list(old.symbols), list(new.symbols))
-    found += _added_and_removed("imported symbols", old.imports, new.imports)
+    found = _added_and_removed("symbols", list(old.symbols), list(new.symbols), listed_symbols)
+    found += _added_and_removed("imported symbols", old.imports, new.imports, listed_symbols)
     growth = {name: new.symbols[name][1] - size for name, (_, size) in old.symbols.items() if name in new.symbols}
     resized = sorted(filter(growth.get, growth), key=lambda name: -abs(growth[name]))
     if resized:
-        found.append(Detail(f"symbols resized: {listed([f'{name} {growth[name]:+} B' for name in resized])}"))
+        named = [f"{demangled(name)} {growth[name]:+} B" for name in resized]
+        found.append(Detail(f"symbols resized: {listed(named)}"))
     one, other = (sorted(side.symbols, key=lambda name: (side.symbols[name][0], name)) for side in (old, new))
     return found or ([Detail("the same symbols in another order", "order")] if one != other else [])
 
 
-def _added_and_removed(kind: str, a: list[str], b: list[str]) -> list[Detail]:
+def exports_of(file: IO[bytes]) -> dict[str, bool]:
+    return _read(file).exports if start_of(file, 4) == b"\x7fELF" else {}
+
+
+def lost_exports(old: dict[str, bool], new: Collection[str]) -> list[Detail]:
+    """Name the symbols that are gone. Weak ones do not count: inline functions come and go with optimisation."""
+    lost = sorted(name for name, is_weak in old.items() if not is_weak and name not in new)
+    text = f"lost {len(lost)} exported symbol{'s' * (len(lost) != 1)}: {listed_symbols(lost)}"
+    return [Detail(text, "lost-exports")] if lost else []
+
+
+def _added_and_removed(
+    kind: str, a: list[str], b: list[str], name_all: Callable[[Sequence[str]], str] = listed
+) -> list[Detail]:
     sides = (("added", set(b) - set(a)), ("removed", set(a) - set(b)))
-    return [Detail(f"{kind} {how}: {listed(sorted(names))}") for how, names in sides if names]
+    return [Detail(f"{kind} {how}: {name_all(sorted(names))}") for how, names in sides if names]
 
 
 def _read(file: IO[bytes]) -> _Elf:
@@ -72,6 +91,9 @@ def _read(file: IO[bytes]) -> _Elf:
 
     parsed: Any = ELFFile(file)
     found = _Elf(facts={"machine": parsed.get_machine_arch()})
+    is_program = any(segment["p_type"] == "PT_INTERP" for segment in parsed.iter_segments())
+    found.is_library = parsed["e_type"] == "ET_DYN" and not is_program
+    exporting = "SHT_SYMTAB" if parsed["e_type"] == "ET_REL" else "SHT_DYNSYM"
     for section in parsed.iter_sections():
         name, kind = section.name, section["sh_type"]
         # The stored bytes, as a compressed section may claim any size.
@@ -99,17 +121,22 @@ def _read(file: IO[bytes]) -> _Elf:
         elif kind == "SHT_GNU_verneed":
             found.versions += [version.name for _, versions in section.iter_versions() for version in versions]
         elif kind in ("SHT_SYMTAB", "SHT_DYNSYM"):
-            _read_symbols(section, found)
+            _read_symbols(section, found, kind == exporting)
     return found
 
 
-def _read_symbols(table: Any, found: _Elf) -> None:
+def _read_symbols(table: Any, found: _Elf, exports: bool) -> None:
     if table.num_symbols() > _MOST_SYMBOLS:
         found.is_cut_short = True
-        return
+        if not exports:
+            return
     for symbol in table.iter_symbols():
         name = symbol.name.partition("@")[0]
         if name and symbol["st_shndx"] == "SHN_UNDEF":
             found.imports.append(name)
-        elif name and symbol["st_info"]["type"] not in ("STT_FILE", "STT_SECTION", "STT_NOTYPE"):
+            continue
+        if name and exports and (binding := symbol["st_info"]["bind"]) != "STB_LOCAL":
+            # Those without a type, such as _edata, come and go with the linker, and count as weak.
+            found.exports[name] = binding != "STB_GLOBAL" or symbol["st_info"]["type"] == "STT_NOTYPE"
+        if name and symbol["st_info"]["type"] not in ("STT_FILE", "STT_SECTION", "STT_NOTYPE"):
             found.symbols[name] = symbol["st_value"], symbol["st_size"]

@@ -10,7 +10,7 @@ from msgspec import Struct
 from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot, StoredFile
 
-Clue = Literal["time", "order"]
+Clue = Literal["time", "order", "process-id", "lost-exports"]
 
 
 class Change(Struct, frozen=True):
@@ -57,6 +57,9 @@ class ChangedArtifact(Struct, frozen=True, kw_only=True):
     def path(self) -> str:
         return self.a.path
 
+    def has_clue(self, clue: Clue) -> bool:
+        return any(detail.clue == clue for detail in self.details)
+
 
 class Artifacts(Struct, frozen=True, kw_only=True):
     changed: tuple[ChangedArtifact, ...] = ()
@@ -67,6 +70,11 @@ class Artifacts(Struct, frozen=True, kw_only=True):
     @property
     def differ(self) -> bool:
         return bool(self.changed or self.added or self.removed)
+
+    @property
+    def differ_only_in_process_id(self) -> bool:
+        is_all = all(file.has_clue("process-id") for file in self.changed)
+        return bool(self.changed) and is_all and not (self.added or self.removed)
 
 
 class Log(Struct, frozen=True, kw_only=True):

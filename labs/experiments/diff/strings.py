@@ -15,6 +15,7 @@ MOST_BYTES = 16 * 2**20
 _MOST_NAMED = 6
 _MOST_PAIRS = 3
 _WIDTH = 70
+_LONGEST_SYMBOL, _LONGEST_NAME = 1024, 200
 _LIKELY_GAP = 500 * 86400
 _LIKELY_TIMES = range(int(time.time()) - _LIKELY_GAP, int(time.time()) + _LIKELY_GAP)
 _TIME = re.compile(
@@ -27,6 +28,21 @@ _TIME = re.compile(
 def listed(names: Collection[str]) -> str:
     hidden = len(names) - _MOST_NAMED
     return ", ".join(list(names)[:_MOST_NAMED]) + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def demangled(symbol: str) -> str:
+    """Give a C++ or Rust symbol as its source writes it, and any other as it is."""
+    import pydemumble  # type: ignore[import-untyped,unused-ignore]
+
+    is_mangled = symbol.startswith(("_Z", "_R", "?")) and symbol.isascii() and len(symbol) <= _LONGEST_SYMBOL
+    name = (pydemumble.demangle(symbol) if is_mangled else "") or symbol
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+
+
+def listed_symbols(symbols: Sequence[str]) -> str:
+    """List the first few, demangled. A constructor has several symbols, and is named once."""
+    names = ", ".join(dict.fromkeys(map(demangled, symbols[:_MOST_NAMED])))
+    return names + (f" and {len(symbols) - _MOST_NAMED} more" if len(symbols) > _MOST_NAMED else "")
 
 
 def start_of(file: IO[bytes], size: int) -> bytes:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.executors.choice import LocalExecutor
 from labs.experiments.diff.artifacts import diff_artifacts
 from labs.experiments.diff.result import Artifacts
-from labs.experiments.verify.causes import fixed_dates
+from labs.experiments.verify.causes import identical_by_luck
 from labs.experiments.verify.conditions import VARIATIONS, Conditions, Variation, choose_variation
 from labs.experiments.verify.gaps import is_native, why_unverifiable
 from labs.jobs.job import Job, RunOptions
@@ -26,8 +26,7 @@ _GAP_SECONDS = 2
 """A zip archive's times are this coarse."""
 
 
-@dataclass(frozen=True)
-class Verification:
+class Verification(Struct, frozen=True):
     runs: tuple[Snapshot, ...]
     """There is no second if the first did not pass, or made nothing."""
     variation: Variation
@@ -75,7 +74,7 @@ def verify(ctx: Context, job: Job, options: RunOptions, vary: Collection[str] = 
     if second.status != "passed":
         return Verification((first, second), variation, Artifacts())
     artifacts = diff_artifacts(ctx.store, first.artifacts, second.artifacts)
-    notes = (*first.notes[1:], *fixed_dates(ctx.store, first, artifacts.identical))
+    notes = (*first.notes[1:], *identical_by_luck(ctx.store, first, artifacts.identical))
     if native := is_native(ctx.store, first):
         variation.not_varied["processor"] = (
             f"-march=native or its like compiles for this one ({first.host.get('cpu', 'unknown')}), "

@@ -6,6 +6,7 @@ import mmap
 import re
 from collections.abc import Collection, Sequence
 
+from labs.experiments.diff.cuda import PROCESS_ID
 from labs.experiments.diff.result import ChangedArtifact
 from labs.experiments.diff.strings import listed
 from labs.model.plan import SOURCE_DATE_EPOCH
@@ -15,11 +16,14 @@ from labs.store.objects import object_path
 
 _FIXED_DATE = re.compile(rb"Jan  1 2024|00:00:00(?<![\d:]00:00:00)(?![\d:])")
 """SOURCE_DATE_EPOCH, as `__DATE__` and `__TIME__` spell it."""
+_WITHOUT_PROCESS_ID = "Give it --objdir-as-tempdir."
 
 
 def likely_cause(file: ChangedArtifact, varied: Collection[str]) -> str:
     clues = {detail.clue for detail in file.details}
     causes = []
+    if "process-id" in clues:
+        causes.append(f"nvcc names its temporary files by its process id. {_WITHOUT_PROCESS_ID}")
     if "time" in clues:
         is_library = file.path.endswith(".a") and any("members with another time" in d.text for d in file.details)
         advice = "Give ar and ranlib -D" if is_library else "Take that from $SOURCE_DATE_EPOCH, or leave it out"
@@ -33,15 +37,16 @@ def likely_cause(file: ChangedArtifact, varied: Collection[str]) -> str:
     return f"Not evident from the files: something random, or what was varied.{advice}"
 
 
-def fixed_dates(store: Store, run: Snapshot, files: Sequence[StoredFile]) -> list[str]:
-    """A note on the files that are identical only because the compiler was told what day it is."""
+def identical_by_luck(store: Store, run: Snapshot, files: Sequence[StoredFile]) -> list[str]:
+    """Name the files that are identical only because both builds had the same date or the same process ids."""
 
-    def has_date(file: StoredFile) -> bool:
+    def holds(pattern: re.Pattern[bytes], file: StoredFile) -> bool:
         path = object_path(store, file.sha256)
         with open(path, "rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return bool(_FIXED_DATE.search(content))
+            return bool(pattern.search(content))
 
-    is_fixed = run.env.get("SOURCE_DATE_EPOCH") == str(SOURCE_DATE_EPOCH)
-    dated = [file.path for file in files if is_fixed and file.size and has_date(file)]
-    note = f"{listed(dated)}: has what looks like __DATE__ or __TIME__, which only SOURCE_DATE_EPOCH holds still."
-    return [note] if dated else []
+    notes = {PROCESS_ID: f"has nvcc's process id, which another build may not repeat. {_WITHOUT_PROCESS_ID}"}
+    if run.env.get("SOURCE_DATE_EPOCH") == str(SOURCE_DATE_EPOCH):
+        notes[_FIXED_DATE] = "has what looks like __DATE__ or __TIME__, which only SOURCE_DATE_EPOCH holds still."
+    found = {note: [f.path for f in files if f.size and holds(pattern, f)] for pattern, note in notes.items()}
+    return [f"{listed(paths)}: {note}" for note, paths in found.items() if paths]
