@@ -46,7 +46,7 @@ class Searching(Commands):
         from labs.api.results.searches import BisectResult
         from labs.experiments.bisect.axis import Ends
         from labs.experiments.bisect.command import bisect
-        from labs.experiments.bisect.setup import BisectOptions
+        from labs.experiments.bisect.workbench import BisectOptions
         from labs.inputs.download import without_credentials
         from labs.trials.probes import Policy
 

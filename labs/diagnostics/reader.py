@@ -16,7 +16,7 @@ from labs.diagnostics.pasting import rewrapped, unjoined
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stops import Stops
 from labs.diagnostics.stream import Log, clean_blocks
-from labs.diagnostics.tally import MOST_KEPT, Entry, Tally
+from labs.diagnostics.tally import MOST_KEPT, Sighting, Tally
 from labs.diagnostics.text import printable
 from labs.model.findings import Diagnostic, Findings
 
@@ -89,12 +89,12 @@ def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int, int, bool]]:
 class _Scanner:
     def __init__(self) -> None:
         self.tally = Tally()
-        self.stops: Stops[Entry] = Stops()
+        self.stops: Stops[Sighting] = Stops()
         self._lines_passed = 0
         self._characters_passed = 0
         self._numbers: Sequence[int] = range(1 << 62)
         # Logs repeat themselves. For a line: where it is counted, and the neighbours that decided it.
-        self._seen: dict[str, tuple[Entry | None, str, str]] = {}
+        self._seen: dict[str, tuple[Sighting | None, str, str]] = {}
         self._readings: Counter[str] = Counter()
         self._remembered = 0
 
@@ -142,7 +142,7 @@ class _Scanner:
             self._lines_passed += text.count("\n", start, stop)
             self._characters_passed = origin + stop
 
-    def _read(self, text: str, begin: int, end: int, message: str, joined: bool) -> Entry | None:
+    def _read(self, text: str, begin: int, end: int, message: str, joined: bool) -> Sighting | None:
         line = text[begin:end]
         if not joined and len(line) > _MAYBE_JOINED and (parts := unjoined(line)) != line:
             self.scan(f"\n{parts}{text[end : end + LONGEST_LINE]}", 0, len(parts) + 1, joined=True)
@@ -169,7 +169,7 @@ class _Scanner:
         self._readings[message] += 1
         return self._readings[message] > MOST_KEPT and found.message in message
 
-    def _remember(self, key: str, entry: Entry | None, before: str, after: str) -> None:
+    def _remember(self, key: str, entry: Sighting | None, before: str, after: str) -> None:
         self._remembered += len(key) + len(before) + len(after) + 100
         if self._remembered > _MEMORY:
             self._seen.clear()

@@ -19,7 +19,7 @@ _NEAR_CHARACTERS = 8000
 _MARKS_A_TEST = re.compile(r"(?:\S+: ){0,2}(?:not ok\b(?!.*# *TODO)|\[?FAIL)")
 
 
-class Entry:
+class Sighting:
     __slots__ = ("can_be_passed", "count", "dropped", "first", "last_seen")
 
     def __init__(self, first: Diagnostic) -> None:
@@ -44,10 +44,10 @@ class Entry:
 
 class Tally:
     def __init__(self) -> None:
-        self._kinds: dict[Kind, dict[object, Entry]] = {}
+        self._kinds: dict[Kind, dict[object, Sighting]] = {}
         self.overflowed: set[Kind] = set()
 
-    def entry(self, found: Diagnostic, log_line: int) -> Entry | None:
+    def entry(self, found: Diagnostic, log_line: int) -> Sighting | None:
         """Where `found` is counted; None if it says nothing, or is new and there is no room."""
         found = replace(found, message=printable(found.message).strip(), log_line=log_line)
         if not found.message:
@@ -59,11 +59,11 @@ class Tally:
         if len(entries) >= MOST_KEPT and found.kind != "message":
             self.overflowed.add(found.kind)
             return None
-        entry = Entry(found)
+        entry = Sighting(found)
         self.restore(entry)
         return entry
 
-    def restore(self, entry: Entry) -> None:
+    def restore(self, entry: Sighting) -> None:
         """Makes room for it: of the messages in no known format, it is the latest that matter."""
         entries = self._kinds[entry.first.kind]
         if len(entries) >= MOST_KEPT:
@@ -75,7 +75,7 @@ class Tally:
         entry.dropped = False
         entries[_key(entry.first)] = entry
 
-    def findings(self, tail: tuple[str, ...], standings: Mapping[Entry, Standing]) -> Findings:
+    def findings(self, tail: tuple[str, ...], standings: Mapping[Sighting, Standing]) -> Findings:
         """An error that the build went past is listed among the warnings."""
         passed = {entry.diagnostic() for entry, standing in standings.items() if standing == "passed"}
         doubtful = {entry.diagnostic() for entry, standing in standings.items() if standing == "doubtful"}
@@ -112,7 +112,7 @@ class Tally:
         near = [entry for entry in entries if entry.last_seen >= entries[-1].last_seen - _NEAR_CHARACTERS]
         return [entry.diagnostic() for entry in {*self._first_failed_tests(), *near[-_MESSAGES_SHOWN:]}]
 
-    def _first_failed_tests(self) -> list[Entry]:
+    def _first_failed_tests(self) -> list[Sighting]:
         """Lines of a project's own runner. Unlike other messages, these matter however early they come."""
         entries = self._kinds.get("message", {}).values()
         return [entry for entry in entries if _MARKS_A_TEST.match(entry.first.message)][: MOST_KEPT // 2]

@@ -44,7 +44,7 @@ class Job(Struct, frozen=True, kw_only=True):
     def access(self, ctx: Context) -> Access:
         return Access(self.folder, (*self.allowed, *ctx.allowed_paths), self.trusted)
 
-    def holding(self, frozen: Job) -> Job:
+    def with_pins_from(self, frozen: Job) -> Job:
         """This job with the lock entries of a frozen one, and its trees for the sources that both name alike."""
         own, theirs = self.recipe.sources, frozen.recipe.sources
         shared = [record for record in frozen.stored if own.get(record.dest) == theirs.get(record.dest)]

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from labs.model.errors import MissingDownload
 from labs.model.evidence import ProgramUse
-from labs.model.snapshot import Status
+from labs.model.snapshot import Status, StepRepeats
 
 TOOLS_DIR = "/opt/lab"
 FILES_DIR = "/opt/lab/run"
@@ -95,3 +95,4 @@ class Outcome(Struct, frozen=True, kw_only=True):
     peak_memory: int | None = None
     missing_download: MissingDownload | None = None
     """For a failed step, what it asked for and did not get. That need not be why it failed."""
+    repeats: StepRepeats | None = None

@@ -72,6 +72,13 @@ class SourceRecord(Record, frozen=True, kw_only=True):
     """The files that were edited in the user's folder, each with its place in the order of editing."""
 
 
+class StepRepeats(Record, frozen=True, kw_only=True):
+    """How often a step failed and passed, when it was run many times on one build."""
+
+    failed: int
+    passed: int
+
+
 class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     status: Status
@@ -90,6 +97,7 @@ class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
     """If the step failed without a word, the line of a makefile or bash script at which it did."""
     tests: TestCounts | None = None
     """What the test runners in it reported. None if no runner that lab knows did."""
+    repeats: StepRepeats | None = None
 
     @property
     def summary(self) -> str:

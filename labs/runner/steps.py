@@ -67,6 +67,7 @@ class StepLog:
                     seconds=round(time.monotonic() - started, 3),
                     peak_memory=outcome.peak_memory,
                     log=name,
+                    repeats=outcome.repeats,
                     tests=total_of(summaries_in(self.folder / name)) if outcome.exit_code is not None else None,
                 )
                 self.results.append(result)

@@ -29,7 +29,7 @@ class Batch:
     def freeze(self, job: Job, options: RunOptions) -> Job:
         """The job with its sources as this batch first read them, so that an edit or a push changes no run."""
         for earlier in self._frozen:
-            job = job.holding(earlier)
+            job = job.with_pins_from(earlier)
         if job.recipe.sources.keys() - {record.dest for record in job.stored}:
             with contextlib.suppress(LabError, OSError):  # the job's own run will say why
                 job = freeze_sources(self.ctx, job, options)

@@ -8,7 +8,9 @@ go on until so many passes in a row are too unlikely.
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 MOST_RUNS = 1000
 """At one boundary. A failure that needs more is too rare to search for."""
@@ -21,28 +23,32 @@ _FLAKY_LIMIT = 1 / 5000
 _FEWEST = 4
 
 
-class Tally(NamedTuple):
+class RunCounts(Struct, frozen=True):
     """How many of a candidate's runs showed the failure, and how many did not."""
 
     shown: int = 0
     missed: int = 0
 
+    @property
+    def is_flaky(self) -> bool:
+        return bool(self.shown and self.missed)
 
-def total(tallies: Collection[Tally]) -> Tally:
-    return Tally(sum(each.shown for each in tallies), sum(each.missed for each in tallies))
+
+def total(counts: Collection[RunCounts]) -> RunCounts:
+    return RunCounts(sum(each.shown for each in counts), sum(each.missed for each in counts))
 
 
-class Repeats(NamedTuple):
+class Repeats(Struct, frozen=True):
     side: Literal["good", "bad"]
     times: int
 
 
-def next_repeats(good: Tally, bad: Tally, others: Collection[Tally] = ()) -> Repeats | None:
+def next_repeats(good: RunCounts, bad: RunCounts, others: Collection[RunCounts] = ()) -> Repeats | None:
     """What to run next at a boundary, or None once it stands. `others` are the search's other candidates."""
-    is_flaky = any(all(tally) for tally in (bad, *others))
+    is_flaky = any(each.is_flaky for each in (bad, *others))
     # A candidate's first failure is why it is known to be bad, and so says nothing of how often the failure shows.
-    measured = [bad, *(tally for tally in others if is_flaky and tally.shown > 1)]
-    shown, missed = total([Tally(tally.shown - 1, tally.missed) for tally in measured])
+    measured = [bad, *(each for each in others if is_flaky and each.shown > 1)]
+    shown, missed = sum(each.shown - 1 for each in measured), sum(each.missed for each in measured)
     lacking = _passes_needed(shown, missed, _FLAKY_LIMIT if is_flaky else _LIMIT) - (good.missed - 1)
     if lacking <= 0:
         return None

@@ -11,7 +11,7 @@ T = TypeVar("T")
 def minimise(
     items: Sequence[T], first_failing: Callable[[list[tuple[T, ...]]], tuple[T, ...] | None]
 ) -> tuple[T, ...]:
-    """A subset that fails, and does not with any one item less. All the items fail together, and none do not.
+    """Find a subset that fails, and passes without any one item. The full set fails, and the empty set passes.
 
     `first_failing` gets several subsets at a time, so that it can try them at once. It sees none twice.
     """

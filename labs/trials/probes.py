@@ -23,7 +23,7 @@ from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
 from labs.store.context import Context
 from labs.trials.batch import Batch
-from labs.trials.chance import Tally, total
+from labs.trials.chance import RunCounts, total
 from labs.trials.failure import Failure
 from labs.trials.repeated_step import repeated_step, step_counts
 from labs.trials.saved_builds import SavedBuilds
@@ -57,16 +57,16 @@ class Probe(Struct, frozen=True):
     cached: bool = False
     reason: str = ""
     """The failure, or why there could be no verdict."""
-    tally: Tally = Tally()
+    counts: RunCounts = RunCounts()
     trouble: Trouble | None = None
 
     @property
     def runs(self) -> int:
-        return sum(self.tally)
+        return self.counts.shown + self.counts.missed
 
     @property
     def flaky(self) -> bool:
-        return all(self.tally)
+        return self.counts.is_flaky
 
     def __str__(self) -> str:
         run, text = self.snapshot, str(self.outcome)
@@ -152,15 +152,15 @@ class Prober:
         reason = headline(seen) if seen else snapshot.reason
         if outcome == "good" and trial.swept and (unused := why_unused(snapshot, trial.swept)):
             outcome, reason = "unusable", unused
-        tally = total(self.tallies(trial))
-        return Probe(trial.name, outcome, snapshot, trial.is_reused, reason, tally, snapshot.trouble)
+        counts = total(self.counts_by_run(trial))
+        return Probe(trial.name, outcome, snapshot, trial.is_reused, reason, counts, snapshot.trouble)
 
-    def tallies(self, trial: Trial) -> list[Tally]:
+    def counts_by_run(self, trial: Trial) -> list[RunCounts]:
         """One for each run. Another failure may hide this one, so it counts only if no run got further."""
         outcomes = [self.outcome_of(run) for run in trial.runs]
         missing = "good" if "good" in outcomes else "other"
         return [
-            Tally(*(step_counts(run) or (int(outcome == "bad"), int(outcome == missing))))
+            RunCounts(*(step_counts(run) or (int(outcome == "bad"), int(outcome == missing))))
             for run, outcome in zip(trial.runs, outcomes, strict=True)
         ]
 

@@ -28,7 +28,7 @@ class Reduction(Generic[T]):
         return [self.prober.verdict(trial) for trial in trials]
 
     def smallest(self, items: Sequence[T], shortcut: Shortcut | None = None) -> tuple[T, ...]:
-        """All of the items show the failure, and none of them do not. Whole runs confirm a shortcut's guess."""
+        """The full set shows the failure, and the empty set passes. Whole runs confirm a shortcut's guess."""
 
         def first_guessed(subsets: list[tuple[T, ...]]) -> tuple[T, ...] | None:
             assert shortcut

@@ -7,16 +7,15 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+
+from msgspec.structs import replace
 
 from labs import guest
-from labs.engines.engine import Session, Sink
+from labs.engines.engine import Session, SessionWrapper, Sink
 from labs.engines.script import output_of
 from labs.jobs.job import RunExtension
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, Outcome, PlannedStep
-from labs.model.snapshot import FAILURES, Snapshot
-
-_PASSES, _FAILURES = "step passes", "step failures"
+from labs.model.snapshot import FAILURES, Snapshot, StepRepeats
 
 _PLACES = f"{SOURCE_DIR} /tmp {HOME_DIR} {PREFIX_DIR}"
 
@@ -29,7 +28,7 @@ class RepeatedStep(RunExtension, frozen=True, kw_only=True):
     until_failure: bool
 
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> AbstractContextManager[Session]:
-        return nullcontext(cast(Session, _RepeatingSession(session, self, work)))
+        return nullcontext(_RepeatingSession(session, self, work))
 
 
 def repeated_step(step: str, times: int, *, until_failure: bool) -> RepeatedStep:
@@ -41,24 +40,18 @@ def repeated_step(step: str, times: int, *, until_failure: bool) -> RepeatedStep
 
 def step_counts(snapshot: Snapshot) -> tuple[int, int] | None:
     """How often the repeated step failed and passed. None for an ordinary run."""
-    host = snapshot.host
-    return (int(host[_FAILURES]), int(host[_PASSES])) if _PASSES in host else None
+    return next(((step.repeats.failed, step.repeats.passed) for step in snapshot.steps if step.repeats), None)
 
 
-class _RepeatingSession:
+class _RepeatingSession(SessionWrapper):
     def __init__(self, session: Session, repeated: RepeatedStep, work: Path) -> None:
-        self._session, self._repeated, self._work = session, repeated, work
+        super().__init__(session)
+        self._repeated, self._work = repeated, work
         self._passes = self._failures = 0
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._session, name)
-
-    def facts(self) -> dict[str, str]:
-        return {**self._session.facts(), _PASSES: str(self._passes), _FAILURES: str(self._failures)}
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         if step.name != self._repeated.step:
-            return self._session.execute(step, sink)
+            return self.inner.execute(step, sink)
         with tempfile.TemporaryFile(dir=self._work) as log:
             result: Outcome | None = None
             for turn in range(self._repeated.times):
@@ -66,9 +59,9 @@ class _RepeatingSession:
                 if not self._failures:
                     log.seek(0)
                     log.truncate()
-                    result = outcome = self._session.execute(step, lambda chunk: _ignore(log.write(chunk)))
+                    result = outcome = self.inner.execute(step, lambda chunk: _ignore(log.write(chunk)))
                 else:
-                    outcome = self._session.execute(step, _ignore)
+                    outcome = self.inner.execute(step, _ignore)
                 if outcome.status not in ("passed", *FAILURES):
                     return outcome
                 self._passes += outcome.status == "passed"
@@ -79,10 +72,10 @@ class _RepeatingSession:
             for chunk in iter(partial(log.read, 2**16), b""):
                 sink(chunk)
         assert result
-        return result
+        return replace(result, repeats=StepRepeats(failed=self._failures, passed=self._passes))
 
     def _bash(self, script: str) -> None:
-        output_of(self._session, PlannedStep(name="copy the work tree", argv=("/bin/bash", "-ec", script)))
+        output_of(self.inner, PlannedStep(name="copy the work tree", argv=("/bin/bash", "-ec", script)))
 
 
 def _ignore(_: object) -> None:

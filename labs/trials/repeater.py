@@ -10,7 +10,7 @@ from labs.executors.choice import LocalExecutor
 from labs.model.snapshot import Snapshot, StepResult
 from labs.platforms.features import Feature, supports
 from labs.runner.verdict import signature
-from labs.trials.chance import MOST_RUNS, Tally, next_repeats, total
+from labs.trials.chance import MOST_RUNS, RunCounts, next_repeats, total
 from labs.trials.failure import is_deterministic
 from labs.trials.probes import Prober, Trial
 from labs.trials.saved_builds import SavedBuilds
@@ -57,20 +57,20 @@ class Repeater:
         failed = prober.verdict(bad).snapshot
         assert failed and failed.failed_step
         is_certain = is_deterministic(signature(prober.ctx.store, failed)) and not may_race
-        if is_certain and not any(all(tally) for tally in self._tallies(everything).values()):
+        if is_certain and not any(each.is_flaky for each in self._counts(everything).values()):
             return "stands"
         spent = 0
         for good in goods:
             while True:
-                tallies = self._tallies(everything)
-                if tallies[good].shown:
+                counts = self._counts(everything)
+                if counts[good].shown:
                     return "overturned"
-                others = [tally for trial, tally in tallies.items() if trial is not bad]
-                repeats = next_repeats(tallies[good], tallies[bad], others)
+                others = [each for trial, each in counts.items() if trial is not bad]
+                repeats = next_repeats(counts[good], counts[bad], others)
                 if repeats is None:
                     break
                 spent += repeats.times
-                is_one_off = total(list(tallies.values())).shown == 1 and tallies[bad].missed >= _MOST_MISSES
+                is_one_off = total(list(counts.values())).shown == 1 and counts[bad].missed >= _MOST_MISSES
                 if spent > MOST_RUNS or is_one_off:
                     return "too rare"
                 trial = good if repeats.side == "good" else bad
@@ -78,14 +78,17 @@ class Repeater:
                 self._repeat(trial, failed, failed.failed_step, repeats.times, until_failure=trial is good)
         return "stands"
 
-    def _tallies(self, trials: Collection[Trial]) -> dict[Trial, Tally]:
-        by_run = {trial: self.prober.tallies(trial) for trial in trials}
-        totals = {trial: total(tallies) for trial, tallies in by_run.items()}
-        if any(map(all, totals.values())) and not any(all(each) for runs in by_run.values() for each in runs):
+    def _counts(self, trials: Collection[Trial]) -> dict[Trial, RunCounts]:
+        by_run = {trial: self.prober.counts_by_run(trial) for trial in trials}
+        totals = {trial: total(runs) for trial, runs in by_run.items()}
+        all_runs = [each for runs in by_run.values() for each in runs]
+        if any(each.is_flaky for each in totals.values()) and not any(each.is_flaky for each in all_runs):
             # Builds have differed, and no step has on one build. The luck may be in the build: count builds.
-            self._is_step_enough &= sum(each.shown > 1 for runs in by_run.values() for each in runs) < 2
-            once = {trial: [Tally(*map(bool, each)) for each in runs] for trial, runs in by_run.items()}
-            return {trial: total(tallies) for trial, tallies in once.items()}
+            self._is_step_enough &= sum(each.shown > 1 for each in all_runs) < 2
+            return {
+                trial: total([RunCounts(min(each.shown, 1), min(each.missed, 1)) for each in runs])
+                for trial, runs in by_run.items()
+            }
         return totals
 
     def _repeat(self, trial: Trial, run: Snapshot, step: StepResult, times: int, *, until_failure: bool) -> None:
@@ -112,10 +115,11 @@ def _has_slow_build(run: Snapshot, step: StepResult) -> bool:
 
 def chance_remarks(prober: Prober, goods: Sequence[Trial], everything: Collection[Trial]) -> list[str]:
     """A sentence on how flaky the failure is, if it is."""
-    shown, missed = total([tally for trial in everything if (tally := total(prober.tallies(trial))).shown])
+    seen = total([counts for trial in everything if (counts := total(prober.counts_by_run(trial))).shown])
+    shown, missed = seen.shown, seen.missed
     if not missed or not goods:
         return []
-    passes = min(prober.verdict(good).tally.missed for good in goods)
+    passes = min(prober.verdict(good).counts.missed for good in goods)
     return [
         f"The failure is flaky: where it exists, it showed in {shown} of {shown + missed} runs. "
         f"The good side of the answer passed {passes} times, which rules out luck."

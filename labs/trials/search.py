@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Literal
+
+from msgspec import Struct
 
 Side = Literal["old", "new"]
 Known = Mapping[str, Side | None]
@@ -18,8 +19,7 @@ Middle = Callable[[Sequence[str], str], str]
 """Given the old candidates and the first new one, the one that best halves what lies between."""
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     parents: Mapping[str, tuple[str, ...]]
     """Each candidate comes after its parents. A list of versions is a history without merges."""
     old: str
@@ -47,8 +47,7 @@ class History:
         return found
 
 
-@dataclass(frozen=True)
-class State:
+class State(Struct, frozen=True):
     """The change is in `first_new`, or in one of `between`."""
 
     last_old: str
@@ -110,13 +109,13 @@ def spread(names: Sequence[str], known: Known, count: int) -> list[str]:
     before = {name for name, following in pairwise(names) if following in unjudged}
     cuts = [0] * len(stretches)
 
-    def promise(at: int) -> tuple[bool, bool, float]:
+    def worth_of_a_cut(at: int) -> tuple[bool, bool, float]:
         stretch = stretches[at]
         is_enclosed = stretch[0] in after and stretch[-1] in before
         return cuts[at] < len(stretch), not is_enclosed, (len(stretch) + 1) / (cuts[at] + 1)
 
     for _ in range(min(count, sum(map(len, stretches)))):
-        cuts[max(range(len(stretches)), key=promise)] += 1
+        cuts[max(range(len(stretches)), key=worth_of_a_cut)] += 1
     return [
         stretch[(len(stretch) + 1) * cut // (number + 1) - 1]
         for stretch, number in zip(stretches, cuts, strict=True)

@@ -4,21 +4,21 @@ import random
 
 import pytest
 
-from labs.trials.chance import MOST_RUNS, Tally, next_repeats
+from labs.trials.chance import MOST_RUNS, Repeats, RunCounts, next_repeats
 from labs.trials.search import History, advance
 
 
 def bisect(size, first_bad, rate, luck):
     """The first bad candidate that the search names, or None, and how many runs it took."""
-    tallies = {str(size - 1): Tally(1, 0), "0": Tally(0, 1)}
+    tallies = {str(size - 1): RunCounts(1, 0), "0": RunCounts(0, 1)}
     history, runs = History.line([str(place) for place in range(size)]), 0
 
     def run(name):
         nonlocal runs
         runs += 1
         fails = int(name) >= first_bad and luck.random() < rate
-        shown, missed = tallies.get(name, Tally())
-        tallies[name] = Tally(shown + fails, missed + (not fails))
+        before = tallies.get(name, RunCounts())
+        tallies[name] = RunCounts(before.shown + fails, before.missed + (not fails))
         return fails
 
     while runs < MOST_RUNS:
@@ -55,8 +55,8 @@ def test_a_steady_failure_costs_four_more_runs_of_each_side():
 
 def test_a_rarer_failure_takes_more_passes():
     def passes(shown, missed):
-        return next_repeats(Tally(0, 1), Tally(shown, missed))
+        return next_repeats(RunCounts(0, 1), RunCounts(shown, missed))
 
-    assert passes(50, 50) == ("good", 14)
+    assert passes(50, 50) == Repeats("good", 14)
     assert passes(50, 450).times > 60
     assert passes(2, 9).side == "bad"

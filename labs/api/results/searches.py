@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labs.api.results.base import Result
 from labs.api.results.diff import DiffResult, pairs
@@ -56,8 +57,7 @@ class BisectResult(Result):
         return bisect.bisect_page(self._found, self.command)
 
 
-@dataclass(frozen=True)
-class DifferenceResult:
+class DifferenceResult(Struct, frozen=True):
     key: str
     good: str | None
     bad: str | None

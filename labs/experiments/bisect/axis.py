@@ -89,7 +89,7 @@ class Axis:
     def hold(self, options: RunOptions) -> None:
         """Resolve and read the rest of the recipe once, as it is at the bad end, for all the probes."""
         frozen = resolve(self.ctx, self.job_at(self.bad), options).job
-        self.job = replace(self.job, lock=EMPTY_LOCK).holding(frozen)
+        self.job = replace(self.job, lock=EMPTY_LOCK).with_pins_from(frozen)
 
     def require_origin(self) -> None:
         """Raise if the place that the candidates come from is out of reach."""

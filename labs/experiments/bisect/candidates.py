@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from labs.compilers import DRIVERS
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.bisect.result import Bisection
-from labs.experiments.bisect.setup import Setup
+from labs.experiments.bisect.workbench import Workbench
 from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot
 from labs.runner.verdict import signature
@@ -23,10 +23,10 @@ _IS_GOOD = {"good": True, "bad": False}
 
 
 class Candidates:
-    def __init__(self, setup: Setup, axis: Axis, written: Candidates | None = None) -> None:
+    def __init__(self, bench: Workbench, axis: Axis, written: Candidates | None = None) -> None:
         """`written` has run the job that the axis was made from. That run serves for the axis's own value."""
-        self.setup, self.ctx, self.prober, self.axis = setup, setup.ctx, setup.prober, axis
-        self.options = setup.options
+        self.bench, self.ctx, self.prober, self.axis = bench, bench.ctx, bench.prober, axis
+        self.options = bench.options
         self.found = Bisection(axis=axis, notes=list(axis.notes), until=self.options.run.until)
         self.trials: dict[str, Trial] = {}
         self.counts_past = axis.good is None
@@ -109,7 +109,7 @@ class Candidates:
     def shortcut(self) -> Shortcut:
         if self._written and self.trials[self.axis.bad] in self._written.trials.values():
             return self._written.shortcut
-        return Shortcut(self.prober, self.trials[self.axis.bad], self.setup.cleanup)
+        return Shortcut(self.prober, self.trials[self.axis.bad], self.bench.cleanup)
 
     @property
     def has_shortcut(self) -> bool:
@@ -123,7 +123,7 @@ class Candidates:
 
     @functools.cached_property
     def _guide(self) -> Shortcut | KeptTree:
-        return self.shortcut if self.has_shortcut else KeptTree(self.prober, self.failed, self.setup.cleanup)
+        return self.shortcut if self.has_shortcut else KeptTree(self.prober, self.failed, self.bench.cleanup)
 
     def guess(self, version: str) -> Probe:
         if version not in self.found.guesses:

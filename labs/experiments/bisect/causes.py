@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from labs.experiments.bisect.result import Bisection, answer
-from labs.experiments.bisect.setup import BisectOptions, Setup
 from labs.experiments.bisect.survey import Survey
+from labs.experiments.bisect.workbench import BisectOptions, Workbench
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import INTERRUPTS, LabError
 from labs.store.context import Context
@@ -35,8 +35,8 @@ class Causes(Struct, frozen=True, kw_only=True):
 def find_causes(ctx: Context, job: Job, options: RunOptions, works_with: Mapping[str, str] = {}) -> Causes:
     """`works_with` has values that are said to work, by axis. An interrupt or trouble gives what is known."""
     notes, is_cut_short = list[str](), False
-    with Setup(ctx, job, BisectOptions(run=options)) as setup:
-        survey = Survey(setup, job, works_with)
+    with Workbench(ctx, job, BisectOptions(run=options)) as bench:
+        survey = Survey(bench, job, works_with)
         try:
             notes += filter(None, [survey.run(thorough=False).problem])
         except (LabError, *INTERRUPTS) as error:

@@ -9,9 +9,9 @@ from labs.experiments.bisect.axis import AsWritten, Axis, Ends
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.run import Search
-from labs.experiments.bisect.setup import BisectOptions, Setup, with_ccache
 from labs.experiments.bisect.survey import Survey
 from labs.experiments.bisect.suspects import suspects
+from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache
 from labs.jobs.job import Job
 from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.store.context import Context
@@ -29,16 +29,16 @@ def bisect(
             return _search(ctx, job, axis, options)
         if ends != Ends():
             return _search_between(ctx, job, ends, options)
-        with Setup(ctx, job, with_ccache(job, options, by_default=False)) as setup:
-            return Survey(setup, job).run(thorough=True)
+        with Workbench(ctx, job, with_ccache(job, options, by_default=False)) as bench:
+            return Survey(bench, job).run(thorough=True)
     except INTERRUPTS:
         ctx.observer.note("Interrupted. Run the same command, without --fresh, to resume.")
         raise
 
 
 def _search(ctx: Context, job: Job, axis: Axis, options: BisectOptions) -> Bisection:
-    with Setup(ctx, job, with_ccache(job, options, by_default=axis.unit == "commit")) as setup:
-        return Search(setup, axis).run()
+    with Workbench(ctx, job, with_ccache(job, options, by_default=axis.unit == "commit")) as bench:
+        return Search(bench, axis).run()
 
 
 def _search_between(ctx: Context, job: Job, ends: Ends, options: BisectOptions) -> Bisection:
@@ -68,8 +68,8 @@ def _axes_with(ctx: Context, job: Job, ends: Ends, options: BisectOptions) -> It
         yield choose_axis(ctx, job, options.run, "source", ends)
         if not any(end[0].isdecimal() and len(end) < 12 for end in ends if end):
             return  # no tool has such a version
-    with Setup(ctx, job, options) as setup:
-        written = Search(setup, AsWritten(ctx, job))
+    with Workbench(ctx, job, options) as bench:
+        written = Search(bench, AsWritten(ctx, job))
         written.start(may_be_flaky=False)
     run = written.found.probes[written.axis.bad].snapshot
     for name in suspects(ctx.store, run) if run else job.recipe.tools:

@@ -11,7 +11,7 @@ from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.packages import packages_behind, settings_to_add
 from labs.experiments.bisect.result import answer
 from labs.experiments.bisect.run import Search
-from labs.experiments.bisect.setup import BisectOptions, Setup, with_ccache
+from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
 from labs.model.errors import INTERRUPTS, LabError
@@ -32,8 +32,8 @@ def find_fix(ctx: Context, job: Job, options: RunOptions, later: str) -> Fix:
     """The job shows the failure at its own commit. An interrupt or trouble gives what is known."""
     known = Fix(state="unknown", sentence=f"lab has not tried {later}.", is_cut_short=True)
     try:
-        with Setup(ctx, job, with_ccache(job, BisectOptions(run=options), by_default=True)) as setup:
-            search = _at_later_commit(setup, job, later, may_add_packages=True)
+        with Workbench(ctx, job, with_ccache(job, BisectOptions(run=options), by_default=True)) as bench:
+            search = _at_later_commit(bench, job, later, may_add_packages=True)
             if isinstance(search, Fix):
                 return search
             known = Fix(state="fixed", sentence=f"The failure is gone at {later}.", is_cut_short=True)
@@ -52,19 +52,19 @@ def find_fix(ctx: Context, job: Job, options: RunOptions, later: str) -> Fix:
     return Fix(state="fixed", sentence=answer(found), commit=boundary.good.version, notes=notes)
 
 
-def _at_later_commit(setup: Setup, job: Job, later: str, *, may_add_packages: bool) -> Search | Fix:
+def _at_later_commit(bench: Workbench, job: Job, later: str, *, may_add_packages: bool) -> Search | Fix:
     """The search for the fix if the later commit is free of the failure, and otherwise the answer."""
-    written = Search(setup, AsWritten(setup.ctx, job))
+    written = Search(bench, AsWritten(bench.ctx, job))
     if not written.start():
         return Fix(state="unknown", sentence=written.found.problem)
-    setup.stop_after_failing_step(written.candidates.failed)
-    axis = choose_axis(setup.ctx, written.axis.job, setup.options.run, "source", Ends(good=later))
-    search = Search(setup, axis, written)
+    bench.stop_after_failing_step(written.candidates.failed)
+    axis = choose_axis(bench.ctx, written.axis.job, bench.options.run, "source", Ends(good=later))
+    search = Search(bench, axis, written)
     candidates, commit = search.candidates, axis.good
     candidates.counts_past = True
     if commit is None or not search.start():
         return Fix(state="unknown", sentence=search.found.problem)
-    setup.ctx.observer.note(f"Trying {later}")
+    bench.ctx.observer.note(f"Trying {later}")
     candidates.probe([commit])
     if candidates.is_good(commit):
         return search
@@ -72,6 +72,6 @@ def _at_later_commit(setup: Setup, job: Job, later: str, *, may_add_packages: bo
         return Fix(state="not fixed", sentence=f"{later} ({axis.short(commit)}) still has the failure.")
     if may_add_packages and (additions := packages_behind(candidates, commit)):
         job = with_overrides(written.axis.job, settings_to_add(job.recipe, additions))
-        return _at_later_commit(setup, job, later, may_add_packages=False)
+        return _at_later_commit(bench, job, later, may_add_packages=False)
     reason = search.found.probes[commit].reason
     return Fix(state="unknown", sentence=f"{later} cannot be judged, as it fails in another way: {reason}")

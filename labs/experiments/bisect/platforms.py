@@ -16,7 +16,7 @@ from labs.tools.catalog import axis_values
 from labs.tools.clang import stdlib_of
 from labs.tools.libcxx import LIBCXX
 
-PLATFORM_KEYS = ("arch", "libc", "stdlib", "distro")
+PLATFORM_KEYS = ("arch", "libc", "stdlib", "sanitize", "distro")
 
 
 class DistroAxis(Axis):
@@ -52,6 +52,8 @@ def _any_version(request: str) -> str:
 def unordered_axis(ctx: Context, job: Job, name: str, ends: Ends) -> Axis:
     """Two values, with nothing between them. By default the recipe's own, and the default."""
     values, own = axis_values(ctx, job.recipe, name), platform_value(job.recipe, name)
+    if name == "sanitize":
+        values = ["none", "address,undefined"]
     if not values:
         raise UsageError(f"This recipe has no {name} to change.")
     bad = ends.bad or (own if own not in (values[0], ends.good) else next(v for v in values[1:] if v != ends.good))
@@ -60,7 +62,9 @@ def unordered_axis(ctx: Context, job: Job, name: str, ends: Ends) -> Axis:
 
 
 def platform_value(recipe: Recipe, name: str) -> str:
-    """What the recipe has for `arch`, `libc` or `stdlib`."""
+    """What the recipe has for `arch`, `libc`, `stdlib` or `sanitize`."""
+    if name == "sanitize":
+        return ",".join(recipe.container.sanitizers) or "none"
     if name == "stdlib":
         return LIBCXX if (stdlib_of(recipe) or "").startswith(LIBCXX) else "libstdc++"
     value: str = getattr(recipe.container, name)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.bisect.candidates import Candidates, side_of
 from labs.experiments.bisect.result import Bisection, Boundary, doubts, fault_of_ends
-from labs.experiments.bisect.setup import Setup
+from labs.experiments.bisect.workbench import Workbench
 from labs.experiments.diff.runs import diff_runs
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
@@ -24,11 +24,11 @@ _MANY_COMMITS = 16
 
 
 class Search:
-    def __init__(self, setup: Setup, axis: Axis, written: Search | None = None) -> None:
+    def __init__(self, bench: Workbench, axis: Axis, written: Search | None = None) -> None:
         """`written` is a search of the job that the axis was made from, and has run it."""
-        self.setup, self.ctx, self.options, self.prober = setup, setup.ctx, setup.options, setup.prober
-        self.axis, self.width = axis, setup.prober.batch.width
-        self.candidates: Candidates = Candidates(setup, axis, written.candidates if written else None)
+        self.bench, self.ctx, self.options, self.prober = bench, bench.ctx, bench.options, bench.prober
+        self.axis, self.width = axis, bench.prober.batch.width
+        self.candidates: Candidates = Candidates(bench, axis, written.candidates if written else None)
         self.found, self.trials = self.candidates.found, self.candidates.trials
         self._probe, self._known = self.candidates.probe, self.candidates.known
 
@@ -41,7 +41,7 @@ class Search:
     def start(self, *, may_be_flaky: bool = True) -> bool:
         """Find the failure at the bad end."""
         found, axis, prober = self.found, self.axis, self.prober
-        self.setup.lookahead.turn_to(axis.job_at)
+        self.bench.lookahead.turn_to(axis.job_at)
         axis.hold(self.options.run)
         ends = [axis.bad]
         if axis.good is not None:
@@ -71,7 +71,7 @@ class Search:
             return False
         if prober.canary is None:
             self.ctx.observer.note(f"Following: {found.failure}")
-        self.setup.repeater.prepare_for(self.candidates.failed, self.setup.cleanup)
+        self.bench.repeater.prepare_for(self.candidates.failed, self.bench.cleanup)
         prober.canary = axis.job_at(axis.bad), self.options.run
         return True
 
@@ -80,13 +80,13 @@ class Search:
         axis, probes = self.axis, self.found.probes
         self._probe([*axis.bad_ends[1:2], *([] if axis.good is None else [axis.good])])
         if all(probe.outcome != "bad" for probe in probes.values()):
-            self.setup.repeater.provoke(self.trials[axis.bad])
+            self.bench.repeater.provoke(self.trials[axis.bad])
             self.candidates.refresh()
         axis.bad = next((end for end in axis.bad_ends[:2] if probes[end].outcome == "bad"), axis.bad)
 
     def finish(self, *, newer: bool) -> bool:
         """Search from the good end, looking for one on this side if need be. False if there is none."""
-        self.setup.lookahead.turn_to(self.axis.job_at)
+        self.bench.lookahead.turn_to(self.axis.job_at)
         for _ in self.looks(newer=newer):
             pass
         return bool(self.found.boundary or self.found.problem)
@@ -178,7 +178,7 @@ class Search:
             return True
         trials = [self.trials[version] for version in goods]
         everything, may_race = list(self.trials.values()), self.candidates.shortcut.may_race
-        standing = self.setup.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
+        standing = self.bench.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
         self.candidates.refresh()
         if standing == "overturned":
             self.ctx.observer.note("  That side had passed by luck. The search goes on")
@@ -238,7 +238,7 @@ class Search:
         self._probe(state.probe)
 
     def _expect(self, now: Sequence[str], later: Sequence[str], *, is_certain: bool = False) -> None:
-        self.setup.lookahead.expect(now, later, is_certain=is_certain)
+        self.bench.lookahead.expect(now, later, is_certain=is_certain)
 
     def _conclude(self, history: History, state: State, is_fix: bool, goods: Sequence[str]) -> None:
         found, axis, known = self.found, self.axis, self._known(is_fix)

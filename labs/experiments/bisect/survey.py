@@ -14,8 +14,8 @@ from labs.experiments.bisect.flags import FLAGS, FlagAxis
 from labs.experiments.bisect.packages import packages_behind, settings_to_add
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.run import Search
-from labs.experiments.bisect.setup import Setup
 from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, suspects
+from labs.experiments.bisect.workbench import Workbench
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError, trouble_of
@@ -39,9 +39,9 @@ class _Suspect(Struct, eq=False):
 class Survey:
     """It always looks next at the axis that is likeliest by then, so a wrong favourite costs only a run or two."""
 
-    def __init__(self, setup: Setup, job: Job, works_with: Mapping[str, str] = {}) -> None:
-        self.setup, self.ctx, self.works_with = setup, setup.ctx, works_with
-        self.written = Search(setup, AsWritten(setup.ctx, job))
+    def __init__(self, bench: Workbench, job: Job, works_with: Mapping[str, str] = {}) -> None:
+        self.bench, self.ctx, self.works_with = bench, bench.ctx, works_with
+        self.written = Search(bench, AsWritten(bench.ctx, job))
         self.answers: list[Bisection] = []
         """One for each input that the failure has been seen to need."""
         self._searches: dict[str, Search] = {}
@@ -54,7 +54,7 @@ class Survey:
         if not self.written.start():
             return self.written.found
         failed = self.written.candidates.failed
-        self.setup.stop_after_failing_step(failed)
+        self.bench.stop_after_failing_step(failed)
         weights = suspects(self.ctx.store, failed)
         names = [name for name, weight in weights.items() if thorough or weight >= PLAUSIBLE]
         self.ctx.observer.note(f"Axes to try, most likely first: {', '.join(names) or 'none'}")
@@ -85,7 +85,7 @@ class Survey:
             search = suspect.search = suspect.search or self._started(suspect.name, suspect.good)
             looked_at = None
             if search:
-                self.setup.lookahead.turn_to(search.axis.job_at)
+                self.bench.lookahead.turn_to(search.axis.job_at)
                 suspect.looks = suspect.looks or search.looks(newer=newer)
                 looked_at = next(suspect.looks, None)
                 if search.found.boundary or (search.found.problem and suspect.good is None):
@@ -103,7 +103,7 @@ class Survey:
     def _started(self, name: str, good: str | None = None) -> Search | None:
         """A search whose bad end has shown the failure. None if the axis cannot be searched."""
         try:
-            search = Search(self.setup, self._axis(name, good), self.written)
+            search = Search(self.bench, self._axis(name, good), self.written)
             search.axis.bad_ends, search.candidates.counts_past = [search.axis.bad], True
             if (
                 good is not None
@@ -124,7 +124,7 @@ class Survey:
         job = self.written.axis.job
         if name == FLAGS:
             return FlagAxis(self.ctx, job, leads_of(self.ctx.store, self.written.candidates.failed).flag)
-        return choose_axis(self.ctx, job, self.setup.options.run, name, Ends(good))
+        return choose_axis(self.ctx, job, self.bench.options.run, name, Ends(good))
 
     def _mend(self, search: Search, version: str) -> bool:
         """Give every run the packages that this candidate lacks, if it lacks any and the failure stays."""
@@ -142,7 +142,7 @@ class Survey:
 
     def _rebase(self, job: Job) -> bool:
         """Go on from another job, if it shows the failure."""
-        written = Search(self.setup, AsWritten(self.ctx, job))
+        written = Search(self.bench, AsWritten(self.ctx, job))
         if is_shown := written.start(may_be_flaky=False):
             self.written = written
         return is_shown
@@ -170,7 +170,7 @@ class Survey:
             search = self._started(name)
             if search is None or (far := search.axis.far_back()) is None:
                 continue
-            self.setup.lookahead.turn_to(search.axis.job_at)
+            self.bench.lookahead.turn_to(search.axis.job_at)
             if search.has_failure_at(far, trust_a_guess=weight < POINTED_TO):
                 continue
             for _ in itertools.islice(search.looks(newer=False), _LOOKS_FOR_A_FURTHER_CAUSE):

@@ -90,6 +90,8 @@ def _kinds(run: Snapshot) -> dict[str, str]:
             kinds["glibc"] = "glibc"
     if recipe.container.distro:
         kinds["distro"] = "distro"
+    if recipe.container.sanitizers:
+        kinds["sanitize"] = "flags"
     if flags_of(recipe):
         kinds[FLAGS] = "flags"
     return kinds | {
@@ -100,6 +102,8 @@ def _kinds(run: Snapshot) -> dict[str, str]:
 def _has_sign(name: str, run: Snapshot, leads: Leads) -> bool:
     if name == FLAGS:  # a warning that is an error points to the compiler that has begun to give it
         return leads.flag == "-fsanitize=" and any(flag.startswith(leads.flag) for flag in flags_of(run.recipe))
+    if name == "sanitize":
+        return leads.flag == "-fsanitize="
     if name == "distro":
         return leads.in_system_header or any(map(leads.point_to, ("glibc", *_libraries(run))))
     return name not in _DEFAULT_PLATFORM and leads.point_to(name)

@@ -6,8 +6,8 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.engines.engine import Session
@@ -33,8 +33,7 @@ _APPLY_AS_THEY_COME = f"""{APPLY}
 """
 
 
-@dataclass
-class Following:
+class Following(Struct):
     sources: tuple[SourceRecord, ...]
     """What the work tree has been given so far."""
 

@@ -113,3 +113,11 @@ def test_a_package_that_is_missing_past_the_failure_is_added(lab, unique):
     found = lab.json("bisect", "recipe.toml")
     assert (found["axis"], found["first_bad"][:5]) == ("ninja", "1.12.")
     assert "zlib1g-dev" in found["command"]
+
+
+@container
+def test_a_sanitizer_is_the_cause_of_what_only_it_reports(warm, lab, unique):
+    lab.write("p/a.c", "int main(int count, char **words) { return (5 << (28 + count)) == 1; }\n")
+    head = f"source.path = 'p'\ncontainer.sanitize = 'undefined'\ntoolchain.gcc = '11.4'\n{unique}"
+    found = find_causes(warm, job_of(lab.recipe("$CC a.c\n./a.out", head)), RunOptions())
+    assert [(cause.axis, cause.good, cause.bad) for cause in found.causes] == [("sanitize", "none", "undefined")]

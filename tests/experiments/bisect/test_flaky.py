@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from labs.experiments.bisect import setup
+from labs.experiments.bisect import workbench
 from labs.experiments.bisect.axis import Ends
 from labs.experiments.bisect.command import bisect
 from labs.jobs.job import RunOptions
@@ -32,8 +32,8 @@ def test_a_pass_by_luck_is_overturned_and_a_bad_end_that_passes_is_tried_again(w
         turn = turns[job.recipe.env["N"]] = turns.get(job.recipe.env["N"], -1) + 1
         return run(warm, with_overrides(job, [f"env.TURN={turn % 2}"]), options)
 
-    monkeypatch.setattr(setup, "executor_for", lambda *_: SimpleNamespace(run=every_second_time, workers=1))
-    found = bisect(warm, job, "env.N", Ends(), ["0", "1", "2", "3", "4"], setup.BisectOptions())
+    monkeypatch.setattr(workbench, "executor_for", lambda *_: SimpleNamespace(run=every_second_time, workers=1))
+    found = bisect(warm, job, "env.N", Ends(), ["0", "1", "2", "3", "4"], workbench.BisectOptions())
     assert (found.boundary.good.version, found.boundary.bad.version) == ("1", "2")
     assert found.boundary.good.runs > 10
     assert "is flaky" in found.warnings[0]

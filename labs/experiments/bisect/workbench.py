@@ -50,7 +50,7 @@ def with_ccache(job: Job, options: BisectOptions, *, by_default: bool) -> Bisect
     return replace(options, run=replace(options.run, extensions=(*options.run.extensions, CompilerCache())))
 
 
-class Setup:
+class Workbench:
     def __init__(self, ctx: Context, job: Job, options: BisectOptions) -> None:
         self.ctx, self.options, self.cleanup = ctx, options, contextlib.ExitStack()
         self.lookahead = Lookahead(ctx, lambda _: job, options.run)
