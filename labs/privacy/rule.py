@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 REDACTED = b"REDACTED"
 Match = re.Match[bytes]
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     what: str
     pattern: re.Pattern[bytes]
     """If it has a group named `private`, the rest of a match is only context."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from msgspec import Struct
 
 from labs.diagnostics.text import printable
 from labs.experiments.matrix.sweep import Sweep
@@ -24,8 +25,7 @@ _MOST_ANNOTATIONS = 10
 _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """A run, or a matrix's cell."""
 
     name: str
@@ -50,8 +50,7 @@ def matrix_entries(sweep: Sweep) -> list[Entry]:
     ]
 
 
-@dataclass(frozen=True)
-class _Case:
+class _Case(Struct, frozen=True):
     group: str
     name: str
     outcome: str = ""

@@ -7,7 +7,8 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from labs.inputs.access import Access
 from labs.model.errors import MayBePrivate, UsageError
@@ -59,16 +60,15 @@ def shown(record: SourceRecord, entry: TreeEntry) -> str:
     return posixpath.join(posixpath.dirname(record.dest) if record.is_file else record.dest, entry.path)
 
 
-@dataclass
-class Review:
+class Review(Struct):
     """Gathers what would leave, and what about it is private."""
 
     ctx: Context
     rules: Sequence[Rule]
     allow: Patterns
-    findings: dict[str, str] = field(default_factory=dict)
+    findings: dict[str, str] = {}
     """For a path or a key of the recipe, what is wrong."""
-    untracked: list[str] = field(default_factory=list)
+    untracked: list[str] = []
 
     def add(self, name: str, problem: str | None) -> None:
         if problem and not self.allow.match(name):

@@ -6,8 +6,9 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs.model.errors import LabError
 from labs.model.lock import LockKey
@@ -16,8 +17,7 @@ from labs.store.home import Store, digest
 from labs.store.inventory import Item, Usage, live_pins
 
 
-@dataclass(frozen=True, kw_only=True)
-class Policy:
+class Policy(Struct, frozen=True, kw_only=True):
     unused_for: float
     """Seconds after which what can be made again is removed."""
     max_size: int | None = None
@@ -28,8 +28,7 @@ class Policy:
     """With a number, all snapshots but that many of the newest are removed."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Collected:
+class Collected(Struct, frozen=True, kw_only=True):
     freed: int
     size: int
     removable: int

@@ -12,8 +12,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs.store import layers, objects
 from labs.store.folders import walk
@@ -23,8 +24,7 @@ _SHA256 = re.compile(r"[0-9a-f]{64}")
 _CACHE_ENTRY = re.compile(r"[0-9a-f]{12,64}")
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     path: Path
     used: float
     needs: tuple[str, ...] = ()

@@ -14,9 +14,10 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
+
+from msgspec import Struct, field
 
 from labs.model.errors import LabError, UsageError
 from labs.store.home import can_hold, make_link
@@ -38,13 +39,12 @@ UNREADABLE = (
 """What reading a damaged archive raises."""
 
 
-@dataclass
-class LayerNotes:
+class LayerNotes(Struct):
     """What an image's layer says beyond its own files."""
 
     folders: set[Path] = field(default_factory=set)
     """Those that it lists. Any other only leads to a file, and may be a link in a lower layer."""
-    hard_links: dict[str, str] = field(default_factory=dict)
+    hard_links: dict[str, str] = {}
     """For each name that is linked to a lower layer's file, that file."""
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.keys import full_key
@@ -21,8 +22,7 @@ Exclusion = dict[str, tuple[str, ...]]
 """By each axis's full key, the values to leave out. A cell is excluded when it matches on every key."""
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     key: str
     """As it was written."""
     values: tuple[str, ...]

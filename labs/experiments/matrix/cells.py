@@ -6,9 +6,9 @@ import contextlib
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.experiments.matrix import axes as written
@@ -29,8 +29,7 @@ BASE = "base"
 """On the axis `variant`, the recipe with none."""
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     values: tuple[str, ...]
     """One for each axis."""
     job: Job | None
@@ -38,8 +37,7 @@ class Cell:
     """Why there is no job."""
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Matrix(Struct, frozen=True):
     job: Job
     axes: tuple[Axis, ...]
     cells: tuple[Cell, ...]

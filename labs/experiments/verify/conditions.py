@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from labs.engines.script import run_script
@@ -52,13 +52,12 @@ class Conditions(RunExtension, frozen=True, kw_only=True):
         )
 
 
-@dataclass
-class Variation:
+class Variation(Struct):
     first: Conditions = field(default_factory=Conditions)
     second: Conditions = field(default_factory=Conditions)
-    varied: dict[str, str] = field(default_factory=dict)
+    varied: dict[str, str] = {}
     """How, by name."""
-    not_varied: dict[str, str] = field(default_factory=dict)
+    not_varied: dict[str, str] = {}
     """Why, by name."""
 
 

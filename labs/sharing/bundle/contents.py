@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.inputs.access import local_path
@@ -47,8 +47,7 @@ _NO_ORIGIN: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Carried:
+class Carried(Struct, frozen=True):
     """A source whose files are in the bundle."""
 
     record: SourceRecord
@@ -56,15 +55,14 @@ class Carried:
     entries: list[TreeEntry]
 
 
-@dataclass
-class Contents:
+class Contents(Struct):
     run: Snapshot
     """With its recipe, lock and records as the receiver needs them."""
-    carried: list[Carried] = field(default_factory=list)
-    excluded: dict[str, TreeEntry] = field(default_factory=dict)
-    patches: dict[str, tuple[str, str]] = field(default_factory=dict)
+    carried: list[Carried] = []
+    excluded: dict[str, TreeEntry] = {}
+    patches: dict[str, tuple[str, str]] = {}
     """By member: the file's own name, and its sha256."""
-    recorded: dict[str, Path] = field(default_factory=dict)
+    recorded: dict[str, Path] = {}
     """What the steps download, by its key in the lock. It goes along by default, since such URLs seldom last."""
 
 

@@ -6,10 +6,10 @@ import hashlib
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.model.errors import UsageError
@@ -27,8 +27,7 @@ from labs.store.trees import TreeEntry
 _LONGEST_LINK = 1023
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(Struct, frozen=True):
     path: Path
     digest: str
     """Of bundle.json, and so of all that the bundle holds."""

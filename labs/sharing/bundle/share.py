@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import dataclasses
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import is_silent
@@ -42,8 +41,7 @@ from labs.store.user_file import UserFile
 _ORIGIN_KEYS = ("path", "git", "rev", "submodules", "sha256", "url", "debian", "pypi", "subdir", "patches")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ShareOptions:
+class ShareOptions(Struct, frozen=True, kw_only=True):
     with_tools: bool = False
     without_downloads: bool = False
     exclude: Sequence[str] = ()
@@ -52,8 +50,7 @@ class ShareOptions:
     """Send every file as it is. The recipe and the logs are still redacted."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Shared:
+class Shared(Struct, frozen=True, kw_only=True):
     bundle: Bundle
     """As a receiver reads it."""
     excluded: list[str]
@@ -243,7 +240,7 @@ def _write(target: UserFile, files: dict[str, Content]) -> Bundle:
             raise UsageError(
                 f"Nothing was shared. {cause}", "--exclude leaves out files of the source."
             ) from error
-    return dataclasses.replace(bundle, path=target.path)
+    return replace(bundle, path=target.path)
 
 
 def _warnings(

@@ -9,9 +9,9 @@ import re
 import shlex
 import tarfile
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.engines.engine import FIXED_LIMITS
@@ -56,8 +56,7 @@ exec "$BASH" {FILES_DIR}/enter "$@"
 """
 
 
-@dataclass(frozen=True)
-class Exported:
+class Exported(Struct, frozen=True):
     options: list[str]
     """For `docker build`: what a Dockerfile cannot say itself."""
     warnings: list[str]

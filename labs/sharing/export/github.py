@@ -7,11 +7,11 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib import metadata, resources
 from pathlib import Path
 
 import jinja2
+from msgspec import Struct
 
 from labs.inputs.access import local_path, repository_around
 from labs.inputs.download import without_credentials
@@ -35,14 +35,12 @@ _MOST_JOBS = 256
 _PATH_KEYS = ("source.path", "source.git", "source.url", "source.patches", "container.rootfs")
 
 
-@dataclass(frozen=True)
-class Workflow:
+class Workflow(Struct, frozen=True):
     text: str
     warnings: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(Struct, frozen=True, kw_only=True):
     """What the user asked of every job."""
 
     reference: str
@@ -56,8 +54,7 @@ class Request:
     allow: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     """One job of the workflow."""
 
     label: str
