@@ -4,6 +4,7 @@ import dataclasses
 import gzip
 import hashlib
 import io
+import json
 import shutil
 import tarfile
 import time
@@ -215,3 +216,33 @@ def test_an_ubuntu_root_is_made_from_a_mirror_with_its_own_key(cold_lab, warm_ho
         lab.env = {"LAB_SETTINGS": str(settings)}
         assert log_of(lab.json("run", recipe, "--engine", engine)) == "42\n"
     assert "linux-64 distro ubuntu:24.04" in read_lock(lab.folder / "recipe.lock").entries
+
+
+@pytest.mark.slow
+def test_init_builds_on_a_host_of_another_distribution_and_waits_out_a_busy_mirror(cold_lab, warm, monkeypatch):
+    lab, real, first_asked = cold_lab, apt_mirrors.own_mirror(warm, "debian"), []
+
+    class BusyForAMinute(QuietHandler):
+        def do_GET(self):
+            first_asked.append(time.monotonic())
+            self.send_response(503 if time.monotonic() - first_asked[0] < 60 else 302)
+            self.send_header("Location", real + self.path.removeprefix("/debian"))
+            self.end_headers()
+
+    def init(name, header, library):
+        lab.write(f"{name}/Makefile", f"main: main.c\n\t$(CC) main.c -o main -l{library}\n")
+        lab.write(f"{name}/main.c", f"#include <{header}>\nint main(void) {{ return 0; }}\n")
+        done = lab("init", name, "--json")
+        assert json.loads(done.stdout)["builds"]
+        return done.stderr + (lab.folder / name / "lab.toml").read_text()
+
+    vendor = lab.folder / "web/chat/debian"
+    publish(vendor, "bookworm", paragraph(vendor, "chat", "1"), by=STRANGERS)
+    with serving(lab.folder / "web") as url:
+        sources = (f"{url}/ubuntu noble", f"{url}/ubuntu noble-updates", f"{url}/chat/debian bookworm")
+        use_apt_sources(monkeypatch, lab.folder, "".join(f"deb {source} main\n" for source in sources))
+        assert "zlib1g-dev" in init("one", "zlib.h", "z")
+    with serving(lab.folder, BusyForAMinute) as url:
+        lab.env = {"LAB_SETTINGS": str(lab.write("settings.toml", f"[mirrors]\ndebian = '{url}/debian'"))}
+        said = init("two", "bzlib.h", "bz2")
+    assert "libbz2-dev" in said and "is busy" in said
