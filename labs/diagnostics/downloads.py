@@ -26,6 +26,9 @@ _OUTDATED = re.compile(
     r"|No matching distribution found|Could not find a version that satisfies"
     r"|failed to select a version for the requirement|revspec '.*' not found"
 )
+_MISSING = re.compile(
+    r"(?i)No such file|not found|not (?:find|open)|No rule to make|Unknown CMake command|No module"
+)
 _ENDS_IN_A_FETCH = re.compile(r"\b(?:curl|wget|git (?:clone|fetch|submodule))\b(?!.*(?:;|&&|\|\|(?! *exit)))")
 _CLIENT_SAYS = re.compile(r"curl: \((\d+)\)|wget: ")
 _WGET_STATUSES = (4, 8)
@@ -79,10 +82,12 @@ def unreachable_urls(output: bytes) -> list[str]:
 
 
 def _names_one(text: str, urls: Collection[str]) -> bool:
-    """By its host, or by the name of its file without version and suffix."""
+    """By its host or its file's name. A message that something is missing may leave off version and suffix."""
     for url in map(urlsplit, urls):
-        stem = re.split(r"\.|[-_]v?\d", url.path.rstrip("/").rpartition("/")[2])[0]
-        named = len(stem) > 2 and re.search(rf"(?<![\w.-]){re.escape(stem)}(?![a-z])", text)
-        if named or (url.hostname and url.hostname in text):
+        name = url.path.rstrip("/").rpartition("/")[2]
+        stem = re.split(r"\.|[-_]v?\d", name)[0]
+        if (url.hostname and url.hostname in text) or ("." in name and name in text):
+            return True
+        if len(stem) > 2 and _MISSING.search(text) and re.search(rf"(?<![\w.-]){re.escape(stem)}(?![a-z])", text):
             return True
     return False

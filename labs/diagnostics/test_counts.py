@@ -95,7 +95,7 @@ _RUNNERS = (
         _meson,
         drives_others=True,
     ),
-    _Runner("Automake", (b"# TOTAL: ",), r"# TOTAL: +\d+(?:\n# [A-Z]+: +\d+)+", _automake, drives_others=True),
+    _Runner("Automake", (b"# TOTAL: ",), r"=+\n# TOTAL: +\d+(?:\n# [A-Z]+: +\d+)+", _automake, drives_others=True),
     _Runner(
         "Autotools",  # Automake's serial harness, and Autotest
         (b" tests passed", b" test passed", b" as expected", b" successful."),

@@ -21,7 +21,7 @@ from labs.authoring.capture.workspace import Workspace, exclusions
 from labs.authoring.deps import add_dependencies
 from labs.authoring.draft.report import report_of_log
 from labs.authoring.setup import Setup
-from labs.dependencies.logs import needs_in_log
+from labs.diagnostics.lacks import needs_in_log
 from labs.diagnostics.signature import signature_of
 from labs.engines.machine import own_processor
 from labs.inputs.access import Access, repository_around
