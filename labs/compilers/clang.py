@@ -10,5 +10,6 @@ CLANG = Compiler(
     helpers=("clang-cpp", "clang-linker-wrapper"),
     banner=r"(?<!Apple )clang version (\d{1,3}(?:\.\d{1,6}){1,3})",
     cmake_id="Clang",
+    preprocess_cuda=("--cuda-host-only",),
     sanitizers=("address", "undefined", "thread", "leak", "memory"),
 )

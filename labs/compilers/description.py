@@ -26,6 +26,10 @@ class Compiler(Struct, frozen=True, kw_only=True):
     preprocess: tuple[str, ...] = ("-E",)
     show_directives: tuple[str, ...] = ("-dI", "-dD")
     """Added to `preprocess`, these keep each #include and #define in the output."""
+    preprocess_cuda: tuple[str, ...] = ()
+    """Added to `preprocess`, these make it read CUDA code once, and not once for the host and each GPU."""
+    architecture_options: tuple[str, ...] = ()
+    """Those that add a GPU to compile for, of which preprocessing takes only one."""
     takes_value: str = (
         r"-(?:[oxDUIJLlBT]|M[FTQJ]|X[a-z_]+|i(?:system|quote|dirafter|nclude|nclude-pch|macros|sysroot)|mllvm"
         r"|target|arch|-param|-sysroot)"

@@ -9,7 +9,8 @@ NVCC = Compiler(
     helpers=("cudafe++", "cicc", "ptxas", "nvlink", "fatbinary"),
     banner=r"Cuda compilation tools, release (\d{1,3}\.\d{1,3})",
     cmake_id="NVIDIA",
-    syntax_only=(),
+    syntax_only=("--fdevice-syntax-only", "-Xcompiler=-fsyntax-only"),  # older releases lack the first
+    architecture_options=("-gencode", "--generate-code"),
     show_directives=("-Xcompiler=-dI,-dD",),
     takes_value=r"-(?:[oxDUILlt]|M[FT]|X[a-z]+|isystem|include|arch|code|gencode|ccbin|std|rdc|odir|optf|cudart"
     r"|maxrregcount|Werror|default-stream|diag-\w+|fmad|ftz|prec-\w+|keep-dir)"

@@ -59,8 +59,9 @@ def reduce_markdown(store: Store, found: Reduction) -> str:
         + (f" on {inline_code(root)}" if root else ""),
     ]
     if found.good_run and found.good_run.status == "passed":
-        other = found.good_run.recipe.compiler or ""
-        good = f"{other} {found.good_run.tools[other]}" if other in found.good_run.tools else " ".join(found.good)
+        tools = found.good_run.tools
+        good = ", ".join(f"{name} {tools[name]}" for name in tools if tools[name] != run.tools.get(name))
+        good = good or " ".join(found.good)
         parts[-1] += f"\n- Known to work: {inline_code(good)}"
     parts[-1] += f"\n- Reduced with C-Vise from {inline_code(failure.source.rpartition('/')[2])}"
     return redact("\n\n".join(parts) + "\n", [found.failed.recipe])

@@ -1,11 +1,15 @@
-"""Whether a run that passed says anything about one of its tools."""
+"""Whether a run says anything about one of its tools."""
 
 from __future__ import annotations
 
 from labs.compilers import NVCC
+from labs.diagnostics.refusals import refuses_host
 from labs.model.plan import TOOLS_DIR
 from labs.model.snapshot import Snapshot
+from labs.store import runs
+from labs.store.home import Store
 from labs.tools.cuda.origins import COMPONENTS
+from labs.tools.cuda.support import host_of, refuses
 
 
 def why_unused(snapshot: Snapshot, tool: str) -> str | None:
@@ -23,6 +27,19 @@ def why_unused(snapshot: Snapshot, tool: str) -> str | None:
     if any(program.runs or not program.path.startswith(f"{TOOLS_DIR}/") for program in own):
         return None
     return f"{tool} was not used: no step ran it."
+
+
+def why_refused(store: Store, snapshot: Snapshot) -> str | None:
+    """A sentence that says that CUDA refused the host compiler, unless the recipe expects the run's error."""
+    expect, step = snapshot.recipe.expect, snapshot.failed_step
+    if not step or NVCC.tool not in snapshot.tools or (expect and expect.error and snapshot.as_expected):
+        return None
+    is_refused = refuses_host(runs.log_path(store, snapshot, step))
+    # Meson does not say why its first check of a compiler failed.
+    if any(each.tool == NVCC.tool and each.runs == each.checks > 0 for each in snapshot.programs or ()):
+        host = host_of(snapshot.recipe)
+        is_refused |= refuses(snapshot.tools["cuda"], host, snapshot.tools.get(host, ""))
+    return "CUDA refuses this version of the host compiler." if is_refused else None
 
 
 def _is_called_by_path(snapshot: Snapshot, tool: str) -> bool:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.compilers import DRIVERS
+from labs.compilers.command import without_host
+from labs.diagnostics.refusals import unknown_options
 from labs.inputs.sources import work_tree_entries
 from labs.jobs.job import Job, RunOptions
 from labs.model.evidence import FailedCommand
@@ -20,16 +22,9 @@ from labs.runner.reopen import copy_left_tree, reopen, rerun
 from labs.runner.resolve import freeze_sources
 from labs.store import trees
 from labs.store.context import Context
-from labs.tools.compiler import DRIVERS
-
-_UNKNOWN_OPTION = re.compile(
-    r"error: (?:unrecognized command.line option|unknown (?:argument:?|warning option)) ['‘](-[^'’]+)"
-    r"|error: ['‘]?(-Werror=[\w=+-]+)['’]?: no option"
-)
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Struct, frozen=True):
     exit_code: int | None
     """None if it was stopped."""
     output: bytes
@@ -51,7 +46,7 @@ class Rerun:
             while True:
                 outcome, output = rerun(session, command, timeout=timeout)
                 self.ctx.check_cancel()
-                unknown = {a or b for a, b in _UNKNOWN_OPTION.findall(output.decode(errors="replace"))}
+                unknown = unknown_options(output.decode(errors="replace"))
                 if job.recipe == self.failed.recipe or unknown.isdisjoint(command.argv):
                     return Ending(outcome.exit_code, output)
                 command = replace(command, argv=tuple(word for word in command.argv if word not in unknown))
@@ -98,7 +93,7 @@ def rerunning(ctx: Context, failed: Snapshot) -> Iterator[Rerun | None]:
 
 def adapted(command: FailedCommand, old: Recipe, new: Recipe) -> FailedCommand:
     """The command as a build of the `new` recipe would most likely give it."""
-    driver, *words = command.argv
+    driver, *words = without_host(command.argv)
     drivers = DRIVERS.get(old.compiler or "", ()), DRIVERS.get(new.compiler or "", ())
     driver = dict(zip(*drivers, strict=False)).get(driver, driver)
     for name in {**old.env, **new.env}:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import re
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.compilers.command import take_apart
 from labs.diagnostics.matching import log_contains
+from labs.diagnostics.refusals import lacks_a_file
 from labs.diagnostics.signature import is_build_error, output_shows
 from labs.executors.choice import LocalExecutor
 from labs.model.errors import LabError
@@ -23,8 +24,6 @@ from labs.trials.probes import Outcome, Probe, Prober, Trial
 from labs.trials.rerun import Rerun, rerunning
 
 _MOST_COMMANDS = 4
-_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|c\+\+|cu|s|f\d*|m|mm|h|hpp)$", re.IGNORECASE)
-_MISSING = re.compile(r"No such file|file not found|cannot (?:find|open)|file truncated", re.IGNORECASE)
 
 
 class Shortcut:
@@ -46,8 +45,8 @@ class Shortcut:
         outcomes = []
         for command in self.failed.failed_commands[:_MOST_COMMANDS]:
             # Most errors need no code to be generated, which is where a compile that passes spends its time.
-            quick = replace(command, argv=(*command.argv, "-fsyntax-only"))
-            if "-c" in command.argv and self._outcome(quick, self.bad) == "bad":
+            quick = replace(command, argv=(*command.argv, *take_apart(command.argv).compiler.syntax_only))
+            if not {"-c", "-dc"}.isdisjoint(command.argv) and self._outcome(quick, self.bad) == "bad":
                 self.command = quick
                 return
             outcomes.append(self._outcome(command, self.bad))
@@ -63,12 +62,12 @@ class Shortcut:
         It does if the command passes on the finished tree. It may if a file is missing whatever is searched.
         """
         errors = self.signature.errors[:1] if self.signature else ()
-        return self._may_race or (not self._has_passed and any(_MISSING.search(e.message) for e in errors))
+        return self._may_race or (not self._has_passed and any(map(lacks_a_file, errors)))
 
     @property
     def only_links(self) -> bool:
         """Whether the command takes the bad side's objects as they are, and so is blind to what compiles them."""
-        return self.command is not None and not any(map(_SOURCE.search, self.command.argv))
+        return self.command is not None and not take_apart(self.command.argv).sources
 
     def guess(self, trial: Trial) -> Probe:
         assert self.command

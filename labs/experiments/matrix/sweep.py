@@ -15,7 +15,7 @@ from labs.experiments.matrix.groups import Group, Result, group_results
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.runner.lock_file import add_to_lock
-from labs.runner.tool_use import why_unused
+from labs.runner.tool_use import why_refused, why_unused
 from labs.runner.verdict import signature
 from labs.store.context import Context
 from labs.tools.compiler import DRIVERS
@@ -83,6 +83,8 @@ def _run(batch: Batch, cell: Cell, job: Job, options: RunOptions, swept: Sequenc
             problem=snapshot.reason or _INTERRUPTED,
             is_interrupted=snapshot.status == "interrupted",
         )
+    if refused := why_refused(ctx.store, snapshot):
+        return Result(cell, snapshot, problem=refused)
     for tool in swept if snapshot.status == "passed" else ():
         if unused := why_unused(snapshot, tool):
             advice = "\nA Makefile that sets CC or CXX needs `make CC=$CC CXX=$CXX`." if tool in DRIVERS else ""

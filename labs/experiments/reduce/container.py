@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunExtension, RunOptions
@@ -20,11 +19,10 @@ from labs.store.context import Context
 _GOOD = "good"
 
 
-@dataclass(frozen=True)
-class ReducerContainer:
+class ReducerContainer(Struct, frozen=True):
     job: Job
     options: RunOptions
-    good_env: dict[str, str] = dataclasses.field(default_factory=dict)
+    good_env: dict[str, str] = {}
     """The variables under which a compiler's name means the good one."""
 
 

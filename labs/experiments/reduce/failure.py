@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from labs import guest
+from labs.compilers import GCC, Compiler, compiler_of
+from labs.compilers.command import Flag, take_apart, without_host, words
 from labs.engines.engine import Session
-from labs.experiments.reduce.command import Flag, standalone_flags, take_apart, words
-from labs.experiments.reduce.headers import PREPROCESS, inlined
+from labs.experiments.reduce.flags import compile_flags, standalone_flags
+from labs.experiments.reduce.headers import inlined, own_files, pasted
 from labs.model.errors import UsageError
 from labs.model.evidence import FailedCommand
 from labs.model.snapshot import Snapshot
 from labs.runner.reopen import rerun
 
-MESSAGES = Path(__file__).with_name("messages.sed")
-_CRASH = re.compile(r"crash |internal compiler error|error: .*(command failed|unable to execute command)")
+MESSAGES = guest.path("reduce/messages.sed")
+_CRASH = re.compile(
+    r"crash |internal (compiler )?error|error: (died |.*(command failed|unable to execute command))"
+    r"|Error: Internal Compiler Error"
+)
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     command: FailedCommand
     """It compiles `source` alone, when given that and a mode such as -c."""
     source: str
@@ -37,6 +41,14 @@ class Failure:
     @property
     def is_crash(self) -> bool:
         return bool(_CRASH.match(self.required[0]))
+
+    @property
+    def compiler(self) -> Compiler:
+        return compiler_of(self.command.argv[0]) or GCC
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.source.endswith(".cu") or any(re.fullmatch("-x=?cu(da)?", "".join(f)) for f in self.flags)
 
     @property
     def message(self) -> str:
@@ -62,8 +74,9 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
 
     found = []
     for failed in run.failed_commands:
-        parts = take_apart(failed.argv)
-        command = replace(failed, argv=(parts.driver, *words(parts.flags)), env={**failed.env, "LC_ALL": "C"})
+        parts = take_apart(without_host(failed.argv))
+        flags = compile_flags(parts.flags)
+        command = replace(failed, argv=(parts.driver, *words(flags)), env={**failed.env, "LC_ALL": "C"})
         for source in parts.sources:
             script = '"$@" 2>&1 | sed -nE "$0"'
             said = output(
@@ -71,8 +84,7 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
             )
             if messages := tuple(dict.fromkeys(said.splitlines())):
                 required = tuple(filter(_CRASH.match, messages)) or (min(messages, key=rank),)
-                flags = standalone_flags(parts.flags, required[0])
-                found.append(Failure(command, source, flags, required, messages))
+                found.append(Failure(command, source, standalone_flags(flags), required, messages))
                 if min(map(rank, required)) == 0:
                     return found[-1]
     if not found:
@@ -85,11 +97,30 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
 
 def as_one_file(session: Session, failure: Failure, command: FailedCommand) -> Iterator[str]:
     """Forms of the source that need none of the project's other files, the quickest to reduce first."""
-    for comments in ((), ("-C",)):  # some warnings depend on them
-        text = output(session, command, *PREPROCESS, *comments, failure.source, through=('"$@" 2>/dev/null', "-"))
-        yield inlined(text, lambda header: True)
-        yield inlined(text, None)
-    yield output(session, replace(command, argv=("cat", "--")), failure.source)
+    for comments in ((), ("-C",))[: 1 if failure.is_cuda else 2]:  # some warnings depend on them
+        text = preprocessed(session, failure, command, failure.source, comments)
+        yield inlined(text, lambda header: True, is_cuda=failure.is_cuda)
+        yield inlined(text, None, is_cuda=failure.is_cuda)
+    paths = [failure.source, *own_files(text)]
+    script = 'for file; do cat -- "$file"; printf "\\0"; done'
+    source, *headers = output(session, replace(command, argv=()), *paths, through=(script, "-")).split("\0")
+    yield pasted(source, dict(zip(paths[1:], headers, strict=False)))
+
+
+def preprocessed(
+    session: Session, failure: Failure, command: FailedCommand, source: str, more: Sequence[str] = ()
+) -> str:
+    """The preprocessor's output, which also shows each #include and #define."""
+    parts = take_apart(command.argv)
+    compiler = parts.compiler
+    for_gpus = [flag for flag in parts.flags if flag[0].startswith(compiler.architecture_options)]
+    flags = [*words(flag for flag in parts.flags if flag not in for_gpus), *compiler.preprocess, *more]
+    # A pair such as [compute_80,sm_80] is two targets, and the virtual one is all that the preprocessor sees.
+    flags += [f"-arch={name}" for name in re.findall(r"compute_\w+", " ".join(words(for_gpus)))[-1:]]
+    flags += [*compiler.show_directives, *(compiler.preprocess_cuda if failure.is_cuda else ())]
+    return output(
+        session, replace(command, argv=(parts.driver, *flags)), source, through=('"$@" 2>/dev/null', "-")
+    )
 
 
 def output(session: Session, command: FailedCommand, *more: str, through: tuple[str, str] | None = None) -> str:

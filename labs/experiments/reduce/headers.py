@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from labs.experiments.reduce.command import is_the_projects
-
-PREPROCESS = ("-E", "-dI", "-dD")
-"""With these, the output also shows each #include and #define."""
+from labs.experiments.reduce.flags import is_the_projects
+from labs.tools.cuda.origins import CUDA_DIR
 
 _MARKER = re.compile(r'# (?:line )?\d+ "(.*)"((?: \d)*)\s*$')
 _INCLUDE = re.compile(r'^[ \t]*#\s*(?:include(?:_next)?|import)\s*[<"]([^>"]+)[>"]', re.MULTILINE)
@@ -25,11 +23,16 @@ def is_standard(header: str) -> bool:
     return bool(_STANDARD.fullmatch(header))
 
 
+def comes_with_cuda(header: str) -> bool:
+    """Whether a machine that has the CUDA toolkit has it."""
+    return is_standard(header) or bool(re.match(r"cu|nv|thrust/|cooperative_groups|mma\.h", header))
+
+
 def included(text: str) -> list[str]:
     return _INCLUDE.findall(text)
 
 
-def inlined(preprocessed: str, keep: Callable[[str], bool] | None) -> str:
+def inlined(preprocessed: str, keep: Callable[[str], bool] | None, *, is_cuda: bool = False) -> str:
     """The text with no line markers. The system headers that `keep` accepts stay #include lines.
 
     Kept headers make the file small from the start, and let each compiler use its own library.
@@ -39,13 +42,16 @@ def inlined(preprocessed: str, keep: Callable[[str], bool] | None) -> str:
     is_named = is_kept = False  # of the last #include, until its file is entered
     for line in preprocessed.split("\n"):
         if marker := _MARKER.match(line):
+            is_implicit = not is_named or file.startswith("<")
             file, flags = marker[1], marker[2].split()
             if "1" in flags:
                 is_system = "3" in flags and not is_the_projects(file) and not file.startswith("<")
-                if is_kept and not is_system:
+                is_system |= file.startswith(f"{CUDA_DIR}/")
+                if is_kept and (is_implicit or not is_system):
                     lines.pop()
-                # A system header that no line names is one that the compiler includes by itself.
-                hidden.append(hidden[-1] or (is_system and (is_kept or (keep is not None and not is_named))))
+                # What the compiler includes by itself can be put in too, but CUDA's would then be there twice.
+                is_left_out = (keep is not None or is_cuda) if is_implicit else is_kept
+                hidden.append(hidden[-1] or (is_system and is_left_out))
                 is_named = is_kept = False
             elif "2" in flags and len(hidden) > 1:
                 hidden.pop()
@@ -65,3 +71,27 @@ def inlined(preprocessed: str, keep: Callable[[str], bool] | None) -> str:
             if not macro or (keep and _CONFIGURES_HEADERS.fullmatch(macro[1]) and not file.startswith("<")):
                 lines.append(line)
     return "\n".join(lines[:-1] if is_kept else lines) + "\n"
+
+
+def own_files(preprocessed: str) -> list[str]:
+    """The project's headers that the preprocessor read."""
+    markers = filter(None, map(_MARKER.match, preprocessed.split("\n")))
+    entered = (marker[1] for marker in markers if marker[2].startswith(" 1") and not marker[1].startswith("<"))
+    return list(dict.fromkeys(filter(is_the_projects, entered)))
+
+
+def pasted(text: str, headers: Mapping[str, str]) -> str:
+    """The text with each of these headers in place of its first #include, and with macros and #if as they are.
+
+    It serves where expanding macros hides the failure, and for CUDA code that differs between host and device.
+    """
+    unused = dict(headers)
+
+    def paste(line: re.Match[str]) -> str:
+        paths = [path for path in headers if f"/{path}".endswith(f"/{line[1].lstrip('./')}")]
+        path = next((path for path in paths if path in unused), None)
+        if path is None:
+            return "" if paths else line[0]
+        return _INCLUDE.sub(paste, re.sub(r"(?m)^\s*#\s*pragma\s+once\b", "", unused.pop(path))) + "\n"
+
+    return _INCLUDE.sub(paste, text)

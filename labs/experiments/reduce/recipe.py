@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from labs.compilers import COMPILERS, DRIVERS
 from labs.experiments.reduce.container import on_a_distribution
 from labs.experiments.reduce.failure import Failure
 from labs.jobs.job import Job
 from labs.model.recipe import Expect, Recipe, Source, Step
 from labs.model.snapshot import Snapshot
-from labs.tools.compiler import DRIVERS
 
-_NEEDED_TO_COMPILE = ("compiler", "gcc", "clang", "cuda", "binutils")
+_NEEDED_TO_COMPILE = ("compiler", "binutils", *(each.tool for each in COMPILERS))
 _VARIABLES = ("$CC", "$CXX")
 
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import shlex
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
+from labs import guest
+from labs.compilers.command import Flag, words
 from labs.engines.engine import Session
 from labs.engines.script import ScriptFailed
-from labs.experiments.reduce.command import Flag, likely_enough, words
 from labs.experiments.reduce.container import ReducerContainer
-from labs.experiments.reduce.failure import MESSAGES, Failure, output
-from labs.experiments.reduce.headers import PREPROCESS, included, inlined, is_standard
+from labs.experiments.reduce.failure import Failure, preprocessed
+from labs.experiments.reduce.flags import likely_enough
+from labs.experiments.reduce.headers import comes_with_cuda, included, inlined, is_standard
 from labs.model.errors import Cancelled
 from labs.model.evidence import FailedCommand
 from labs.model.plan import SOURCE_DIR, PlannedStep
@@ -24,13 +26,10 @@ from labs.runner.reopen import reopen
 from labs.store.context import Context
 from labs.trials.minimise import minimise
 
-_CHECK, _CVISE = (Path(__file__).with_name(name) for name in ("check.sh", "cvise.sh"))
-_QUICKLY: Flag = ("-fsyntax-only",)
 _SIZE = "size "
 
 
-@dataclass(frozen=True)
-class Reproducer:
+class Reproducer(Struct, frozen=True):
     text: str
     flags: tuple[Flag, ...]
 
@@ -53,32 +52,33 @@ class Reducer:
     def reduce(self, forms: Iterable[str]) -> None:
         """Reduce the first form that shows the failure. Then try to do without the headers that are left."""
         found = self._reduce(forms, self.failure.flags)
-        if found and (headers := included(found.text)):
-            if self.failure.is_crash:  # a compiler's maintainers want no #include at all
-                self._reduce([inlined(self._preprocess(found), None)], found.flags)
-            elif not all(map(is_standard, headers)):
-                text = self._preprocess(found)
-                self._reduce([inlined(text, is_standard), inlined(text, None)], found.flags)
+        if not found or not (headers := included(found.text)):
+            return
+        # The maintainers of GCC and Clang want no #include in a crash. CUDA's headers are part of its compiler.
+        keeps = [None] if self.failure.is_crash else [] if all(map(is_standard, headers)) else [is_standard, None]
+        if keeps and not (self.failure.is_cuda and all(map(comes_with_cuda, headers))):
+            text = self._preprocess(found)
+            self._reduce([inlined(text, keep, is_cuda=self.failure.is_cuda) for keep in keeps], found.flags)
 
     def _preprocess(self, found: Reproducer) -> str:
         argv = (self.failure.command.argv[0], *words(found.flags))
         command = FailedCommand(argv=argv, folder=f"{SOURCE_DIR}/0", exit_code=0, env=self.failure.command.env)
         with self._open([found.text]) as (session, _):
-            return output(session, command, *PREPROCESS, self.failure.file_name, through=('"$@" 2>/dev/null', "-"))
+            return preprocessed(session, self.failure, command, self.failure.file_name)
 
     def _reduce(self, forms: Iterable[str], flags: tuple[Flag, ...]) -> Reproducer | None:
         texts = [text for text in dict.fromkeys(forms) if text.strip()]
         with self._open(texts) as (session, tree):
-            form = next((at for at in range(len(texts)) if self._shows(session, at, flags)), None)
+            choices = likely_enough(flags, self.failure.required[0])
+            tries = ((at, each) for at in range(len(texts)) for each in choices)
+            form, flags = next((each for each in tries if self._shows(session, *each)), (None, flags))
             if form is None:
                 return None
-            flags = next(
-                each for each in likely_enough(flags) if each == flags or self._shows(session, form, each)
-            )
             start = Reproducer(texts[form], flags)
             self.best, self.first_size = self.best or start, self.first_size or start.size
             self.ctx.observer.note(f"Reducing {self.failure.source}: {format_size(start.size)} as one file")
-            quick = (_QUICKLY,) if self._shows(session, form, (*flags, _QUICKLY)) else ()
+            quick: tuple[Flag, ...] = (self.failure.compiler.syntax_only,)
+            quick = quick if self._shows(session, form, (*flags, *quick)) else ()
             try:
                 self._run_cvise(session, form, (*flags, *quick))
             except (Cancelled, KeyboardInterrupt):
@@ -117,7 +117,7 @@ class Reducer:
                     shown = spent, size
                     self.ctx.observer.note(f"  {format_size(int(size))} after {spent:.0f} s")
 
-        argv = ("/bin/bash", _CVISE.name, str(form), self.failure.file_name, *words(flags))
+        argv = ("/bin/bash", "cvise.sh", str(form), self.failure.file_name, *words(flags))
         status = session.execute(PlannedStep(name="reduce", argv=argv), progress).status
         if status == "interrupted":
             raise Cancelled
@@ -133,23 +133,31 @@ class Reducer:
                 (tree / str(number)).mkdir(parents=True)
                 (tree / str(number) / self.failure.file_name).write_bytes(text.encode(errors="surrogateescape"))
             tree.mkdir(exist_ok=True)
-            for script in (_CHECK, _CVISE, MESSAGES):
-                shutil.copyfile(script, tree / script.name)
-            (tree / "settings.sh").write_bytes(self._settings(texts).encode(errors="surrogateescape"))
+            for name in ("check.sh", "cut.py", "cvise.sh", "messages.sed"):
+                text = guest.text(f"reduce/{name}", **(self._settings(texts) if name == "check.sh" else {}))
+                (tree / name).write_bytes(text.encode(errors="surrogateescape"))
             with reopen(self.ctx, self.container.job, self.container.options, work) as session:
                 yield session, tree
 
-    def _settings(self, texts: Sequence[str]) -> str:
-        def command(env: dict[str, str], driver: str) -> str:
-            return shlex.join(["env", *(f"{name}={value}" for name, value in env.items()), driver])
+    def _settings(self, texts: Sequence[str]) -> dict[str, object]:
+        """The variables of check.sh."""
 
-        failure, own = self.failure, self.failure.command.env
-        good = command(self.container.good_env | own, self.good_driver) if self.good_driver else ""
-        values = {"file": failure.file_name, "patience": str(self.patience)}
-        values |= {"required": "\n".join(failure.required), "allowed": "\n".join(failure.allowed)}
-        values["headers"] = "\n".join(header for text in texts for header in included(text))
-        lines = [f"{name}={shlex.quote(value)}" for name, value in values.items()]
-        return "\n".join([*lines, f"bad=({command(own, failure.command.argv[0])})", f"good=({good})", ""])
+        def command(env: dict[str, str], driver: str) -> str:
+            return " ".join([*(f"{name}={shlex.quote(env[name])}" for name in env if name.isidentifier()), driver])
+
+        failure, own, driver = self.failure, self.failure.command.env, self.failure.command.argv[0]
+        is_c = failure.source.endswith(".c") and "++" not in driver
+        is_plain = not (failure.is_crash or failure.is_cuda or any(f[0].startswith("-x") for f in failure.flags))
+        return {
+            "FILE": failure.file_name,
+            "BAD": command(own, driver),
+            "GOOD": command(self.container.good_env | own, self.good_driver) if self.good_driver else "",
+            "REQUIRED": "\n".join(failure.required),
+            "ALLOWED": "\n".join(failure.allowed),
+            "HEADERS": "\n".join(header for text in texts for header in included(text)),
+            "HEADER_LANGUAGE": ("c-header" if is_c else "c++-header") if is_plain else "",
+            "PATIENCE": self.patience,
+        }
 
 
 def _read(path: Path) -> str:

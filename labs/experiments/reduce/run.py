@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from labs.experiments.reduce.command import words
+from labs.compilers import DRIVERS, counterpart
+from labs.compilers.command import words
 from labs.experiments.reduce.container import reducer_container
 from labs.experiments.reduce.failure import Failure, as_one_file, find_failure
 from labs.experiments.reduce.recipe import recipes_for
@@ -26,13 +27,11 @@ from labs.runner.reopen import copy_left_tree, reopen
 from labs.runner.run import run
 from labs.store.context import Context
 from labs.store.user_file import UserFile
-from labs.tools.compiler import DRIVERS
 
 RECIPE_NAME = "lab.toml"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reduction:
+class Reduction(Struct, frozen=True, kw_only=True):
     failed: Snapshot
     failure: Failure
     reproducer: Reproducer
@@ -61,7 +60,7 @@ def reduce(
     with_overrides(job, good)  # a misspelt key is refused before any work
     with ctx.store.scratch() as work:
         failed = _failed_tree(ctx, job, failed, options, work)
-        job = msgspec.structs.replace(job_from_snapshot(ctx.store, failed), allowed=job.allowed)
+        job = replace(job_from_snapshot(ctx.store, failed), allowed=job.allowed)
         good_job = with_overrides(job, good) if good else None
         with reopen(ctx, job, options, work) as session:
             failure = find_failure(session, failed)
@@ -69,7 +68,9 @@ def reduce(
             forms = list(as_one_file(session, failure, failure.command))
         good_driver = None
         if good_job:
-            command = _given_to(good_job.recipe.compiler, failure.command)
+            # A CUDA project may compile with Clang beside its usual compiler.
+            is_usual = failure.command.tool in (None, job.recipe.compiler)
+            command = _given_to(good_job.recipe.compiler if is_usual else None, failure.command)
             good_driver = command.argv[0]
             # What one compiler's macros expand to may be more than the other can read.
             with reopen(ctx, good_job, options, work) as session:
@@ -114,11 +115,7 @@ def _failed_tree(ctx: Context, job: Job, failed: Snapshot | None, options: RunOp
 
 def _given_to(compiler: str | None, command: FailedCommand) -> FailedCommand:
     """The command with that compiler's own name for its driver: g++ for c++, or clang for gcc."""
-    for names in (("cc", "c++"), *DRIVERS.values()):
-        if compiler in DRIVERS and command.argv[0] in names:
-            driver = DRIVERS[compiler][names.index(command.argv[0])]
-            return msgspec.structs.replace(command, argv=(driver, *command.argv[1:]))
-    return command
+    return replace(command, argv=(counterpart(command.argv[0], compiler), *command.argv[1:]))
 
 
 def _nothing_to_start_from(failure: Failure, good: Sequence[str]) -> UsageError:

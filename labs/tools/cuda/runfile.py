@@ -31,7 +31,7 @@ for part in $asked; do
   test -d builds/$part || {{ echo "The runfile has no builds/$part."; exit 1; }}
 done
 for part in {_CORE} $asked; do
-  for folder in bin nvvm extras {TARGET_DIR}; do merge builds/$part/$folder $folder; done
+  for folder in bin nvvm extras compute-sanitizer {TARGET_DIR}; do merge builds/$part/$folder $folder; done
   test -L builds/$part/include || merge builds/$part/include {TARGET_DIR}/include
   test -L builds/$part/lib64 || merge builds/$part/lib64 {TARGET_DIR}/lib
   if [ -f builds/$part/version.txt ]; then cp builds/$part/version.txt "$LAB_PREFIX"; fi

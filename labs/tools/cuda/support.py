@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
+from msgspec import Struct
+
+from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import major, version_key
 
 
-class Support(NamedTuple):
+class Support(Struct, frozen=True):
     gcc: int
     """The newest major version that crt/host_config.h lets through; likewise `clang`."""
     clang: int
@@ -55,6 +57,11 @@ def support(cuda: str) -> Support:
     return rows[-1] if rows else _TABLE["10.1"]
 
 
+def host_of(recipe: Recipe) -> str:
+    """The tool that is nvcc's host compiler."""
+    return recipe.tools.get("cuda", ToolSpec()).host or recipe.compiler or "gcc"
+
+
 def default_host(cuda: str, compiler: str) -> str:
     """The version of "gcc" or "clang" for a recipe that names none."""
     if compiler == "gcc" and release_of(cuda) == "11.1":
@@ -66,10 +73,15 @@ def _is_known(cuda: str) -> bool:
     return version_key(release_of(cuda)) <= version_key(_NEWEST_KNOWN)
 
 
+def refuses(cuda: str, compiler: str, version: str) -> bool:
+    """Whether nvcc is known to refuse this version of "gcc" or "clang" as its host compiler."""
+    return bool(version) and _is_known(cuda) and major(version) > getattr(support(cuda), compiler)
+
+
 def host_warnings(cuda: str, compiler: str, version: str) -> list[str]:
-    newest = getattr(support(cuda), compiler)
-    if not version or not _is_known(cuda) or major(version) <= newest:
+    if not refuses(cuda, compiler, version):
         return []
+    newest = getattr(support(cuda), compiler)
     return [f"nvcc {release_of(cuda)} accepts {compiler} up to {newest} as its host compiler, not {version}."]
 
 

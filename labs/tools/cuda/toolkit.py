@@ -66,7 +66,7 @@ done
 
     def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
         super().__init__(name, spec, recipe)
-        self.host = spec.host or recipe.compiler or "gcc"
+        self.host = support.host_of(recipe)
         self.brings_host = self.host not in recipe.toolchain
         names = set(spec.components)
         if self.host == "clang" or "clang" in recipe.toolchain:

@@ -67,3 +67,27 @@ def test_a_crash_of_clang_that_gcc_does_not_have(lab):
     found = lab.json("reduce", recipe, "--good", "gcc=11.4")
     assert Path(found["source"]).read_text().strip() == "#pragma clang __debug parser_crash"
     assert (found["verdict"], found["command"]) == ("reproduced", "clang -c reduced.c")
+
+
+@pytest.mark.slow
+def test_the_good_compiler_need_not_know_the_warning_as_the_bad_one_names_it(lab):
+    lab.write("a.c", "int next(void);\nvoid f(void) { int seen = 0; while (next()) seen += 2; }\n")
+    recipe = lab.recipe("gcc -Wall -Wextra -Werror -c a.c", HEAD.replace("11.4", "16"))
+    assert lab.json("reduce", recipe, "--good", "gcc=15")["verdict"] == "reproduced"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("tools", "command"),
+    [
+        ("", "$CUDA_HOME/bin/nvcc -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80"),
+        ("clang = '18'", "clang++ --cuda-gpu-arch=sm_75"),
+    ],
+)
+def test_cuda_code_that_only_the_device_rejects(lab, tools, command):
+    body = "#ifdef __CUDA_ARCH__\nreturn threadIdx.w;\n#else\nreturn rand();\n#endif"
+    lab.write("own.cuh", f"#include <cstdlib>\ninline __host__ __device__ int lane() {{\n{body}\n}}\n")
+    lab.write("a.cu", '#include "own.cuh"\n__global__ void fill(int *p) { *p = lane(); }\nint main() {}\n')
+    found = lab.json("reduce", lab.recipe(f"{command} -c a.cu", f"{HEAD}\ncuda = '12.4'\n{tools}"))
+    text = Path(found["source"]).read_text()
+    assert len(text) < 120 and "threadIdx" in text and found["verdict"] == "reproduced"

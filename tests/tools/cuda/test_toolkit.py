@@ -5,6 +5,7 @@ import pytest
 from labs.engines.gpu_code import needs_ptx
 from labs.store.home import Store
 from labs.store.objects import object_path
+from labs.tools.cuda.origins import component_with
 from support.cli import log_of
 
 pytestmark = pytest.mark.container
@@ -74,3 +75,48 @@ def test_code_that_the_driver_must_compile_is_told_from_machine_code(lab, projec
         shutil.copy(object_path(Store(lab.home), file["sha256"]), tree)
         compiled_on[file["path"]] = [card for card in (75, 80, 86, 89, 90) if needs_ptx(tree, card)]
     assert compiled_on == {"ptx": [80, 86, 89, 90], "both": [90], "machine": []}
+
+
+def test_a_pair_that_cuda_refuses_is_no_failure_in_a_matrix_unless_it_is_expected(lab):
+    lab.write("p/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p CUDA)")
+    head = f"[source]\npath = 'p'\n[toolchain]\n{TOOLS}\n"
+    found = lab.json("matrix", lab.recipe("cmake -B b", head), "gcc=15", status=125)
+    assert "refuses" in found["not_run"][0]["reason"] and not found["groups"]
+    expecting = lab.recipe("cmake -B b", f"{head}[expect]\nerror = 'unsupported GNU version'")
+    assert not lab.json("matrix", expecting, "gcc=15")["not_run"]
+
+
+def test_nvcc_is_seen_under_any_path_and_its_host_compiler_is_not_blamed(lab):
+    lab.write("p/a.cu", '#include "gone.h"')
+    recipe = lab.recipe(
+        "/usr/local/cuda/bin/nvcc -ccbin g++ -c a.cu", f"[source]\npath = 'p'\n[toolchain]\n{TOOLS}"
+    )
+    [command] = lab.json("run", recipe, status=1)["failed_commands"]
+    assert (command["argv"], command["tool"]) == (["nvcc", "-ccbin", "g++", "-c", "a.cu"], "cuda")
+
+
+@pytest.mark.parametrize(
+    ("script", "status"), [("nvcc -E a.cu", 0), ("g++ a.cpp -lcudart", 0), ("nvcc --version; g++ a.cpp", 125)]
+)
+def test_cuda_counts_as_used_if_nvcc_or_a_library_of_it_is(lab, script, status):
+    for name in ("a.cu", "a.cpp"):
+        lab.write(f"p/{name}", "int main() {}")
+    recipe = lab.recipe(script, f"[source]\npath = 'p'\n[toolchain]\n{TOOLS}")
+    lab("run", recipe, "--must-use", "cuda", status=status)
+
+
+@pytest.mark.parametrize(
+    ("name", "component"),
+    [
+        ("cublas_v2.h", "cublas"),
+        ("nvtx3/nvToolsExt.h", "nvtx"),
+        ("-lcurand", "curand"),
+        ("CUDA::nvml", "nvml"),
+        ("libnppial.so.12", "npp"),
+        ("compute-sanitizer", "compute-sanitizer"),
+        ("-lcurl", None),
+        ("cuda_runtime.h", None),
+    ],
+)
+def test_the_component_that_has_a_file(name, component):
+    assert component_with(name) == component

@@ -1,17 +1,20 @@
 #!/bin/bash
-# cvise.sh FOLDER FILE FLAG...: reduce the file with C-Vise, and print its size each second.
-cd "$1" && file=$2 && shift 2
+# cvise.sh FOLDER FILE FLAG...: cut the file down, reduce it with C-Vise, and print its size as it goes.
+cd "$1" || exit
+file=$2 && shift 2
+[[ $file == *.[fFsS]* ]] || /usr/bin/python3 /src/cut.py "$file" "$@" || cp /src/best "$file"
+grep -q . "$file" || exit 0
 printf '#!/bin/bash\nexec bash /src/check.sh %s\n' "${*@Q}" > /tmp/interesting && chmod +x /tmp/interesting
 
 # These try thousands of changes on even a small file, and gain a few bytes.
 slow_passes=PeepPass::a,PeepPass::b,PeepPass::c,ClexPass::rm-tok-pattern-8$(printf ,ClexPass::rm-toks-%d {9..32})
 # C-Vise would spend most of its time on the last few bytes. It is stopped once the file is this small, and so many
-# changes in a row have failed to take a tenth off it.
-small=300 most_misses=250
+# changes in a row have failed to take a tenth off it. Where they are slow, fewer will do.
+small=300 most_misses=250 most_seconds=15
 STUCK=99
 
 run_cvise() {
-  local reducer size misses state last mark=$((2 ** 60)) marked_at=0 moved_at=$SECONDS
+  local reducer size misses state last mark=$((2 ** 60)) marked_at=0 marked_time moved_at=$SECONDS
   setsid /usr/bin/cvise --n "$(nproc)" --tidy --shaddap --skip-key-off --log-level ERROR "$@" \
     --remove-pass "$slow_passes" /tmp/interesting "$file" &
   reducer=$!
@@ -19,8 +22,9 @@ run_cvise() {
     size=$(wc -c < /src/best) misses=(/tmp/seen-*) state="$size ${#misses[@]}"
     echo "size $size"
     [[ $state == "$last" ]] || last=$state moved_at=$SECONDS
-    ((size * 10 > mark * 9)) || mark=$size marked_at=${#misses[@]}
-    local is_done=$((size < small && ${#misses[@]} - marked_at > most_misses))
+    ((size * 10 > mark * 9)) || mark=$size marked_at=${#misses[@]} marked_time=$SECONDS
+    local missed=$((${#misses[@]} - marked_at)) is_slow=$((SECONDS - marked_time > most_seconds))
+    local is_done=$((size < small && missed > most_misses / (is_slow ? 6 : 1)))
     if ((is_done || SECONDS - moved_at > (size < small ? 10 : 60))); then
       disown; kill -9 -- -$reducer; cp /src/best "$file"
       return $((is_done ? 0 : STUCK))
@@ -30,5 +34,5 @@ run_cvise() {
 }
 
 # What crashes Clang may crash C-Vise's own C passes, which are built on it, and C-Vise then tries them for ever.
-[[ $file == *.[fF]* ]] || { run_cvise; status=$?; ((status == STUCK)) || exit $status; }
+[[ $file == *.@([fFsS]*|cu) ]] || { run_cvise; status=$?; ((status == STUCK)) || exit $status; }
 run_cvise --not-c || (($? == STUCK))
