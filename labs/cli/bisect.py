@@ -6,7 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import check_views, write_page
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 from labs.cli.progress import Reporter
 
 Repeat = Annotated[
@@ -25,8 +25,12 @@ def command(
             metavar="[AXIS]", help="A tool, `source`, a submodule's path, or a --set key. Left out, lab finds it."
         ),
     ] = None,
-    good: Annotated[str | None, typer.Option("--good", help="A version or commit without the failure.")] = None,
-    bad: Annotated[str | None, typer.Option("--bad", help="One with it. If it is older, find the fix.")] = None,
+    good: Annotated[
+        str | None, typer.Option("--good", metavar="VALUE", help="A version or commit without the failure.")
+    ] = None,
+    bad: Annotated[
+        str | None, typer.Option("--bad", metavar="VALUE", help="One with it. If it is older, find the fix.")
+    ] = None,
     versions: Annotated[
         list[str] | None, typer.Option("--versions", metavar="A,B,C", help="Try only these, oldest first.")
     ] = None,
@@ -75,7 +79,7 @@ def command(
     if as_json:
         print_json(found)
     else:
-        say(found.markdown() if markdown else f"\n{found.text()}")
+        tell(found.markdown() if markdown else f"\n{found.text()}", as_it_is=markdown)
     write_page(html, found.html)
     raise typer.Exit(found.exit_status)
 

@@ -7,7 +7,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import Force
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 from labs.cli.progress import Reporter
 
 
@@ -28,5 +28,5 @@ def command(
         done = lab.capture(words, output, force=force)
     if as_json:
         print_json(done)
-    say(done.text(), error=as_json)
+    tell(done.text(), error=as_json)
     raise typer.Exit(done.exit_status)

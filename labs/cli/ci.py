@@ -9,7 +9,7 @@ from typing import Annotated, Protocol
 import typer
 
 from labs import Lab
-from labs.cli.output import say
+from labs.cli.output import say, tell
 
 Junit = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit results.")]
 
@@ -39,4 +39,4 @@ def report(result: _Result, junit: Path | None, *, as_json: bool) -> None:
             with open(summary, "a", encoding="utf-8", errors="replace") as file:
                 file.write(f"{result.markdown()}\n\n")
         except OSError as error:
-            say(f"warning: Cannot write the job summary: {error.strerror}.", error=True)
+            tell(f"warning: Cannot write the job summary: {error.strerror}.", error=True)

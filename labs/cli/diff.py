@@ -6,7 +6,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import check_views, write_page
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 
 
 def command(
@@ -26,5 +26,5 @@ def command(
     if as_json:
         print_json(diff)
     else:
-        say(diff.markdown(full=full) if markdown else diff.text(full=full))
+        tell(diff.markdown(full=full) if markdown else diff.text(full=full), as_it_is=markdown)
     raise typer.Exit(diff.exit_status)

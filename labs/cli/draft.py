@@ -8,7 +8,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import Force
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 
 
 @common.shared_options(without=("engine", "host", "gpus", "locked", "allow_paths", "licences", "trust"))
@@ -36,6 +36,6 @@ def command(
     elif not output:
         say(draft.recipe.rstrip("\n"))
     for difference in draft.differences:
-        say(difference, error=True)
+        tell(difference, error=True)
     if draft.missing:
-        say(f"Still to fill in: {', '.join(draft.missing)}", error=True)
+        tell(f"Still to fill in: {', '.join(draft.missing)}", error=True)

@@ -7,7 +7,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import check_views
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 
 
 def command(
@@ -24,4 +24,4 @@ def command(
     if as_json:
         print_json(found)
     else:
-        say(found.markdown() if markdown else found.text())
+        tell(found.markdown() if markdown else found.text(), as_it_is=markdown)

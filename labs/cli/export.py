@@ -7,7 +7,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import AllowAll, Force
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 
 
 def _kinds() -> list[str]:
@@ -56,7 +56,7 @@ def command(
             allow_all=allow_all,
         )
     for warning in done.warnings:
-        say(f"warning: {warning}", error=True)
+        tell(f"warning: {warning}", error=True)
     if as_json:
         print_json(done)
     if done.workflow is None:

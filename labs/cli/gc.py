@@ -5,14 +5,14 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 from labs.model.units import format_size
 
 
 def command(
     everything: Annotated[bool, typer.Option("--all", help="Remove all that can be fetched again.")] = False,
     unused_for: Annotated[
-        str, typer.Option(help="Remove tools and work trees that are unused for this long.")
+        str, typer.Option(metavar="TIME", help="Remove tools and work trees that are unused for this long.")
     ] = "30d",
     max_size: Annotated[
         str | None, typer.Option(metavar="SIZE", help="Remove the least recently used until the store fits.")
@@ -30,8 +30,8 @@ def command(
     if as_json:
         print_json(done)
         return
-    say(f"Freed {format_size(done.freed)}; the store holds {format_size(done.size)}.")
+    tell(f"Freed {format_size(done.freed)}; the store holds {format_size(done.size)}.")
     if done.runs_removed:
         say(f"Removed {done.runs_removed} snapshots.")
     if not everything and done.removable > 2**20:
-        say(f"`lab gc --all` would free up to {format_size(done.removable)} more.")
+        tell(f"`lab gc --all` would free up to {format_size(done.removable)} more.")

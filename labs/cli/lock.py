@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from labs.cli import common
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 from labs.model.errors import UsageError
 
 
@@ -28,7 +28,7 @@ def command(
     with common.open_lab(engine=engine, host=host, offline=offline, allow_paths=allow_paths) as lab:
         locked = lab.lock(recipe, update=tools or update, record=record)
     for name, reason in locked.unresolved.items():
-        say(f"Left out of the lock, for {name}: {reason}", error=True)
+        tell(f"Left out of the lock, for {name}: {reason}", error=True)
     if as_json:
         print_json(locked)
     else:

@@ -6,7 +6,7 @@ import typer
 
 from labs.cli import ci, common
 from labs.cli.destinations import check_views, write_page
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 from labs.cli.progress import Reporter
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def command(
                 executor=executor,
             )
         )
-    say(found.markdown() if markdown else found.text(), error=as_json)
+    tell(found.markdown() if markdown else found.text(), as_it_is=markdown, error=as_json)
     write_page(html, found.html)
     ci.report(found, junit, as_json=as_json or markdown)
     if as_json:

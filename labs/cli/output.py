@@ -60,9 +60,9 @@ def say(text: str = "", *, error: bool = False) -> None:
     _print(text + ("\x1b[0m" if "\x1b" in text else ""), stream)
 
 
-def tell(text: str, *, error: bool = False) -> None:
-    """Like `say`, for lab's own words: on a terminal, its sentences are wrapped to fit."""
-    say(fitted(text, columns(sys.stderr if error else sys.stdout)), error=error)
+def tell(text: str, *, error: bool = False, as_it_is: bool = False) -> None:
+    """Like `say`, for lab's own words: on a terminal, sentences are wrapped. Markdown is printed `as_it_is`."""
+    say(text if as_it_is else fitted(text, columns(sys.stderr if error else sys.stdout)), error=error)
 
 
 def fitted(text: str, width: int) -> str:

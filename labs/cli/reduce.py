@@ -7,7 +7,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import check_views
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 from labs.cli.progress import Reporter
 
 
@@ -35,5 +35,5 @@ def command(
     if as_json:
         print_json(found)
     else:
-        say(found.markdown() if markdown else f"\n{found.text()}")
+        tell(found.markdown() if markdown else f"\n{found.text()}", as_it_is=markdown)
     raise typer.Exit(found.exit_status)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labs.cli import ci, common
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 from labs.cli.progress import Reporter
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def command(
         )
     if as_json:
         print_json(run)
-    say(run.text(), error=as_json)
+    tell(run.text(), error=as_json)
     ci.report(run, junit, as_json=as_json)
     raise typer.Exit(run.exit_status)
 

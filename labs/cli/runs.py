@@ -12,7 +12,8 @@ _SCREENFUL = 20
 
 def command(
     limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=1, help="How many; 20, or with --json all of them.")
+        int | None,
+        typer.Option("--limit", "-n", min=1, metavar="N", help="How many; 20, or with --json all of them."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List every run.")] = False,
     as_json: common.Json = False,

@@ -8,7 +8,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import AllowAll, Force
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 from labs.model.errors import MayBePrivate
 from labs.model.units import format_size
 
@@ -61,16 +61,16 @@ def command(
     except MayBePrivate as stopped:
         if as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
-        say(str(stopped), error=True)
+        tell(str(stopped), error=True)
         if not typer.confirm("Send them all as they are?", err=True):
             raise typer.Exit(stopped.exit_status) from None
         shared = share(allow_all=True)
-    say(shared.text(), error=as_json or not dry_run)
+    tell(shared.text(), error=as_json or not dry_run)
     for warning in shared.warnings:
-        say(f"warning: {warning}", error=True)
+        tell(f"warning: {warning}", error=True)
     say(f"{'Would write' if dry_run else 'Wrote'} {output} ({format_size(shared.size)}).", error=True)
     if not dry_run and output.suffix != ".zip":
-        say("To attach it on GitHub, rename it to end in .zip. lab reads it under either name.\n", error=True)
+        tell("To attach it on GitHub, rename it to end in .zip. lab reads it under either name.\n", error=True)
     if as_json:
         print_json(shared)
     elif not dry_run:

@@ -11,7 +11,9 @@ from labs.cli import common
 @common.shared_options(without=["locked"])
 def command(
     reference: Annotated[str, typer.Argument(metavar="RECIPE|RUN")] = "lab.toml",
-    script: Annotated[str | None, typer.Option("--command", "-c", help="Run this and leave.")] = None,
+    script: Annotated[
+        str | None, typer.Option("--command", "-c", metavar="SCRIPT", help="Run this and leave.")
+    ] = None,
     gpu: Annotated[bool, typer.Option("--gpu", help="Give the shell the GPUs.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Show your checkout's edits as you make them.")] = False,
     patch: Annotated[

@@ -7,7 +7,7 @@ import typer
 
 from labs.cli import common
 from labs.cli.destinations import check_views, write_page
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, say, tell
 
 
 def command(
@@ -32,4 +32,4 @@ def command(
     if as_json:
         print_json(shown)
     elif markdown or not extract:
-        say(shown.markdown() if markdown else shown.text(full=True))
+        tell(shown.markdown() if markdown else shown.text(full=True), as_it_is=markdown)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from labs.cli import common
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 from labs.cli.progress import Reporter
 
 
@@ -13,7 +13,8 @@ from labs.cli.progress import Reporter
 def command(
     recipe: common.RecipeArgument,
     vary: Annotated[
-        str | None, typer.Option("--vary", help="What differs in the second build: clock,order,cpus.")
+        str | None,
+        typer.Option("--vary", metavar="LIST", help="What differs in the second build: clock,order,cpus."),
     ] = None,
     sets: common.Sets = None,
     source: common.SourceFolder = None,
@@ -29,5 +30,5 @@ def command(
         )
     if as_json:
         print_json(found)
-    say(found.text(), error=as_json)
+    tell(found.text(), error=as_json)
     raise typer.Exit(found.exit_status)
