@@ -64,7 +64,7 @@ class Axis:
     def far_back(self) -> str | None:
         """One older value that is likely to build, by which to tell whether the axis matters at all."""
         line = self.outward(newer=False)
-        return line[min(len(line) // 2, 4)] if line else None
+        return line[min((len(line) - 1) // 2, 4)] if line else None
 
     def fork(self, good: str) -> str | None:
         """Where the ends parted, if neither comes before the other."""
@@ -107,6 +107,12 @@ class Axis:
     def remarks(self, old: str, new: str) -> list[str]:
         """What there is to know about the two sides of a boundary."""
         return []
+
+
+class Choice(Axis):
+    """Two values, of which neither is the older."""
+
+    unit = "choice"
 
 
 class AsWritten(Axis):

@@ -115,7 +115,7 @@ class Candidates:
     def has_shortcut(self) -> bool:
         if not self.axis.suits_shortcut or self.shortcut.command is None:
             return False
-        return not (self.shortcut.only_links and self.axis.name in (*DRIVERS, "source", "distro"))
+        return not (self.shortcut.only_links and self.axis.name in (*DRIVERS, "compiler", "source", "distro"))
 
     @property
     def can_guess(self) -> bool:

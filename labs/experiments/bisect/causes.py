@@ -48,6 +48,12 @@ def find_causes(ctx: Context, job: Job, options: RunOptions, works_with: Mapping
     notes += (
         [warning for found in survey.answers for warning in found.warnings] if survey.answers else survey.tried()
     )
+    notes += [
+        f"{change.name.rpartition(': ')[2]} goes from {change.a} to {change.b} with {found.axis.name}."
+        for found in survey.answers
+        for change in found.also_moved
+        if found.axis.name == "distro" and change.a and change.b
+    ]
     return Causes(causes=tuple(map(_cause, survey.answers)), notes=tuple(notes), is_cut_short=is_cut_short)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from labs.experiments.bisect.axis import Axis, Ends
 from labs.experiments.bisect.commits import CommitAxis, repositories
 from labs.experiments.bisect.flags import FLAGS, FlagAxis
-from labs.experiments.bisect.platforms import PLATFORM_KEYS, DistroAxis, unordered_axis
+from labs.experiments.bisect.platforms import PLATFORM_KEYS, CompilerAxis, DistroAxis, unordered_axis
 from labs.experiments.bisect.versions import GlibcAxis, ToolAxis
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
@@ -54,6 +54,8 @@ def choose_axis(
         if listed or ends != Ends():
             raise UsageError("The axis `flags` leaves out the recipe's own flags, and takes no values.")
         return FlagAxis(ctx, job)
+    if tool == "compiler" and not listed:
+        return CompilerAxis(ctx, job, options)
     if key == full_key("glibc"):
         return GlibcAxis(ctx, job, options, listed, ends)
     if tool and tool != "compiler" and re.fullmatch(r"[a-z0-9_][a-z0-9_+-]*", tool):

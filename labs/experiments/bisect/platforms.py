@@ -1,4 +1,4 @@
-"""The distribution, the processor and the C and C++ libraries, as axes."""
+"""The distribution, the processor, the C and C++ libraries and the make of compiler, as axes."""
 
 from __future__ import annotations
 
@@ -6,14 +6,15 @@ import json
 import re
 from collections.abc import Sequence
 
-from labs.experiments.bisect.axis import Axis, Ends
-from labs.jobs.job import Job
+from labs.experiments.bisect.axis import Axis, Choice, Ends
+from labs.jobs.job import Job, RunOptions
 from labs.model.distros import DEFAULT_DISTRO, DISTROS, distro_named
 from labs.model.errors import UsageError
 from labs.model.recipe import Recipe
+from labs.runner.resolve import resolve
 from labs.store.context import Context
 from labs.tools.catalog import axis_values
-from labs.tools.clang import stdlib_of
+from labs.tools.clang import default_stdlib, stdlib_of
 from labs.tools.libcxx import LIBCXX
 
 PLATFORM_KEYS = ("arch", "libc", "stdlib", "sanitize", "distro")
@@ -45,6 +46,20 @@ class DistroAxis(Axis):
         return settings
 
 
+class CompilerAxis(Choice):
+    """GCC in the place of the recipe's Clang. If the recipe has no GCC, it gets the one of that Clang's time."""
+
+    def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
+        if job.recipe.compiler != "clang":
+            raise UsageError("The recipe's compiler is not Clang.", "Give the compilers: --versions A,B")
+        super().__init__(ctx, job, "compiler", ["gcc", "clang"], Ends(bad="clang"), own="clang")
+        self._gcc = default_stdlib(resolve(ctx, job, options).backend.versions["clang"], False)
+
+    def settings(self, value: str) -> list[str]:
+        added = [f"gcc={self._gcc}"] if value not in self.job.recipe.tools else []
+        return [*added, f"compiler={value}"]
+
+
 def _any_version(request: str) -> str:
     return re.sub(r"^(gcc|g\+\+|gfortran|clang|lld|llvm)-\d+$", r"\1", request.partition("=")[0])
 
@@ -58,7 +73,7 @@ def unordered_axis(ctx: Context, job: Job, name: str, ends: Ends) -> Axis:
         raise UsageError(f"This recipe has no {name} to change.")
     bad = ends.bad or (own if own not in (values[0], ends.good) else next(v for v in values[1:] if v != ends.good))
     good = ends.good or next(value for value in values if value != bad)
-    return Axis(ctx, job, name, list(dict.fromkeys((good, bad))), Ends(ends.good, bad), own)
+    return Choice(ctx, job, name, list(dict.fromkeys((good, bad))), Ends(ends.good, bad), own)
 
 
 def platform_value(recipe: Recipe, name: str) -> str:

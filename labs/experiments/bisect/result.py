@@ -76,6 +76,8 @@ def answer(found: Bisection) -> str:
     good, bad = boundary.good.version, boundary.bad.version
     if axis.unit == "flag" and not boundary.untested:
         return f"The failure needs the flag {bad}, in {axis.sides(good, bad)[0]}."
+    if axis.unit == "choice":
+        return f"The failure shows with {axis.label(bad)}, and not with {axis.short(good)}."
     old, new, event = (bad, good, "is fixed in") if boundary.is_fix else (good, bad, "starts with")
     if boundary.is_fix and boundary.good.outcome == "other":
         event = "is gone in"

@@ -24,7 +24,7 @@ from labs.model.errors import LabError, trouble_of
 _AFTER_A_MISS = 0.7
 _LOOKS_FOR_A_FURTHER_CAUSE = 3
 _MOST_MENDS = 2
-_SAME_INPUT = {"glibc": "distro", "distro": "glibc"}
+_SAME_INPUT = {"glibc": "distro", "distro": "glibc", "clang": "compiler"}
 
 
 class _Suspect(Struct, eq=False):
@@ -58,7 +58,11 @@ class Survey:
         weights = suspects(self.ctx.store, failed)
         names = [name for name, weight in weights.items() if thorough or weight >= PLAUSIBLE]
         self.ctx.observer.note(f"Axes to try, most likely first: {', '.join(names) or 'none'}")
-        said = [_Suspect(name, weights.get(name, 0) + INVOLVED, good) for name, good in self.works_with.items()]
+        said = [
+            _Suspect(name, weights.get(name, 0) + INVOLVED, good)
+            for name, good in self.works_with.items()
+            if name in (*weights, "source")
+        ]
         search = self._first_that_helps([*said, *(_Suspect(name, weights[name]) for name in names)], newer=False)
         if search is None and thorough:
             started = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from labs.buildsystems.known import PROGRAMS
 from labs.compilers import DRIVERS, compiler_of
 from labs.diagnostics.leads import Leads, read_leads
 from labs.diagnostics.signature import is_build_error, is_link_error
@@ -13,7 +14,6 @@ from labs.model.versions import version_key
 from labs.runner.verdict import signature
 from labs.store import layers, runs
 from labs.store.home import Store
-from labs.tools.wired import WIRED
 from labs.trials.failure import is_deterministic
 
 PLAUSIBLE, INVOLVED, POINTED_TO = 2, 4, 16
@@ -23,6 +23,7 @@ _STAGES = ("configure", "compile", "link", "run")
 # The weight of each kind of input, by the stage at which the failure shows.
 _WEIGHTS = {
     "compiler": (2, 8, 6, 8),
+    "make of compiler": (2, 2, 2, 2),
     "platform": (7, 10, 10, 10),
     "flags": (1, 4, 4, 5),
     "distro": (3, 4, 3, 2),
@@ -50,7 +51,7 @@ def suspects(store: Store, run: Snapshot) -> dict[str, float]:
         elif leads.flag == "-fsanitize=" and kind == "compiler":  # a sanitizer reports the program's own fault
             weight /= 3
         own = version_key(run.tools.get(name, "0"))
-        has_older = any(len(label) == 2 and label[0] == name and version_key(label[1]) < own for label in stored)
+        has_older = any(len(label) > 1 and label[0] == name and version_key(label[1]) < own for label in stored)
         weights[name] = weight * (_NO_DOWNLOAD if has_older or kind == "flags" else 1)
     return dict(sorted(weights.items(), key=lambda item: -item[1]))
 
@@ -70,8 +71,7 @@ def _kinds(run: Snapshot) -> dict[str, str]:
     """Each axis that the run has, with its key in `_WEIGHTS`."""
     recipe, kinds = run.recipe, {}
     for name in recipe.tools:
-        is_library = name in ("cuda", "llvm", "python") or (name not in WIRED and name.startswith("lib"))
-        kind = "linker" if name in _LINKERS else "library" if is_library else "tool"
+        kind = "linker" if name in _LINKERS else "tool" if name in (*PROGRAMS, "pkg-config") else "library"
         kinds[name.removesuffix(DEVEL)] = "compiler" if name in (*DRIVERS, "msvc") else kind
     used = [program for program in run.programs or () if program.runs]
     for program in used:  # also the root's own, and companions such as CUDA's host compiler
@@ -88,6 +88,8 @@ def _kinds(run: Snapshot) -> dict[str, str]:
         kinds["binutils"] = "tool" if kinds.keys() & _LINKERS else "linker"
         if settings_for_sysroot(recipe) is not None:
             kinds["glibc"] = "glibc"
+    if recipe.compiler == "clang" and recipe.container.os == "linux":
+        kinds["compiler"] = "make of compiler"
     if recipe.container.distro:
         kinds["distro"] = "distro"
     if recipe.container.sanitizers:
@@ -106,7 +108,7 @@ def _has_sign(name: str, run: Snapshot, leads: Leads) -> bool:
         return leads.flag == "-fsanitize="
     if name == "distro":
         return leads.in_system_header or any(map(leads.point_to, ("glibc", *_libraries(run))))
-    return name not in _DEFAULT_PLATFORM and leads.point_to(name)
+    return name not in (*_DEFAULT_PLATFORM, "compiler") and leads.point_to(name)
 
 
 def _libraries(run: Snapshot) -> list[str]:

@@ -121,3 +121,11 @@ def test_a_sanitizer_is_the_cause_of_what_only_it_reports(warm, lab, unique):
     head = f"source.path = 'p'\ncontainer.sanitize = 'undefined'\ntoolchain.gcc = '11.4'\n{unique}"
     found = find_causes(warm, job_of(lab.recipe("$CC a.c\n./a.out", head)), RunOptions())
     assert [(cause.axis, cause.good, cause.bad) for cause in found.causes] == [("sanitize", "none", "undefined")]
+
+
+@pytest.mark.slow
+def test_what_only_clang_rejects_is_put_down_to_the_compiler(lab, unique):
+    lab.write("p/a.c", "int main(void) { int nested(void) { return 0; } return nested(); }\n")
+    lab.recipe("$CC -c a.c", f"source.path = 'p'\ntoolchain.clang = '14'\n{unique}")
+    found = lab.json("bisect", "recipe.toml", "compiler")
+    assert found["answer"] == "The failure shows with compiler clang, and not with gcc."
