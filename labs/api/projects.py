@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from labs.api.call import Call, Commands, Options, StrPath, named
 from labs.api.results.base import Result
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
     from labs.authoring.deps import Completed
 
 
-@dataclass(eq=False, repr=False)
-class DepsResult(Result):
+class DepsResult(Result, Struct, eq=False):
     recipe: Path
     builds: bool
     added: list[str]
@@ -38,8 +38,10 @@ class DepsResult(Result):
     def text(self) -> str:
         width = max(map(len, self.added), default=0)
         lines = [self._heading(), *(f"  {name:{width}}  {why}" for name, why in self.reasons.items())]
+        lines += self._left_out()
         if self.reason:
-            return "\n".join([*lines, *([self.run.text()] if self.run and self.run.steps else []), self.reason])
+            shown = [self.run.text()] if self.run and self.run.steps and self.run.status != "passed" else []
+            return "\n".join([*lines, *shown, self.reason])
         if self.run and self.run.verdict:
             lines.append(f"Verdict: {self.run.verdict}")
         argument = "" if self.recipe == Path("lab.toml") else f" {shlex.quote(str(self.recipe))}"
@@ -48,21 +50,31 @@ class DepsResult(Result):
     def _heading(self) -> str:
         return f"Added to {self.recipe}:" if self.added else f"Nothing was added to {self.recipe}."
 
+    def _left_out(self) -> list[str]:
+        return []
 
-@dataclass(eq=False, repr=False)
-class InitResult(DepsResult):
+
+class InitResult(DepsResult, eq=False):
     path: Path
     system: str
+    tested: bool
+    """Whether the project's tests ran, whatever their result."""
+    left_out: dict[str, str]
+    """The parts of the project that the recipe does not build or test, each with the reason."""
 
     @property
     def exit_status(self) -> int:
         return 0
 
     def _heading(self) -> str:
-        builds = ", which builds" if self.builds else ""
-        return f"Wrote {self.recipe} for this {self.system} project{builds}." + (
-            " It needs:" if self.added else ""
-        )
+        outcome = ", which builds" if self.builds else ""
+        if self.tested and self.run and self.run.status == "passed":
+            count = self.run.tests.passed
+            outcome += f" and passes {count} test{'s' * (count > 1)}" if count else " and passes its test step"
+        return f"Wrote {self.recipe} for this {self.system} project{outcome}." + " It needs:" * bool(self.added)
+
+    def _left_out(self) -> list[str]:
+        return [f"Left out: {part}. {why}" for part, why in self.left_out.items()]
 
 
 class Projects(Commands):
@@ -73,16 +85,20 @@ class Projects(Commands):
         force: bool = False,
         run: bool = True,
         record: bool = False,
+        preset: str | None = None,
         **options: Unpack[Options],
     ) -> InitResult:
-        """Write lab.toml for the project in a folder, then build it and add what is missing until it builds."""
-        from labs.authoring.init import init_recipe
+        """Write lab.toml for the project in a folder, and add what is missing until its tests run."""
+        from labs.authoring.init.command import init_recipe
 
         with self._call(options) as call:
-            project, done = init_recipe(
-                call.ctx, Path(folder), call.run_options(), force=force, run=run, record=record
+            done = init_recipe(
+                call.ctx, Path(folder), call.run_options(), force=force, run=run, record=record, preset=preset
             )
-            return call.finished(InitResult(**_fields(call, done), path=done.path, system=project.system.title))
+            fields = _fields(call, done.completed)
+            fields.update(builds=done.builds, left_out=done.left_out)
+            title = done.project.system.title
+            return call.finished(InitResult(**fields, path=fields["recipe"], system=title, tested=done.is_tested))
 
     def deps(
         self, recipe: StrPath = "lab.toml", *, record: bool = False, **options: Unpack[Options]

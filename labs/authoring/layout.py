@@ -30,10 +30,16 @@ def recipe_text(project: Project) -> str:
             toml.value(tool, {"version": version, "components": ["gfortran"]}, "the project has Fortran sources")
         else:
             toml.value(tool, version, why)
-    for name, script in project.steps.items():
+    if project.env:
+        toml.table("env")
+    for name, (value, why) in project.env.items():
+        toml.value(name, value, why)
+    for name, script in {**({"dependencies": project.fetch} if project.fetch else {}), **project.steps}.items():
         toml.table("step", repeated=True)
         toml.value("name", name)
         toml.script("run", script)
+        if name == "test" and project.tests_need_gpu:
+            toml.value("gpu", True, "the tests do not run without one")
     toml.table("collect")
     if len(", ".join(project.artifacts)) > 80:
         toml.items("artifacts", dict.fromkeys(project.artifacts, ""))

@@ -11,7 +11,7 @@ from pathlib import Path
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import SYSTEMS, is_build_file, is_top_file
 from labs.buildsystems.python import drives_other_system
-from labs.buildsystems.system import Project
+from labs.buildsystems.system import TEST_FOLDERS, Project
 from labs.inputs.access import repository_around
 from labs.model.errors import UsageError
 from labs.store import trees
@@ -111,12 +111,12 @@ def _no_project(files: Files) -> UsageError:
 
 
 def _places(folder: Path) -> list[str]:
-    """Where else build files may be: the usual folders, those named like the project, or the only one."""
+    """Where else build files may be: the usual folders, those named like the project, the only one, the tests'."""
     alike = re.compile(r"(?i)(?:lib)?" + r"[-_]?".join(re.findall(r"[^\W_]+", _folder_name(folder))) + r"[-_.\d]*")
     places, at = [*_USUAL_FOLDERS, *sorted(filter(alike.fullmatch, os.listdir(folder)))], folder
     while len(only := list(at.glob("[!.]*"))) == 1 and only[0].is_dir() and not only[0].is_symlink():
         at = only[0]
-    return list(dict.fromkeys(filter(None, [*places, at.relative_to(folder).as_posix()])))
+    return list(dict.fromkeys(filter(None, [*places, at.relative_to(folder).as_posix(), *TEST_FOLDERS])))
 
 
 def _read(files: Files, folder: str) -> list[Project]:

@@ -32,7 +32,7 @@ exit $status
 
 
 class Watch(RunExtension, frozen=True, kw_only=True):
-    note: str = "A try of `lab init` or `lab deps`, in which the files that the build looked for were recorded."
+    note: str = ""
     inspect: Callable[[Path], None]
     """Is given the work tree after the last step."""
 

@@ -11,8 +11,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs.buildsystems.files import Files, read_text
-from labs.buildsystems.switches import TESTS, value_for
-from labs.buildsystems.system import JOBS, Action, Build, BuildSystem, Configured, Project, Tests, below
+from labs.buildsystems.presets import preset_options
+from labs.buildsystems.switches import CUDA, TESTS, value_for
+from labs.buildsystems.system import (
+    JOBS,
+    TEST_FOLDERS,
+    Action,
+    Build,
+    BuildSystem,
+    Configured,
+    Project,
+    Tests,
+    below,
+)
 from labs.model.needs import Need, pkg_config_needs
 from labs.model.versions import version_key
 
@@ -20,6 +31,9 @@ _COMMAND = re.compile(r'(?m)^[ \t]*(\w+)[ \t]*\(((?:"[^"]*"|#.*|[^()"#])*)')
 _BLOCKS = ("if", "foreach", "while", "function", "macro")
 _KEYWORDS = ("REQUIRED", "QUIET", "EXACT", "CONFIG", "MODULE", "COMPONENTS", "IMPORTED_TARGET", "GLOBAL")
 _OPTION = re.compile(r'(?i)option\s*\(\s*(\w+)\s+"(?:[^"\\]|\\.)*"\s*([^\s()]*)')
+_LISTS = r"CMakeLists\.txt$|\.cmake$"
+_PROGRAM_RULE = re.compile(r"(?m)^build ([^\s:]+)[^:\n]*: \w+?_EXECUTABLE_LINKER__")
+_MOST_PREPARED = 6
 _CACHE_ENTRY = re.compile(r"^([\w.+-]+):([A-Z]+)=(.*)$", re.MULTILINE)
 _CHOICES = re.compile(
     r"CMAKE_(?:BUILD_TYPE|(?:C|CXX|CUDA|Fortran)_(?:FLAGS|STANDARD)|(?:EXE|SHARED)_LINKER_FLAGS|CUDA_ARCHITECTURES)"
@@ -40,6 +54,7 @@ class CMake(BuildSystem):
         r"(?!.*--(?:check-build-system|regenerate-during-build))"
     )
     option = r"-D[A-Za-z_][\w.+-]*(?::[A-Z]+)?=.*"
+    folder_option = "-S"
     marks, own_folders = ("CMakeCache.txt",), ("CMakeFiles",)
     probes = ("*/CMakeTmp*", "*/CMakeScratch*", "*/CMakeFiles/*/CompilerId*")
     logs = ("CMakeConfigureLog.yaml", "CMakeError.log")
@@ -54,8 +69,6 @@ class CMake(BuildSystem):
             ),
             tools={"cmake": ("3", "CMake 4 refuses many older CMake files"), "ninja": ("*", "runs the build")},
         )
-        top = files.code(folder, "CMakeLists.txt")
-        tests = Tests() if re.search(r"(?i)enable_testing\s*\(|include\s*\(\s*CTest", top) else None
         for command, words in _unconditional(files, folder, set()):
             if command == "cmake_minimum_required" and (least := re.match(r"\d+", "".join(words[1:2]))):
                 if version_key(least[0]) > version_key("3"):
@@ -65,16 +78,18 @@ class CMake(BuildSystem):
                 project.fortran |= "Fortran" in words
                 if "CUDA" in words:
                     project.use_cuda()
-            elif command in ("add_test", "gtest_discover_tests"):
-                tests = Tests(has_results=True)
             elif "REQUIRED" in words:
                 project.needs += _required(files, command, words)
         # Without it, a Find module passes over libraries that are there.
-        lists = files.matching(r"CMakeLists\.txt$|\.cmake$")
-        if any(re.search(r"(?i)pkg_(?:check_modules|search_module)", files.code(path)) for path in lists):
+        code = "\n".join(map(files.code, files.matching(_LISTS)))
+        if re.search(r"(?i)pkg_(?:check_modules|search_module)", code):
             project.apt["pkgconf"] = "the CMake files find libraries with it"
-        project.test_options = _switches(TESTS, dict(_OPTION.findall(top)), project.name)
-        project.build = replace(project.build, tests=tests)
+        if re.search(r"(?i)\b(?:add_test|\w+_discover_tests|\w+_add_tests?)\s*\(", code):
+            project.build = replace(project.build, tests=Tests(has_results=True))
+        top = files.code(folder, "CMakeLists.txt").replace("${PROJECT_NAME}", project.name)
+        options = dict(_OPTION.findall(top))
+        project.test_options = _switches(TESTS, options, project.name)
+        project.cuda_options = _switches(CUDA, options, project.name)
         yield project
 
     def steps(self, build: Build) -> dict[str, str]:
@@ -100,7 +115,7 @@ class CMake(BuildSystem):
             lines.append(_build_command(build, out, [tests.target]))
         else:
             results = ["--output-junit", "junit.xml"] if tests.has_results else []
-            chosen = ["-C", build.configuration or "Debug"] if build.windows else []
+            chosen = ["-C", build.configuration or "Debug"] if build.windows or build.configuration else []
             folder = _ctest_folder(build, tests)
             lines.append(build.join("ctest", "--test-dir", folder, "--output-on-failure", *results, *chosen))
         return {**steps, "test": "\n".join(lines) + "\n" * (len(lines) > 1)}
@@ -141,11 +156,44 @@ class CMake(BuildSystem):
         return Configured(self, folder, source, options, programs)
 
     def tests_made(self, build: Build, made: Files) -> Tests | None:
-        lists = list(made.matching(r"(?:^|/)CTestTestfile\.cmake$"))
+        tests = build.tests or Tests()
+        if tests.target:
+            return tests
+        out = _ctest_folder(build, replace(tests, folder=""))
+        lists = list(made.matching(rf"^{re.escape(out)}/(?:.*/)?CTestTestfile\.cmake$"))
         if not any(re.search(r"(?m)^\s*(?:add_test|include)\(", made.text(path)) for path in lists):
             return None
         top = posixpath.dirname(min(lists, key=lambda path: path.count("/")))
-        return replace(build.tests or Tests(), folder=top, has_results=True)
+        prepare = tests.prepare or _unbuilt(made, out, "\n".join(map(made.text, lists)))
+        return replace(tests, folder="" if top == out else top, prepare=prepare, has_results=True)
+
+    def other_tests(self, project: Project, files: Files, made: Files) -> Iterator[tuple[str, Build]]:
+        build, out = project.build, _out(project.build)
+        entries = _CACHE_ENTRY.findall(made.text(out, "CMakeCache.txt"))
+        tested = re.findall(r"(?i)\bif\s*\(([^)]*)", files.code(build.folder, "CMakeLists.txt"))
+        undeclared = dict.fromkeys(re.findall(r"\w+_\w+", " ".join(tested)), "")
+        options = _switches(TESTS, undeclared | {name: value for name, _, value in entries}, project.name)
+        if options := tuple(option for option in options if option not in build.options):
+            tests = Tests(has_results=True)
+            yield " ".join(options), replace(build, options=(*build.options, *options), tests=tests)
+        for source in (below(build.folder, name) for name in TEST_FOLDERS):
+            is_project = re.search(r"(?im)^\s*project\s*\(", files.code(source, "CMakeLists.txt"))
+            if is_project and not made.has(rf"^{re.escape(out)}/{re.escape(posixpath.basename(source))}/"):
+                yield f"the project in {source}", replace(build, tests=Tests(source=source, has_results=True))
+        for target in (name for name in ("check", "run_tests", "run-tests") if name in _targets(made, out)):
+            yield f"the target {target}", replace(build, tests=Tests(target=target))
+
+    def stated_options(self, files: Files, project: Project) -> Iterator[tuple[str, tuple[str, ...]]]:
+        return preset_options(files, project.build.folder)
+
+    def installed_programs(self, files: Files) -> Iterator[str]:
+        for code in map(files.code, files.matching(r"^(?:[^/]+/)?CMakeLists\.txt$")):
+            installed = " ".join(re.findall(r"(?i)\binstall\s*\(\s*TARGETS([^)]*)", code)).split()
+            programs = re.findall(r"(?i)\badd_executable\s*\(\s*([\w.+-]+)\s", code)
+            yield from (name for name in programs if name in installed and "OUTPUT_NAME" not in code)
+
+    def cuda_architecture(self, number: str) -> tuple[str, ...]:
+        return (f"-DCMAKE_CUDA_ARCHITECTURES={number}",)
 
     def result_files(self, build: Build, tests: Tests) -> tuple[str, ...]:
         return (f"{_ctest_folder(build, tests)}/junit.xml",)
@@ -165,13 +213,28 @@ def _build_command(build: Build, folder: str, targets: Sequence[str] = ()) -> st
     return command + f" --parallel {JOBS}" * build.parallel
 
 
+def _targets(made: Files, out: str) -> set[str]:
+    rules = re.findall(r"(?m)^build ([\w.+-]+): (?:phony|\w+_LINKER__)", made.text(out, "build.ninja"))
+    return {*rules, *re.findall(r"(?m)^([\w.+-]+): cmake_check_build_system", made.text(out, "Makefile"))}
+
+
+def _unbuilt(made: Files, out: str, lists: str) -> tuple[str, ...]:
+    """The targets that make the programs which the tests name and the build has not made."""
+    targets, built = _targets(made, out), {posixpath.basename(path) for path in made.paths}
+    named = set(re.findall(r"[\w.+-]+", lists))
+    programs = {posixpath.basename(path) for path in _PROGRAM_RULE.findall(made.text(out, "build.ninja"))}
+    unbuilt = sorted((programs or targets - {"all", "test"}) & targets & named - built)
+    # A long list would go stale with the next new test, so a target that makes them all is better.
+    whole = sorted(name for name in targets - programs if re.fullmatch(r"(?:\w+[_-])?(?:tests|check)", name))
+    return tuple(whole[:1] if whole and len(unbuilt) > _MOST_PREPARED else unbuilt)
+
+
 def _switches(part: str, options: dict[str, str], project: str) -> tuple[str, ...]:
     """The definitions that switch a part on, for the options that do not already have that value."""
     wanted = {name: value_for(part, name, project) for name in options}
     values = {name: "ON" if value else "OFF" for name, value in wanted.items() if value is not None}
-    return tuple(
-        f"-D{name}={value}" for name, value in values.items() if (options[name].upper() or "OFF") != value
-    )
+    is_on = {name for name in values if options[name].upper() in ("ON", "TRUE", "YES", "1")}
+    return tuple(f"-D{name}={value}" for name, value in values.items() if (name in is_on) != (value == "ON"))
 
 
 def _required(files: Files, command: str, words: list[str]) -> list[Need]:

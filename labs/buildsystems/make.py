@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from labs.buildsystems.files import Files
-from labs.buildsystems.system import JOBS, Build, BuildSystem, Project, Tests, inside
+from labs.buildsystems.system import JOBS, TEST_FOLDERS, Build, BuildSystem, Project, Tests, below, inside
 
 _USUAL_NAMES = ("GNUmakefile", "makefile", "Makefile")
 _OTHER_NAMES = tuple(
@@ -14,6 +16,7 @@ _OTHER_NAMES = tuple(
     for system in ("linux", "Linux", "lnx", "unix", "unx", "gnu", "gcc", "posix")
     for name in ("Makefile", "makefile")
 )
+_TEST_TARGETS = ("check", "test", "tests", "run-tests", "run_tests", "runtests", "unittest", "selftest")
 _PARTS = r"(?i)(?:^|/)(?:gnu)?make(?:file|\.)[^/]*$|\.(?:mk|mak|make)$"
 
 
@@ -25,8 +28,9 @@ class Make(BuildSystem):
         r"\bg?make(?:\[\d+\])?: (?:\*\*\*|Entering)|^(?:\$ )?make(?: +-j ?\d*)?$"
         r"|^[$+] (?:\w+=.* )?g?make\b|`make`"
     )
-    call = r"(?:^|[$+`] ?)g?make +(?=.*=)"
+    call = r"(?:^[ \t]*|[$#%>+`'] ?|&& |; )(?:\w+=\S+ )*g?make +"
     option = r"(?!(?:CC|CXX|SHELL|MAKE\w*|AR|LD|RM)=)[A-Z][A-Z0-9_]*=(?:\w*|-.*)"
+    folder_option, file_option = "-C", "-f"
     marks = ("build.ninja",)
     keep_going = {"MAKEFLAGS": "-k"}
 
@@ -46,7 +50,7 @@ class Make(BuildSystem):
                     folder=folder,
                     file=name if name in _OTHER_NAMES else "",
                     targets=targets,
-                    tests=tests_of(code),
+                    tests=tests_of(code) or next(tests_below(files, folder), None),
                     parallel=True,
                     rebuild=files.has(r"\.o$"),
                 ),
@@ -59,8 +63,10 @@ class Make(BuildSystem):
         command = make_command(build, build.targets, make) + " --always-make" * build.rebuild
         steps = {"build": inside(build.folder, command)}
         if tests := build.tests:
+            make = build.join("make", *build.options) if tests.folder else make
             command = f"{make} {build.join(*tests.prepare, tests.target or 'check')}"
-            steps["test"] = inside(tests.folder or build.folder, command)
+            program = f" && {build.join(f'./{tests.program}')}" if tests.program else ""
+            steps["test"] = inside(tests.folder or build.folder, command + program)
         return steps
 
 
@@ -69,7 +75,24 @@ def make_command(build: Build, targets: Sequence[str], make: str = "make") -> st
 
 
 def tests_of(makefile: str) -> Tests | None:
-    return next((Tests(target=name) for name in ("check", "test") if has_target(makefile, name)), None)
+    """The Makefile's target for tests. If it only links a program of its own name, that is run too."""
+    target = next((name for name in _TEST_TARGETS if has_target(makefile, name)), None)
+    if target is None:
+        return None
+    rule = "".join(re.findall(rf"(?m)^{target} *:.*\n?(?:\t.*\n?)*", makefile.replace("\\\n", " ")))
+    own = rf"(?:\$@|{target})(?![\w./-])"
+    links = re.search(rf"-o ?{own}", rule) or re.fullmatch(
+        rf"{target} *:.*\b{target}\.(?:o|c|cc|cpp)\b.*\s*", rule
+    )
+    return Tests(target=target, program=target if links and not re.search(rf"\./{own}", rule) else "")
+
+
+def tests_below(files: Files, top: str) -> Iterator[Tests]:
+    """The targets for tests of the Makefiles in the usual folders for tests."""
+    for folder in (below(top, name) for name in TEST_FOLDERS):
+        code = files.code(folder, files.first(folder, *_USUAL_NAMES))
+        if tests := tests_of(code) or (Tests(target="run") if has_target(code, "run") else None):
+            yield replace(tests, folder=folder)
 
 
 def has_target(makefile: str, name: str) -> bool:

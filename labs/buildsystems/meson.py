@@ -8,10 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from labs.buildsystems.files import Files, read_text
-from labs.buildsystems.switches import TESTS, value_for
+from labs.buildsystems.switches import CUDA, TESTS, value_for
 from labs.buildsystems.system import JOBS, Action, Build, BuildSystem, Configured, Project, Tests, below
 from labs.model.needs import Need
 from labs.model.versions import version_key
@@ -19,7 +17,7 @@ from labs.model.versions import version_key
 _DEBIAN_MESON = "1.0.1"
 _TOKEN = re.compile(
     r"(?m)^[ \t]*(if|foreach|endif|endforeach)\b|\b(subdir_done)\("
-    r"|\b(dependency|find_library|subdir|test)\s*\(\s*'([^'\n]*)'([^()]*)"
+    r"|\b(dependency|find_library|subdir)\s*\(\s*'([^'\n]*)'([^()]*)"
 )
 _OPTION = re.compile(r"\boption\s*\(\s*'([\w-]+)'((?:'[^'\n]*'|[^()'])*)")
 
@@ -39,6 +37,8 @@ class Meson(BuildSystem):
         if not files.first(folder, "meson.build"):
             return
         code = files.code(folder, "meson.build")
+        everything = "\n".join(map(files.code, files.matching(r"^(?!subprojects/).*meson\.build$")))
+        options = files.code(folder, files.first(folder, *self.other_files))
         declared = re.search(r"\bproject\s*\(\s*'([^']*)'([^)]*)", code)
         name, settings = declared.groups() if declared else ("", "")
         project = Project(
@@ -47,14 +47,15 @@ class Meson(BuildSystem):
             build=Build(
                 folder=folder,
                 build_folder=files.new_folder("build"),
-                tests=Tests(),
+                tests=Tests(has_results=True) if re.search(r"(?m)^\s*test\s*\(", everything) else None,
                 release="buildtype" not in settings,
                 parallel=True,
             ),
             # The distribution's Meson runs on its Python, and so sees the Python modules that `apt` adds.
             apt={"meson": "the build system", "pkgconf": "Meson finds libraries with it"},
             fortran="'fortran'" in settings,
-            test_options=_switches(TESTS, files.code(folder, files.first(folder, *self.other_files)), name),
+            test_options=_switches(TESTS, options, name),
+            cuda_options=_switches(CUDA, options, name),
         )
         least = re.search(r"meson_version\s*:\s*'>=?\s*([\d.]+)", code)
         if least and version_key(least[1]) > version_key(_DEBIAN_MESON):
@@ -62,9 +63,7 @@ class Meson(BuildSystem):
         if "'cuda'" in settings:
             project.use_cuda()
         for function, first, rest in _unconditional(files, folder, set()):
-            if function == "test":
-                project.build = replace(project.build, tests=Tests(has_results=True))
-            elif first and _is_required(files, first, rest):
+            if first and _is_required(files, first, rest):
                 project.needs.append(Need("library" if function == "find_library" else "pkg-config", first))
         yield project
 
@@ -102,6 +101,10 @@ class Meson(BuildSystem):
 
     def tests_made(self, build: Build, made: Files) -> Tests | None:
         return Tests(has_results=True) if "{" in made.text(_out(build), "meson-info/intro-tests.json") else None
+
+    def installed_programs(self, files: Files) -> Iterator[str]:
+        for code in map(files.code, files.matching(r"^(?:[^/]+/)?meson\.build$")):
+            yield from re.findall(r"\bexecutable\s*\(\s*'([\w.+-]+)'\s*,[^()]*\binstall\s*:\s*true", code)
 
     def result_files(self, build: Build, tests: Tests) -> tuple[str, ...]:
         return (f"{_out(build)}/meson-logs/testlog.junit.xml",)

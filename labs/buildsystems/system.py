@@ -31,6 +31,8 @@ class Tests(Struct, frozen=True, kw_only=True):
     """Targets that they need and the default target does not build."""
     target: str = ""
     """The target that runs them."""
+    program: str = ""
+    """The program to run, if that target only builds it."""
     has_results: bool = False
     """Whether they are known to leave files of results. A run fails if it is told of such files and finds none."""
 
@@ -85,6 +87,13 @@ class Project(Struct, kw_only=True):
     """What the build files require whatever the options are."""
     test_options: tuple[str, ...] = ()
     """The options that switch its tests on."""
+    cuda_options: tuple[str, ...] = ()
+    """The options that switch its CUDA code on."""
+    env: dict[str, tuple[str, str]] = {}
+    """For [env]: each variable's value, and the reason for it."""
+    fetch: str = ""
+    """The script of a first step, in which a package manager gets its dependencies."""
+    tests_need_gpu: bool = False
     artifacts: tuple[str, ...] = ()
     in_repository: bool = False
     asks_git: bool = False
@@ -132,6 +141,9 @@ class BuildSystem:
     """A pattern for the start of a command line that takes its options."""
     option: str = ""
     """A pattern for one of those options that may mean the same on another machine."""
+    folder_option: str = ""
+    file_option: str = ""
+    """The options of such a command line that name its folder and its build file."""
     marks: tuple[str, ...] = ()
     """Names of files that only a build folder has."""
     own_folders: tuple[str, ...] = ()
@@ -170,6 +182,22 @@ class BuildSystem:
     def tests_made(self, build: Build, made: Files) -> Tests | None:
         """The tests that a build turned out to have, from the files that it made."""
         return build.tests
+
+    def other_tests(self, project: Project, files: Files, made: Files) -> Iterator[tuple[str, Build]]:
+        """Builds to try if no test ran, the likeliest first, each with words for the user."""
+        return iter(())
+
+    def stated_options(self, files: Files, project: Project) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Sets of options that the project itself lists, each with its place."""
+        return iter(())
+
+    def installed_programs(self, files: Files) -> Iterator[str]:
+        """The programs that the build files install, under whatever condition."""
+        return iter(())
+
+    def cuda_architecture(self, number: str) -> tuple[str, ...]:
+        """The options that name the GPU architecture to compile for."""
+        return ()
 
     def result_files(self, build: Build, tests: Tests) -> tuple[str, ...]:
         """Globs of the files in which its tests leave their results."""

@@ -24,7 +24,7 @@ def command(
     **shared: Any,
 ) -> None:
     """Run a recipe, and add to it the packages and tools that its steps lack."""
-    with common.open_lab(Reporter(output=verbose), **shared) as lab:
+    with common.open_lab(Reporter(steps=verbose), **shared) as lab:
         done = lab.deps(recipe, record=record)
     show(done, as_json)
 

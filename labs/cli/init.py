@@ -16,11 +16,12 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace the lab.toml that is there.")] = False,
     no_run: Annotated[bool, typer.Option("--no-run", help="Only write the recipe, and build nothing.")] = False,
     record: Record = False,
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="Build as this CMake preset does.")] = None,
     verbose: Verbose = False,
     as_json: common.Json = False,
     **shared: Any,
 ) -> None:
-    """Write lab.toml for a project, then build it and add what is missing."""
-    with common.open_lab(Reporter(output=verbose), **shared) as lab:
-        done = lab.init(folder, force=force, run=not no_run, record=record)
+    """Write lab.toml for a project, and add what its build and its tests lack."""
+    with common.open_lab(Reporter(steps=verbose), **shared) as lab:
+        done = lab.init(folder, force=force, run=not no_run, record=record, preset=preset)
     show(done, as_json)

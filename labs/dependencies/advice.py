@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -70,7 +71,8 @@ def _apt_line(recipe: Recipe, additions: Sequence[Addition]) -> str:
 
 
 def _tool_line(recipe: Recipe, addition: Addition) -> str:
-    if addition.package != "gfortran":
+    if not (tool := addition.component_of):
         return f'Add {addition.package} = "{addition.version}" under [toolchain].'
-    version = recipe.tools["gcc"].version if "gcc" in recipe.tools else addition.version
-    return f'Write gcc = {{ version = "{version}", components = ["gfortran"] }} under [toolchain].'
+    version = recipe.tools[tool].version if tool in recipe.tools else addition.version
+    components = [*(recipe.tools[tool].components if tool in recipe.tools else ()), addition.package]
+    return f'Write {tool} = {{ version = "{version}", components = {json.dumps(components)} }} under [toolchain].'

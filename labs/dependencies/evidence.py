@@ -8,16 +8,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from labs.buildsystems.known import LOGS
 from labs.dependencies import includes
 from labs.diagnostics.complaint import ORDINARY_WORDS
 from labs.diagnostics.facts import Facts, end_of, read_facts, read_probe_log
-from labs.diagnostics.lacks import plain
 from labs.model.needs import Kind, Need
+from labs.model.plan import SOURCE_DIR
 from labs.store import trees
 
 _MOST_NEEDS = 200
 _LAST_FEW = 12
-_CONFIGURE_LOGS = ("config.log", "meson-log.txt", "CMakeConfigureLog.yaml", "CMakeError.log")
 _FINDS: dict[str, Kind] = {"path": "header", "file": "header", "library": "library", "program": "program"}
 _INCLUDE_FOLDER = re.compile(r"/usr/include/(?!\w+-linux-gnu/?$)[\w/+-]+(?:\.\d+)*/?")
 _SOUGHT_BY_THE_COMPILER = ("/tbb/tbb.h",)  # libstdc++ asks for it in every C++ file
@@ -36,8 +36,6 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """What the step would have asked for next."""
     include_folders: tuple[str, ...] = ()
     """The distribution's folders that the compiler was told to search, as by -I/usr/include/lua5.1."""
-    text: str = ""
-    stylesheets: tuple[Need, ...] = ()
 
     @property
     def stop(self) -> str:
@@ -72,6 +70,11 @@ def read_evidence(
         blamed = " ".join([facts.stop, *(need.name for need in facts.missed[-1:])])
         indirect = [(Need("pkg-config", name),) for name, user in probes.required_by if user in blamed]
         lacks = [*_cmake_variables(facts, tree, files), *(indirect or lacks)]
+        # A program that the step ran may give the cause only in its own log, and what follows is then no cause.
+        own_logs = [
+            path for path in files if f"{SOURCE_DIR}/{path}" in facts.named_logs and not path.endswith(LOGS)
+        ]
+        lacks = [(need,) for path in own_logs for need in read_facts(tree / path).lacks] or lacks
         checks += probes.missed
     elif facts.error_places:
         # A library that the linker lacks may be the project's own, which has not been made.
@@ -94,7 +97,6 @@ def read_evidence(
     told = [*facts.include_folders, *looked_for] if facts.error_places else []
     return Evidence(
         facts=facts,
-        text=plain(end_of(logs[-1])),
         lacks=tuple(lacks[:_MOST_NEEDS]),
         named=tuple(dict.fromkeys(named)),
         others=tuple(dict.fromkeys(others)),
@@ -143,7 +145,7 @@ def _shares_word(need: Need, words: Sequence[str]) -> bool:
 
 def _configure_log(tree: Path, files: Sequence[str]) -> Facts:
     """The one that was written last, since one configure script may run another."""
-    logs = [tree / path for path in files if path.rpartition("/")[2] in _CONFIGURE_LOGS]
+    logs = [tree / path for path in files if path.rpartition("/")[2] in LOGS]
     return read_probe_log(max(logs, key=lambda path: path.lstat().st_mtime)) if logs else Facts()
 
 

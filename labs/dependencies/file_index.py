@@ -10,13 +10,14 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from labs.model.errors import LabError
 from labs.store.context import Context
 from labs.store.home import digest
 
-_REVISION = 1
+_REVISION = 2
 _CHUNK = 2**21
 
 # A folder, and the pattern of the files that matter under it.
@@ -26,7 +27,7 @@ _KEPT = {
     b"lib/": rb"(?:[\w-]+/)?lib[^/\s]+|\S+\.pc",
     b"usr/bin/": rb"[^/\s]+",
     b"usr/sbin/": rb"[^/\s]+",
-    b"usr/include/": rb"(?:[^/\s]+/){0,4}[^/\s]+",
+    b"usr/include/": rb"(?:[^/\s]+/){0,6}[^/\s]+",
     b"usr/lib/": rb"(?:[^/\s]+/){0,3}lib[^/\s]+\.(?:a|so[.\d]*)|(?!modules/)\S*\.(?:pc|cmake|pm|mod)"
     rb"|python3/dist-packages/(?:\w+/){0,2}__init__\.py|python3/dist-packages/\w+\.py",
     b"usr/share/": rb"(?:aclocal|pkgconfig|perl5?|wayland[\w-]*|xcb|gir-1\.0|vala|sgml|xml|dict|cmake)/\S+"
@@ -37,7 +38,7 @@ _PATTERNS = {top: re.compile(rb"\n(%s(?:%s))[ \t]+(\S+)(?=\n)" % (top, rest)) fo
 _LARGE = re.compile(rb"usr/share/(?:doc|icons|man|locale|help|games|fonts|texlive|gocode|nodejs)/|usr/src/")
 
 
-class Provider(NamedTuple):
+class Provider(Struct, frozen=True):
     path: str
     package: str
 

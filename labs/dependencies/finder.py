@@ -126,6 +126,8 @@ def _paths(need: Need) -> Iterator[tuple[str, str]]:
     if need.kind == "header":
         yield f"usr/include/{_ARCH}", name
         yield f"usr/include/{_ARCH}[^/]+/", name
+        if "/" in name or re.fullmatch(r"Q[A-Z]\w+", name):  # Qt keeps its headers in folders for each module
+            yield "usr/include/.+/", name
     elif need.kind == "library":
         for folder in (_LIB, f"{_LIB}(?:[^/]+/){{1,2}}") if len(name) > 2 else (_LIB,):
             yield from ((folder, f"lib{name}.{suffix}") for suffix in ("so", "a"))

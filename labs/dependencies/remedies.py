@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from labs.buildsystems.python import conda_name
 from labs.dependencies import well_known
@@ -18,21 +19,36 @@ from labs.model.lock import Lock
 from labs.model.needs import Need
 from labs.model.recipe import Recipe
 from labs.store.context import Context
+from labs.tools.cuda.origins import component_with
 
 
-@dataclass(frozen=True)
-class Addition:
+class Addition(Struct, frozen=True, eq=False):
+    """A package or a tool to add. Two additions that differ only in what they are for are equal."""
+
     package: str
-    why: str = field(compare=False)
+    why: str
     table: Literal["apt", "toolchain"] = "apt"
     version: str = "*"
-    """In [toolchain]. The package "gfortran" stands for that component of `gcc`."""
-    need: Need | None = field(default=None, compare=False)
+    """In [toolchain]. For a component, that of its tool if the recipe does not have that yet."""
+    need: Need | None = None
+    component_of: str = ""
+    """The tool of which the package is a component, if it is one."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Addition) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[str, str, str]:
+        return self.package, self.table, self.version
 
     @classmethod
     def meeting(cls, need: Need, package: str, version: str | None = None) -> Addition:
         """With a version it is a tool, and without one the distribution's package."""
-        return cls(package, f"for {need}", "toolchain" if version else "apt", version or "*", need)
+        tool = "gcc" if version and package == "gfortran" else ""
+        return cls(package, f"for {need}", "toolchain" if version else "apt", version or "*", need, tool)
 
 
 class Remedies:
@@ -72,6 +88,11 @@ class Remedies:
                 return None if name in self.present else Addition.meeting(need, name)
             has_it = name in tools or (name == "gfortran" and name in getattr(tools.get("gcc"), "components", ()))
             return None if has_it else Addition.meeting(need, name, version)
+        if component := _cuda_component(need):
+            if "cuda" not in tools:
+                return Addition.meeting(need, "cuda", well_known.CUDA)
+            has_it = component in tools["cuda"].components
+            return None if has_it else Addition(component, f"for {need}", "toolchain", "*", need, "cuda")
         if need.kind == "python" and ("python" in tools or "meson" in tools):
             return self._python_package(need)  # the distribution's modules are for its own Python
         packages = self.finder.packages_for(need)
@@ -111,6 +132,12 @@ def well_known_additions(needs: Iterable[Need]) -> list[Addition]:
 def distinct(additions: Iterable[Addition]) -> list[Addition]:
     """The first for each package."""
     return list(dict.fromkeys(additions))
+
+
+def _cuda_component(need: Need) -> str | None:
+    if need.kind not in ("header", "library", "program", "file"):
+        return None
+    return component_with(f"-l{need.name}" if need.kind == "library" else need.name)
 
 
 def _expected_needs(recipe: Recipe) -> list[Need]:

@@ -65,6 +65,7 @@ _PACKAGES: dict[Kind, dict[str, str]] = {
         r"PKG_\w+": "pkgconf",
         r"LT_\w+|A[CM]_\w*LIBTOOL\w*|AC_(?:EN|DIS)ABLE_(?:STATIC|SHARED)": "libtool",
         r"AM_GNU_GETTEXT\w*|AM_ICONV\w*|AC_LIB_\w+": "gettext",
+        r"\w*LTDL_\w+|\w+_LTDL": "libltdl-dev",
         r"AX_\w+": "autoconf-archive",
         r"(?:AM_)?GLIB_\w+": "libglib2.0-dev",
         r"GNOME_(?:COMMON_INIT|COMPILE_WARNINGS|CXX_WARNINGS|DEBUG_CHECK|MAINTAINER\w+)": "gnome-common",
@@ -76,20 +77,22 @@ _PACKAGES: dict[Kind, dict[str, str]] = {
     },
 }
 
+CUDA = "12"
+
 # What lab has as a tool, so that it can be pinned and bisected: its name in [toolchain] and its version.
 _TOOLS: dict[Kind, dict[str, tuple[str, str]]] = {
     "program": {
         r"gcc|cc|g\+\+|c\+\+": ("gcc", "12"),
         r"clang(?:\+\+)?": ("clang", "*"),
         "gfortran|f77|f95": ("gfortran", "12"),
-        "nvcc": ("cuda", "12"),
+        "nvcc": ("cuda", CUDA),
         "cmake|ctest": ("cmake", "3"),
         "ninja": ("ninja", "*"),
         "cargo|rustc": ("rust", "*"),
     },
-    "header": {r"cuda(?:_runtime(?:_api)?)?\.h": ("cuda", "12")},
-    "library": {"gfortran": ("gfortran", "12"), "cudart": ("cuda", "12")},
-    "cmake": {"CUDA|CUDAToolkit": ("cuda", "12")},
+    "header": {r"cuda(?:_runtime(?:_api)?)?\.h": ("cuda", CUDA)},
+    "library": {"gfortran": ("gfortran", "12"), "cudart": ("cuda", CUDA)},
+    "cmake": {"CUDA|CUDAToolkit": ("cuda", CUDA)},
 }
 
 _IN_THE_COMPILER = re.compile(r"(?i)threads|openmp|iconv|intl|backtrace|m|dl|rt|pthread|atomic|stdc\+\+\w*")
@@ -99,7 +102,7 @@ USUAL = frozenset(
         *("libcurl4-openssl-dev", "libjpeg62-turbo-dev", "libjpeg-turbo8-dev", "libssl-dev", "libncurses-dev"),
         *("libreadline-dev", "libkrb5-dev", "libgl-dev", "libjack-jackd2-dev", "libsdl1.2-dev", "libhdf5-dev"),
         *("liblua5.4-dev", "libopenmpi-dev", "libmariadb-dev-compat", "libusb-1.0-0-dev", "libfuse-dev"),
-        *("qtbase5-dev", "libfltk1.3-dev", "libssh-dev", "libfftw3-dev"),
+        *("qtbase5-dev", "qtbase5-private-dev", "libfltk1.3-dev", "libssh-dev", "libfftw3-dev"),
     }
 )
 """The usual choice, where several packages have the same file."""

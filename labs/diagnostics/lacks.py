@@ -33,6 +33,8 @@ _COMPLAINTS: tuple[tuple[Kind, str], ...] = (
     ("program", rf"WARNING: '{_NAME}' is missing on your system"),
     ("program", rf"command '{_PROGRAM}' failed: No such file"),
     ("program", rf"FileNotFoundError: .{{0,80}}: '{_NAME}'$"),
+    ("library", r"(?:but the target was not found|links to:?(?: target)?)\s+'?CUDA::(\w{1,80})"),
+    ("program", r"^Could not find (curl|zip|unzip|tar)\. Please install"),  # vcpkg's bootstrap script
     # Meson
     ("pkg-config", rf"ERROR: Dependency '{_NAME}' not found"),
     ("program", rf"ERROR: Program(?:\(s\))? \[?'{_PROGRAM}"),

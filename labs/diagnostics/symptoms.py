@@ -15,6 +15,7 @@ Symptom = Literal[
     "build type",  # the project objects to it, or a warning that depends on it is an error
     "no git repository",
     "awk failed",
+    "nothing to do",  # make said so, and nothing else spoke
 ]
 
 _ERROR_LINE = re.compile(r"\b[Ee]rror:|multiple definition|did you forget")
@@ -33,6 +34,7 @@ _IN_ERRORS: dict[Symptom, str] = {
     "Ninja refused": r"ninja: error|Ninja generator|build\.ninja",
 }
 _ANYWHERE: dict[Symptom, str] = {"no git repository": "not a git repository", "awk failed": "awk:"}
+_NOTHING_TO_DO = re.compile(r"Nothing to be done for|is up to date\.")
 _SYSTEM_COMPILER = re.compile(
     r"(?:(?:/usr/bin|/lib)/(?:gcc|g\+\+|cc|c\+\+|cpp)|\b\w+-linux-gnu-g(?:cc|\+\+)|\bg(?:cc|\+\+)-\d+|\bc[89]9)"
     r"(?=: (?:No such file|(?:command )?not found))"
@@ -46,6 +48,8 @@ def symptoms_in(text: str, stop: str) -> frozenset[Symptom]:
     found |= {symptom for symptom, words in _ANYWHERE.items() if words in text}
     if re.search(r"(?i)build.type" if stop else r"\[-Werror", errors):
         found.add("build type")
+    if _NOTHING_TO_DO.search(text) and all(line.startswith("make") for line in text.strip().splitlines()):
+        found.add("nothing to do")
     return frozenset(found)
 
 

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from labs.authoring.init.products import artifact_patterns, read_products
 from labs.authoring.layout import recipe_text
-from labs.authoring.products import read_products, with_products
 from labs.authoring.projects import read_projects
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe_file import build_recipe, parse_toml
@@ -121,24 +121,22 @@ def test_artifacts_and_tests_are_those_that_the_build_made(tmp_path):
     os.utime(tmp_path / "firmware", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
     made = ("libring.so.1.2", "ring", "tests/unit", "ring_test", "CMakeFiles/a.out", "main.o", ".libs/libpart.a")
     write_files(tmp_path / "build", {**dict.fromkeys(made, "\x7fELF"), "t/CTestTestfile.cmake": "add_test(a b)\n"})
-    recipe = recipe_of(with_products(project, read_products(project, tmp_path)))
-    assert recipe.collect.artifacts == ("build/libring.so.*", "build/ring")
+    products = read_products(project, tmp_path)
+    assert artifact_patterns(products.binaries) == ("build/libring.so.*", "build/ring")
+    assert products.tests.folder == "build/t"
     if os.name != "nt":  # Meson keeps its objects in libring.so.1.2.p, which the pattern would take too
         (tmp_path / "build/libring.so").symlink_to("libring.so.1.2")
-        assert with_products(project, read_products(project, tmp_path)).artifacts == (
-            "build/libring.so",
-            "build/ring",
-        )
-    assert recipe.collect.junit == ("build/t/junit.xml",)
+        assert artifact_patterns(read_products(project, tmp_path).binaries) == ("build/libring.so", "build/ring")
 
 
-@pytest.mark.parametrize(("mark", "junit"), [("", ("**/*.trs",)), ("#", ())])
-def test_automake_tests_count_only_if_the_configuration_has_them(tmp_path, mark, junit):
+@pytest.mark.parametrize("mark", ["", "#"])
+def test_automake_tests_count_only_if_the_configuration_has_them(tmp_path, mark):
     (project,) = read(tmp_path, RINGS["Autotools"])
-    makefile = f"TESTS = $(am__EXEEXT_1)\n{mark}am__EXEEXT_1 = ring$(EXEEXT)\nTEST_SUITE_LOG = a.log\n.log.trs:\n"
-    write_files(tmp_path, {"Makefile": makefile})
-    recipe = recipe_of(with_products(project, read_products(project, tmp_path)))
-    assert (recipe.collect.junit, recipe.steps[-1].name) == (junit, "test" if junit else "build")
+    write_files(tmp_path, {"Makefile": f"TESTS = $(am__EXEEXT_1)\n{mark}am__EXEEXT_1 = ring$(EXEEXT)\n"})
+    products = read_products(project, tmp_path)
+    assert (products.tests is None, products.has_results) == (bool(mark), False)
+    write_files(tmp_path, {"ring.trs": ":test-result: PASS\n"})
+    assert read_products(project, tmp_path).has_results
 
 
 def test_automake_results_are_read_as_tests(tmp_path):

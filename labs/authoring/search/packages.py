@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Generic
 
 from labs.authoring.editing import Change, changes_for
@@ -45,19 +45,30 @@ class LacksNothing(Goal):
 class Packages(Generic[T]):
     """Completes a try with the packages that it lacks. Call it, or pass it to `Search.climb` as `complete`."""
 
-    def __init__(self, search: Search[T], goal: Goal | None = None) -> None:
-        self.search, self.goal = search, goal or LacksNothing()
+    def __init__(
+        self,
+        search: Search[T],
+        goal: Goal | None = None,
+        vet: Callable[[Addition], Addition | None] = lambda each: each,
+    ) -> None:
+        """`vet` may refuse an addition, or give another in its place."""
+        self.search, self.goal, self.vet = search, goal or LacksNothing(), vet
         self._idle: set[Addition] = set()
         """Packages that left the file which they were added for missing."""
         self._refuted: set[Hashable] = set()
         """Packages that did not help, each with the failure that they were tried on."""
+        self._under_way: tuple[Try, list[Addition]] | None = None
 
     def __call__(self, tried: Tried[T]) -> Tried[T]:
-        return self.search.climb(tried, self.goal, [self.propose])
+        best = self.search.climb(tried, self.goal, [self.propose])
+        if self.search.ctx.cancel.is_set() and self._under_way and self._under_way[0] is best.result:
+            # The try was cut short, but the failure had named these beyond doubt.
+            return Tried(best.candidate.plus(*changes_for(self._under_way[1])), best.result)
+        return best
 
     def propose(self, tried: Tried[T]) -> Iterator[Proposal[T]]:
         failed = tried.result
-        waiting = [] if failed.is_trouble else [each for each in self._guesses(failed) if each[0]]
+        waiting = [] if failed.is_trouble else list(self._vetted(failed))
         seen = {addition for additions, _ in waiting for addition in additions}
         while waiting:
             additions, is_sweep = waiting.pop(0)
@@ -65,13 +76,17 @@ class Packages(Generic[T]):
             if guess in self._refuted:
                 continue
             proposal = self._proposal(tried, additions, is_sweep)
+            certain = failed.remedies.certain(failed.evidence)
+            self._under_way = failed, [each for each in additions if each in certain]
             yield proposal
+            if not self.search.has_stopped:
+                self._under_way = None
             if failed.failure:
                 self._refuted.add(guess)
             # One message may stand for two checks, of which the second is reached only now.
             after = self.search.result_of(proposal.candidate)
             named = after.remedies.for_needs(after.evidence.named) if after and len(additions) <= 2 else []
-            if second := next((each for each in named if each not in seen), None):
+            if second := next((each for each in filter(None, map(self.vet, named)) if each not in seen), None):
                 seen.add(second)
                 waiting.insert(0, ([*additions, second], False))
 
@@ -83,6 +98,11 @@ class Packages(Generic[T]):
 
         words = ", ".join(each.package if is_sweep else f"{each.package} {each.why}" for each in additions)
         return Proposal(tried.candidate.plus(*changes_for(additions)), words, is_sweep, idle)
+
+    def _vetted(self, failed: Try) -> Iterator[tuple[list[Addition], bool]]:
+        for additions, is_sweep in self._guesses(failed):
+            if allowed := list(filter(None, map(self.vet, additions))):
+                yield allowed, is_sweep
 
     def _guesses(self, failed: Try) -> Iterator[tuple[list[Addition], bool]]:
         """All that the failure names at once, and then guesses. The flag marks a sweep."""

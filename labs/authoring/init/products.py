@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import mmap
 import re
 import stat
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import OWN_FOLDERS
-from labs.buildsystems.system import Project, Tests
+from labs.buildsystems.system import Build, Project, Tests
 from labs.model.plan import SOURCE_DATE_EPOCH
+from labs.runner.junit import read_results
 from labs.store import trees
 
 _MOST_PATTERNS = 12
@@ -28,24 +29,24 @@ _AUXILIARY = re.compile(
 class Products(Struct, frozen=True):
     binaries: tuple[str, ...] = ()
     tests: Tests | None = None
+    has_results: bool = False
+    """Whether tests left files of results that can be read."""
+    other_tests: tuple[tuple[str, Build], ...] = ()
+    has_device_code: bool = False
 
 
 def read_products(project: Project, tree: Path) -> Products:
-    paths = [path for path in trees.walk(tree) if _was_made(tree / path)]
+    system, build, paths = project.system, project.build, frozenset(trees.walk(tree))
+    made = Files(tree, frozenset(path for path in paths if _was_made(tree / path)))
+    binaries = [path for path in sorted(made.paths) if not _INTERMEDIATE.search(path) and _is_binary(tree / path)]
+    results = system.result_files(build, build.tests) if build.tests else ()
     return Products(
-        tuple(
-            _plain_name(tree, path)
-            for path in sorted(paths)
-            if not _INTERMEDIATE.search(path) and _is_binary(tree / path)
-        ),
-        project.system.tests_made(project.build, Files(tree, frozenset(paths))),
+        binaries=tuple(_plain_name(tree, path) for path in binaries),
+        tests=system.tests_made(build, made),
+        has_results=bool(results) and not read_results(tree, results)[1],
+        other_tests=tuple(system.other_tests(project, Files(tree, paths - made.paths), made)),
+        has_device_code="cuda" in project.tools and any(_has_device_code(tree / path) for path in binaries),
     )
-
-
-def with_products(project: Project, products: Products) -> Project:
-    """The project with the artifacts and the tests that its build turned out to have."""
-    artifacts = project.artifacts or _patterns(products.binaries)
-    return replace(project, artifacts=artifacts, build=replace(project.build, tests=products.tests))
 
 
 def _was_made(path: Path) -> bool:
@@ -56,7 +57,12 @@ def _was_made(path: Path) -> bool:
 
 def _is_binary(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(7).startswith((b"\x7fELF", b"!<arch>"))
+        return file.read(7).startswith(b"PK" if path.suffix == ".whl" else (b"\x7fELF", b"!<arch>"))
+
+
+def _has_device_code(binary: Path) -> bool:
+    with binary.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(b".nv_fatbin") >= 0
 
 
 def _plain_name(tree: Path, path: str) -> str:
@@ -65,7 +71,7 @@ def _plain_name(tree: Path, path: str) -> str:
     return next((name for name in names if (tree / name).is_symlink()), path)
 
 
-def _patterns(binaries: tuple[str, ...]) -> tuple[str, ...]:
+def artifact_patterns(binaries: tuple[str, ...]) -> tuple[str, ...]:
     """A shared library's version is left open. Of very many, the libraries and the least deep are named."""
     main = [path for path in binaries if not _AUXILIARY.search(path)] or list(binaries)
     # Beside shared libraries, an archive of libtool's with no shared form is a part of them.

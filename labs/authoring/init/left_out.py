@@ -1,0 +1,32 @@
+"""The parts of a project that its recipe does not build or test, and why."""
+
+from __future__ import annotations
+
+import posixpath
+
+from labs.authoring.init import cuda
+from labs.authoring.init.progress import InitSearch, Stage, Way
+from labs.authoring.init.proposers import test_files
+from labs.authoring.search.candidates import Tried
+
+_MOST_NAMED = 5
+
+
+def left_out(search: InitSearch, tried: Tried[Way]) -> dict[str, str]:
+    """For a try whose build step passed."""
+    way, result, files = tried.candidate.outline, tried.result, search.files
+    project, parts = way.project, dict[str, str]()
+    missed = list(dict.fromkeys(need.name for need in search.facts(result, "configure").missed))
+    hint = f" The configure step did not find {', '.join(missed[-_MOST_NAMED:])}." if missed else ""
+    if search.stage(result) <= Stage.BUILDS:
+        if found := test_files(files):
+            place = posixpath.dirname(min(found, key=lambda path: path.count("/"))) or found[0]
+            parts["tests"] = f"No option or target that lab tried runs those in {place}.{hint}"
+        else:
+            parts["tests"] = "The project seems to have none."
+    if (found := cuda.sources(files)) and not cuda.was_used(result.snapshot):
+        parts["CUDA"] = f"The build does not compile {found[0]}, even with nvcc at hand."
+    made = {posixpath.basename(path) for path in search.products(result).binaries}
+    if dropped := sorted(set(project.system.installed_programs(files)) - made):
+        parts[f"the program {', '.join(dropped[:_MOST_NAMED])}"] = f"The build does not make it.{hint}"
+    return parts | dict(way.left_out)
