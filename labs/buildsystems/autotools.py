@@ -42,9 +42,7 @@ class Autotools(BuildSystem):
 
     def read(self, files: Files, folder: str) -> Iterator[Project]:
         """A release's own configure script comes first, then the ways to make one."""
-        code = files.code(folder, "configure.ac") or files.code(folder, "configure.in")
-        named = re.search(r"AC_INIT\(\s*\[?([\w.+ -]+)\]?\s*,", code)
-        name = named[1].strip() if named else ""
+        code, name = _source(files, folder)
 
         def project(apt: dict[str, str], file: str = "./configure", bootstrap: str = "") -> Project:
             return Project(
@@ -61,8 +59,8 @@ class Autotools(BuildSystem):
                 apt=apt,
                 fortran=bool(re.search(r"(?m)^AC_PROG_(?:FC|F77)", code)),
                 needs=list(_required(code)),
-                test_options=_switches(TESTS, code, name),
-                cuda_options=_switches(CUDA, code, name),
+                test_options=self.switches(files, folder, TESTS),
+                cuda_options=self.switches(files, folder, CUDA),
             )
 
         if script := files.first(folder, "configure", "configure.sh"):
@@ -74,6 +72,11 @@ class Autotools(BuildSystem):
             yield project(_makers(files, code), bootstrap="autoreconf --force --install")
             if script := files.first(folder, *_SCRIPTS):
                 yield project(_makers(files, code), bootstrap=f"NOCONFIGURE=1 {files.command(folder, script)}")
+
+    def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
+        code, project = _source(files, folder)
+        declared = re.findall(r"AC_ARG_(ENABLE|WITH)\(\s*\[?([\w-]+)", code)
+        return tuple(f"--{verb.lower()}-{name}" for verb, name in declared if value_for(part, name, project))
 
     def steps(self, build: Build) -> dict[str, str]:
         out, options = build.build_folder or build.folder, build.join(*build.options)
@@ -147,9 +150,11 @@ def _has_automake_tests(makefile: str) -> bool:
     return bool(tests.strip() or re.search(r"(?m)^check-local:", makefile))
 
 
-def _switches(part: str, code: str, project: str) -> tuple[str, ...]:
-    declared = re.findall(r"AC_ARG_(ENABLE|WITH)\(\s*\[?([\w-]+)", code)
-    return tuple(f"--{verb.lower()}-{name}" for verb, name in declared if value_for(part, name, project))
+def _source(files: Files, folder: str) -> tuple[str, str]:
+    """The text of configure.ac, and the project's name in it."""
+    code = files.code(folder, files.first(folder, "configure.ac", "configure.in"))
+    named = re.search(r"AC_INIT\(\s*\[?([\w.+ -]+)\]?\s*,", code)
+    return code, named[1].strip() if named else ""
 
 
 def _makers(files: Files, code: str) -> dict[str, str]:

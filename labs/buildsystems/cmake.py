@@ -86,11 +86,14 @@ class CMake(BuildSystem):
             project.apt["pkgconf"] = "the CMake files find libraries with it"
         if re.search(r"(?i)\b(?:add_test|\w+_discover_tests|\w+_add_tests?)\s*\(", code):
             project.build = replace(project.build, tests=Tests(has_results=True))
-        top = files.code(folder, "CMakeLists.txt").replace("${PROJECT_NAME}", project.name)
-        options = dict(_OPTION.findall(top))
-        project.test_options = _switches(TESTS, options, project.name)
-        project.cuda_options = _switches(CUDA, options, project.name)
+        project.test_options = self.switches(files, folder, TESTS)
+        project.cuda_options = self.switches(files, folder, CUDA)
         yield project
+
+    def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
+        top = files.code(folder, "CMakeLists.txt")
+        name = "".join(re.findall(r'(?im)^\s*project\s*\(\s*"?([\w.+-]+)', top)[:1])
+        return _switches(part, dict(_OPTION.findall(top.replace("${PROJECT_NAME}", name))), name)
 
     def steps(self, build: Build) -> dict[str, str]:
         out, tests = _out(build), build.tests

@@ -38,7 +38,6 @@ class Meson(BuildSystem):
             return
         code = files.code(folder, "meson.build")
         everything = "\n".join(map(files.code, files.matching(r"^(?!subprojects/).*meson\.build$")))
-        options = files.code(folder, files.first(folder, *self.other_files))
         declared = re.search(r"\bproject\s*\(\s*'([^']*)'([^)]*)", code)
         name, settings = declared.groups() if declared else ("", "")
         project = Project(
@@ -54,8 +53,8 @@ class Meson(BuildSystem):
             # The distribution's Meson runs on its Python, and so sees the Python modules that `apt` adds.
             apt={"meson": "the build system", "pkgconf": "Meson finds libraries with it"},
             fortran="'fortran'" in settings,
-            test_options=_switches(TESTS, options, name),
-            cuda_options=_switches(CUDA, options, name),
+            test_options=self.switches(files, folder, TESTS),
+            cuda_options=self.switches(files, folder, CUDA),
         )
         least = re.search(r"meson_version\s*:\s*'>=?\s*([\d.]+)", code)
         if least and version_key(least[1]) > version_key(_DEBIAN_MESON):
@@ -66,6 +65,10 @@ class Meson(BuildSystem):
             if first and _is_required(files, first, rest):
                 project.needs.append(Need("library" if function == "find_library" else "pkg-config", first))
         yield project
+
+    def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
+        name = "".join(re.findall(r"\bproject\s*\(\s*'([^']*)'", files.code(folder, "meson.build"))[:1])
+        return _switches(part, files.code(folder, files.first(folder, *self.other_files)), name)
 
     def steps(self, build: Build) -> dict[str, str]:
         out, source = _out(build), [] if build.folder == "." else [build.folder]

@@ -163,6 +163,10 @@ class BuildSystem:
         """Scripts by name, in order: bootstrap, configure, build, test. Only `build` is always there."""
         raise NotImplementedError
 
+    def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
+        """The options that switch a part of the project on. `part` is a pattern for its name, such as "tests?"."""
+        return ()
+
     def tools(self, build: Build) -> dict[str, tuple[str, str]]:
         """What its steps need in [toolchain] when the project's files are not at hand: versions and reasons."""
         return {}

@@ -126,7 +126,8 @@ def test_a_pinned_version_comes_from_conda_forge(lab):
 
 @slow
 def test_cuda_is_compiled_though_the_makefile_would_skip_it(lab):
-    makefile = "all: main $(if $(shell command -v nvcc),gpu)\ngpu: gpu.cu\n\tnvcc -arch=native $^ -o $@\ncheck:\n\t./gpu\n"
+    makefile = "all: main $(if $(shell command -v nvcc),gpu)\n"
+    makefile += "gpu: gpu.cu\n\tnvcc -arch=native $^ -o $@\ncheck:\n\t./gpu\n"
     kernel = (
         "#include <nvtx3/nvToolsExt.h>\n__global__ void k() {}\n"
         "int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize() != cudaSuccess; }\n"
