@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 
+from labs.compilers import DRIVER
 from labs.diagnostics.formats.common import CARET, EXCERPT
 from labs.diagnostics.identity import comparable, steady
 from labs.diagnostics.stops import WENT_ON
@@ -24,7 +25,7 @@ _NOISE = re.compile(
     r"|\S+:\d+: +(?:recursively )?(?:required|in '?constexpr'? expansion)|\s+inlined from "
     r"|In (?:[a-z]+ ){0,2}(?:function|constructor|destructor) '|checking .*\.\.\. \S+$"
     r"|(?:.*: )?(?i:warning|note)\b|\d+ (?:warning|error)s? generated|compilation terminated|[\W_]*$"
-    r"|\S*(?:cc|[gc]\+\+|clang|gfortran)(?:-\d+)? +(?:-|\S+\.\w+ )|\S+:\d+:\d+: (?:fatal )?error: |>>> "
+    rf"|(?:\S*[-/\\])?{DRIVER} +(?:-|\S+\.\w+ )|\S+:\d+:\d+: (?:fatal )?error: |>>> "
 )
 PASSED = re.compile(
     r"\W*(?:X?PASS(?:ED)?|XFAIL|SKIP(?:PED)?|OK|ok|[Pp]ass(?:ed)?)\b(?![-/.]\w)|\s*[✓✔]"

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from labs.compilers import DRIVER, SOURCE_SUFFIX
 from labs.model.snapshot import Snapshot
 
-_SOURCE = re.compile(r"[^-].*\.(?:c|cc|cpp|cxx|C|cu|m|mm|f|f90|F90|S)")
-_COMPILES = re.compile(r"""(?:^|[;&|] *)"?(?:\$\{?(?:CC|CXX|FC)\b|\S*(?:cc|[gc]\+\+|clang|gfortran)(?:-\d+)? )""")
+_SOURCE = re.compile(rf"[^-].*{SOURCE_SUFFIX}")
+_COMPILES = re.compile(rf"""(?:^|[;&|] *)"?(?:\$\{{?(?:CC|CXX|FC)\b|(?:\S*[-/])?{DRIVER} )""")
 # A script that counts its failures, and gives up in the end.
 _PASSES_ON = re.compile(r"\b(?:exit|return|false)\b|^(?:\[\[?|test|\(\() .*(?:\$|==)")
 

@@ -6,7 +6,10 @@ import re
 from collections.abc import Sequence
 
 from labs.model.findings import Diagnostic, Hint
+from labs.model.system_calls import MISSING
 
+# By the names of their families too, as a library reports io_uring_queue_init.
+_REFUSED_CALLS = "|".join(sorted({re.sub("_(?:setup|init)$", "", name) for name in MISSING}))
 _KNOWN = (
     (
         r"unsupported (?:GNU|clang|Microsoft Visual Studio) version|STL1002: Unexpected compiler version",
@@ -55,7 +58,7 @@ _KNOWN = (
 # Programs word these in their own ways, and often go on after them.
 _IN_LAST_LINES = (
     (
-        r"\b(?:io_uring|perf_event_open|userfaultfd|bpf|keyctl|add_key|request_key|fanotify)\w*\b"
+        rf"\b(?:{_REFUSED_CALLS})\w*\b"
         r".*(?:Function not implemented|Operation not permitted|ENOSYS)",
         "The container refuses this system call. If the step needs it, name it in `allow_syscalls` under [limits] "
         "in the settings, and use the sandbox.",

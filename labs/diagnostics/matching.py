@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
+from labs.compilers import DRIVER
 from labs.diagnostics.ending import PASSED
 from labs.diagnostics.formats.common import CARET, EXCERPT
 from labs.diagnostics.gone_past import Compiles
@@ -22,7 +23,7 @@ _OVERLAP = 1 << 16
 _COMMAND = re.compile(r"""\++ |.*(?:^|[;&|({]\s*|\b(?:then|else)\s+)(?:echo|printf|grep)\s[^;&|]*$""")
 _PROGRESS = re.compile(
     r"\[ *\d+(?:%|/\d+)\] (?:Building|Built|Linking|Generating|Compiling) | *Start +\d+: |\[ RUN +\]"
-    r"|.*(?:\*\*\*Skipped|\((?:Disabled|Skipped)\))|\S*(?:cc|[gc]\+\+|clang)(?:-\d+)? +-"
+    rf"|.*(?:\*\*\*Skipped|\((?:Disabled|Skipped)\))|(?:\S*[-/\\])?{DRIVER} +-"
 )
 _TOOL_WARNING = re.compile(r"(?:\d\)?|ld|cc1\w*) ?: warning\b(?!.*: error: )|^CMake (?:\w+ )?Warning")
 _ANY_WARNING = re.compile(rf"{_TOOL_WARNING.pattern}|^(?:\S+: )?\W?(?i:warning)\b")

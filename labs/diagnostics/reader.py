@@ -55,6 +55,12 @@ def read_log(source: Log, compiles: Compiles | None = None) -> Findings:
     return findings
 
 
+def has_sanitizer_report(source: Log) -> bool:
+    """Also one that the program went on from, or that a passing test printed."""
+    found = _read(clean_blocks(source), Compiles())
+    return any((each.code or "").endswith("Sanitizer") for each in (*found.errors, *found.warnings))
+
+
 def _read(blocks: Iterable[str], compiles: Compiles) -> Findings:
     scanner = _Scanner()
     text = ""

@@ -14,6 +14,7 @@ from labs.diagnostics.identity import is_linker_error, is_vague, same_diagnostic
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.rewording import is_reworded
 from labs.diagnostics.sections import failed_outputs, without_passing_tests
+from labs.diagnostics.signals import NAMES, signal_in
 from labs.diagnostics.stream import Log
 from labs.model.findings import CrashSite, Diagnostic, Findings, Signature, TestFailure
 
@@ -50,18 +51,9 @@ _CHECK = re.compile(r"(?:^|[;&|!]\s*)(?:[ef]?grep|test|\[\[?|cmp|diff) ")
 _QUIET_CHECK = re.compile(r"(?:! +)?(?:[ef]?grep|test|\[\[?|cmp) [^;&|`(]*$")
 # Shells and most programs use these for any failure at all.
 _ORDINARY_STATUSES = (None, 0, 1, 2, 126, 127, 255)
-_SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
-# Runners, and one runner's progress and summary, have their own words for how a test ended.
-_TEST_ENDINGS = {
-    "not run": "Not Run|BAD_COMMAND|Unable to find executable|Required Files Missing|Failed to change working",
-    "timeout": "Timeout",
-    "SIGSEGV": "SegFault|SIGSEGV",
-    "SIGABRT": "aborted|SIGABRT",
-    "SIGILL": "Illegal|SIGILL",
-    "SIGFPE": "Numerical|SIGFPE",
-    "SIGBUS": "Bus error|SIGBUS",
-    "SIGKILL": "killed|SIGKILL",
-}
+_NOT_RUN = re.compile(
+    "(?i)Not Run|BAD_COMMAND|Unable to find executable|Required Files Missing|Failed to change working"
+)
 
 
 def signature_of(
@@ -191,7 +183,7 @@ def headline(sig: Signature) -> str:
     elif sig.exit_code in (None, 0):
         text = f"{sig.step}: {sig.status}"
     else:
-        signal = _SIGNALS.get((sig.exit_code or 0) - 128)
+        signal = NAMES.get((sig.exit_code or 0) - 128)
         ending = f"exit status {sig.exit_code}" + (f" ({signal})" if signal else "")
         command = sig.inner_command or (sig.command if _CHECK.search(sig.command or "") else None)
         silence = f"{ending} from `{command}`" if command else f"{ending} with no output"
@@ -272,7 +264,10 @@ def _how_tests_failed(log: Log, findings: Findings, junit: Mapping[str, str]) ->
 
 
 def _test_ending(how: str) -> str:
-    return next((name for name, words in _TEST_ENDINGS.items() if re.search(words, how, re.I)), "failed")
+    """Runners, and one runner's progress and summary, have their own words for how a test ended."""
+    if _NOT_RUN.search(how):
+        return "not run"
+    return "timeout" if "timeout" in how.lower() else signal_in(how) or "failed"
 
 
 def _tests_fail_alike(a: Signature, b: Signature) -> bool:

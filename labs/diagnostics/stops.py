@@ -8,6 +8,7 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from labs.compilers import DRIVER, HELPER
 from labs.diagnostics.gone_past import Compiles, file_name, stem
 from labs.model.findings import Diagnostic
 
@@ -26,7 +27,7 @@ _OTHER_LINE = re.compile(
     r"|(?i:[ck]omp[ií]l|oversæt|käännös|derleme|コンパイル|компи|компі|编译|編譯).{0,30}[.。]\n"
     r"|\d+ (?:\w+ and \d+ )?(?:error|warning)s? (?:generated|detected)|[\w.-]+\.(?:c|cc|cpp|cxx|cu)\n"
     r"|(?:[A-Za-z]:)?[^\s:]+(?::\d+)+[:,]|(?:[A-Za-z]:)?[^\s:]+:\(|(?:[A-Za-z]:)?[^:\n]+\(\d+(?:,\d+)?\) ?: "
-    r"|\S+\.\w+ ?: |\S*(?:ld|cc1\w*|lto1|lto-wrapper|collect2|cc|[gc]\+\+|clang\S*)(?:-\d+)?: |Please |See <"
+    rf"|\S+\.\w+ ?: |\S*(?:ld|{DRIVER}|{HELPER}): |Please |See <"
     r"|\{standard input\}|<[\w -]+>:|\d+ +\||error\[E|error: (?:aborting|could not compile)|For more information"
     r"|Traceback \(|During handling|The above exception|[\w.]*(?:Error|Exception|Exit)\b(?::|\n)|SUMMARY: "
     r"|={9} )(.+)"

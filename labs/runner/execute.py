@@ -112,10 +112,9 @@ def _run_steps(ctx: Context, session: Session, provisioned: Provisioned, log: St
 
 def _shows_a_report(log: Path) -> bool:
     """A program that is given options of its own reports to the log, and not to lab's files."""
-    from labs.diagnostics.reader import read_log
+    from labs.diagnostics.reader import has_sanitizer_report
 
-    found = read_log(log)
-    return any((each.code or "").endswith("Sanitizer") for each in (*found.errors, *found.warnings))
+    return has_sanitizer_report(log)
 
 
 def _salvage(ctx: Context, resolved: Resolved, session: Session, tree: Path) -> Executed:

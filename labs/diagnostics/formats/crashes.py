@@ -5,18 +5,10 @@ from __future__ import annotations
 import re
 
 from labs.diagnostics.cursor import Cursor
+from labs.diagnostics.signals import SIGNALS
 from labs.model.findings import Diagnostic
 
-_SIGNALS = {
-    "Segmentation fault": "SIGSEGV",
-    "Aborted": "SIGABRT",
-    "Abort trap": "SIGABRT",
-    "Bus error": "SIGBUS",
-    "Illegal instruction": "SIGILL",
-    "Floating point exception": "SIGFPE",
-    "Trace/breakpoint trap": "SIGTRAP",
-    "Killed": "SIGKILL",
-}
+_SIGNALS = {words: signal.name for signal in SIGNALS for words in signal.descriptions}
 _NAMES = "|".join(_SIGNALS)
 _HEAP = (
     r"(?:free|malloc|realloc|munmap_chunk)\(\): |double free or |corrupted (?:size|double)|\*\*\* \w+ \w+ detected"

@@ -6,6 +6,7 @@ import re
 
 from msgspec.structs import replace
 
+from labs.compilers import DRIVER, HELPER, SOURCE_SUFFIX
 from labs.diagnostics.cursor import Cursor
 from labs.diagnostics.formats import languages
 from labs.diagnostics.formats.common import ERROR_CUE, FOLLOW_UP, source_excerpt, unwrapped
@@ -24,11 +25,11 @@ _SEVERITY = re.compile(
 )
 # Another job's error, printed before this one had ended its line.
 _GLUED_ERROR = re.compile(r"[\]' ][\w./+-]+:\d+:\d+: (?:fatal )?error: ")
+# What the two that run the linker say is read with the linkers.
 _PROGRAM = re.compile(
-    r"(?:^|[-/\\ ])(?:gcc|g\+\+|cc|c\+\+|cpp|cc1\w*|f951|lto1|gfortran|clang(?:\+\+|-cl)?|icp?x|hipcc)"
-    r"(?:-[\d.]+)?(?:\.exe)?$|^<(?:command.line|built-in)>$"
+    rf"(?:^|[-/\\ ])(?!collect2|lto-wrapper)(?:{DRIVER}|{HELPER})$|^<(?:command.line|built-in)>$"
 )
-_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|cu|h|hpp)$")
+_SOURCE = re.compile(rf"(?:{SOURCE_SUFFIX}|\.h|\.hpp)$")
 _WINDOWS_PATH = re.compile(r"\b[A-Za-z]:[\\/][^:]*$")
 _OPTION = re.compile(r" \[(?:-Werror[=,])?(-[Wf][^\] ]*|[a-z][^\] ,]*)\]$")
 _FOLLOW_UPS = (
