@@ -12,7 +12,7 @@ from labs.model.recipe import Recipe
 from labs.privacy.names import CLUES, Secrecy, is_password, secrecy
 from labs.privacy.rule import REDACTED, Match, Rule
 
-_SHORTEST = 6
+SHORTEST = 6
 """A shorter value would also be found where it is no secret."""
 
 _NO_SECRET = re.compile(
@@ -23,6 +23,10 @@ _NO_SECRET = re.compile(
 )
 _PROSE = re.compile(rb"[A-Z_]+]?|and|are|argument|can|flag|for|is|may|must|not|option|or|requires|the|to|was|with")
 
+# Not host:8080, a list of paths, ns::name or 1000:1000.
+_LOGIN = re.compile(rb"(?P<user>[A-Za-z_][\w.@+-]+):(?!\d+$)(?P<password>[^\s:/\\]\S{5,})")
+_NAMES_A_LOGIN = re.compile(r"(?i)(?:login|user|account|userpass|userpwd)$")
+_LOGIN_CLUES = ("login=", "user=", "account=")
 _TOKENS = {
     **{f"gh{kind}_": "[A-Za-z0-9]{30,}" for kind in "pousr"},
     **{f"xox{kind}-": r"[\w-]{20,}" for kind in "abeprs"},
@@ -60,8 +64,17 @@ def _is_no_word(value: bytes) -> bool:
     return looks_random(value) or bool(re.fullmatch(rb"(?=\S{8})\S*?(?:[A-Z]{3}[a-z]|[a-z][A-Z]{3})\S*", value))
 
 
+def _is_like_a_password(value: bytes) -> bool:
+    """Whether it mixes kinds of character as no version, tag, file name or plain word does."""
+    kinds = sum(bool(re.search(kind, value)) for kind in (rb"[a-z]", rb"[A-Z]", rb"\d", rb"[!#%^&?]"))
+    return kinds >= 3 and not re.search(rb"[.*=,/]", value) and not _NO_SECRET.fullmatch(value)
+
+
 def _is_secret(name: str, value: bytes, *, word_will_do: bool = True) -> bool:
     level = secrecy(name)
+    login = _LOGIN.fullmatch(value) if level or _NAMES_A_LOGIN.search(name) else None
+    if login and not _NO_SECRET.fullmatch(login["password"]) and not re.fullmatch(rb"[a-z_-]+", login["password"]):
+        return True  # a plain word may be the group of an owner
     if not level or _NO_SECRET.fullmatch(value):
         return False
     return (level is Secrecy.CERTAIN and word_will_do) or _is_no_word(value)
@@ -149,6 +162,12 @@ RULES = (
         ["://"],
         new=b"",
     ),
+    _rule(
+        "a password before a host",
+        r"(?<![\w/:.@$-])[A-Za-z_][\w.+-]{1,100}:(?P<private>[^\s\"'<>@:/\0]{6,100})@(?=tcp\(|[a-z\d-]+[.:/]\w)",
+        ["@"],
+        lambda found: _is_like_a_password(found["private"]),
+    ),
     ACCESS_TOKEN,
     _rule(
         "an access token in a URL", r"(?<=://)[\w.-]{12,}@", ["://"], lambda found: looks_random(found[0]), new=b""
@@ -169,7 +188,7 @@ RULES = (
         lambda found: _given(found) and not re.fullmatch(rb"[A-Z]?[a-z]+[.:]?", found["private"]),
     ),
     _rule(_NAMED, r"""(?i)\bcookie: *(?P<private>[\w.-]+=[^\r\n\f"'`]{6,})""", ["cookie:"]),
-    _rule(_NAMED, rf"{_NAME}(?::[A-Z]{{4,13}}|[:?])?=(?:{_DEFAULT})?{_VALUE}", CLUES, _assigned),
+    _rule(_NAMED, rf"{_NAME}(?::[A-Z]{{4,13}}|[:?])?=(?:{_DEFAULT})?{_VALUE}", (*CLUES, *_LOGIN_CLUES), _assigned),
     _rule(
         _NAMED,
         rf"""{_NAME}(?:\\?["']\]?[ \t]*[:=]>?|(?:\[\])?[ \t]+[:?]?=>?|[:=](?=[ \t]))[ \t]*{_VALUE}""",
@@ -236,8 +255,12 @@ RULES = (
 
 
 def is_secret_variable(name: str, value: str) -> bool:
-    """Whether the whole value is a secret, by the variable's name."""
-    return _is_secret(name, value.encode(errors="replace"))
+    """Whether the whole value is a secret: by the variable's name, or because it reads as user:password."""
+    data = value.encode(errors="replace")
+    login = _LOGIN.fullmatch(data)
+    return _is_secret(name, data) or bool(
+        login and login["user"].islower() and _is_like_a_password(login["password"])
+    )
 
 
 def secrets_in(text: str) -> set[str]:
@@ -271,8 +294,8 @@ def recipe_secrets(recipe: Recipe) -> dict[str, set[str]]:
 
 def value_rules(values: Iterable[str]) -> list[Rule]:
     """For these secrets wherever they stand, in any form in which a program may print them."""
-    forms = {form for value in values if len(value) >= _SHORTEST for form in _forms(value)}
-    long = sorted((form for form in forms if len(form) >= _SHORTEST), key=lambda form: (-len(form), form))
+    forms = {form for value in values if len(value) >= SHORTEST for form in _forms(value)}
+    long = sorted((form for form in forms if len(form) >= SHORTEST), key=lambda form: (-len(form), form))
     return [_rule("a secret's value", "|".join(map(re.escape, long)), long, spans_lines=True)] if long else []
 
 
@@ -280,6 +303,8 @@ def _forms(value: str) -> Iterator[str]:
     data = value.encode(errors="replace")
     yield from (value, " ".join(value.split()), value.replace("|", r"\|"), json.dumps(value)[1:-1])
     yield from (quote(data, safe=""), value.replace("'", r"'\''"))
+    if login := _LOGIN.fullmatch(data):
+        yield login["password"].decode(errors="replace")
     yield from (line.strip() for line in value.splitlines() if looks_random(line.strip().encode(errors="replace")))
     # Inside longer base64, as in a Basic header, it starts at any of three offsets.
     for skip in range(3):

@@ -62,6 +62,10 @@ unzip -P @ a.zip
 git clone https://@ab@code.example/a
 postgres://me:@/x@db.example/a
 CI_JOB_JWT=@
+NEXUS_LOGIN=alice:@ make
+-DUPLOAD_USER=alice:@
+connecting to alice:@@db.example:5432
+root:@@tcp(db)/shop
 -- Using token @0123456789
 """.strip().splitlines()
 HARMLESS = """
@@ -83,6 +87,8 @@ usage: tool [--password PASSWORD]; --token is required
 cur_token=lookahead eos_token="</s>" --with-token=yes
 http://localhost:8080/a@b http://[::1]/a@b https://registry.example/@scope/a
 checking for getpass... yes
+APP_USER=www-data:nogroup RUN_AS_USER=1000:1000 pulling gcc:13-bookworm@sha256:0a1b mailto:Ann2Lee.x@code.example
+ns::Widget2@plt.got a.o:Symbol_1@GLIBC_2.34 libx.so:Vec3Add@@X_1.0
 Authorization: required
 if (strcmp(line, "-----BEGIN RSA PRIVATE KEY-----") && strcmp(line, "-----END RSA PRIVATE KEY-----"))
 """.strip().splitlines()
@@ -109,6 +115,13 @@ def test_a_secret_on_a_continued_line():
 def test_a_variable_is_judged_by_its_name_and_its_value():
     assert holds_secret("SMTP_PASS", "plain") and holds_secret("ARGS", f"--password {SECRET}")
     assert not holds_secret("CFLAGS", "-O2 -DUSE_TOKEN=1") and not holds_secret("API_TOKEN", "")
+
+
+def test_a_login_is_a_secret_under_any_name_and_so_is_its_password_alone():
+    recipe = Recipe(steps=(Step(name="a", run="true"),), env={"UPLOAD_AS": f"alice:{SECRET}"})
+    assert redact(f"401 for {SECRET}", [recipe]) == "401 for REDACTED"
+    for value in ("gcc:13-bookworm", "db:5432", "Ring.Push1:Ring.Pop2", "lib:lib64/Extra1", "ns::Widget2"):
+        assert not holds_secret("TARGET", value)
 
 
 def test_a_known_secret_goes_in_any_encoding():

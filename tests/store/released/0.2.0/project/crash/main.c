@@ -1,0 +1,3 @@
+int *table;
+static int lookup(int i) { return table[i]; }
+int main(void) { return lookup(3); }

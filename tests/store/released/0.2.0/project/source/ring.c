@@ -1,0 +1,3 @@
+#include "size.h"
+int ring[SIZE];
+int main(void) { return ring[0]; }
