@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ from labs.model.errors import UsageError
 
 
 def command(
-    recipe: common.RecipeArgument,
+    recipe: common.RecipeArgument = "lab.toml",
     tools: Annotated[list[str] | None, typer.Argument(metavar="[TOOL]...", help="What --update moves.")] = None,
     update: Annotated[bool, typer.Option("--update", help="Resolve afresh: each TOOL, or everything.")] = False,
     record: Annotated[
@@ -32,5 +33,12 @@ def command(
     if as_json:
         print_json(locked)
     else:
-        say("\n".join([*locked.changes, f"{locked.lock} is {'written' if locked.changes else 'unchanged'}."]))
+        say(
+            "\n".join(
+                [
+                    *locked.changes,
+                    f"{os.path.basename(locked.lock)} is {'written' if locked.changes else 'unchanged'}.",
+                ]
+            )
+        )
     raise typer.Exit(locked.exit_status)

@@ -13,7 +13,7 @@ import typer
 
 from labs.cli.help import COMMANDS, GroupedCommands, OwnOptionsFirst
 from labs.cli.output import print_json, say, tell
-from labs.model.errors import INTERRUPTS, Cancelled, LabError, trouble_of
+from labs.model.errors import INTERRUPTS, Cancelled, LabError, UsageError, trouble_of
 from labs.version import __version__
 
 _HELP = ["-h", "--help"]
@@ -86,7 +86,8 @@ def _status(arguments: list[str]) -> int | str | None:
         return error.exit_code
     except (LabError, OSError) as error:
         failure = error if isinstance(error, LabError) else LabError(str(error))
-        fix = failure.fix or ("`lab doctor` checks this machine." if trouble_of(error) == "machine" else "")
+        is_machines = trouble_of(error) == "machine" and not isinstance(error, UsageError)
+        fix = failure.fix or ("`lab doctor` checks this machine." if is_machines else "")
         tell(f"lab: {failure.cause}\n{fix}".rstrip(), error=True)
         fail(failure.cause, fix)
         return failure.exit_status

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import platform
 import re
@@ -62,8 +63,10 @@ def choose(ctx: Context, name: str, package: str, request: str, platform: Platfo
     if not versions and platform != LINUX and available(ctx, package):
         raise LabError(f"conda-forge has no {name} for {platform.cpu.debian}.")
     if not versions:
+        like = difflib.get_close_matches(name, _OFTEN_ASKED, n=1, cutoff=0.75)
         raise UsageError(
-            f"{name!r} is neither a tool of lab's nor a package of conda-forge.", "Check its spelling."
+            f"{name!r} is neither a tool of lab's nor a package of conda-forge.",
+            f"Did you mean {like[0]!r}?" if like else "Check its spelling. A package of Debian's goes in `apt`.",
         )
     if chosen := newest_match(request, versions):
         return chosen
@@ -108,6 +111,9 @@ def solve(
     except msgspec.ValidationError as error:
         raise LabError(f"{failure}: the channel lists a package without a sha256, or with an odd name.") from error
     return Entry(channel="conda-forge", files=tuple(sorted(files, key=lambda file: file.name)))
+
+
+_OFTEN_ASKED = ("gcc", "clang", "cuda", "llvm", "cmake", "ninja", "meson", "python")
 
 
 def channel_url(ctx: Context) -> str:

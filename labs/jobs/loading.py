@@ -31,6 +31,11 @@ def locate(reference: str, base: Path = Path()) -> tuple[Path, str | None]:
         files = [base / name, base / f"{name}.toml", bundled_recipes().get(name), base / name / "lab.toml"]
         if found := next((file for file in files if file and os.path.isfile(file)), None):
             return found, chosen
+    if reference == "lab.toml" or (base / reference).is_dir():
+        place = "here" if reference == "lab.toml" else f"in {reference}"
+        raise UsageError(
+            f"There is no lab.toml {place}.", "`lab init` writes one, and `lab recipes` lists some to try."
+        )
     is_name = not reference.endswith(".toml") and os.sep not in reference
     advice = did_you_mean(stem or reference, bundled_recipes()) if is_name else ""
     raise UsageError(f"There is no recipe {reference!r}, as a file or bundled with lab.", advice)
