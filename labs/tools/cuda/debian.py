@@ -20,6 +20,7 @@ from labs.tools.cuda.support import release_of
 
 _LIBRARIES = f"usr/lib/{LINUX.multiarch}"
 _PRIVATE = "usr/lib/nvidia-cuda-toolkit"
+_SANITIZER = "compute-sanitizer"
 _PROGRAMS = ("__nvcc_device_query", "bin2c", "cudafe++", "fatbinary", "nvlink", "ptxas")
 _CORE_LIBRARIES = ("libcuda", "libculibos", "libnvptxcompiler", "libnvvm")
 _LIBRARY_NAMES = {"nvml": "libnvidia-ml", "nvtx": "libnvToolsExt"}
@@ -59,6 +60,8 @@ def unpack_packages(ctx: Context, entry: Entry, components: Sequence[str], tree:
             for old, new in _places(package, components).items():
                 _move(package, old, tree, new)
     layer_edit.write(tree, "bin/nvcc.profile", _PROFILE)
+    if _SANITIZER in components:
+        layer_edit.link(tree, f"bin/{_SANITIZER}", f"../{_SANITIZER}/{_SANITIZER}")
 
 
 def _places(package: Path, components: Sequence[str]) -> dict[str, str]:
@@ -70,6 +73,11 @@ def _places(package: Path, components: Sequence[str]) -> dict[str, str]:
         f"{_PRIVATE}/bin/cicc": "nvvm/bin/cicc",
         f"{_PRIVATE}/libdevice": "nvvm/libdevice",
     }
+    if _SANITIZER in components:  # it looks for its parts beside itself
+        places[f"{_PRIVATE}/{_SANITIZER}"] = _SANITIZER
+        for name in (_SANITIZER, "TreeLauncherSubreaper", "TreeLauncherTargetLdPreloadHelper"):
+            places.pop(f"usr/bin/{name}", None)
+            places[f"usr/bin/{name}"] = f"{_SANITIZER}/{name}"
     for name in layer_edit.names(package, "usr/include"):
         places[f"usr/include/{name}"] = f"{TARGET_DIR}/include/{name}"
     wanted = (*_CORE_LIBRARIES, *(_LIBRARY_NAMES.get(name, f"lib{name}") for name in components))
@@ -83,6 +91,7 @@ def _places(package: Path, components: Sequence[str]) -> dict[str, str]:
 def _move(package: Path, old: str, tree: Path, new: str) -> None:
     source = layer_edit.inside(package, old)
     if os.path.lexists(source):
-        layer_edit.make_folder(tree, new.rpartition("/")[0])
+        if "/" in new:
+            layer_edit.make_folder(tree, new.rpartition("/")[0])
         layer_edit.remove(tree, new)
         source.rename(layer_edit.inside(tree, new))

@@ -72,10 +72,13 @@ def test_every_component_can_be_used(lab, project, release):
         "nvrtc.h": ("nvrtcVersion", "nvrtc"),
         "nvtx3/nvToolsExt.h": ("nvtxMarkA", "dl"),
     }
-    script = "nvcc -cubin kernel.cu; cuobjdump -sass kernel.cubin | grep twice\n" + "".join(
-        f"printf '#include <{header}>\\nvoid *used = (void *){function}; int main() {{}}' > use.cpp\n"
-        f"nvcc use.cpp -l{library} -o use; {'true' if library == 'nvidia-ml' else './use'}\n"
-        for header, (function, library) in uses.items()
+    script = (
+        "compute-sanitizer --version; nvcc -cubin kernel.cu; cuobjdump -sass kernel.cubin | grep twice\n"
+        + "".join(
+            f"printf '#include <{header}>\\nvoid *used = (void *){function}; int main() {{}}' > use.cpp\n"
+            f"nvcc use.cpp -l{library} -o use; {'true' if library == 'nvidia-ml' else './use'}\n"
+            for header, (function, library) in uses.items()
+        )
     )
     tools = f'gcc = "11.4"\ncuda = {{ version = "{release}", components = {list(COMPONENTS)} }}'
     assert "twice" in log_of(lab.json("run", project({"use": script}, tools)))
