@@ -8,8 +8,8 @@ from labs.diagnostics.ending import ending_of, last_lines
 from labs.model.findings import Diagnostic
 
 _UNKNOWN_OPTION = re.compile(
-    r"error: (?:unrecognized command.line option|unknown (?:argument:?|warning option)) ['‘](-[^'’]+)"
-    r"|error: ['‘]?(-Werror=[\w=+-]+)['’]?: no option"
+    r"(?:error: (?:unrecognized command.line option|unknown (?:argument:?|warning option))"
+    r"|fatal +: Unknown option) ['‘](-[^'’]+)|error: ['‘]?(-Werror=[\w=+-]+)['’]?: no option"
 )
 _CRASH_FILE = re.compile(
     r"(?m)Preprocessed source stored into (/.+) file, please|: note: diagnostic msg: (/.+?)\r?$"
@@ -26,6 +26,11 @@ _LACKS_A_FILE = re.compile(
 def unknown_options(output: str) -> set[str]:
     """The options that a compiler refused as unknown to it."""
     return {one or other for one, other in _UNKNOWN_OPTION.findall(output)}
+
+
+def refuses_host(output: str) -> bool:
+    """Whether CUDA's headers stopped a compile at the host compiler's version, even one of CMake's own."""
+    return bool(re.search(r"#error:?\s+--\s+unsupported[\w\s]{1,60}version", output))
 
 
 def crash_report_files(output: str) -> list[str]:
@@ -62,10 +67,10 @@ def is_crash_message(message: str) -> bool:
 
 def message_text(message: str) -> str:
     """Such a message without its severity and its warning option."""
-    return re.sub(r"^[Ee]rror: | \[-W.*", "", message).strip()
+    return re.sub(r"^[Ee]rror(?: #\S+)?: | \[-W.*", "", message).strip()
 
 
 def warning_behind(message: str) -> str | None:
     """The name of the warning that -Werror made this error of, such as "unused-variable"."""
-    found = re.search(r"\[-Werror(?:=|,-W)([\w+-]+=?)\]", message)
+    found = re.search(r"\[-Werror(?:=|,-W)([\w+-]+)=?\]", message)
     return found[1] if found else None

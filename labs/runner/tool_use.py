@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from labs.compilers import NVCC
-from labs.diagnostics.refusals import refuses_host
+from labs.diagnostics.commands import refuses_host
+from labs.diagnostics.facts import end_of
 from labs.model.plan import TOOLS_DIR
 from labs.model.snapshot import Snapshot
 from labs.store import runs
@@ -34,7 +35,7 @@ def why_refused(store: Store, snapshot: Snapshot) -> str | None:
     expect, step = snapshot.recipe.expect, snapshot.failed_step
     if not step or NVCC.tool not in snapshot.tools or (expect and expect.error and snapshot.as_expected):
         return None
-    is_refused = refuses_host(runs.log_path(store, snapshot, step))
+    is_refused = refuses_host(end_of(runs.log_path(store, snapshot, step)))
     # Meson does not say why its first check of a compiler failed.
     if any(each.tool == NVCC.tool and each.runs == each.checks > 0 for each in snapshot.programs or ()):
         host = host_of(snapshot.recipe)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from labs.compilers import DRIVERS
 from labs.compilers.command import without_host
-from labs.diagnostics.refusals import unknown_options
+from labs.diagnostics.commands import unknown_options
 from labs.inputs.sources import work_tree_entries
 from labs.jobs.job import Job, RunOptions
 from labs.model.evidence import FailedCommand

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.compilers.command import take_apart
+from labs.diagnostics.commands import files_lacked
 from labs.diagnostics.matching import log_contains
-from labs.diagnostics.refusals import lacks_a_file
 from labs.diagnostics.signature import is_build_error, output_shows
 from labs.executors.choice import LocalExecutor
 from labs.model.errors import LabError
@@ -62,7 +62,7 @@ class Shortcut:
         It does if the command passes on the finished tree. It may if a file is missing whatever is searched.
         """
         errors = self.signature.errors[:1] if self.signature else ()
-        return self._may_race or (not self._has_passed and any(map(lacks_a_file, errors)))
+        return self._may_race or (not self._has_passed and any(map(files_lacked, errors)))
 
     @property
     def only_links(self) -> bool:

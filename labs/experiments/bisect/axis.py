@@ -11,6 +11,7 @@ from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.lock import EMPTY_LOCK
+from labs.model.snapshot import Snapshot
 from labs.runner.resolve import resolve
 from labs.store.context import Context
 from labs.trials.search import History, Middle
@@ -90,6 +91,14 @@ class Axis:
         """Resolve and read the rest of the recipe once, as it is at the bad end, for all the probes."""
         frozen = resolve(self.ctx, self.job_at(self.bad), options).job
         self.job = replace(self.job, lock=EMPTY_LOCK).with_pins_from(frozen)
+
+    def keep_to_working_pairs(self, failed: Snapshot) -> str | None:
+        """Avoid tools that refuse each other, given the bad end's run. Returns a note if that changes anything."""
+        return None
+
+    def moved_along(self, value: str) -> list[str]:
+        """The settings of another tool, without which this value would not work."""
+        return []
 
     def require_origin(self) -> None:
         """Raise if the place that the candidates come from is out of reach."""

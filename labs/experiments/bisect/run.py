@@ -9,11 +9,13 @@ from labs.experiments.bisect.candidates import Candidates, side_of
 from labs.experiments.bisect.result import Bisection, Boundary, doubts, fault_of_ends
 from labs.experiments.bisect.workbench import Workbench
 from labs.experiments.diff.runs import diff_runs
+from labs.jobs.loading import with_overrides
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
 from labs.trials import search
 from labs.trials.batch import processors
 from labs.trials.failure import Failure
+from labs.trials.probes import Trial
 from labs.trials.repeater import TOO_RARE, chance_remarks
 from labs.trials.scout import next_look
 from labs.trials.search import History, State
@@ -64,6 +66,10 @@ class Search:
             axis.tool = None
             for trial in self.trials.values():
                 trial.swept = None
+        if bad.snapshot and bad.outcome == "bad" and (note := axis.keep_to_working_pairs(bad.snapshot)):
+            found.notes.append(note)
+            for version in filter(axis.moved_along, list(found.probes)):
+                del found.probes[version], self.trials[version]
         self.candidates.refresh()
         if bad.outcome != "bad" and axis.good is not None:
             self._probe([axis.good])
@@ -167,9 +173,25 @@ class Search:
                 self._probe(extra)
                 confirm = 0
             elif self._stands(goods, state.last_old if is_fix else state.first_new):
+                found.problem = found.problem or self._other_cause(state.last_old, state.first_new, is_fix)
                 if not found.problem:
                     self._conclude(history, state, is_fix, goods)
                 return True
+
+    def _other_cause(self, old: str, new: str, is_fix: bool) -> str:
+        """The problem, if a second tool differs between the two sides, and a run shows that it matters."""
+        axis, moved = self.axis, self.axis.moved_along(old)
+        if moved == axis.moved_along(new):
+            return ""
+        name = f"{axis.label(new)} with {' '.join(moved)}"
+        self.ctx.observer.note(f"Trying {name}, so that only {axis.name} differs")
+        probe = self.prober.probe(Trial(name, lambda: with_overrides(axis.job_at(new), moved), self.options.run))
+        if probe.outcome == ("good" if is_fix else "bad"):
+            return ""
+        return (
+            f"{axis.label(old)} needs {' '.join(moved)}, and that alone changes the result: {name} is {probe}. "
+            f"Search {moved[0].partition('=')[0]} instead."
+        )
 
     def _stands(self, goods: Sequence[str], bad: str) -> bool:
         """Test a boundary for chance. False if the search must go on."""

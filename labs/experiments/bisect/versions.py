@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections.abc import Sequence
 
+from labs.compilers import DRIVERS
 from labs.experiments.bisect.axis import Axis, Ends
 from labs.inputs import conda
 from labs.inputs.download import Absent, download_path, transfer
@@ -15,13 +16,14 @@ from labs.model.distros import distro_named
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import LockKey
 from labs.model.recipe import Recipe
+from labs.model.snapshot import Snapshot
 from labs.model.versions import matches, nearest, newest_match, version_key
 from labs.platforms.features import Feature, supports
 from labs.runner.resolve import resolve
 from labs.runner.stages import Resolved
 from labs.store.context import Context
 from labs.tools.catalog import held_still, package_of, tool_versions
-from labs.tools.compiler import DRIVERS
+from labs.tools.cuda.support import default_host, host_of, refuses
 from labs.tools.wired import WIRED
 from labs.trials.scout import series_middle, series_outward
 
@@ -30,6 +32,8 @@ DEVEL = "-devel"
 
 class ToolAxis(Axis):
     unit = "version"
+    _host: tuple[str, str] | None = None
+    """nvcc's host compiler and its version, if that must be an older one for some of the values."""
 
     def __init__(
         self, ctx: Context, job: Job, options: RunOptions, name: str, listed: Sequence[str], ends: Ends
@@ -90,7 +94,27 @@ class ToolAxis(Axis):
         # "2.35" alone would take 2.35.1.
         request = value if newest_match(value, self.offered) in (value, None) else f"=={value}"
         devel = [f"{self.name}{DEVEL}={request if value in self.with_devel else ''}"]
-        return [f"{self.name}={request}", *(devel if self.with_devel else ())]
+        return [f"{self.name}={request}", *(devel if self.with_devel else ()), *self.moved_along(value)]
+
+    def keep_to_working_pairs(self, failed: Snapshot) -> str | None:
+        host = host_of(failed.recipe)
+        cuda, version = failed.tools.get("cuda", ""), failed.tools.get(host, "")
+        has_run_nvcc = any(program.tool == "cuda" and program.runs for program in failed.programs or ())
+        if not has_run_nvcc or refuses(cuda, host, version):  # then the refusal is the failure, or is switched off
+            return None
+        if self.name == "cuda" and any(refuses(value, host, version) for value in self.values):
+            self._host = host, version
+            return f"A CUDA that refuses {host} {version} was tried with the newest {host} that it accepts."
+        ends = (self.good, self.bad)
+        if self.name == host and (refused := [v for v in self.values if refuses(cuda, host, v) and v not in ends]):
+            self.values = [value for value in self.values if value not in refused]
+            return f"{host} {refused[0]} and later were left out, as CUDA {cuda} refuses them."
+        return None
+
+    def moved_along(self, value: str) -> list[str]:
+        if self._host is None or not refuses(value, *self._host):
+            return []
+        return [f"{self._host[0]}={default_host(value, self._host[0])}"]
 
     def require_origin(self) -> None:
         ctx = self.ctx

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from labs import guest
 from labs.compilers import GCC, Compiler, compiler_of
 from labs.compilers.command import Flag, take_apart, without_host, words
+from labs.diagnostics.commands import is_crash_message, message_text
 from labs.engines.engine import Session
 from labs.experiments.reduce.flags import compile_flags, standalone_flags
 from labs.experiments.reduce.headers import inlined, own_files, pasted
@@ -21,10 +22,6 @@ from labs.model.snapshot import Snapshot
 from labs.runner.reopen import rerun
 
 MESSAGES = guest.path("reduce/messages.sed")
-_CRASH = re.compile(
-    r"crash |internal (compiler )?error|error: (died |.*(command failed|unable to execute command))"
-    r"|Error: Internal Compiler Error"
-)
 
 
 class Failure(Struct, frozen=True):
@@ -40,7 +37,7 @@ class Failure(Struct, frozen=True):
 
     @property
     def is_crash(self) -> bool:
-        return bool(_CRASH.match(self.required[0]))
+        return is_crash_message(self.required[0])
 
     @property
     def compiler(self) -> Compiler:
@@ -54,7 +51,7 @@ class Failure(Struct, frozen=True):
     def message(self) -> str:
         """The error, as the compiler prints it."""
         errors = [line for line in self.required if not line.startswith("crash ")] or self.allowed
-        return re.sub(r" \[-W.*", "", errors[-1]).removeprefix("error: ").removeprefix("Error: ").strip()
+        return message_text(errors[-1])
 
     @property
     def file_name(self) -> str:
@@ -67,7 +64,7 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
     wanted = [_letters(text) for text in (expected, *(error.message for error in run.errors)) if text]
 
     def rank(message: str) -> int:
-        said = _letters(re.sub(r"^.*?rror[^:]*: | \[-W.*", "", message))
+        said = _letters(message_text(message))
         return next(
             (at for at, text in enumerate(wanted) if text in _letters(message) or said in text), len(wanted)
         )
@@ -83,7 +80,7 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
                 session, command, "-c", source, "-o", "/dev/null", through=(script, MESSAGES.read_text())
             )
             if messages := tuple(dict.fromkeys(said.splitlines())):
-                required = tuple(filter(_CRASH.match, messages)) or (min(messages, key=rank),)
+                required = tuple(filter(is_crash_message, messages)) or (min(messages, key=rank),)
                 found.append(Failure(command, source, standalone_flags(flags), required, messages))
                 if min(map(rank, required)) == 0:
                     return found[-1]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from labs.compilers.command import Flag
+from labs.diagnostics.commands import warning_behind
 from labs.model.plan import SOURCE_DIR
 
 _NAMES_A_PATH = re.compile(
@@ -18,7 +19,6 @@ _BESIDE_THE_POINT = re.compile(
     r"|Wfatal-errors|-compile|-output-.*"
     r"|f(syntax-only|diagnostics-|color-diagnostics|max-errors|error-limit|message-length|report-bug|crash-diag).*)"
 )
-_WARNING_AS_ERROR = re.compile(r"\[-Werror(?:=|,-W)([\w+-]+)=?\]")
 
 
 def compile_flags(flags: Iterable[Flag]) -> tuple[Flag, ...]:
@@ -41,8 +41,8 @@ def likely_enough(flags: tuple[Flag, ...], message: str) -> list[tuple[Flag, ...
     -Werror is first narrowed to the message's warning: once macros are expanded, others appear that the real build
     never had. But the good compiler may not know that warning, or may give it only when it is asked for by name.
     """
-    warning = _WARNING_AS_ERROR.search(message)
-    instead = [(f"-Werror={warning[1]}",)] if warning else []
+    warning = warning_behind(message)
+    instead = [(f"-Werror={warning}",)] if warning else []
     narrowed = tuple(each for flag in flags for each in (instead if flag == ("-Werror",) else [flag]))
     patterns = (r"--?std\b|-x|-Werror=", r"--?std\b|-x|-W|--?pedantic|-[Ii]", r"(?!-[DU]|-g$)", "")
     subsets = (

@@ -82,3 +82,20 @@ def test_every_component_can_be_used(lab, project, release):
     )
     tools = f'gcc = "11.4"\ncuda = {{ version = "{release}", components = {list(COMPONENTS)} }}'
     assert "twice" in log_of(lab.json("run", project({"use": script}, tools)))
+
+
+@pytest.mark.parametrize(
+    ("breaks", "first_bad"), [("__CUDACC_VER_MAJOR__ > 12", "13.0.88"), ("__GNUC__ > 13", None)]
+)
+def test_a_bisect_gives_an_old_cuda_a_host_that_it_accepts_and_does_not_blame_it_for_that(lab, breaks, first_bad):
+    lab.write("p/a.cu", f"#if {breaks}\n#error too new\n#endif\n")
+    recipe = lab.recipe("nvcc -c a.cu", "[source]\npath = 'p'\n[toolchain]\ngcc = '15'\ncuda = '13.0'")
+    ends = ("--good", "12.4", "--bad", "13.0", "--versions", "12.4,13.0")
+    assert lab.json("bisect", recipe, "cuda", *ends, status=0 if first_bad else 1)["first_bad"] == first_bad
+
+
+def test_a_bisect_leaves_out_host_compilers_that_cuda_refuses(lab):
+    lab.write("p/a.cu", "#if __GNUC__ < 14\n#error too old\n#endif\n")
+    recipe = lab.recipe("nvcc -c a.cu", "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\ncuda = '12.4'")
+    said = lab("bisect", recipe, "gcc", "--bad", "11.4", "--versions", "11.4,13,15", status=1)
+    assert "refuses them" in said.stdout and "gcc 15" not in said.stderr
