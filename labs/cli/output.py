@@ -16,6 +16,7 @@ from labs.api.results.base import to_plain
 from labs.model.text import printable
 
 _NARROWEST = 30
+_COMMAND = re.compile(r"\b(lab|sudo|git|cd) | (--?\w|\.?/|&&)")
 
 
 class StatusLine:
@@ -66,15 +67,11 @@ def tell(text: str, *, error: bool = False, as_it_is: bool = False) -> None:
 
 
 def fitted(text: str, width: int) -> str:
-    """Wrap each line that ends like a sentence. Paths, and commands in backticks, stay whole for copying."""
+    """Wrap long lines between words. Commands, paths and indented code stay whole, for copying."""
 
     def wrapped(line: str) -> str:
-        if (
-            len(line) <= width
-            or width < _NARROWEST
-            or line.startswith("    ")
-            or not line.endswith((".", ":", "?"))
-        ):
+        is_code = line.startswith("    ") or (_COMMAND.search(line) and not line.endswith((".", ":", "?")))
+        if len(line) <= width or width < _NARROWEST or is_code:
             return line
         label = re.match(r" *(\S{1,14}  +|- )?", line)
         assert label

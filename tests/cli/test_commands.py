@@ -19,7 +19,7 @@ def test_answers_fit_a_terminal(cold_lab, arguments):
     assert max(map(len, on_terminal(cold_lab, *arguments).splitlines())) <= 80
 
 
-def test_only_sentences_are_wrapped_and_a_command_stays_whole():
+def test_sentences_are_wrapped_and_a_command_stays_whole():
     command = "lab bisect recipe.toml gcc --good 11 --bad 14"
     assert fitted(f"note  To go on from here, run `{command}` now.", 60) == (
         f"note  To go on from here, run\n      `{command}` now."
@@ -39,6 +39,15 @@ def test_a_silent_step_shows_a_status_line_on_a_terminal_alone(lab):
         .partition("go")[2]
         .partition("ne")[0]
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fix"),
+    [(["run"], "`lab init` writes"), (["lock"], "`lab init` writes"), (["draft", "absent"], "")],
+)
+def test_a_mistake_gets_the_advice_that_fits_it(cold_lab, arguments, fix):
+    said = cold_lab.json(*arguments, status=2)["fix"]
+    assert said.startswith(fix) and "doctor" not in said
 
 
 def test_a_refusal_is_json_too_and_leaves_no_run(cold_lab):
