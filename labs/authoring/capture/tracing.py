@@ -15,6 +15,7 @@ from pathlib import Path
 
 from labs.model.snapshot import StepResult
 from labs.model.units import parse_size
+from labs.runner.preload import preloading
 from labs.store.context import Context
 
 LOG = "logs/01-host.log"
@@ -40,9 +41,10 @@ def run_traced(ctx: Context, script: str, name: str, folder: Path, project: Path
         trace = Path(temporary, "trace")
         trace.write_bytes(bytes(_TABLE_BYTES))
         # The container's tools speak English, and the two logs are to be compared.
-        env = {**os.environ, "LANGUAGE": "en", "CTEST_OUTPUT_ON_FAILURE": "1", **_preloading(trace)}
+        env = {**os.environ, "LANGUAGE": "en", "CTEST_OUTPUT_ON_FAILURE": "1", "LAB_TRACE": str(trace)}
         env["LAB_TRACE_PROJECT"] = f"{project}/"
-        step = _run(ctx, script, name, env, folder / LOG)
+        watcher = preloading("trace", f"{trace}.so") if sys.platform == "linux" else ()
+        step = _run(ctx, watcher, script, name, env, folder / LOG)
         records = [os.fsdecode(record) for record in trace.read_bytes()[_TABLE_BYTES:].split(b"\0") if record]
     programs, files = ([Path(os.path.normpath(each[1:])) for each in records if each[0] == kind] for kind in "XF")
     return Traced(step, tuple(programs), tuple(files), tuple(each[1:] for each in records if each[0] == "V"))
@@ -57,26 +59,11 @@ def output_of(*command: str | Path) -> str:
     return ""
 
 
-def _preloading(trace: Path) -> dict[str, str]:
-    """Nothing where the host has no compiler for the library, or will not load it."""
-    library, compiler = trace.with_suffix(".so"), next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), "")
-    if sys.platform != "linux" or not compiler:
-        return {}
-    output_of(compiler, "-w", "-shared", "-fPIC", Path(__file__).with_name("trace.c"), "-ldl", "-o", library)
-    env = {
-        "LAB_TRACE": str(trace),
-        "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library}".strip(),
-        "ASAN_OPTIONS": f"verify_asan_link_order=0:{os.environ.get('ASAN_OPTIONS', '')}",
-    }
-    complaint = subprocess.run(["/bin/sh", "-c", ":"], env=env, capture_output=True).stderr
-    return {} if complaint else env
-
-
-def _run(ctx: Context, script: str, name: str, env: dict[str, str], log: Path) -> StepResult:
+def _run(ctx: Context, behind: tuple[str, ...], script: str, name: str, env: dict[str, str], log: Path) -> StepResult:
     began, room = time.monotonic(), parse_size(ctx.settings.limits.log)
     ctx.observer.step_started(f"{name}, on this machine")
     # The shell stays, as a step's does, so that it reports a death by signal in the same words.
-    command = [shutil.which("bash") or "/bin/sh", "-c", f"{script}\nexit $?", "bash"]
+    command = [*behind, shutil.which("bash") or "/bin/sh", "-c", f"{script}\nexit $?", "bash"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env, bufsize=0)
 
     def copy() -> None:

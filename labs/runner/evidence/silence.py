@@ -6,64 +6,35 @@ A makefile's line is named by make. For a script's, the failed command is run ag
 from __future__ import annotations
 
 import re
+import shlex
 
-from msgspec.structs import replace
-
+from labs import guest
 from labs.diagnostics.ending import ending_of, last_lines
+from labs.diagnostics.facts import gave_up_on
 from labs.engines.engine import Session
-from labs.engines.script import ScriptFailed, output_of
 from labs.model.plan import EVIDENCE_DIR, Plan
 from labs.model.snapshot import StepResult
+from labs.runner.evidence.commands import ask, run_quietly, stopping_command
 
 _LONGEST_REPEAT = 30
-_MAKE_GAVE_UP = re.compile(r"(?m)^(\S*make\S*): \*\*\* \[([^\s:]+):(\d{1,9}): ")
 _SCRIPT = re.compile(r"\bbash\b|/\w|\bmake\b")
-_STATE, _TRAPS, _NOTES = (f"{EVIDENCE_DIR}/{name}" for name in ("state", "traps", "silence"))
-
-_MAKE_LINE = f"""
-_lab_folder=$1 _lab_file=$2 _lab_number=$3
-. {_STATE} &>/dev/null
-cd "$_lab_folder" && sed -n "$_lab_number p" "$_lab_file"
-"""
-# Each note is the shell's depth and the text of its line.
-_IN_EACH_BASH = f"""
-_lab_home=$PWD
-_lab_note() {{
-  local lines file=${{BASH_SOURCE[$1]-}}
-  [[ $file == /* ]] || file=$_lab_home/$file
-  [[ ! -f $file ]] || {{ mapfile -t -n 1 -s $(($2 - 1)) lines <"$file"; echo "$SHLVL ${{lines[*]}}" >>{_NOTES}; }}
-}}
-exit() {{ local status=${{1-$?}}; [[ $status == 0 ]] || _lab_note 2 "$BASH_LINENO"; builtin exit "$status"; }}
-set -E; trap '_lab_note 1 $LINENO' ERR
-"""
-_AGAIN = f"""
-[[ -s {_STATE} ]] || exit
-echo "$1" >{_TRAPS}; : >{_NOTES}
-. {_STATE} &>/dev/null
-(export BASH_ENV={_TRAPS}; eval "$1") &>/dev/null || tail -n 20 {_NOTES}
-"""
+_TRAPS, _LINES = f"{EVIDENCE_DIR}/traps", f"{EVIDENCE_DIR}/lines"
 
 
 def inner_line(session: Session, plan: Plan, failed: StepResult, log_end: str) -> str:
     """Empty if the step said why it failed, or if no such line is found."""
     if not all(line.startswith("make: [") for line in ending_of(last_lines([log_end]))):
         return ""
-    step = next(step for step in plan.steps if step.name == failed.name)
-
-    def ask(script: str, *arguments: str) -> str:
-        argv = (step.argv[0], "-c", script, "lab", *arguments)
-        try:
-            return output_of(session, replace(step, argv=argv, timeout=3 * failed.seconds + 10))
-        except ScriptFailed:
-            return ""
-
-    is_worth_a_repeat = failed.seconds < _LONGEST_REPEAT and _SCRIPT.search(failed.command)
-    if is_worth_a_repeat and (line := _innermost(ask(_AGAIN, _IN_EACH_BASH))):
-        return line
-    if gave_up := _MAKE_GAVE_UP.search(log_end):
-        entering = rf"(?m)^{re.escape(gave_up[1])}: Entering directory .(.*).$"
-        *_, folder = ".", *re.findall(entering, log_end[: gave_up.start()])
-        return ask(_MAKE_LINE, folder, gave_up[2], gave_up[3]).strip()[:500]
+    if failed.seconds < _LONGEST_REPEAT and _SCRIPT.search(failed.command):
+        traps = shlex.quote(guest.text("evidence/lines.sh", _LAB_LINES=_LINES))
+        first = f"echo {traps} >{_TRAPS}; : >{_LINES}; export BASH_ENV={_TRAPS}"
+        outcome, _ = run_quietly(session, stopping_command(plan, failed, first))
+        if outcome.status == "failed" and (line := _innermost(ask(session, "tail", "-n", "20", _LINES))):
+            return line
+    if target := next((target for target in gave_up_on(log_end) if target.makefile and target.line), None):
+        first = f"cd {shlex.quote(target.folder)} && sed -n {target.line}p {shlex.quote(str(target.makefile))}; builtin exit"
+        outcome, line_of_make = run_quietly(session, stopping_command(plan, failed, first))
+        return line_of_make.decode(errors="replace").strip()[:500] if outcome.status == "passed" else ""
     return ""
 
 

@@ -10,6 +10,10 @@
 #include <sys/time.h>
 #include <time.h>
 
+#ifndef SHIFT
+#define SHIFT 0
+#endif
+
 /* Without dlsym, which allocates: an allocator may read the clock while it starts up. */
 static long kernel(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;

@@ -11,7 +11,9 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#define TRACES "/home/lab/.lab/traces"
+#ifndef TRACES
+#define TRACES "traces"
+#endif
 #define MOST_FRAMES 48
 
 static char stack[1 << 17], report[1 << 15], program[1024];
