@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
+from labs import guest
 from labs.model.errors import INTERRUPTS, LabError
 from labs.model.plan import Outcome, Plan, PlannedStep
 from labs.model.snapshot import Status
@@ -16,12 +17,6 @@ from labs.store.context import Context
 Sink = Callable[[bytes], None]
 
 SHARED_MEMORY = 2**30
-
-# What a process would otherwise inherit from the host, or from the daemon.
-FIXED_LIMITS = "umask 022; ulimit -S -t hard -f hard -d hard -v hard -c 0 -s 8192 -n 1024 2>/dev/null"
-
-# For a wrapper in bash: run the step in a process group of its own, so that its `kill 0` spares the wrapper.
-RUN_STEP = 'exec 4>&1 2>/dev/null; set -m; "$@" </dev/null 2>&4 3<&- 4>&- & set +m; wait $!'
 
 # No turn of watching takes longer, unless lab itself is held up.
 _LONGEST_TURN = 0.5
@@ -80,6 +75,12 @@ class Engine(Protocol):
 
     def open(self, plan: Plan, work: Path) -> AbstractContextManager[Session]:
         """`work` is a private folder that holds the work tree as "src"."""
+
+
+def shell_command(plan: Plan, command: str | None) -> list[str]:
+    """What starts the user's shell, or their command, with the limits that a step has."""
+    start = guest.code("engine/limits.sh") + 'exec /bin/bash --norc "$@"'
+    return [*plan.launcher, "/bin/bash", "-c", start, "lab", *(("-c", command) if command else ())]
 
 
 def supervise(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from pathlib import Path
 
@@ -16,3 +17,9 @@ def text(name: str, **variables: object) -> str:
     top = 1 if lines[0].startswith("#!") else 0
     lines[top:top] = (f"{variable}={shlex.quote(str(value))}\n" for variable, value in variables.items())
     return "".join(lines)
+
+
+def code(*names: str, **variables: object) -> str:
+    """Shell scripts joined for `bash -c`. They lose their comments, which a step's `pkill -f` could match."""
+    first, *others = names
+    return re.sub(r"(?m)^ *#(?: .*)?\n", "", text(first, **variables) + "".join(map(text, others)))

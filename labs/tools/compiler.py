@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from labs import guest
 from labs.compilers import DRIVERS as DRIVERS
 from labs.model.plan import FILES_DIR, TOOLS_DIR
 from labs.tools.environment import ToolEnvironment
@@ -15,22 +16,7 @@ PACKAGES_DIR = f"{TOOLS_DIR}/packages"
 
 
 def hello_world(cc: str, cxx: str) -> str:
-    return f"""
-cat > hello.c <<'END'
-#include <stdio.h>
-int main(void) {{ return puts("hello") < 0; }}
-END
-cat > hello.cpp <<'END'
-#include <iostream>
-#include <stdexcept>
-int main() {{
-  try {{ throw std::runtime_error("hello"); }} catch (const std::exception &e) {{ std::cout << e.what(); }}
-}}
-END
-{cc} hello.c -o hello-c
-{cxx} hello.cpp -o hello-cpp
-test "$(./hello-c) $(./hello-cpp)" = "hello hello"
-"""
+    return guest.text("checks/compiler.sh", C_DRIVER=cc, CXX_DRIVER=cxx)
 
 
 def default_compiler(cc: str, cxx: str) -> ToolEnvironment:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from labs import guest
 from labs.inputs.locker import Locker
 from labs.model.errors import LabError
 from labs.model.plan import Layer
@@ -22,13 +23,6 @@ from labs.tools.wired import WIRED
 
 _SHIPPED_WITH = {"gcc": ("cpp", "gcov", "gcc-ar", "gcc-nm", "gcc-ranlib", "gfortran"), "clang": ("clang-cpp",)}
 _CHECKED_ALIKE = {name: kind for name, kind in WIRED.items() if name != "cuda"}
-_LOADS = """
-missing=$(ldd {prefix}/bin/* 2>&1 | grep -E "(=>|') not found" | sort -u || true)
-if [ -n "$missing" ]; then
-  echo "$missing"
-  echo "Give this recipe the tools or the image that supplied those libraries to the build."; exit 1
-fi
-"""
 
 
 class _OtherOrigin(Tool):
@@ -110,7 +104,7 @@ class BuiltTool(_OtherOrigin):
     def resolve(self, ctx: Context, context: ToolContext, locker: Locker) -> None:
         self.build = context.builder.recipe(str(self.spec.recipe), self.name, locker)
         self.lacks_linker = self.name in DRIVERS and isinstance(context.root, PackageRoot)
-        self.smoke_test = _LOADS.format(prefix=self.mount_point) + self.smoke_test
+        self.smoke_test = guest.text("checks/libraries.sh", TOOL_DIR=self.mount_point) + self.smoke_test
         self.version_command = self.version_command or (
             f"timeout 20 {self.program(self.name)} --version 2> /dev/null || echo {self.build.key[:12]}"
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from labs import guest
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
@@ -25,15 +26,8 @@ class Packages(Tool):
         super().__init__("packages", ToolSpec(), recipe)
         self.requests = dict(sorted(requests.items()))
         self._key_start = f"{self.platform.conda} packages "
-        # A package need not have a program of its name, nor that a --version; but one that it has must load.
-        self.smoke_test = "".join(
-            f"""
-if [ -x {self.mount_point}/bin/{name} ]; then
-  status=0; timeout 20 {name} --version > answer 2>&1 || status=$?
-  if [ $status = 126 ] || [ $status = 127 ]; then cat answer; exit 1; fi
-  if [ $status = 0 ]; then echo "lab-version {name} $(head -n 1 answer)"; fi
-fi"""
-            for name in self.requests
+        self.smoke_test = guest.text(
+            "checks/packages.sh", TOOL_DIR=self.mount_point, NAMES=" ".join(self.requests)
         )
 
     def __str__(self) -> str:

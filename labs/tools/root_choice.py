@@ -16,7 +16,7 @@ from labs.model.platform import LINUX
 from labs.model.recipe import Recipe
 from labs.model.versions import major
 from labs.store.context import Context
-from labs.tools import layer_edit, musl
+from labs.tools import layer_edit, musl, old_locks
 from labs.tools.builder import ToolBuilder
 from labs.tools.libcxx import LIBCXX
 from labs.tools.roots.root import PackageRoot, Root
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from labs.tools.roots.base_image import BaseImage
 
 _FOR_A_COMPILER = ("libc6-dev", "libstdc++6")
-_AFFECTED = ("gcc", "libstdcxx", "llvm", "packages")
-"""The kinds of lock entry whose layers differ when the root is shared."""
 
 
 def _platform_packages(recipe: Recipe) -> dict[str, tuple[str, ...]]:
@@ -96,11 +94,7 @@ class RootChoice:
         return AptRoot(self.image, container, by_tool)
 
     def resolve(self, ctx: Context, locker: Locker, builder: ToolBuilder, tools: Sequence[Tool]) -> Root:
-        # A replay of a run on the default root stays there.
-        is_as_it_was = f"{self.recipe.platform.conda} base" in locker.known and not any(
-            LockKey.parse(key).kind == "distro" for key in locker.known
-        )
-        if locker.frozen and is_as_it_was and self.is_implied and "-m32" in self.needs:
+        if self.is_implied and "-m32" in self.needs and old_locks.has_default_root(locker):
             self.distro, self.is_shared, self.is_implied = None, False, False
         if self.image:
             self.image.resolve(ctx, locker, builder)
@@ -110,15 +104,11 @@ class RootChoice:
         return root
 
     def _is_image_shared(self, locker: Locker, tools: Sequence[Tool]) -> bool:
-        """A lock says so with an entry. One that has the image and tools without it still builds as it did."""
-        key = str(LockKey(self.recipe.platform.conda, "shared-root"))
-        kinds = {LockKey.parse(known).kind for known in locker.known}
-        images = [used for used in locker.used if LockKey.parse(used).kind in ("image", "rootfs")]
-        has_image = all(image in locker.known for image in images) and not locker.updates("image")
-        if key not in locker.known and has_image and kinds.intersection(_AFFECTED):
+        """The lock says so with an entry."""
+        if old_locks.has_own_sysroot(locker):
             return False
         if any(not tool.spec.apt and tool.name not in ("binutils", "cmake") for tool in tools):
-            locker.used[key] = Entry(channel="root")
+            locker.used[str(LockKey(self.recipe.platform.conda, "shared-root"))] = Entry(channel="root")
         return True
 
     def has_c_library(self, root_layers: Sequence[Layer]) -> bool:

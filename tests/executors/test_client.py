@@ -14,11 +14,13 @@ def output_of(frames, tmp_path):
     class Handler(QuietHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
-            self.wfile.write(b"HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n" + frames)
+            self.wfile.write(
+                b"HTTP/1.1 200 OK\r\nContent-Type: application/vnd.docker.raw-stream\r\n\r\n" + frames
+            )
 
     (tmp_path / "version").write_text('{"ApiVersion": "1.41"}')
     with serving(tmp_path, Handler) as url:
-        return b"".join(Client(Address(url.replace("http:", "tcp:"))).exec_start("id", stream=True))
+        return b"".join(Client(Address(url.replace("http:", "tcp:"))).exec_output("id"))
 
 
 def frame(text):

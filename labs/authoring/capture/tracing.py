@@ -43,7 +43,9 @@ def run_traced(ctx: Context, script: str, name: str, folder: Path, project: Path
         # The container's tools speak English, and the two logs are to be compared.
         env = {**os.environ, "LANGUAGE": "en", "CTEST_OUTPUT_ON_FAILURE": "1", "LAB_TRACE": str(trace)}
         env["LAB_TRACE_PROJECT"] = f"{project}/"
-        watcher = preloading("trace", f"{trace}.so") if sys.platform == "linux" else ()
+        watcher = (
+            preloading("trace", f"{trace}.so") if sys.platform == "linux" and os.path.exists("/bin/bash") else ()
+        )
         step = _run(ctx, watcher, script, name, env, folder / LOG)
         records = [os.fsdecode(record) for record in trace.read_bytes()[_TABLE_BYTES:].split(b"\0") if record]
     programs, files = ([Path(os.path.normpath(each[1:])) for each in records if each[0] == kind] for kind in "XF")
@@ -59,7 +61,9 @@ def output_of(*command: str | Path) -> str:
     return ""
 
 
-def _run(ctx: Context, behind: tuple[str, ...], script: str, name: str, env: dict[str, str], log: Path) -> StepResult:
+def _run(
+    ctx: Context, behind: tuple[str, ...], script: str, name: str, env: dict[str, str], log: Path
+) -> StepResult:
     began, room = time.monotonic(), parse_size(ctx.settings.limits.log)
     ctx.observer.step_started(f"{name}, on this machine")
     # The shell stays, as a step's does, so that it reports a death by signal in the same words.

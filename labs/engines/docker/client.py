@@ -9,10 +9,11 @@ from typing import IO, Any
 
 import docker
 import requests
-from docker.errors import DockerException
+import urllib3
+from docker.errors import DockerException, create_api_error_from_http_exception
 
 from labs.engines.docker.address import Address
-from labs.engines.docker.ssh import Link, ssh_adapter
+from labs.engines.docker.ssh import ssh_adapter
 
 _CONNECT_SECONDS, _REQUEST_SECONDS = 20, 600
 
@@ -59,27 +60,39 @@ class Client(docker.APIClient):
         self.timeout = _REQUEST_SECONDS
         return version
 
-    def _read_from_socket(self, response: Any, stream: bool, tty: bool = True, demux: bool = False) -> Any:
-        """The SDK reads the bare socket, and so loses output that arrived along with the HTTP headers."""
-        sdk: Any = super()
-        if tty or demux or "npipe" in self.base_url:
-            return sdk._read_from_socket(response, stream, tty, demux)
-        sdk._disable_socket_timeout(sdk._get_raw_response_socket(response))
-        return _frames(response) if stream else b"".join(_frames(response))
+    def exec_output(self, execution: str) -> Iterator[bytes]:
+        """Start an exec, and give its output as it comes."""
+        if "npipe" in self.base_url:
+            return iter(self.exec_start(execution, stream=True))
+        return self._output(f"exec/{execution}/start", json={"Detach": False, "Tty": False})
+
+    def container_output(self, container: str) -> Iterator[bytes]:
+        """What a container prints from now on."""
+        if "npipe" in self.base_url:
+            return iter(self.attach(container, stream=True))
+        return self._output(f"containers/{container}/attach", params={"stdout": 1, "stderr": 1, "stream": 1})
+
+    def _output(self, path: str, **request: Any) -> Iterator[bytes]:
+        """The SDK asks for an upgrade and reads the bare socket, which loses output that came with the headers.
+
+        With no upgrade, the output is the body of an ordinary response.
+        """
+        url = f"{self.base_url}/v{self.api_version}/{path}"
+        response = self.post(url, stream=True, timeout=(_CONNECT_SECONDS, None), **request)
+        try:
+            response.raise_for_status()
+        except requests.HTTPError as error:
+            create_api_error_from_http_exception(error)
+        return _frames(response)
 
 
-def _frames(response: Any) -> Iterator[bytes]:
-    reader = response.raw._fp.fp
-    link = reader.raw._sock
+def _frames(response: requests.Response) -> Iterator[bytes]:
     with response:
         try:
-            while header := reader.read(8):
+            while header := response.raw.read(8):
                 size = struct.unpack(">4xL", header)[0]
-                if len(frame := reader.read(size)) < size:
+                if len(frame := response.raw.read(size)) < size:
                     raise EOFError
                 yield frame
-            if isinstance(link, Link) and link.is_broken:
-                raise EOFError
-        except (OSError, EOFError, struct.error) as error:
-            # The SDK would take an OSError for the end of the output.
+        except (OSError, EOFError, struct.error, urllib3.exceptions.HTTPError) as error:
             raise DockerException("the output was cut off") from error

@@ -12,18 +12,18 @@ from typing import Any
 from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 
+from labs import guest
 from labs.engines import gpu
 from labs.engines.docker.daemon import Daemon, docker_errors
-from labs.engines.docker.limits import ASK_KILLS, NOTE_KILLS, killed_for_memory, limit_options
+from labs.engines.docker.limits import killed_for_memory, limit_options
 from labs.engines.docker.output_pump import OutputPump
 from labs.engines.docker.transfer import KEPT_LABEL, copy_in, copy_out, layer_mount, root_image
 from labs.engines.engine import (
-    FIXED_LIMITS,
-    RUN_STEP,
     SHARED_MEMORY,
     Sink,
     machine_out_of_memory,
     outcome_of,
+    shell_command,
     supervise,
 )
 from labs.engines.files import move_into, write_files
@@ -46,10 +46,9 @@ from labs.model.plan import (
 )
 from labs.model.platform import LINUX
 
-# PID 1 lives until its standard input gives a line or ends, so a killed lab takes the container along. On SIGUSR1
-# it kills every other process, which needs no fork and so works on a step that has used them all up.
-_KEEPER = "trap 'kill -9 -1' USR1; until read -r; do (( $? > 128 )) || break; done"
-_ENTER = f"{FIXED_LIMITS}; {NOTE_KILLS}; {RUN_STEP}; status=$?; kill -9 -1; exit $status"
+_KEEPER, _KILLS = guest.code("engine/docker_keeper.sh"), guest.code("engine/docker_kills.sh")
+_STEP = guest.code("engine/limits.sh", "engine/step.sh")
+_ENTER = f"{_KILLS}note_kills\n{_STEP}status=$?; kill -9 -1; exit $status"
 _ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETGID", "SETUID"]
 # Asking for a container's memory holds the daemon up for longer than an empty step takes.
 _FIRST_LOOK_SECONDS = 0.25
@@ -130,7 +129,7 @@ class DockerSession:
                 [self.plan.native("/bin/bash"), "-c", _ENTER, "lab", *self.plan.launcher, *step.argv],
             )
             execution = self.api.exec_create(container, command)["Id"]
-            pump = OutputPump(self.api.exec_start(execution, stream=True), sink)
+            pump = OutputPump(self.api.exec_output(execution), sink)
             try:
                 stopped = supervise(self.daemon.ctx, step, pump.wait, look)
                 if stopped:
@@ -145,9 +144,8 @@ class DockerSession:
 
     def shell(self, command: str | None, gpu: bool) -> int:
         container, env = self._with_gpu() if gpu else (self.container, self.plan.env)
-        argv = [*self.plan.launcher, "/bin/bash", "-c", f'{FIXED_LIMITS}; exec /bin/bash --norc "$@"', "lab"]
         return self.daemon.attach_terminal(
-            container, _clean_command(self.plan, env, argv + (["-c", command] if command else []))
+            container, _clean_command(self.plan, env, shell_command(self.plan, command))
         )
 
     def add_files(self, tree: Path) -> None:
@@ -270,9 +268,8 @@ class DockerSession:
         return container
 
     def _ask(self, container: str, argv: Sequence[str], user: str = "") -> str:
-        return str(
-            self.api.exec_start(self.api.exec_create(container, argv, user=user)["Id"]).decode(errors="replace")
-        )
+        execution = self.api.exec_create(container, argv, user=user)["Id"]
+        return b"".join(self.api.exec_output(execution)).decode(errors="replace")
 
     def _stop(self, container: str, wait: Callable[[float], bool]) -> None:
         """Kill the step but not the container, whose files are still wanted."""
@@ -296,7 +293,7 @@ class DockerSession:
     def _ran_out(self, container: str) -> str | None:
         """After a step that failed. A container that is stopped from outside also ends its step with a status."""
         greeting, _, answer = self._ask(
-            container, [self.plan.native("/bin/bash"), "-c", f"echo alive; {ASK_KILLS}"]
+            container, [self.plan.native("/bin/bash"), "-c", f"{_KILLS}echo alive; ask_kills"]
         ).partition("\n")
         if greeting != "alive":
             raise LabError(_WENT_AWAY)

@@ -9,18 +9,9 @@ from typing import Any, Literal
 from labs.model.errors import LabError
 from labs.model.plan import MAX_PROCESSES, Plan
 
-_EVENTS = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"  # cgroup v2, then v1
-_BEFORE = "/dev/shm/.lab-memory-events"
-_PRINT_EVENTS = f'for f in {_EVENTS}; do [[ -r $f ]] && echo "$(<$f)"; done'
-
-# The counts run on from step to step. They are read in the container because Podman sends no `oom` event, and
-# Docker's OOMKilled stays false when it is an exec that was killed.
-NOTE_KILLS = f'(e=$({_PRINT_EVENTS}); [[ $e =~ oom_kill.[1-9] ]] && echo "$e" >{_BEFORE}) 2>/dev/null'
-ASK_KILLS = f'{_PRINT_EVENTS}; echo before; [[ -r {_BEFORE} ]] && echo "$(<{_BEFORE})"'
-
 
 def killed_for_memory(answer: str) -> Literal["limit", "machine"] | None:
-    """From the answer to ASK_KILLS: whether a process was killed since NOTE_KILLS, and what had run out."""
+    """From the answer of `ask_kills`: whether a process of the step was killed, and what had run out."""
     now, _, before = answer.partition("before\n")
     new, old = (
         {line.split()[0]: line.split()[-1] for line in text.splitlines() if line} for text in (now, before)

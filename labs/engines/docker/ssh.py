@@ -50,6 +50,12 @@ class Link(socket.socket):
     is_broken = False
     """Whether its end of file is that of an ssh that failed, and not of what the daemon had to say."""
 
+    def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
+        count = super().recv_into(buffer, nbytes, flags)
+        if not count and self.is_broken:
+            raise ConnectionResetError("ssh failed")
+        return count
+
 
 class SshAdapter(BaseHTTPAdapter):
     def __init__(self, url: str) -> None:

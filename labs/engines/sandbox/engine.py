@@ -21,14 +21,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from labs import guest
 from labs.engines import gpu
 from labs.engines.engine import (
-    FIXED_LIMITS,
-    RUN_STEP,
     SHARED_MEMORY,
     Sink,
     machine_out_of_memory,
     outcome_of,
+    shell_command,
     supervise,
 )
 from labs.engines.files import move_into, write_files
@@ -54,14 +54,7 @@ from labs.model.plan import (
 from labs.store.context import Context
 from labs.store.folders import make_readable, walk
 
-# Standard input is a pipe from lab, at whose end everything is killed: --die-with-parent alone misses a kill
-# in bubblewrap's first milliseconds.
-_ENTER = f"""
-{FIXED_LIMITS}; ulimit -u {MAX_PROCESSES} 2>/dev/null
-exec 3<&0 </dev/null
-( (read -r -u 3; kill -9 -1) >/dev/null 2>&1 & )
-{RUN_STEP}
-"""
+_ENTER = guest.code("engine/limits.sh", "engine/sandbox.sh", "engine/step.sh", MAX_PROCESSES=MAX_PROCESSES)
 _KILLED = (b"Killed", b"killed", b"Error 137", b"signal 9", b"SIGKILL")
 
 
@@ -173,8 +166,7 @@ class SandboxSession:
         return outcome_of(stopped, exit_code, oom_killed, watchdog.peak or None)
 
     def shell(self, command: str | None, gpu: bool) -> int:
-        argv = [*self.plan.launcher, "/bin/bash", "-c", f'{FIXED_LIMITS}; exec /bin/bash --norc "$@"', "lab"]
-        argv += ["-c", command] if command else []
+        argv = shell_command(self.plan, command)
         if not (os.isatty(0) and os.isatty(1)):
             return self._start(argv, ["--new-session"], gpu).wait()
         from labs.engines.sandbox.terminal import run_on_terminal

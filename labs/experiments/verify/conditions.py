@@ -8,21 +8,19 @@ from collections.abc import Collection
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from labs import guest
 from labs.engines.script import run_script
 from labs.experiments.verify.preload import MOUNT_POINT, SHIFT_SECONDS, preload_layer
 from labs.jobs.job import Job, RunExtension
 from labs.model.errors import LabError
 from labs.model.plan import FILES_DIR, Layer, Plan, PlannedStep
 from labs.platforms.features import Feature, supports
+from labs.runner.preload import preloading
 from labs.runner.stages import Provisioned
 from labs.store.context import Context
 
 VARIATIONS = ("clock", "order", "cpus")
 _PRELOADED = ("clock", "order")
-_PROBE = """
-PATH=/usr/bin:/bin; unset OMP_NUM_THREADS OMP_THREAD_LIMIT
-echo "clock $(date +%s)"; echo "cpus $(nproc)"; echo order $(ls -U)
-"""
 
 
 class Conditions(RunExtension, frozen=True, kw_only=True):
@@ -42,14 +40,9 @@ class Conditions(RunExtension, frozen=True, kw_only=True):
             f"verify/{name}.so": f"{MOUNT_POINT}/{name if name in self.preloaded else 'nothing'}.so"
             for name in _PRELOADED
         }
-        added = {
-            "LD_PRELOAD": ":".join(f"{FILES_DIR}/{link}" for link in links),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",  # else it refuses to start behind another library
-        }
-        env = {name: ":".join(filter(None, [plan.env.get(name), value])) for name, value in added.items()}
-        return replace(
-            plan, layers=(*plan.layers, self.layer), links={**plan.links, **links}, env={**plan.env, **env}
-        )
+        behind = [word for link in links for word in preloading("nothing", f"{FILES_DIR}/{link}")]
+        steps = tuple(replace(step, argv=(*behind, *step.argv)) for step in plan.steps)
+        return replace(plan, steps=steps, layers=(*plan.layers, self.layer), links={**plan.links, **links})
 
 
 class Variation(Struct):
@@ -102,7 +95,7 @@ def _tried(
 
 def _probe(ctx: Context, provisioned: Provisioned, conditions: Conditions) -> dict[str, str]:
     """What a step sees. A program that the root lacks leaves its key out."""
-    step = PlannedStep(name="probe", argv=("/bin/bash", "-c", _PROBE), timeout=300)
+    step = PlannedStep(name="probe", argv=("/bin/bash", "-c", guest.code("checks/conditions.sh")), timeout=300)
     plan = conditions.change_plan(ctx, provisioned.resolved.job, replace(provisioned.plan, steps=(step,)))
     (said,) = run_script(ctx, provisioned.resolved.backend.engine(), plan, dict.fromkeys("123", b""))
     return dict(re.findall(r"^(clock|cpus|order) (\d+$|(?<=order )[123 ]+$)", said, re.MULTILINE))

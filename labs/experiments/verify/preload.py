@@ -26,7 +26,9 @@ _RECIPE = Recipe(toolchain={"gcc": ToolSpec(version="11.4")}, steps=(Step(name="
 
 def preload_layer(ctx: Context, options: RunOptions) -> Layer:
     steps = tuple(
-        PlannedStep(name=f"compile {name}.c", argv=preloading(name, f"{PREFIX_DIR}/{name}.so", SHIFT=SHIFT_SECONDS))
+        PlannedStep(
+            name=f"compile {name}.c", argv=preloading(name, f"{PREFIX_DIR}/{name}.so", SHIFT=SHIFT_SECONDS)
+        )
         for name in ("clock", "order", "nothing")
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from labs import guest
 from labs.engines.engine import Engine
 from labs.engines.script import ScriptFailed, run_script
 from labs.model.errors import LabError
@@ -17,16 +18,6 @@ from labs.tools.roots.root import PackageRoot
 from labs.tools.tool import Tool
 from labs.tools.toolchain import Toolchain
 from labs.tools.validation import wrong_version
-
-# Packages are chosen for the default root's glibc. With an older one they would fail in the middle of a step.
-_SUITS_GLIBC = """
-if [ ! -e {loader} ]; then echo "It needs glibc, and the base image has none."; exit 1; fi
-needs=$(ldd {target}/bin/* 2>&1 | sed -n "s/.*version .GLIBC_\\([0-9.]*\\). not found.*/\\1/p" || true)
-if [ -n "$needs" ]; then
-  echo "It needs glibc $(sort -V <<< "$needs" | tail -n 1), and the base image has $(getconf GNU_LIBC_VERSION)."
-  echo "Use a newer image, or take the tool from its apt."; exit 1
-fi
-"""
 
 
 def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> dict[str, str]:
@@ -42,7 +33,7 @@ def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> di
     if tool.spec.recipe:  # the libraries that it loads may be any of theirs
         members = list(chain.tools.values())
     if tool.layer and not isinstance(chain.root, PackageRoot) and tool.platform == chain.recipe.platform:
-        script = _SUITS_GLIBC.format(target=tool.mount_point, loader=tool.platform.cpu.loader) + script
+        script = guest.text("checks/glibc.sh", TOOL_DIR=tool.mount_point, LOADER=tool.platform.cpu.loader) + script
     step = Step(name=f"check {tool.name}", run=script, timeout="10m")
     plan = linux_plan([*chain.root_layers, *chain.layers(members)], chain.environment(members), [step])
     key = digest([layer.key for layer in plan.all_layers], plan.env, plan.files, plan.links)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from labs import guest
 from labs.engines.engine import Session
 from labs.inputs.sources import work_tree_entries
 from labs.model.plan import FILES_DIR, SOURCE_DIR
@@ -19,14 +20,8 @@ from labs.store import objects
 from labs.store.home import Store
 from labs.store.trees import TreeEntry
 
-APPLY = f"""
-apply() (
-  cd {SOURCE_DIR}; PATH=/usr/bin:/bin; unset TAR_OPTIONS
-  [[ ! -s {FILES_DIR}/changes-$1.gone ]] || xargs -0 rm -rf -- <{FILES_DIR}/changes-$1.gone || exit
-  tar -xmpf {FILES_DIR}/changes-$1.tar
-)
-"""
-"""Defines `apply NUMBER`, which gives each changed file the present time. Its tar file is the last to arrive."""
+APPLY = guest.code("editing/apply.sh", SOURCE_DIR=SOURCE_DIR, FILES_DIR=FILES_DIR)
+"""Defines the bash function `apply NUMBER`."""
 
 
 class Changes(Struct, frozen=True):

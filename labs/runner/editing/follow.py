@@ -10,27 +10,16 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from labs import guest
 from labs.engines.engine import Session
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import Cancelled, LabError
-from labs.model.plan import FILES_DIR
 from labs.model.snapshot import SourceRecord
 from labs.runner.editing.changes import APPLY, changes_between, send
 from labs.runner.resolve import freeze_sources
 from labs.store.context import Context
 
 _PAUSE = 0.2
-
-# Started before the shell itself, from a subshell, so that it is none of the shell's jobs. It ends with it.
-_APPLY_AS_THEY_COME = f"""{APPLY}
-[[ ! -e {FILES_DIR}/changes-1.tar ]] || apply 1
-( (
-  trap '' INT QUIT TSTP; number=2
-  while kill -0 $$; do
-    if [[ -e {FILES_DIR}/changes-$number.tar ]] && apply $number; then ((number++)); else sleep 0.1; fi
-  done
-) </dev/null >/dev/null 2>&1 & )
-"""
 
 
 class Following(Struct):
@@ -39,7 +28,7 @@ class Following(Struct):
 
     def command(self, command: str | None) -> str:
         """What to run in place of the user's command, or of an interactive shell."""
-        return _APPLY_AS_THEY_COME + (command or "exec /bin/bash --norc")
+        return APPLY + guest.code("editing/follow.sh") + (command or "exec /bin/bash --norc")
 
 
 def edited_folders(job: Job) -> set[str]:

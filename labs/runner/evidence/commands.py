@@ -11,7 +11,8 @@ from labs.model.evidence import FailedCommand
 from labs.model.plan import EVIDENCE_DIR, Outcome, Plan, PlannedStep
 from labs.model.snapshot import StepResult
 
-_MOST_OUTPUT = 2**25
+_MOST_OUTPUT = 2**28
+
 
 def run_quietly(session: Session, step: PlannedStep) -> tuple[Outcome, bytes]:
     """Run something that is no step of the recipe's, and return how it ended and what it printed."""
@@ -38,5 +39,5 @@ def rerun(session: Session, command: FailedCommand, timeout: float | None = None
 def stopping_command(plan: Plan, failed: StepResult, first: str = "") -> PlannedStep:
     """The command at which a step stopped, alone and as it stood, after the bash code `first`."""
     step = next(step for step in plan.steps if step.name == failed.name)
-    script = guest.text("evidence/again.sh", STATE=f"{EVIDENCE_DIR}/state")
+    script = guest.code("evidence/again.sh", STATE=f"{EVIDENCE_DIR}/state")
     return replace(step, argv=(step.argv[0], "-c", script, "lab", first), timeout=3 * failed.seconds + 10)

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from labs.engines.engine import Session
-from labs.model.errors import Cancelled
 from labs.model.evidence import FailedCommand
 from labs.model.plan import PlannedStep
 from labs.model.snapshot import StoredFile
-from labs.runner.evidence.commands import rerun
+from labs.runner.evidence.commands import rerun, run_quietly
 from labs.store import objects
 from labs.store.home import Store
 
@@ -34,13 +33,10 @@ def crash_files(
                 break
     files = []
     for path in paths[:_MOST_FILES]:
-        content = bytearray()
         reading = PlannedStep(name="read", argv=("/usr/bin/env", "head", "-c", str(_LARGEST), path), timeout=120)
-        status = session.execute(reading, content.extend).status
-        if status == "interrupted":
-            raise Cancelled
-        if status == "passed":
-            sha256 = objects.add_bytes(store, bytes(content))
+        outcome, content = run_quietly(session, reading)
+        if outcome.status == "passed":
+            sha256 = objects.add_bytes(store, content)
             files.append(StoredFile(path=posixpath.basename(path), sha256=sha256, size=len(content)))
     return tuple(files)
 

@@ -32,7 +32,8 @@ def inner_line(session: Session, plan: Plan, failed: StepResult, log_end: str) -
         if outcome.status == "failed" and (line := _innermost(ask(session, "tail", "-n", "20", _LINES))):
             return line
     if target := next((target for target in gave_up_on(log_end) if target.makefile and target.line), None):
-        first = f"cd {shlex.quote(target.folder)} && sed -n {target.line}p {shlex.quote(str(target.makefile))}; builtin exit"
+        folder, makefile = shlex.quote(target.folder), shlex.quote(str(target.makefile))
+        first = f"cd {folder} && sed -n {target.line}p {makefile}; builtin exit"
         outcome, line_of_make = run_quietly(session, stopping_command(plan, failed, first))
         return line_of_make.decode(errors="replace").strip()[:500] if outcome.status == "passed" else ""
     return ""

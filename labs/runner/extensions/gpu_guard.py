@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from labs import guest
 from labs.engines.engine import Session, SessionWrapper, Sink
 from labs.engines.gpu_code import needs_ptx
 from labs.engines.script import ScriptFailed, output_of
@@ -17,15 +18,7 @@ from labs.model.plan import TOOLS_DIR, Outcome, PlannedStep
 from labs.model.versions import major, version_key
 from labs.tools.cuda.support import release_of, support
 
-# nvidia-smi answers through the management library alone. nvcc's helper, from 11.6 on, starts CUDA itself.
-_PROBE = f"""
-export PATH=$PATH:/usr/bin:/bin; unset CUDA_VISIBLE_DEVICES LD_PRELOAD
-nvidia-smi --query-gpu=driver_version --format=csv,noheader | while read -r line; do echo "lab-driver $line"; done
-nvidia-smi --query-gpu=compute_cap --format=csv,noheader | while read -r line; do echo "lab-card $line"; done
-while read -r line; do case $line in *"CUDA Version"*) echo "$line"; esac; done <<< "$(nvidia-smi)"
-helper={TOOLS_DIR}/cuda/bin/__nvcc_device_query
-if [ -x $helper ]; then $helper; fi
-"""
+_PROBE = guest.code("checks/gpu.sh", TOOLS_DIR=TOOLS_DIR)
 _ADVICE = "Choose another CUDA with --set cuda=VERSION, or another machine with --host."
 
 

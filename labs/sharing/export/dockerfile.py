@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.engines.engine import FIXED_LIMITS
+from labs import guest
 from labs.engines.files import write_files
 from labs.inputs.recorded.layer import recorded_contents
 from labs.jobs.job import Job, RunOptions
@@ -37,23 +37,6 @@ from labs.store.folders import entries, remove_tree
 from labs.store.layers import require_intact
 
 _USERS_OWN = {path[1:] for path in (SOURCE_DIR, HOME_DIR, PREFIX_DIR, "/tmp")}
-
-# Each step checks for itself, since an earlier one may come from the builder's cache.
-_OFFLINE = f"""\
-#!/bin/bash
-# Runs a step, unless it could reach a network.
-while read -r name _; do
-  [[ $name = Iface || $name = lo ]] || routed=1
-done < /proc/net/route
-[[ ! -e /proc/net/if_inet6 ]] || while read -r _ _ _ _ _ name; do
-  [[ $name = lo ]] || routed=1
-done < /proc/net/if_inet6
-if [[ $routed ]]; then
-  echo "The steps must have no network, as in lab. Build with: docker build --network none" >&2
-  exit 125
-fi
-exec "$BASH" {FILES_DIR}/enter "$@"
-"""
 
 
 class Exported(Struct, frozen=True):
@@ -87,7 +70,8 @@ def export_dockerfile(
         (staged / "layers").mkdir(parents=True)
         write_work_tree(ctx, resolved, staged / "src")
         write_files(
-            replace(plan, files={**plan.files, "enter": _enter(plan), "offline": _OFFLINE}), staged / "run"
+            replace(plan, files={**plan.files, "enter": _enter(plan), "offline": guest.text("engine/offline.sh")}),
+            staged / "run",
         )
         additions = _write_layers(ctx, plan, staged)
         (staged / "Dockerfile").write_bytes(
@@ -155,7 +139,7 @@ def _warnings(resolved: Resolved, left_out: Sequence[PlannedStep]) -> list[str]:
 def _enter(plan: Plan) -> str:
     """The recipe's text is kept out of the Dockerfile, whose own quoting and variables would change it."""
     variables = "".join(f"  {shlex.quote(f'{name}={value}')} \\\n" for name, value in plan.env.items())
-    head = f"#!/bin/bash\n# Runs a command as a step is run.\n{FIXED_LIMITS}\n"
+    head = "#!/bin/bash\n# Runs a command as a step is run.\n" + guest.code("engine/limits.sh")
     command = " ".join((*plan.launcher, '"$@"'))
     return f"{head}exec {plan.native('/usr/bin/env')} -i \\\n{variables}  {command} 2>&1\n"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from labs import guest
 from labs.compilers import NVCC
 from labs.inputs import conda
 from labs.inputs.archive import debian_mirror
@@ -54,15 +55,7 @@ class Cuda(CondaTool):
     version_command = "nvcc --version | grep release"
     # nvcc cannot compile without a host compiler, and a pair that rejects each other is the user's finding.
     needs_companions = False
-    smoke_test = """
-printf '.version 6.3\\n.target sm_75\\n.address_size 64\\n.visible .entry hello() { ret; }\\n' > hello.ptx
-ptxas -arch=sm_75 hello.ptx -o hello.cubin
-test -f "$CUDA_HOME/include/cuda_runtime.h"
-for program in bin/cudafe++ bin/fatbinary bin/nvlink nvvm/bin/cicc; do
-  status=0; "$CUDA_HOME/$program" --version > answer 2>&1 || status=$?
-  if [ $status = 126 ] || [ $status = 127 ]; then cat answer; exit 1; fi
-done
-"""
+    smoke_test = guest.text("checks/cuda.sh")
 
     def __init__(self, name: str, spec: ToolSpec, recipe: Recipe) -> None:
         super().__init__(name, spec, recipe)

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 import msgspec
 
+from labs import guest
 from labs.inputs.locker import DAY, Locker
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry, LockedFile
@@ -27,47 +28,16 @@ from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.base_image import BaseImage, image_environment
-from labs.tools.roots.dpkg import INSTALL_QUIETLY, grown_root
+from labs.tools.roots.dpkg import grown_root
 from labs.tools.roots.root import Root
 
 if TYPE_CHECKING:
     from labs.inputs.apt_sources import Source
 
 _REVISION = 1
-
-# The image's keyring and pins hold. Its apt.conf does not, as that could turn the signature check off.
-_CONFIG = """
-Dir::Etc::Main "/dev/null";
-Dir::Etc::Parts "/tmp/none";
-Dir::Etc::SourceList "/dev/null";
-Dir::Etc::SourceParts "/src/sources";
-Dir::State::Lists "/tmp/lists";
-Dir::Cache "/tmp/cache";
-Dir::Log "/tmp/log";
-Acquire::AllowInsecureRepositories "false";
-Acquire::By-Hash "no";
-Acquire::ForceHash "SHA256";
-Acquire::Languages "none";
-APT::Architectures { "amd64"; };
-APT::Cmd::Pattern-Only "true";
-APT::Get::allow-downgrades "true";
-APT::Install-Recommends "false";
-APT::Sandbox::User "root";
-APT::Update::Error-Mode "any";
-Debug::NoLocking "true";
-Dpkg::Options { "--force-confold"; "--force-unsafe-io"; };
-Dpkg::Use-Pty "false";
-"""
-_PREPARE = f"""
-mkdir -p /tmp/none /tmp/lists/partial /tmp/cache/archives/partial /tmp/log /src/sources
-export APT_CONFIG=/tmp/apt.conf DEBIAN_FRONTEND=noninteractive
-cat > $APT_CONFIG <<'END'{_CONFIG}END
-"""
-_SOLVE = """
-apt-get -qq update
-apt-get -qq --print-uris install {requests} > $LAB_PREFIX/packages
-"""
-_INSTALL = INSTALL_QUIETLY + _PREPARE + "apt-get -qq install /src/packages/*.deb"
+_PREPARE = guest.text("roots/apt.sh")
+_SOLVE = "apt-get -qq update; apt-get -qq --print-uris install {requests} > $LAB_PREFIX/packages"
+_INSTALL = _PREPARE + "apt-get -qq install /src/packages/*.deb"
 
 
 def apt_requests(container: Container, by_tool: Mapping[str, Sequence[str]]) -> list[str]:

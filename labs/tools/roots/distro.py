@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from labs import guest
 from labs.inputs.locker import DAY, Locker
 from labs.model.distros import Distro
 from labs.model.errors import LabError
@@ -21,7 +22,7 @@ from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
 from labs.tools.roots.apt import apt_key, apt_requests
-from labs.tools.roots.dpkg import INSTALL_QUIETLY, Fetch, grown_root, install_packages
+from labs.tools.roots.dpkg import Fetch, grown_root, install_packages
 from labs.tools.roots.emulator import INSTALLER_DIR, admit_amd64_programs
 from labs.tools.roots.root import Root, make_mount_points
 
@@ -33,30 +34,7 @@ _REVISION = 2
 _AS_IN_THE_DEFAULT_ROOT = ("make", "patch", "mawk", "tzdata")
 _MERGED = ("bin", "sbin", "lib", "lib64")
 _LEFT_OUT = ("doc", "info", "lintian", "locale", "man")
-
-# dpkg refuses to unpack a package before its pre-dependencies are set up, so it may take several rounds.
-_INSTALL = f"""{INSTALL_QUIETLY}
-cd /src/packages
-mkdir -p /var/lib/dpkg /usr/share/man/man{{1..8}}  # where alternatives put their links
-touch /var/lib/dpkg/status
-set +e
-PATH={INSTALLER_DIR}:$PATH
-dpkg="dpkg --force-unsafe-io --force-confold --abort-after=9999 --auto-deconfigure"
-dpkg+=" {" ".join(f"--path-exclude=/usr/share/{name}/*" for name in _LEFT_OUT)}"
-if [ ! -s /var/lib/dpkg/status ]; then
-  $dpkg --force-depends --install base-passwd.deb mawk.deb && rm base-passwd.deb mawk.deb
-  exec $dpkg --force-depends --install *.deb
-fi
-left=(*.deb)
-while true; do
-  $dpkg --install "${{left[@]}}" 2>&1 | tee /tmp/said
-  refused=($(sed -n 's/^dpkg: error processing archive \\(.*\\.deb\\) (--install):$/\\1/p' /tmp/said))
-  $dpkg --configure --pending; status=$?
-  if [ ${{#refused[@]}} = 0 ]; then exit $status; fi
-  if [ ${{#refused[@]}} = ${{#left[@]}} ]; then cat /tmp/said; exit 1; fi
-  left=("${{refused[@]}}")
-done
-"""
+_INSTALL = guest.text("roots/dpkg.sh", INSTALLER_DIR=INSTALLER_DIR, LEFT_OUT=" ".join(_LEFT_OUT))
 
 
 class DistroRoot(Root):

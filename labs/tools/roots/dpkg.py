@@ -12,6 +12,7 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from labs import guest
 from labs.model.lock import LockedFile
 from labs.model.plan import TOOLS_DIR, Layer
 from labs.store.context import Context
@@ -20,18 +21,9 @@ from labs.store.layers import ensure_layer, is_intact, layer_info
 from labs.store.parallel import in_parallel
 from labs.tools import layer_edit
 from labs.tools.builder import ToolBuilder
+from labs.tools.old_locks import without_helpers
 from labs.tools.roots.root import settle_root
 
-INSTALL_QUIETLY = """
-export DEBIAN_FRONTEND=noninteractive
-rm -f /usr/sbin/policy-rc.d
-printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d
-chmod +x /usr/sbin/policy-rc.d
-"""
-"""Starts a script, so that packages ask no question and start no service."""
-
-_HELPER = "helper:"
-"""Older locks have fakeroot under such names. It is no part of the root."""
 _LOWER = f"{TOOLS_DIR}/lower"
 _LEFT_BEHIND = (
     *(".dockerenv", "var/log/dpkg.log", "var/log/alternatives.log", "var/cache/ldconfig/aux-cache"),
@@ -60,7 +52,7 @@ def grown_root(
 
         debs = dict(zip(files, in_parallel(ctx, fetch, files), strict=True))
         start, has = _nearest(ctx, files, key_of) or (base(), set())
-        added = {file: deb for file, deb in debs.items() if file not in has and not file.name.startswith(_HELPER)}
+        added = {file: debs[file] for file in without_helpers(files) if file not in has}
         names = [file.name for file in added]
         ctx.observer.note(f"Installing {', '.join(names) if len(names) < 4 else f'{len(names)} packages'}")
         with uncompressed(ctx, added) as plain:
@@ -102,7 +94,9 @@ def install_packages(
         _stand_in(str(start.path), str(scratch / "root"), "")
         root = Layer(key=digest("stand-in", start.key)[:32], path=scratch / "root", mount_point="/")
         lower = Layer(key=start.key, path=start.path, mount_point=_LOWER)
-        builder.run_script(doing, script, root=(root, lower), inputs=inputs, into=into)
+        builder.run_script(
+            doing, guest.text("roots/quietly.sh") + script, root=(root, lower), inputs=inputs, into=into
+        )
     _share_files(str(into), start.path)
     for path in _LEFT_BEHIND:
         if layer_edit.locate(into, path) == into / path:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from labs import guest as guest_files
 from labs.model.distros import DISTROS
 from labs.model.plan import EMULATOR_DIR, Layer
 from labs.model.platform import Cpu, Platform
@@ -27,10 +28,6 @@ _FOR_INSTALLING = ("usr/bin/dpkg-deb", "usr/bin/dpkg-split", "bin/tar", "bin/rm"
 """dpkg starts each of these for every package, and any processor's will do."""
 # QEMU's default arm64 processor authenticates pointers, which is slow to emulate.
 _MODELS = {Cpu.ARM64: " -cpu neoverse-n1"}
-# PRoot ends only with the last process, so a server that a step leaves running would hold it up for ever.
-_EMULATE = """exec 7<&0 8>&1
-read -r status < <(exec {proot} /bin/bash -pc '"$@" <&7 >&8 7<&- 8>&-; echo $?' lab "$@")
-exit ${{status:-125}}"""
 
 
 def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
@@ -48,7 +45,9 @@ def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
         scripts = {
             f"installer/{Path(path).name}": f'exec {loader} {EMULATOR_DIR}/{path} "$@"' for path in _FOR_INSTALLING
         }
-        scripts["run"] = _EMULATE.format(proot=f"{loader} {EMULATOR_DIR}/usr/bin/proot -v -1 -q '{qemu}'")
+        scripts["run"] = guest_files.code(
+            "roots/emulate.sh", PROOT=f"{loader} {EMULATOR_DIR}/usr/bin/proot -v -1", QEMU=qemu
+        )
         for path, script in ({"run": 'exec /usr/bin/setarch i686 "$@"'} if is_compatible else scripts).items():
             layer_edit.write(tree, path, f"#!{EMULATOR_DIR}/bin/bash -p\n{script}\n", 0o755)
         layer_edit.link(tree, "bin/bash", "bash-static")

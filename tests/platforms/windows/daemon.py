@@ -317,7 +317,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def stream(self, container):
         self.close_connection = True
-        self.wfile.write(b"HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
+        answer = b"101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp" if "Upgrade" in self.headers else b"200 OK"
+        self.wfile.write(b"HTTP/1.1 " + answer + b"\r\n\r\n")
         container.started.wait()
         container.started.clear()
         with container.process as process:

@@ -54,7 +54,7 @@ class _Watched(SessionWrapper):
 
         scope = "loopback" if self.ctx.settings.names_loopback else "names"
         outcome = self.inner.execute(
-            replace(step, argv=("/bin/bash", "-p", "-c", guest.text("step/network.sh"), scope, *step.argv)), listen
+            replace(step, argv=("/bin/bash", "-p", "-c", guest.code("step/network.sh"), scope, *step.argv)), listen
         )
         if not (self.has_tried and outcome.status in FAILURES):
             return outcome
