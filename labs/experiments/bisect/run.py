@@ -54,6 +54,10 @@ class Search:
         if axis.bad not in self.trials:
             self.ctx.observer.note(f"Trying {'the bad end, ' * bool(axis.name)}{axis.label(axis.bad)}")
         self._probe(ends)
+        if (run := found.probes[axis.bad].snapshot) and (note := axis.keep_to_working_pairs(run)):
+            found.notes.append(note)
+            for version in filter(axis.moved_along, list(found.probes)):
+                del found.probes[version], self.trials[version]
         if (run := found.probes[axis.bad].snapshot) and run.status == "passed" and may_be_flaky:
             self._look_for_failure()
         bad = found.probes[axis.bad]
@@ -66,10 +70,6 @@ class Search:
             axis.tool = None
             for trial in self.trials.values():
                 trial.swept = None
-        if bad.snapshot and bad.outcome == "bad" and (note := axis.keep_to_working_pairs(bad.snapshot)):
-            found.notes.append(note)
-            for version in filter(axis.moved_along, list(found.probes)):
-                del found.probes[version], self.trials[version]
         self.candidates.refresh()
         if bad.outcome != "bad" and axis.good is not None:
             self._probe([axis.good])

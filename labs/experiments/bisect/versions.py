@@ -108,6 +108,9 @@ class ToolAxis(Axis):
         ends = (self.good, self.bad)
         if self.name == host and (refused := [v for v in self.values if refuses(cuda, host, v) and v not in ends]):
             self.values = [value for value in self.values if value not in refused]
+            self.bad_ends = list(
+                dict.fromkeys(self.values[-1] if end in refused else end for end in self.bad_ends)
+            )
             return f"{host} {refused[0]} and later were left out, as CUDA {cuda} refuses them."
         return None
 

@@ -95,7 +95,7 @@ def test_a_bisect_gives_an_old_cuda_a_host_that_it_accepts_and_does_not_blame_it
 
 
 def test_a_bisect_leaves_out_host_compilers_that_cuda_refuses(lab):
-    lab.write("p/a.cu", "#if __GNUC__ < 14\n#error too old\n#endif\n")
-    recipe = lab.recipe("nvcc -c a.cu", "[source]\npath = 'p'\n[toolchain]\ngcc = '11.4'\ncuda = '12.4'")
-    said = lab("bisect", recipe, "gcc", "--bad", "11.4", "--versions", "11.4,13,15", status=1)
-    assert "refuses them" in said.stdout and "gcc 15" not in said.stderr
+    lab.write("p/a.cu", "#if __GNUC__ > 12\n#error the real fault\n#endif\n")
+    recipe = lab.recipe("nvcc -c a.cu", "[source]\npath = 'p'\n[toolchain]\ngcc = '12.4'\ncuda = '12.4'")
+    said = lab("bisect", recipe, "gcc").stdout
+    assert "the real fault" in said and "refuses them" in said and "unsupported" not in said
