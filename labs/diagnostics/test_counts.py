@@ -149,7 +149,11 @@ def total_of(summaries: list[Summary]) -> TestCounts | None:
 
 def shows_a_passing_test(log: Log) -> bool:
     """Whether a line says that one test passed, as TAP and many a project's own runner do."""
-    line = re.compile(rb"\n(?:\x1b\[[\d;]*m)?(?:PASS(?:ED)?\b|ok +\d(?!.*# *(?i:skip)))|Test +#\d+: .* Passed +\d")
+    line = re.compile(
+        rb"\n(?:\x1b\[[\d;]*m)?(?:PASS(?:ED)?\b|ok +\d(?!.*# *(?i:skip))|(?!checking).{1,200}\.\.\. ?(?:ok|OK"
+        rb"|PASS)"
+        rb"|All (?:tests|checks) passed|(?:All )?[1-9]\d* (?:checks|tests|assertions) (?:passed|ok|succeeded))"
+    )
     return any(line.search(block) for block, _ in raw_blocks(log))
 
 

@@ -9,12 +9,13 @@ from labs.diagnostics.test_counts import shows_a_passing_test, summaries_in
 from labs.model.snapshot import StepResult
 
 _EXEMPT = "--no-tests=ignore"
-# A command that may run tests: a runner, a target of that name, or a program or script of the work tree.
-_MAY_TEST = re.compile(
-    r"(?m)(?:^|[;&|({]|\b(?:do|then|else|time|exec|timeout \S+)\s)\s*(?:\w+=\S*\s+)*"
-    r"(?:(?:ctest|pytest|prove)\b|(?:make|ninja|meson|cargo|cmake)\s[^;&|\n]*(?<![\w/-])(?:check|tests?)(?![\w/-])"
-    r"|(?:python[\d.]*|perl|(?:ba)?sh)\s|(?!\S*(?:configure|autogen|bootstrap))[\w.\"${}-]*/[\w.-])"
-)
+_START = r"(?m)(?:^|[;&|({]|\b(?:do|then|else|time|exec|timeout \S+)\s)\s*(?:\w+=\S*\s+)*"
+_RUNNER = r"(?:ctest|pytest|prove)\b|python[\d.]* +-m +(?:pytest|unittest)|(?:meson|cargo) +test\b"
+_TARGET = r"(?:make|ninja|cmake --build)\s[^;&|\n]*(?<![\w/=-])(?<!-C )(?<!--build )(?:check|tests?)(?![\w/-])"
+_TEST_SCRIPT = r"(?:(?:python[\d.]*|perl|(?:ba)?sh) +(?:-\w+ +)*|(?=\S*/))[^\s;&|]*(?:test|check)"
+# Other scripts of the work tree most often configure or build it.
+_PROGRAM = r"(?!\S*(?:configure|bootstrap|\.(?:sh|py|pl)\b))[\w.\"${}-]*/[\w.-]"
+_MAY_TEST = re.compile(rf"{_START}(?:{_RUNNER}|{_TARGET}|{_TEST_SCRIPT}|{_PROGRAM})")
 
 
 def why_untested(step: StepResult, script: str, log: Path) -> str | None:
