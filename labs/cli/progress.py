@@ -28,6 +28,7 @@ class Reporter(Observer):
         self.is_terminal = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
         self._downloads: dict[str, tuple[int, int | None]] = {}
         self._running: list[str] = []
+        self._doing = ""
         self._refused: set[str] = set()
         self._lent = 0
         self._closed = threading.Event()
@@ -44,7 +45,14 @@ class Reporter(Observer):
             status_line.clear()
 
     def note(self, message: str) -> None:
+        self._doing = ""
         tell(message, error=True)
+
+    def doing(self, activity: str) -> None:
+        if self.is_terminal:
+            self._doing = activity
+        else:
+            self.note(activity)
 
     def warn(self, message: str) -> None:
         self.note(f"warning: {message}")
@@ -94,13 +102,13 @@ class Reporter(Observer):
             done, total = sum(done for done, _ in sizes), sum(total or done for done, total in sizes)
             more = f" and {len(others)} more" if others else ""
             return f"Fetched {format_size(done)} of {format_size(total)}: {name}{more}"
-        return f"Running {', '.join(self._running)}" if self._running else "Working"
+        return f"Running {', '.join(self._running)}" if self._running else self._doing or "Working"
 
     def placing(self, place: Callable[[str], str]) -> None:
         self._place = place
 
     def step_started(self, name: str) -> None:
-        self._shown = 0
+        self._shown, self._doing = 0, ""
         with status_line.guard:
             self._running.append(name)
         if self.shows_steps:

@@ -140,7 +140,7 @@ class DistroArchive:
                 return last[1]
             ctx.require_network(f"the index of {distro.name}")
             require_verifier()
-            ctx.observer.note(f"Reading the index of {distro.name}")
+            ctx.observer.doing(f"Reading the index of {distro.name}")
             found = patiently(ctx, self._first_signed)
             cache.put(ctx.store, "releases", key, (time.time(), found))
             cache.put(ctx.store, "mirrors", digest(distro.family, self._is_port), digest(found[0][0].uri))

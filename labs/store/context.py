@@ -20,6 +20,10 @@ class Observer:
     def note(self, message: str) -> None:
         pass
 
+    def doing(self, activity: str) -> None:
+        """A note on routine work, which a terminal shows only while it lasts."""
+        self.note(activity)
+
     def warn(self, message: str) -> None:
         pass
 

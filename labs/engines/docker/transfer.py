@@ -140,7 +140,7 @@ def _existing(target: str, volume: str, *, read_only: bool) -> Mount:
 
 
 def _upload(daemon: Daemon, layer: Layer, image: str) -> str:
-    daemon.ctx.observer.note(f"Uploading {layer.mount_point}")
+    daemon.ctx.observer.doing(f"Uploading {layer.mount_point}")
     volume = f"lab-layer-{layer.key}-{os.urandom(4).hex()}"
     labels = {**daemon.labels(), KEPT_LABEL: "layer", _LAYER_LABEL: layer.key}
     daemon.api.create_volume(volume, labels=labels)

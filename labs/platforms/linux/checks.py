@@ -39,7 +39,7 @@ def check_tool(ctx: Context, engine: Engine, chain: Toolchain, tool: Tool) -> di
     key = digest([layer.key for layer in plan.all_layers], plan.env, plan.files, plan.links)
     reported = cache.get(ctx.store, "checks", key, dict[str, str])
     if reported is None:
-        ctx.observer.note(f"Checking {tool}")
+        ctx.observer.doing(f"Checking {tool}")
         reported = dict(re.findall(r"^lab-version (\S+) (.*)", _run(ctx, engine, plan, tool), re.MULTILINE))
         cache.put(ctx.store, "checks", key, reported)
     if tool.version_command and not tool.agrees_with(reported.get(tool.name, "")):

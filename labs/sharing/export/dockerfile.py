@@ -148,7 +148,7 @@ def _write_layers(ctx: Context, plan: Plan, folder: Path) -> list[str]:
     """As tar archives, which keep links and modes on any file system. Gives the lines that add them."""
     lines = []
     for number, layer in enumerate(plan.all_layers, 1):
-        ctx.observer.note(f"Packing {layer.mount_point}")
+        ctx.observer.doing(f"Packing {layer.mount_point}")
         name = f"layers/{number}-{re.sub(r'[^a-z0-9]+', '-', layer.mount_point.rpartition('/')[2]) or 'root'}.tar"
         _pack(layer.path, folder / name, _USERS_OWN if layer is plan.root else ())
         lines.append(f"ADD {name} {layer.mount_point.rstrip('/')}/")

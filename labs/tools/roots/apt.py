@@ -95,7 +95,7 @@ class AptRoot(Root):
         ctx.require_network(f"a solution for {asked}")
         builder.require_containers(f"Resolving {asked}")
         base = self.base.install(ctx, builder)
-        ctx.observer.note(f"Resolving {asked}")
+        ctx.observer.doing(f"Resolving {asked}")
         sources = list(enumerate(self._sources(ctx, base[0])))
         with ctx.store.scratch() as scratch:
             indexes = in_parallel(

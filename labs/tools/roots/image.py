@@ -53,7 +53,7 @@ class Image(BaseImage):
         from labs.inputs import image
         from labs.inputs.registry import Repository, repository_of
 
-        ctx.observer.note(f"Resolving {self.label}")
+        ctx.observer.doing(f"Resolving {self.label}")
         repository = Repository(ctx, self.name)
         local = None if self.pinned else builder.daemon_image(f"{self.name}:{self.tag}")
         if local is None:
