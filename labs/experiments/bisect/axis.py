@@ -92,9 +92,9 @@ class Axis:
         frozen = resolve(self.ctx, self.job_at(self.bad), options).job
         self.job = replace(self.job, lock=EMPTY_LOCK).with_pins_from(frozen)
 
-    def keep_to_working_pairs(self, failed: Snapshot) -> str | None:
-        """Avoid tools that refuse each other, given the bad end's run. Returns a note if that changes anything."""
-        return None
+    def keep_to_working_pairs(self, run: Snapshot) -> list[str]:
+        """Avoid tools that refuse each other, given the bad end's run. Returns notes on what was left out."""
+        return []
 
     def moved_along(self, value: str) -> list[str]:
         """The settings of another tool, without which this value would not work."""

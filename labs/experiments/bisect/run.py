@@ -54,8 +54,8 @@ class Search:
         if axis.bad not in self.trials:
             self.ctx.observer.note(f"Trying {'the bad end, ' * bool(axis.name)}{axis.label(axis.bad)}")
         self._probe(ends)
-        if (run := found.probes[axis.bad].snapshot) and (note := axis.keep_to_working_pairs(run)):
-            found.notes.append(note)
+        if run := found.probes[axis.bad].snapshot:
+            found.notes += axis.keep_to_working_pairs(run)
             for version in filter(axis.moved_along, list(found.probes)):
                 del found.probes[version], self.trials[version]
         if (run := found.probes[axis.bad].snapshot) and run.status == "passed" and may_be_flaky:
@@ -290,6 +290,8 @@ class Search:
             *found.failure.caveats(),
             *doubts(found, found.boundary, until_gone=self.options.until_gone),
         ]
+        if moved := axis.moved_along(old.version):
+            found.notes.append(f"{axis.label(old.version)} works only with an older host: --set {' '.join(moved)}")
         found.notes += axis.remarks(old.version, new.version)
         found.notes += [f"Every probe had --set {setting}, to hold that still." for setting in axis.held]
 

@@ -96,23 +96,17 @@ class ToolAxis(Axis):
         devel = [f"{self.name}{DEVEL}={request if value in self.with_devel else ''}"]
         return [f"{self.name}={request}", *(devel if self.with_devel else ()), *self.moved_along(value)]
 
-    def keep_to_working_pairs(self, failed: Snapshot) -> str | None:
-        host = host_of(failed.recipe)
-        cuda, version = failed.tools.get("cuda", ""), failed.tools.get(host, "")
-        has_run_nvcc = any(program.tool == "cuda" and program.runs for program in failed.programs or ())
+    def keep_to_working_pairs(self, run: Snapshot) -> list[str]:
+        host, ends = host_of(run.recipe), (self.good, self.bad)
+        cuda, version = run.tools.get("cuda", ""), run.tools.get(host, "")
+        has_run_nvcc = any(program.tool == "cuda" and program.runs for program in run.programs or ())
         if not has_run_nvcc or refuses(cuda, host, version):  # then the refusal is the failure, or is switched off
-            return None
-        if self.name == "cuda" and any(refuses(value, host, version) for value in self.values):
-            self._host = host, version
-            return f"A CUDA that refuses {host} {version} was tried with the newest {host} that it accepts."
-        ends = (self.good, self.bad)
-        if self.name == host and (refused := [v for v in self.values if refuses(cuda, host, v) and v not in ends]):
-            self.values = [value for value in self.values if value not in refused]
-            self.bad_ends = list(
-                dict.fromkeys(self.values[-1] if end in refused else end for end in self.bad_ends)
-            )
-            return f"{host} {refused[0]} and later were left out, as CUDA {cuda} refuses them."
-        return None
+            return []
+        self._host = (host, version) if self.name == "cuda" else None
+        refused = [v for v in self.values if self.name == host and refuses(cuda, host, v) and v not in ends]
+        self.values = [value for value in self.values if value not in refused]
+        self.bad_ends = list(dict.fromkeys(self.values[-1] if end in refused else end for end in self.bad_ends))
+        return [f"{host} {first} and later were left out, as CUDA {cuda} refuses them." for first in refused[:1]]
 
     def moved_along(self, value: str) -> list[str]:
         if self._host is None or not refuses(value, *self._host):
