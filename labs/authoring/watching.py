@@ -8,27 +8,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labs import guest
 from labs.engines.engine import Session
 from labs.jobs.job import Job, RunExtension
-from labs.model.plan import EVIDENCE_DIR, FILES_DIR, SOURCE_DIR, Plan
+from labs.model.plan import EVIDENCE_DIR, SOURCE_DIR, Plan
+from labs.runner.preload import preloading
 from labs.store.context import Context
 
 _RECORD = ".lab-lookups"
-
-# Without a C compiler the step runs as it is, and its logs are all the evidence.
-_WRAPPER = f"""
-mkdir -p {EVIDENCE_DIR}  # the compiler cache overlooks what is written there
-log={EVIDENCE_DIR}/lookups library=/tmp/{_RECORD}.so
-[ -f $library ] || cc -w -shared -fPIC -DLOG='"'$log'"' {FILES_DIR}/lookups.c -ldl -o $library 2>/dev/null
-if [ -n "$(LD_PRELOAD=$library env true 2>&1)" ]; then exec "$@"; fi
-# A build may run a program that an earlier step did not find.
-earlier=$(grep -s ^/usr/bin/ $log); echo "$earlier" > $log
-export PYTHONUNBUFFERED=1  # or a Meson that is stopped at a download leaves no log
-LD_PRELOAD=$library${{LD_PRELOAD:+:$LD_PRELOAD}} ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "$@" && exit
-status=$?
-tac $log | awk '!seen[$0]++' | head -n 5000 | tac > {SOURCE_DIR}/{_RECORD}
-exit $status
-"""
+_LOG = f"{EVIDENCE_DIR}/lookups"
+"""The compiler cache overlooks what is written to that folder."""
 
 
 class Watch(RunExtension, frozen=True, kw_only=True):
@@ -37,17 +26,16 @@ class Watch(RunExtension, frozen=True, kw_only=True):
     """Is given the work tree after the last step."""
 
     def change_plan(self, ctx: Context, job: Job, plan: Plan) -> Plan:
-        source = Path(__file__).with_name("lookups.c").read_text(encoding="utf-8")
+        recorder = guest.code("lookups.sh", LOG=_LOG, RECORD=f"{SOURCE_DIR}/{_RECORD}")
+        # Without a C compiler the step runs as it is, and its logs are all the evidence.
+        behind = ("/bin/bash", "-pc", recorder, "lab", *preloading("lookups", f"{_LOG}.so", LOG=_LOG))
         names = [step.name for step in plan.steps]
         # Tests may depend on the very functions that are replaced.
         watched = names[: names.index("build") + 1] if "build" in names else [n for n in names if n != "test"]
         steps = tuple(
-            replace(step, argv=("/bin/bash", f"{FILES_DIR}/lookups.sh", *step.argv))
-            if step.name in watched
-            else step
-            for step in plan.steps
+            replace(step, argv=(*behind, *step.argv)) if step.name in watched else step for step in plan.steps
         )
-        return replace(plan, steps=steps, files={**plan.files, "lookups.c": source, "lookups.sh": _WRAPPER})
+        return replace(plan, steps=steps)
 
     @contextlib.contextmanager
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> Iterator[Session]:

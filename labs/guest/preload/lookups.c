@@ -9,8 +9,11 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#ifndef LOG
+#define LOG "lookups"
+#endif
 #ifndef __x86_64__
-#error Elsewhere, the C library's struct stat is not the kernel's.
+#error "Elsewhere, struct stat of the C library is not that of the kernel."
 #endif
 
 /* fcntl.h and unistd.h are left out, as they rename the functions that are defined here. */
@@ -30,6 +33,7 @@ static long noted(long result, const char *path) {
   return result;
 }
 
+#define UNUSED __attribute__((unused))
 #define WATCH(name, parameters, ...) \
   int name parameters { return noted(syscall(__VA_ARGS__), path); }
 #define WATCH_BOTH(name, ...) WATCH(name, __VA_ARGS__) WATCH(name##64, __VA_ARGS__)
@@ -38,8 +42,8 @@ WATCH_BOTH(open, (const char *path, int flags, int mode), SYS_openat, HERE, path
 WATCH_BOTH(openat, (int at, const char *path, int flags, int mode), SYS_openat, at, path, flags, mode)
 WATCH_BOTH(stat, (const char *path, void *out), SYS_newfstatat, HERE, path, out, 0)
 WATCH_BOTH(lstat, (const char *path, void *out), SYS_newfstatat, HERE, path, out, NO_FOLLOW)
-WATCH_BOTH(__xstat, (int version, const char *path, void *out), SYS_newfstatat, HERE, path, out, 0)
-WATCH_BOTH(__lxstat, (int version, const char *path, void *out), SYS_newfstatat, HERE, path, out, NO_FOLLOW)
+WATCH_BOTH(__xstat, (UNUSED int version, const char *path, void *out), SYS_newfstatat, HERE, path, out, 0)
+WATCH_BOTH(__lxstat, (UNUSED int version, const char *path, void *out), SYS_newfstatat, HERE, path, out, NO_FOLLOW)
 WATCH(access, (const char *path, int mode), SYS_faccessat, HERE, path, mode)
 
 #define WATCH_STREAM(name)                                               \
