@@ -6,6 +6,7 @@ import platform
 import sys
 
 from labs.engines.engine import Engine
+from labs.engines.sandbox.permission import offer
 from labs.model.errors import LabError, UsageError, did_you_mean
 from labs.model.platform import LINUX, Cpu, Platform, host_platform
 from labs.model.settings import Host
@@ -63,7 +64,7 @@ def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu
             place = f"the host {label}" if remote else "the sandbox" if label == "sandbox" else "Docker"
             ctx.observer.note(f"Using {place}{why}")
         return engine
-    if any(_is_mended(ctx, problem) for problem in problems):
+    if any(offer(ctx, problem) for problem in problems):
         return sandbox_engine(ctx)
     raise LabError("\n".join(error.cause for error in problems), problems[0].fix)
 
@@ -85,18 +86,10 @@ def sandbox_engine(ctx: Context, *, may_ask: bool = False) -> Engine:
         try:
             return Sandbox(ctx)
         except LabError as error:
-            if not (may_ask and _is_mended(ctx, error)):
+            if not (may_ask and offer(ctx, error)):
                 raise
         return Sandbox(ctx)
     raise LabError("The sandbox runs only on Linux, on x86-64 or arm64.", "Use Docker, here or with --host.")
-
-
-def _is_mended(ctx: Context, error: LabError) -> bool:
-    if sys.platform != "linux":
-        return False
-    from labs.engines.sandbox.permission import offer
-
-    return offer(ctx, error)
 
 
 def docker_engine(ctx: Context, host: Host | None) -> Engine:

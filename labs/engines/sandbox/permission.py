@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import shlex
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 from labs.model.errors import LabError
 from labs.store.context import Context
-
-assert sys.platform == "linux"
 
 ALLOWED_COPY = Path("/usr/local/libexec/lab/bwrap")
 """The copy of bubblewrap that allow.sh gives a profile."""
