@@ -71,7 +71,7 @@ def _read(blocks: Iterable[str], compiles: Compiles) -> Findings:
             scanner.scan(text, start, stop, last=stop == len(text) - 1)
     lines = (printable(line[:LONGEST_LINE]).rstrip() for line in text.rstrip().rsplit("\n", 200)[-200:])
     return scanner.tally.findings(
-        tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.standings(compiles)
+        tuple(line for line in lines if line)[-TAIL_LINES:], scanner.stops.effects(compiles)
     )
 
 

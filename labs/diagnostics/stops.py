@@ -13,7 +13,7 @@ from labs.diagnostics.gone_past import Compiles, file_name, stem
 from labs.model.findings import Diagnostic
 
 T = TypeVar("T")
-Standing = Literal["stopped", "doubtful", "passed"]
+Effect = Literal["stopped", "doubtful", "passed"]
 
 REPORTS_HEADING = "lab: a sanitizer reported this, which fails the step:"
 
@@ -51,7 +51,7 @@ class _Burst(Struct, Generic[T]):
     """Errors with nothing between them but their own notes and quoted source."""
 
     reach: int
-    standing: Standing
+    effect: Effect
     is_build: bool
     is_set_apart: bool = False  # by a blank line, as prose in a report is
     items: set[T] = set()
@@ -95,21 +95,21 @@ class Stops(Generic[T]):
             for found in _BUILD_FAILED.finditer(text, max(len(text) - _LOOK_BACK, 0)):
                 self._last_build_failed = origin + found.start()
 
-    def standings(self, compiles: Compiles) -> dict[T, Standing]:
+    def effects(self, compiles: Compiles) -> dict[T, Effect]:
         """An error that is not listed was not followed, and stands."""
         if self.is_full:
             return {}
         self._match_make()
-        unsettled = [burst for burst in self._bursts if burst.standing != "passed"]
+        unsettled = [burst for burst in self._bursts if burst.effect != "passed"]
         if (
             unsettled
             and (last := unsettled[-1]).is_build
             and (compiles.ended_step or last.reach < self._last_build_failed)
         ):
-            last.standing = "stopped"
-        found: dict[T, Standing] = {}
-        for standing in ("passed", "doubtful", "stopped"):
-            found.update((item, b.standing) for b in self._bursts if b.standing == standing for item in b.items)
+            last.effect = "stopped"
+        found: dict[T, Effect] = {}
+        for effect in ("passed", "doubtful", "stopped"):
+            found.update((item, b.effect) for b in self._bursts if b.effect == effect for item in b.items)
         passed = compiles.gone_past([] if self._has_ninja else [target for _, target in self._gave_up])
         found.update((item, "passed") for item, name in self._files.items() if name in passed)
         return found
@@ -120,17 +120,17 @@ class Stops(Generic[T]):
         for position, target in self._gave_up:
             count = bisect.bisect(reaches, position)
             earlier = self._bursts[max(count - _MOST_JOBS, 0) : count]
-            if earlier and earlier[-1].standing == "stopped" and position == earlier[-1].reach:
+            if earlier and earlier[-1].effect == "stopped" and position == earlier[-1].reach:
                 continue
-            waiting = [burst for burst in earlier if burst.standing == "doubtful" and burst.is_build]
+            waiting = [burst for burst in earlier if burst.effect == "doubtful" and burst.is_build]
             named = [burst for burst in waiting if stem(target) in burst.stems]
-            is_explained = any(stem(target) in burst.stems for burst in earlier if burst.standing == "stopped")
+            is_explained = any(stem(target) in burst.stems for burst in earlier if burst.effect == "stopped")
             for burst in named or (waiting[-1:] if _OBJECT.search(target) and not is_explained else []):
-                burst.standing = "stopped"
+                burst.effect = "stopped"
         last = self._gave_up[-1][0] if self._gave_up else -1
         for burst in self._bursts:
-            if burst.standing == "doubtful" and burst.is_build and burst.reach < last and not burst.is_set_apart:
-                burst.standing = "passed"
+            if burst.effect == "doubtful" and burst.is_build and burst.reach < last and not burst.is_set_apart:
+                burst.effect = "passed"
 
 
 def _burst(found: Diagnostic, text: str, end: int, origin: int) -> _Burst[T]:

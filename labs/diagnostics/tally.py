@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from labs.diagnostics.hints import hints_for
-from labs.diagnostics.stops import Standing, can_be_passed
+from labs.diagnostics.stops import Effect, can_be_passed
 from labs.diagnostics.text import printable
 from labs.model.findings import Diagnostic, Findings, Kind
 
@@ -75,10 +75,10 @@ class Tally:
         entry.dropped = False
         entries[_key(entry.first)] = entry
 
-    def findings(self, tail: tuple[str, ...], standings: Mapping[Sighting, Standing]) -> Findings:
+    def findings(self, tail: tuple[str, ...], effects: Mapping[Sighting, Effect]) -> Findings:
         """An error that the build went past is listed among the warnings."""
-        passed = {entry.diagnostic() for entry, standing in standings.items() if standing == "passed"}
-        doubtful = {entry.diagnostic() for entry, standing in standings.items() if standing == "doubtful"}
+        passed = {entry.diagnostic() for entry, effect in effects.items() if effect == "passed"}
+        doubtful = {entry.diagnostic() for entry, effect in effects.items() if effect == "doubtful"}
         causes = [cause for cause in self._in_order("build", "script", "crash") if cause not in passed]
         tests = [replace(test, count=1) for test in self._in_order("test")]  # a runner names each several times
         signals = self._in_order("signal")

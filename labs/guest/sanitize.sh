@@ -5,7 +5,8 @@
 command -p mkdir -p "$REPORTS"
 options="log_path=$REPORTS/$$:print_summary=1"
 export ASAN_OPTIONS=$ADDRESS_OPTIONS${ASAN_OPTIONS:+:$ASAN_OPTIONS}:$options
-export UBSAN_OPTIONS=print_stacktrace=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}:$options
+# Under GCC it has a run time of its own, which would overwrite another's file.
+export UBSAN_OPTIONS=print_stacktrace=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}:${options/:/-undefined:}
 export LSAN_OPTIONS=${LSAN_OPTIONS:+$LSAN_OPTIONS:}$options
 export MSAN_OPTIONS=${MSAN_OPTIONS:+$MSAN_OPTIONS:}$options
 export TSAN_OPTIONS=${TSAN_OPTIONS:+$TSAN_OPTIONS:}$options

@@ -50,6 +50,6 @@ def _first_own_frame(at: Cursor) -> tuple[str | None, str | None, int | None]:
         if frame is None or _RUN_TIME.search(frame[1]):
             continue
         place = _PLACE.search(frame[1])
-        function = frame[1][: place.start() if place else None].partition("(")[0].strip() or None
+        function = re.split(r"(?<!operator)\(", frame[1][: place.start() if place else None])[0].strip() or None
         return (function, place[1], int(place[2])) if place else (function, None, None)
     return None, None, None

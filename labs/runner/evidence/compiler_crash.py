@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from labs.diagnostics.commands import crash_report_files, has_compiler_crash
 from labs.engines.engine import Session
 from labs.model.evidence import FailedCommand
 from labs.model.plan import PlannedStep
@@ -16,20 +16,19 @@ from labs.runner.evidence.commands import rerun, run_quietly
 from labs.store import objects
 from labs.store.home import Store
 
-_NAMED = re.compile(rb"(?m)Preprocessed source stored into (/.+) file, please|: note: diagnostic msg: (/.+?)\r?$")
 _MOST_FILES, _LARGEST = 4, 2**28
 _PATIENCE = 600
 
 
 def crash_files(
-    store: Store, session: Session, log: bytes, commands: Sequence[FailedCommand]
+    store: Store, session: Session, log: str, commands: Sequence[FailedCommand]
 ) -> tuple[StoredFile, ...]:
     """Clang writes them unasked. Most builds of GCC do so only with -freport-bug."""
-    paths = _paths(log)
-    if not paths and b"internal compiler error" in log:
+    paths = crash_report_files(log)
+    if not paths and has_compiler_crash(log):
         for command in commands[::-1][:_MOST_FILES]:
             asking = replace(command, argv=(*command.argv, "-freport-bug"))
-            if paths := _paths(rerun(session, asking, _PATIENCE)[1]):
+            if paths := crash_report_files(rerun(session, asking, _PATIENCE)[1].decode(errors="replace")):
                 break
     files = []
     for path in paths[:_MOST_FILES]:
@@ -39,7 +38,3 @@ def crash_files(
             sha256 = objects.add_bytes(store, content)
             files.append(StoredFile(path=posixpath.basename(path), sha256=sha256, size=len(content)))
     return tuple(files)
-
-
-def _paths(output: bytes) -> list[str]:
-    return [(gcc or clang).decode(errors="replace") for gcc, clang in _NAMED.findall(output)]

@@ -15,14 +15,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from labs.diagnostics.signals import CRASHES
 from labs.engines.engine import Session
 from labs.model.evidence import Crash, Frame
 from labs.model.plan import EVIDENCE_DIR, Plan, PlannedStep
 from labs.model.snapshot import StepResult
 from labs.runner.evidence.commands import ask, run_quietly, stopping_command
 from labs.runner.preload import preloading
-
-SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
 
 _MOST_CRASHES, _MOST_TRIES = 20, 30
 _QUICK_SECONDS = 5
@@ -68,7 +67,7 @@ def _crashes(session: Session, failed: StepResult) -> tuple[Crash, ...]:
 def read_crashes(traces: str, exit_code: int | None, ask: Ask) -> tuple[Crash, ...]:
     """The crashes in what backtrace.c wrote, for a command that ended with `exit_code`."""
     found = re.findall(r"(?m)^crash (\d\d?) ([01]) (.*)\n((?:frame .*\n)*)", traces)
-    found = [crash for crash in found if int(crash[0]) in SIGNALS]
+    found = [crash for crash in found if int(crash[0]) in CRASHES]
     if own := [crash for crash in found if int(crash[0]) + 128 == exit_code]:
         found = own[-1:]  # the others were children that it outlived, as in a test of an assertion
     found = found[-_MOST_CRASHES:]
@@ -79,7 +78,7 @@ def read_crashes(traces: str, exit_code: int | None, ask: Ask) -> tuple[Crash, .
     named = {module: _frames(ask, module, sorted(wanted)) for module, wanted in offsets.items()}
     return tuple(
         Crash(
-            signal=SIGNALS[int(number)],
+            signal=CRASHES[int(number)],
             program=program,
             is_stack_overflow=overflow == "1",
             frames=tuple(frame for offset, module in stack for frame in named[module][offset]),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -16,13 +15,6 @@ from labs.runner.evidence.journal import read_journal
 from labs.runner.stages import Executed, Provisioned
 from labs.runner.steps import StepLog, log_end
 from labs.store.context import Context
-
-# As shells, make, CTest, Meson and Python word it. Automake gives only the exit status.
-_DEATH = (
-    rb"Segmentation fault|SEGFAULT|Illegal instruction|ILLEGAL|Bus error|Floating[ -]point exception|NUMERICAL"
-    rb"|Aborted|Subprocess aborted|Trace/breakpoint trap|SIG(?:SEGV|ABRT|ILL|BUS|FPE|TRAP)\b"
-    rb"|(?:Error|status:?|code|with) (?:13[2-69]|-11|-6)\b"
-)
 
 
 def with_evidence(
@@ -46,21 +38,23 @@ def with_evidence(
         log.results[-1] = replace(step, line=journal.line, command=script[journal.line - 1].strip())
     if step.status != "failed":
         return done
+    from labs.diagnostics.commands import has_own_backtrace
+    from labs.diagnostics.signals import CRASHES, tells_of_a_crash
     from labs.runner.evidence.compiler_crash import crash_files
-    from labs.runner.evidence.crashes import SIGNALS, find_crashes
+    from labs.runner.evidence.crashes import find_crashes
     from labs.runner.evidence.silence import inner_line
 
-    said = log_end(log.folder / step.log)
-    has_died = (step.exit_code or 0) - 128 in SIGNALS or re.search(_DEATH, said)
+    said = log_end(log.folder / step.log).decode(errors="replace")
+    has_died = (step.exit_code or 0) - 128 in CRASHES or tells_of_a_crash(said)
     try:
         if not has_died and not journal.failed_commands:
-            inner = inner_line(session, plan, log.results[-1], said.decode(errors="replace"))
+            inner = inner_line(session, plan, log.results[-1], said)
             log.results[-1] = replace(log.results[-1], inner_command=inner)
         if not any(program.is_compiler for program in plan.watched.values()):
             return done
         if files := crash_files(ctx.store, session, said, journal.failed_commands):
             return replace(done, crash_files=files)
-        if has_died and not re.search(rb"internal compiler error|ERROR: \w+Sanitizer", said):
+        if has_died and not has_own_backtrace(said):
             ctx.observer.note("Running the failed command again, for a backtrace")
             return replace(done, crashes=find_crashes(session, plan, step, afresh))
     except LabError as error:  # the step's own result stands

@@ -9,7 +9,7 @@ import re
 import shlex
 
 from labs import guest
-from labs.diagnostics.ending import ending_of, last_lines
+from labs.diagnostics.commands import is_wordless
 from labs.diagnostics.facts import gave_up_on
 from labs.engines.engine import Session
 from labs.model.plan import EVIDENCE_DIR, Plan
@@ -23,7 +23,7 @@ _TRAPS, _LINES = f"{EVIDENCE_DIR}/traps", f"{EVIDENCE_DIR}/lines"
 
 def inner_line(session: Session, plan: Plan, failed: StepResult, log_end: str) -> str:
     """Empty if the step said why it failed, or if no such line is found."""
-    if not all(line.startswith("make: [") for line in ending_of(last_lines([log_end]))):
+    if not is_wordless(log_end):
         return ""
     if failed.seconds < _LONGEST_REPEAT and _SCRIPT.search(failed.command):
         traps = shlex.quote(guest.text("evidence/lines.sh", _LAB_LINES=_LINES))
