@@ -47,6 +47,8 @@ class KeptTree:
 
     def __init__(self, prober: Prober, failed: Snapshot, cleanup: contextlib.ExitStack) -> None:
         self.prober, self.ctx, self.failed, self.cleanup = prober, prober.ctx, failed, cleanup
+        self._is_among_broken = False
+        """Whether the last commit really failed in another way, as its neighbours then may."""
         before = {step.name for step in failed.steps[:-1]}
         self._skipped = tuple(
             s.name for s in failed.recipe.steps if s.name in before and _seems_to_configure(s.run)
@@ -64,16 +66,22 @@ class KeptTree:
         key = digest(prober.batch.key(resolve(self.ctx, job, trial.options)), "incremental", str(prober.failure))
         if not prober.policy.fresh and (known := cache.get(store, "tree-guesses", key, list[Outcome])):
             return known[0]
-        # Another failure may come from what the tree holds. So do as a person would: configure again, then clean.
-        was_built = self._folder.exists()
-        outcome = self._run(trial, job, self._skipped) if was_built and self._skipped else "other"
-        if outcome == "other":
-            outcome = self._run(trial, job, ())
-        if outcome == "other" and was_built:
-            remove_tree(self._folder)
-            outcome = self._run(trial, job, ())
+        skipped = self._skipped if self._folder.exists() else ()
+        outcome = self._run(trial, job, skipped)
+        if outcome == "other" and not self._is_among_broken:
+            outcome = self._second_opinion(trial, job, has_skipped=bool(skipped))
+        self._is_among_broken = outcome == "other"
         if outcome != "unusable":
             cache.put(store, "tree-guesses", key, [outcome])
+        return outcome
+
+    def _second_opinion(self, trial: Trial, job: Job, *, has_skipped: bool) -> Outcome:
+        """Another failure may come from what the tree holds. So configure again, and then build afresh."""
+        if has_skipped and (outcome := self._run(trial, job, ())) != "other":
+            return outcome
+        outcome = self.prober.probe(trial).outcome
+        if outcome != "other":
+            remove_tree(self._folder)
         return outcome
 
     def _run(self, trial: Trial, job: Job, skipped: tuple[str, ...]) -> Outcome:

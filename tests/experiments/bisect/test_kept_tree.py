@@ -55,3 +55,8 @@ def test_only_the_two_sides_are_built_whole_and_their_builds_serve_for_the_repea
 def test_a_build_that_goes_stale_misleads_the_guesses_and_not_the_answer(lab, unique):
     found, commits, _ = bisect(lab, unique, "program: main.c slow")
     assert found["guesses"][commits[4]] == "bad"
+
+
+@pytest.mark.slow
+def test_a_build_that_cannot_run_twice_in_one_tree_is_searched_all_the_same(lab, unique):
+    bisect(lab, unique, "program: value.h n slow\n\tln -s n link")
