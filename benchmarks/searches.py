@@ -106,12 +106,11 @@ def exim_history(folder):
 
 
 def commits(folder):
-    """Default options and an empty compiler cache. git's probes are clean builds in the same container."""
+    """The bad end has been run, and the compiler cache is empty. git's probes are whole runs of the recipe."""
     source, git = exim_history(folder)
     project = folder / "exim.toml"
     project.write_text(f"{EXIM_RECIPE}[env]\nUNIQUE = '{folder.name}'\n")
-    head = EXIM_RECIPE[EXIM_RECIPE.index("[toolchain]") : EXIM_RECIPE.index("[[step]]")]
-    lab("run", recipe(folder, f"[container]\nccache = true\n{head}"))  # to fetch the tools
+    lab("run", project, status=1)
     answers = []
 
     def ours():
@@ -122,7 +121,7 @@ def commits(folder):
         call(*git, "bisect", "run", LAB, "run", project, "--source", source, "--git-bisect")
         answers.append(call(*git, "rev-parse", "refs/bisect/bad").stdout.strip())
 
-    report("64 commits of Exim, against git bisect run", *in_turn(1, ours, with_git), 1 / 3)
+    report("64 commits of Exim, against git bisect run", *in_turn(1, ours, with_git), 1 / 2.5)
     assert answers[0] == answers[1], answers
 
 

@@ -25,7 +25,7 @@ _MOST_ANNOTATIONS = 10
 _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 
 
-class Entry(Struct, frozen=True):
+class ReportedRun(Struct, frozen=True):
     """A run, or a matrix's cell."""
 
     name: str
@@ -35,15 +35,15 @@ class Entry(Struct, frozen=True):
     """Why it says nothing about the project."""
 
 
-def run_entries(run: Snapshot) -> list[Entry]:
+def run_entries(run: Snapshot) -> list[ReportedRun]:
     problem = "" if run.status in ("passed", *FAILURES) else run.reason or run.status
-    return [Entry(" ".join((run.name, *run.sets)), run.recipe, run, problem)]
+    return [ReportedRun(" ".join((run.name, *run.sets)), run.recipe, run, problem)]
 
 
-def matrix_entries(sweep: Sweep) -> list[Entry]:
+def matrix_entries(sweep: Sweep) -> list[ReportedRun]:
     matrix = sweep.matrix
     return [
-        Entry(
+        ReportedRun(
             f"{matrix.job.name} {matrix.label(r.cell)}", (r.cell.job or matrix.job).recipe, r.snapshot, r.problem
         )
         for r in sweep.results
@@ -60,7 +60,7 @@ class _Case(Struct, frozen=True):
     seconds: float | None = None
 
 
-def junit(store: Store, entries: Sequence[Entry]) -> str:
+def junit(store: Store, entries: Sequence[ReportedRun]) -> str:
     """A suite for each entry, with a case for each step and for each test that the steps reported."""
     top = Element("testsuites", name="lab")
     for entry in entries:
@@ -90,7 +90,7 @@ def junit(store: Store, entries: Sequence[Entry]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(top, encoding="unicode")}\n'
 
 
-def _cases(store: Store, entry: Entry) -> Iterator[_Case]:
+def _cases(store: Store, entry: ReportedRun) -> Iterator[_Case]:
     run = entry.run
     if entry.problem or run is None:
         yield _Case("lab", "run", "error", entry.problem.partition("\n")[0], entry.problem)
@@ -118,7 +118,7 @@ def _cases(store: Store, entry: Entry) -> Iterator[_Case]:
         yield _Case("lab", "the expected failure", "" if run.as_expected else "failure", view.ending())
 
 
-def error_annotations(store: Store, entries: Sequence[Entry]) -> list[str]:
+def error_annotations(store: Store, entries: Sequence[ReportedRun]) -> list[str]:
     """Workflow commands, one a line. An error that several cells have is given once."""
     workspace = os.environ.get("GITHUB_WORKSPACE")
     found: dict[tuple[str, int, str], str] = {}
@@ -133,7 +133,7 @@ def error_annotations(store: Store, entries: Sequence[Entry]) -> list[str]:
     return lines
 
 
-def _errors(store: Store, entry: Entry, workspace: Path | None) -> Iterator[tuple[str, int, str]]:
+def _errors(store: Store, entry: ReportedRun, workspace: Path | None) -> Iterator[tuple[str, int, str]]:
     run = entry.run
     if entry.problem or run is None:
         yield "", 0, f"lab could not run it: {entry.problem}"

@@ -16,7 +16,7 @@ from labs.model.recipe import Source
 from labs.model.snapshot import SourceRecord
 from labs.privacy import files
 from labs.privacy.rule import Rule
-from labs.sharing.standing import Standing
+from labs.sharing.provenance import Provenance
 from labs.store import objects
 from labs.store.context import Context
 from labs.store.trees import TreeEntry
@@ -75,16 +75,16 @@ class Review(Struct):
             self.findings.setdefault(name, problem)
 
     def source(self, access: Access, source: Source, record: SourceRecord, entries: Sequence[TreeEntry]) -> None:
-        standing = Standing(self.ctx, access, source, record, entries)
+        provenance = Provenance(self.ctx, access, source, record, entries)
         # `dest` may give a plain file another name.
         own_name = os.fsencode(os.path.basename(source.path or "")) if record.is_file else b""
         for entry in entries:
             self.ctx.check_cancel()
             name, content = shown(record, entry), objects.checked_path(self.ctx.store, entry.sha256)
-            is_upstream = standing.is_upstream(entry)
+            is_upstream = provenance.is_upstream(entry)
             problem = files.concern(own_name or entry.name, content, self.rules, is_upstream=is_upstream)
-            self.add(name, problem or standing.concern(entry))
-            self.untracked += [name] if standing.is_untracked(entry) else []
+            self.add(name, problem or provenance.concern(entry))
+            self.untracked += [name] if provenance.is_untracked(entry) else []
 
     def patch(self, name: str, sha256: str) -> None:
         text = objects.read_object(self.ctx.store, sha256)

@@ -200,12 +200,12 @@ class Search:
             return True
         trials = [self.trials[version] for version in goods]
         everything, may_race = list(self.trials.values()), self.candidates.shortcut.may_race
-        standing = self.bench.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
+        chance = self.bench.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
         self.candidates.refresh()
-        if standing == "overturned":
+        if chance == "overturned":
             self.ctx.observer.note("  That side had passed by luck. The search goes on")
-        self.found.problem = TOO_RARE if standing == "too rare" else ""
-        return standing != "overturned"
+        self.found.problem = TOO_RARE if chance == "too rare" else ""
+        return chance != "overturned"
 
     def _steer(self, history: History, good: str, is_fix: bool) -> None:
         """Search by guesses, and run the two sides of their answer whole."""

@@ -141,11 +141,11 @@ class _Inquiry:
             outcomes = [probe.outcome for probe in reduction.probe(claims)]
             goods = [self._trial(s) for s, said in zip(claims, outcomes, strict=True) if said in ("good", "other")]
             goods = list(dict.fromkeys(goods))
-            standing = self.repeater.test(goods, self._trial(pieces), reduction.tried, may_race=shortcut.may_race)
-            if standing == "stands":
+            chance = self.repeater.test(goods, self._trial(pieces), reduction.tried, may_race=shortcut.may_race)
+            if chance == "stands":
                 found.warnings += chance_remarks(self.prober, goods, reduction.tried)
                 return pieces
-            if standing == "too rare":
+            if chance == "too rare":
                 problem = TOO_RARE
                 break
         found.problem = problem

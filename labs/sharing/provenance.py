@@ -29,7 +29,7 @@ _AUTOTOOLS = re.compile(
 )
 
 
-class Standing:
+class Provenance:
     """Asks git and the disk about a snapshot's files. A file that they cannot account for is the user's."""
 
     def __init__(
