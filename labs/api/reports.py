@@ -19,7 +19,7 @@ from labs.store.user_file import UserFile, holds_text
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from labs.buildsystems.system import Project
+    from labs.buildsystems.files import Files
 
 
 @dataclass(eq=False, repr=False)
@@ -68,19 +68,16 @@ class Reports(Commands):
         folder = Path(output).resolve().parent if output else Path.cwd()
         path = None if source is None else Path(os.path.relpath(Path(source).resolve(), folder)).as_posix()
         with self._call(options) as call:
-            draft = write_draft(text, call.ctx, [] if source is None else _projects(Path(source)), path)
+            draft = write_draft(text, call.ctx, None if source is None else _files(Path(source)), path)
         if output:
             UserFile(Path(output), replace=force or holds_text(draft.toml)).write(draft.toml)
         return DraftResult(draft.toml, draft.missing, draft.differences)
 
 
-def _projects(folder: Path) -> list[Project]:
-    """Empty where lab knows none of its build files, for the report may still show how it is built."""
-    from labs.authoring.projects import read_projects
+def _files(folder: Path) -> Files:
+    from labs.buildsystems.files import Files
+    from labs.store.trees import walk
 
-    try:
-        return read_projects(folder)
-    except UsageError:
-        if not folder.is_dir():
-            raise
-        return []
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    return Files(folder, frozenset(walk(folder)))

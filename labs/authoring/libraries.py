@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from labs.authoring.nearest import nearest_version
 from labs.buildsystems.python import conda_name
@@ -18,7 +18,7 @@ from labs.model.versions import matches, upstream_version
 from labs.store.context import Context
 
 
-class Known(NamedTuple):
+class Known(Struct, frozen=True):
     spellings: str
     conda: str
     debian: str
@@ -68,21 +68,19 @@ KNOWN = (
 )
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(Struct, frozen=True):
     need: Need
     version: str | None = None
     why: str = ""
 
 
-@dataclass
-class Packages:
-    tools: dict[str, tuple[str, str]] = field(default_factory=dict)
+class Packages(Struct):
+    tools: dict[str, tuple[str, str]] = {}
     """For [toolchain]: each one's version, and the reason for it."""
-    apt: dict[str, str] = field(default_factory=dict)
-    theirs: dict[str, str] = field(default_factory=dict)
+    apt: dict[str, str] = {}
+    theirs: dict[str, str] = {}
     """The reporter's versions, by the names that the recipe uses."""
-    lacking: list[Library] = field(default_factory=list)
+    lacking: list[Library] = []
 
 
 def known_as(name: str) -> Known | None:
@@ -105,7 +103,10 @@ def packages_for(
         if name in packages.tools:
             continue
         is_python = need.kind == "python"
-        debian = None if is_python or not distro else known.debian if known else _package(finder, need)
+        # With no version given, the distribution's is nearer to what most people have than the newest is.
+        debian = (
+            None if is_python or (version and not distro) else known.debian if known else _package(finder, need)
+        )
         if debian in packages.apt:
             continue
         if not only_apt and not (

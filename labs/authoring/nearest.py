@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError, UsageError
@@ -29,6 +30,10 @@ _GLIBC = {
     },
     "rhel": {"6": "2.12", "7": "2.17", "8": "2.28", "9": "2.34", "10": "2.39"},
 }
+_GCC = {
+    "debian": {"8": "4.9", "9": "6", "10": "8"},
+    "rhel": {"6": "4.4", "7": "4.8", "8": "8", "9": "11", "10": "14"},
+}
 # Processors that lab cannot run stand in for one that has the same sign of char, size of long or byte order.
 _CPUS = (
     (r"x86[_-]64|amd64|x64", "amd64", ""),
@@ -41,7 +46,7 @@ _CPUS = (
 )
 
 
-class Root(NamedTuple):
+class Root(Struct, frozen=True):
     """A distribution, or a glibc for the compilers to build against on lab's own root, or neither."""
 
     distro: str | None = None
@@ -62,6 +67,19 @@ def glibc_of(distro: str) -> str | None:
     return _GLIBC.get(family, {}).get(version)
 
 
+def gcc_of(distro: str) -> str | None:
+    """The series of GCC that a release such as "fedora:40" came with. None if that is not known."""
+    if distro in DISTROS:
+        return DISTROS[distro].gcc
+    family, _, version = distro.partition(":")
+    year, _, month = version.partition(".")
+    if family == "fedora" and year.isdecimal() and int(year) >= 26:
+        return str((int(year) - 12) // 2)  # two releases for each yearly series
+    if family == "ubuntu" and year.isdecimal() and int(year) >= 16:
+        return str(int(year) - (10 if month == "10" else 11))
+    return _GCC.get(family, {}).get(version)
+
+
 def nearest_root(distro: str | None, glibc: str | None, needs_distro: bool = False, without: str = "") -> Root:
     """`without` is a family of distributions that is not to be had."""
     if (
@@ -76,7 +94,12 @@ def nearest_root(distro: str | None, glibc: str | None, needs_distro: bool = Fal
     roots = [] if needs_distro else [Root(sysroot=version) for version in _SYSROOTS]
     roots += [Root(name) for name, each in DISTROS.items() if each.glibc and each.family != without]
     wanted = _minor(glibc)
-    return min(roots, key=lambda root: (abs(_minor(root.glibc or "") - wanted), -_minor(root.glibc or "")))
+
+    def distance(root: Root) -> tuple[int, bool, int]:
+        minor = _minor(root.glibc or "")
+        return abs(minor - wanted), str(root.distro).startswith("ubuntu"), -minor
+
+    return min(roots, key=distance)
 
 
 def is_out_of_reach(ctx: Context | None, distro: str | None) -> bool:

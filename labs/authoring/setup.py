@@ -2,42 +2,51 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from labs.authoring.libraries import Library, Packages, packages_for
-from labs.authoring.nearest import Root, glibc_of, is_out_of_reach, nearest_arch, nearest_root, nearest_version
+from labs.authoring.nearest import (
+    Root,
+    gcc_of,
+    glibc_of,
+    is_out_of_reach,
+    nearest_arch,
+    nearest_root,
+    nearest_version,
+)
 from labs.authoring.toml_writer import TomlWriter, Value
+from labs.compilers import DRIVERS
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.versions import matches
 from labs.store.context import Context
 
-COMPILERS = ("gcc", "clang")
+COMPILERS = tuple(DRIVERS)
 _WITHOUT_CONDA = ("i386", "s390x")
 
 
-@dataclass(frozen=True)
-class Fact:
+class Fact(Struct, frozen=True):
     value: str
     why: str = ""
 
 
-@dataclass
-class Setup:
-    facts: dict[str, Fact] = field(default_factory=dict)
+class Setup(Struct):
+    facts: dict[str, Fact] = {}
     """Those of os, distro, arch, libc, glibc and stdlib that are known."""
-    tools: dict[str, Fact] = field(default_factory=dict)
+    tools: dict[str, Fact] = {}
     """Versions, with the compiler first. "*" stands for any."""
-    undecided: dict[str, str] = field(default_factory=dict)
+    undecided: dict[str, str] = {}
     """The tools whose version the user is to fill in, and why."""
-    options: dict[str, dict[str, Value]] = field(default_factory=dict)
+    options: dict[str, dict[str, Value]] = {}
     """Further keys of a tool's table."""
-    libraries: list[Library] = field(default_factory=list)
-    apt: dict[str, str] = field(default_factory=dict)
+    libraries: list[Library] = []
+    apt: dict[str, str] = {}
     """Packages that are wanted by name, with the reason for each."""
-    others: dict[str, str] = field(default_factory=dict)
+    others: dict[str, str] = {}
     """More for [reporter]."""
-    differences: list[str] = field(default_factory=list)
+    differences: list[str] = []
     """Where the recipe cannot be like the set-up. Writing the tables adds to it."""
+    needs_distro: bool = False
+    """Whether the root must be a distribution, so that packages can be added to it later."""
 
     def fact(self, name: str) -> str | None:
         return self.facts[name].value if name in self.facts else None
@@ -51,7 +60,11 @@ def write_linux(toml: TomlWriter, ctx: Context | None, setup: Setup) -> None:
     if is_out_of_reach(ctx, wanted := nearest_root(distro, glibc, needs_distro=True).distro):
         without = DISTROS[str(wanted)].family
         setup.differences += [f"This machine cannot reach the packages of {wanted}."] * (wanted == distro)
-    root = nearest_root(distro, glibc, bool(setup.apt or (distro and setup.libraries)), without)
+    root = nearest_root(
+        distro, glibc, bool(setup.needs_distro or setup.apt or (distro and setup.libraries)), without
+    )
+    if setup.needs_distro and not root.distro:
+        root = Root(DEFAULT_DISTRO)
     is_foreign = arch in _WITHOUT_CONDA
     if is_foreign:
         _take_from_distro(setup, arch)
@@ -123,10 +136,9 @@ def _note_root(setup: Setup, root: Root) -> None:
 def _write_tools(toml: TomlWriter, ctx: Context | None, setup: Setup, root: Root) -> None:
     for tool, fact in setup.tools.items():
         options, version, why = dict(setup.options.get(tool, {})), fact.value, fact.why
-        if tool == "gcc" and tool in setup.undecided and setup.fact("distro") in DISTROS:
-            if series := DISTROS[setup.facts["distro"].value].gcc:
-                version, why = series, "the distribution's own series"
-                del setup.undecided[tool]
+        if tool == "gcc" and tool in setup.undecided and (series := gcc_of(setup.fact("distro") or "")):
+            version, why = nearest_version(ctx, tool, series) or "*", f"the series of {setup.fact('distro')}"
+            del setup.undecided[tool]
         elif version != "*" and "apt" not in options:
             version = nearest_version(ctx, tool, version) or "*"
             if not matches(version, fact.value) and not matches(fact.value, version):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import tomli_w
+from msgspec import Struct
 
 from labs.diagnostics.text import printable
 
@@ -14,8 +14,7 @@ MARK = "FILL IN"
 Value = str | bool | int | Sequence["Value"] | Mapping[str, "Value"]
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     toml: str
     missing: tuple[str, ...]  # the keys that are marked for the user to fill in
     differences: tuple[str, ...] = ()  # where the recipe cannot be like the set-up that it was made from

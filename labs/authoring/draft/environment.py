@@ -3,47 +3,48 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from itertools import chain
+
+from msgspec.structs import replace
 
 from labs.authoring.draft.prose import GAP, in_prose, versioned
 from labs.authoring.draft.report import Cited, Report
+from labs.compilers import CLANG, GCC, MSVC, NVCC, Compiler
+from labs.model.versions import matches
 
 _V = r"(\d{1,3}(?:\.\d{1,6}){0,3})"
 _DOTTED = r"(\d{1,3}(?:\.\d{1,6}){1,3})"
 _SEP = r"[\\/]+"
 _PROFILE = rf"(?:compiler\.(?!version)\S+\s+){{0,8}}compiler\.version={_V}"  # Conan's
 
+
+def _identifications(compiler: Compiler) -> tuple[str, ...]:
+    """How CMake, Meson and the compiler itself give its version."""
+    return (
+        rf"The (?:CXX|C|CUDA) compiler identification is {compiler.cmake_id} {_V}",
+        rf"compiler for the host machine: .{{1,200}}?\({compiler.name} {_V}",
+        compiler.banner,
+    )
+
+
 # What tools print of themselves, best first; then what their paths and warnings give away.
 _PRINTED = {
     "gcc": (
-        rf"The CXX compiler identification is GNU {_V}",
-        rf"The C compiler identification is GNU {_V}",
-        rf"compiler for the host machine: .{{1,200}}?\(gcc {_V}",
-        rf"(?:gcc|g\+\+|\bcc|c\+\+)(?:-\d+|\.exe)? \([^()\n]{{1,80}}\) {_DOTTED}",
-        rf"^gcc version {_DOTTED}",
+        *_identifications(GCC),
         rf"Compiler: GNU {_V}",  # vcpkg
         rf"compiler=gcc\s+{_PROFILE}",
         rf"%gcc@=?{_V}",  # Spack
     ),
     "clang": (
-        rf"The (?:C|CXX) compiler identification is Clang {_V}",
-        rf"compiler for the host machine: .{{1,200}}?\(clang {_V}",
-        rf"(?<!Apple )clang version {_DOTTED}",
+        *_identifications(CLANG),
         rf"Compiler: Clang {_V}",
         rf"compiler=clang\s+{_PROFILE}",
         rf"%(?:clang|llvm)@=?{_V}",
     ),
-    "msvc": (
-        rf"The (?:C|CXX) compiler identification is MSVC {_V}",
-        rf"Optimizing Compiler Version {_V}",
-        rf"Compiler: MSVC {_V}",
-        rf"compiler for the host machine: .{{1,200}}?\(msvc {_V}",
-    ),
-    "cuda": (
-        rf"The CUDA compiler identification is NVIDIA {_V}",
-        rf"Cuda compilation tools, release {_V}",
-        rf'Found CUDA(?:Toolkit)?: .{{1,300}}?\(found (?:suitable )?version "{_V}',
-    ),
+    "msvc": (*_identifications(MSVC), rf"Compiler: MSVC {_V}"),
+    "cuda": (*_identifications(NVCC), rf'Found CUDA(?:Toolkit)?: .{{1,300}}?\(found (?:suitable )?version "{_V}'),
+    "lld": (rf"\bLLD {_DOTTED}", rf"linker for the host machine: .{{1,200}} ld\.lld {_DOTTED}"),
+    "mold": (rf"^mold {_DOTTED}",),
     "cmake": (rf"cmake version {_DOTTED}", rf"You are running version {_DOTTED}"),
     "meson": (rf"The Meson build system\s+Version: {_V}",),
     "bazel": (rf"Build label: {_DOTTED}", rf"^release {_DOTTED}"),
@@ -82,6 +83,8 @@ _IN_PROSE = {
     "msvc": rf"(?i)\b(?:msvc|cl(?:\.exe)?){GAP}(1[49]\.\d\d)",
     "cuda": versioned("(?:cuda|nvcc)", r"(\d\d?(?:\.\d)?)"),
     "cmake": versioned("cmake", _DOTTED),
+    "lld": versioned("lld", _SHORT),
+    "mold": versioned("mold", _DOTTED),
     "meson": versioned("meson", _DOTTED),
     "bazel": versioned("bazel", _DOTTED),
     "python": versioned("python3?", r"([23]\.\d\d?)"),
@@ -93,7 +96,7 @@ _VS_YEARS = {"2015": "14", "2017": "15", "2019": "16", "2022": "17", "2026": "18
 
 _COMPILER_STYLES = {
     "msvc": r"(?:error|warning) (?:C|LNK|MSB)\d{4}|\.vcxproj",
-    "clang": r"\d (?:errors?|warnings?) generated|/c\+\+/v1/|^clang(?:\+\+)?(?:-\d+)?: error",
+    "clang": r"\d (?:errors?|warnings?) generated|\[-Werror,|/c\+\+/v1/|^clang(?:\+\+)?(?:-\d+)?: error",
     "gcc": r"\bcc1(?:plus)?: |collect2: |: In (?:member )?function "
     r"|not declared in this scope|does not name a type",
 }
@@ -101,8 +104,12 @@ _COMPILER_STYLES = {
 
 def versions(report: Report, tool: str) -> list[Cited]:
     """The tool's version; or several, where the report's prose leaves open which one failed."""
-    if found := report.find(*_PRINTED[tool]):
-        return [_as_requested(tool, found)]
+    for pattern in _PRINTED[tool]:
+        printed = report.find_all(pattern)
+        # A machine's C and C++ compilers need not be one version.
+        alike = [each for each in printed if bool(re.search(r"\+\+|CXX", each.quote)) == _is_about_cxx(report)]
+        if found := report.nearest(alike or printed):
+            return [_as_requested(tool, found)]
     stated: dict[str, Cited] = {}
     for mention in in_prose(report, _IN_PROSE[tool]):
         mention = _as_requested(tool, mention)
@@ -115,6 +122,34 @@ def versions(report: Report, tool: str) -> list[Cited]:
     return [each for value, each in stated.items() if not any(other.startswith(f"{value}.") for other in stated)]
 
 
+def all_versions(report: Report, tool: str) -> list[Cited]:
+    """Every version of the tool that the report has, whatever it says of it. The likeliest to fail comes first."""
+    patterns = (*_PRINTED[tool], *_IMPLIED.get(tool, ()), _IN_PROSE[tool])
+    others = (_as_requested(tool, cited) for pattern in patterns for cited in report.find_all(pattern))
+    # A title is written in haste, so a version in the text below counts for more.
+    likely = sorted(versions(report, tool), key=lambda cited: cited.line == 1)
+    return list({cited.value: cited for cited in (*likely, *others, *reversed(likely))}.values())
+
+
+def said_to_work(report: Report) -> dict[str, str]:
+    """For each tool, a version that the report names and does not say fails."""
+    found = {}
+    for tool, pattern in _IN_PROSE.items():
+        failing = [cited.value for cited in versions(report, tool)[:1]]
+        for cited in report.find_all(pattern) if failing else ():
+            version = _as_requested(tool, cited).value
+            if not (matches(version, failing[0]) or matches(failing[0], version)):
+                found[tool] = version
+    return found
+
+
+def linker(report: Report) -> Cited | None:
+    """The linker that the report names, if that is not GNU's."""
+    named = report.find(r"-fuse-ld=(lld|mold)\b", r"\b(?:ld\.)?(lld|mold): error")
+    found = named or next(iter(in_prose(report, r"(?i)(?<![\w/-])(lld|mold)\b")), None)
+    return found and replace(found, value=found.value.lower())
+
+
 def compiler(report: Report, windows: bool) -> str | None:
     """The compiler that failed: by what it printed of itself, by the style of its errors, or by name."""
     names = ("msvc", "clang", "gcc") if windows else ("gcc", "clang")
@@ -123,7 +158,14 @@ def compiler(report: Report, windows: bool) -> str | None:
     if identified:
         return identified.value
     styled = (name for name, style in _COMPILER_STYLES.items() if name in names and report.find(style))
-    return next(styled, None) or next((name for name in names if versions(report, name)), None)
+    versioned_ones = (name for name in names if versions(report, name))
+    named = (name for name in reversed(names) if in_prose(report, rf"(?i)\b{name}\b"))
+    return next(chain(styled, versioned_ones, named), None)
+
+
+def _is_about_cxx(report: Report) -> bool:
+    error = report.error
+    return not (error and (error.origin or error.file or "").partition(":")[0].endswith(".c"))
 
 
 def _as_requested(tool: str, found: Cited) -> Cited:

@@ -1,87 +1,128 @@
-"""The compiler flags that the reporter added to the project's own."""
+"""The compiler flags that a report shows. Any of them may be the reporter's, or a workaround from the thread."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
-from labs.authoring.draft.commands import is_portable
+from msgspec import Struct
+
+from labs.authoring.draft.calls import portable
 from labs.authoring.draft.prose import is_about_the_failure
 from labs.authoring.draft.report import Cited, Report
+from labs.compilers import DRIVER, GCC, HELPER
 
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
-    r"(?:-O[0-3sgz]|-Ofast|-[fWm][a-z3-6][\w+=,.-]*(?<![.,])|-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic\S*)"
+    r"(?:-O[0-3sgz]|-Ofast|-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
+    r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic\S*)"
 )
-_COMPILE = r"^[ \t+$]*(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?)(?:-\d+)? +-.*"
+_COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:\S*[/-])?{DRIVER} +-.*"
 _TOOL_OUTPUT = re.compile(
-    rf"{_COMPILE}|.*(?:\d: |: (?:error|warning|note)|FLAGS\w*[+:]?=|\b(?:cmake|meson|configure|make|bazel) +-|cc1)"
+    rf"{_COMPILE}|.*(?:\d: |: (?:error|warning|note)|FLAGS\w*[+:]?=|\[-W|{HELPER}: |\w +-[A-Z]\w+=)"
     r"|\s*(?:-- |checking |\[|\d* \||Compiler for |libtool: )"
 )
 # What distributions and users add, and projects seldom do.
 _ADDED = re.compile(
-    r"-flto.*|-march=(?!native).*|-m32|-fsanitize=.*|-Wp,-D_.*|-D_(?:FORTIFY_SOURCE|GLIBCXX_\w+|TIME_BITS).*"
-    r"|-f(?:un)?signed-char|-ffast-math|-Ofast|-Werror=format-security|-Wl,--as-needed|-fno-common"
+    r"-flto.*|-march=(?!native).*|-m32|-f(?:no-)?sanitize.*|-Wp,-D_.*|-D_(?:FORTIFY_SOURCE|GLIBCXX_\w+|TIME_BITS).*"
+    r"|-f(?:un)?signed-char|-ffast-math|-Ofast|-Werror=.*|-Wl,--as-needed|-fno-common|-fuse-ld=\w+"
 )
-_ALSO_FOR_LINKING = re.compile(r"-flto|-fsanitize|-m32|-static|-Wl,|-fuse-ld|-fopenmp")
+_FOR_LINKING_ONLY = re.compile(r"-Wl,|-fuse-ld|-static")
+_FOR_LINKING_TOO = re.compile(r"-flto|-fsanitize|-m32|-fopenmp|-Werror=(?:odr|lto)")
 # These name files of a distribution's packaging tools.
 _LOCAL = re.compile(r"-specs=|--config|-f\w+-prefix-map|-fplugin|-B|-wrapper|@")
 
 
-def flags(report: Report) -> tuple[dict[str, Cited], list[str]]:
-    """The variables to set, and the flags that mean something only on the reporter's machine."""
-    found: dict[str, Cited] = {}
-    left_out = []
-    for name in _VARIABLES:
-        start = r"(?:^[ \t]*|[$+`] ?|export |set |env |[\"'] |with )"
-        if cited := report.find(rf"""{start}'?{name}\+?=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s`]+(?: -[^\s`']+)*))"""):
-            words = [
-                word for word in cited.value.rstrip("'.,:").split() if word not in (f"${name}", f"${{{name}}}")
-            ]
-            kept = [
-                word for word in words if word[0] == "-" and is_portable(f"={word}") and not _LOCAL.match(word)
-            ]
-            left_out += [word for word in words if word not in kept]
-            found |= {name: replace(cited, value=" ".join(kept))} if kept else {}
-    return found or _in_sentences(report) or _added_to_command(report), list(dict.fromkeys(left_out))
+class Flag(Struct, frozen=True):
+    """One flag, with its value if that is a word of its own, for one variable."""
+
+    variable: str
+    text: str
+    why: str
 
 
-def failing_command(report: Report) -> Cited | None:
-    """The last compile or link that the log shows before its error."""
-    lines = report.text.split("\n")[: report.error_line or 0]
-    for number in range(len(lines), max(len(lines) - 50, 0), -1):
-        if re.match(_COMPILE, lines[number - 1]):
-            return Cited(
-                " ".join(re.findall(rf"(?<= ){_FLAG}(?= |$)", lines[number - 1])), number, "the compiler's flags"
-            )
-    return None
+class Flags(Struct, frozen=True, kw_only=True):
+    given: tuple[Flag, ...] = ()
+    """Those that the reporter most likely added to the project's own."""
+    compiled_with: tuple[Flag, ...] = ()
+    """All those of the command that failed."""
+    mentioned: tuple[tuple[Flag, ...], ...] = ()
+    """Each other group that the text has, such as one from a later comment."""
+    left_out: tuple[str, ...] = ()
+    """Those that mean something only on the reporter's machine."""
 
 
-def _in_sentences(report: Report) -> dict[str, Cited]:
-    """As in "with -flto in CFLAGS" or "when built with -O3"."""
-    for found in report.matches(
-        rf"(?i:with|using|add\w*|pass\w*|under|set\w*|enabl\w+|flags?:?) \W?({_FLAG}(?: {_FLAG})*)"
-    ):
-        cited = report.cite(found)
-        line = report.text.split("\n")[cited.line - 1]
-        is_advice = re.search(r"(?i)work.?around|\bfix|helps|goes away|\btry\b", line)
-        if is_about_the_failure(report, found) and not (_TOOL_OUTPUT.match(line) or is_advice):
-            return _variables(cited, [name for name in _VARIABLES if name in line])
-    return {}
-
-
-def _added_to_command(report: Report) -> dict[str, Cited]:
+def read_flags(report: Report) -> Flags:
+    left_out: list[str] = []
+    assigned = [
+        (cited, _assigned(name, cited, left_out)) for name in _VARIABLES for cited in _values(report, name)
+    ]
+    sentences = list(_in_sentences(report))
     command = failing_command(report)
-    added = [word for word in command.value.split() if _ADDED.fullmatch(word)] if command else []
-    is_in_options = any(report.find(rf"FLAGS\w*(?::\w+)?=.*{re.escape(word)}") for word in added)
-    return (
-        _variables(replace(command, value=" ".join(added)), []) if command and added and not is_in_options else {}
+    compiled_with = placed(command.value.split(), str(command)) if command else ()
+    end = report.error_line or len(report.text)
+    # A later assignment to a variable replaces an earlier one.
+    latest = {flags[0].variable: flags for cited, flags in assigned if flags and cited.line <= end}
+    given = (
+        tuple(flag for flags in latest.values() for flag in flags)
+        or next((flags for cited, flags, is_theirs in sentences if is_theirs and cited.line <= end), ())
+        or tuple(flag for flag in compiled_with if _ADDED.fullmatch(flag.text))
+    )
+    groups = [*(flags for _, flags in assigned), *(flags for _, flags, _ in sentences)]
+    others = {tuple(flag.text for flag in flags): flags for flags in groups if not set(flags) <= set(given)}
+    return Flags(
+        given=given,
+        compiled_with=compiled_with,
+        mentioned=tuple(others.values()),
+        left_out=tuple(dict.fromkeys(left_out)),
     )
 
 
-def _variables(cited: Cited, names: list[str]) -> dict[str, Cited]:
-    if not names:
-        standard = re.search(r"-std=\S+", cited.value)
-        names = ["CFLAGS", "CXXFLAGS"] if not standard else ["CXXFLAGS" if "++" in standard[0] else "CFLAGS"]
-        names += ["LDFLAGS"] if _ALSO_FOR_LINKING.search(cited.value) else []
-    return dict.fromkeys(names, cited)
+def failing_command(report: Report) -> Cited | None:
+    """The flags of the last compile or link that the log shows before its error."""
+    lines = report.text.split("\n")[: report.error_line or 0]
+    for number in range(len(lines), max(len(lines) - 50, 0), -1):
+        if re.match(_COMPILE, lines[number - 1]):
+            flags = re.findall(rf"(?<= ){_FLAG}(?= |$)", lines[number - 1])
+            kept = (flag for flag in flags if not (_LOCAL.match(flag) or re.match(r"-Wl,.*[=,.]", flag)))
+            return Cited(" ".join(dict.fromkeys(kept)), number, "the compiler's flags")
+    return None
+
+
+def placed(flags: Iterable[str], why: str) -> tuple[Flag, ...]:
+    """Each flag in every variable that needs it."""
+    return tuple(Flag(variable, flag, why) for flag in flags for variable in _variables_for(flag))
+
+
+def _variables_for(flag: str) -> tuple[str, ...]:
+    if _FOR_LINKING_ONLY.match(flag):
+        return ("LDFLAGS",)
+    if "-std=" in flag:
+        return ("CXXFLAGS",) if "++" in flag else ("CFLAGS",)
+    return ("CFLAGS", "CXXFLAGS", *(["LDFLAGS"] if _FOR_LINKING_TOO.match(flag) else []))
+
+
+def _values(report: Report, name: str) -> list[Cited]:
+    start = r"(?:^[ \t]*|[$+`] ?|[\w\"',:] |\()"
+    return report.find_all(rf"""{start}'?{name}\+?=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s`]+(?: -[^\s`']+)*))""")
+
+
+def _assigned(name: str, cited: Cited, left_out: list[str]) -> tuple[Flag, ...]:
+    words = [word for word in cited.value.rstrip("'.,:").split() if word not in (f"${name}", f"${{{name}}}")]
+    flags = []
+    while words:
+        count = 2 if re.fullmatch(GCC.takes_value, words[0]) else 1  # an option stays or goes with its value
+        flag, words = " ".join(words[:count]), words[count:]
+        kept = portable(f"={flag}") if flag[0] == "-" and not _LOCAL.match(flag) else None
+        flags += [Flag(name, kept[1:], str(cited))] if kept else []
+        left_out += [] if kept else [flag]
+    return tuple(flags)
+
+
+def _in_sentences(report: Report) -> Iterator[tuple[Cited, tuple[Flag, ...], bool]]:
+    """Each run of flags in the report's own words, and whether its sentence is about the build that fails."""
+    lines = report.text.split("\n")
+    for found in report.matches(rf"(?<![\w=,\[-]){_FLAG}(?: {_FLAG})*(?![\w-])"):
+        cited = report.cite(found)
+        if not _TOOL_OUTPUT.match(lines[cited.line - 1]):
+            yield cited, placed(cited.value.split(), str(cited)), is_about_the_failure(report, found)

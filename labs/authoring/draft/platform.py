@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from labs.authoring.draft.prose import in_prose, versioned
 from labs.authoring.draft.report import Cited, Report
@@ -37,8 +38,10 @@ _CODENAMES = {
 }
 _DISTROS = (
     ("ubuntu:{}", r"(?i)ubuntu(?:[ :-]|\d[\d.]*~)?(\d\d\.(?:04|10))\b"),
+    ("ubuntu:{}.04", r"(?i)\bubuntu (1[468]|2[02468])\b(?!\.\d)"),
     ("debian:{}", r"(?i)debian(?: GNU/Linux)?[ :-]?(\d\d?)\b(?!\.\d+\.\d)|[+~]deb(\d\d)u\d"),
     ("{}", rf"(?i)\b(?:debian|ubuntu)\b[ :/(GNULinux]{{1,12}}({'|'.join(_CODENAMES)})\b"),
+    ("{}", r"(?i)\b(bullseye|bookworm|trixie|jammy)\b"),
     ("fedora:{}", r"(?i)fedora(?: Linux)?[ :-]?(\d\d)\b|\.fc(\d\d)\b"),
     (
         "rhel:{}",

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec import Struct
 
 from labs.diagnostics.log_file import plain_log
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.stream import clean_blocks
 from labs.diagnostics.text import printable
 from labs.model.errors import UsageError
-from labs.model.findings import Findings
+from labs.model.findings import Diagnostic, Findings
 
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
 _QUOTE_LENGTH = 70
 
 
-@dataclass(frozen=True)
-class Cited:
+class Cited(Struct, frozen=True):
     value: str
     line: int
     quote: str
@@ -31,14 +31,18 @@ class Cited:
         return f"line {self.line}: {self.quote}"
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     text: str
     findings: Findings
 
     @property
+    def error(self) -> Diagnostic | None:
+        """The root error, which is what the report is about."""
+        return self.findings.errors[0] if self.findings.errors else None
+
+    @property
     def error_line(self) -> int | None:
-        return self.findings.errors[0].log_line if self.findings.errors else None
+        return self.error.log_line if self.error else None
 
     def cite(self, found: re.Match[str]) -> Cited:
         """The value is the pattern's last group to match or, without groups, all of it."""
@@ -84,7 +88,7 @@ def read_report(source: Path | BinaryIO) -> Report:
                     "The report is longer than the limit of 32 MiB.", "Keep its start and its first errors."
                 )
     if not text.strip():
-        raise UsageError("The report is empty.", "Give a file, or pipe the text to `lab draft -`.")
+        raise UsageError("The report is empty.", "Give a file, or give - and pipe the text in.")
     return Report(text, read_log(text.encode()))
 
 

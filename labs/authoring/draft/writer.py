@@ -2,89 +2,129 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from labs.authoring.draft import environment, origin, platform
-from labs.authoring.draft.commands import Build, build_of
-from labs.authoring.draft.expectation import expected_text, failing_step, line_of
-from labs.authoring.draft.flags import failing_command, flags
+from labs.authoring.draft.expectation import expected_text, line_of
+from labs.authoring.draft.flags import Flag, failing_command, placed, read_flags
 from labs.authoring.draft.found import libraries
 from labs.authoring.draft.report import Cited, Report
-from labs.authoring.draft.steps import choices_of, write_steps
+from labs.authoring.draft.steps import write_steps
+from labs.authoring.draft.ways import Way, ways_of
 from labs.authoring.libraries import Library
 from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
-from labs.buildsystems.known import SYSTEMS, system_named
+from labs.buildsystems.files import Files
+from labs.buildsystems.known import SYSTEMS
 from labs.buildsystems.system import Project
 from labs.diagnostics.lacks import needs_in_log
 from labs.model.needs import Need
 from labs.store.context import Context
 
-_USES_CUDA = r"\bnvcc\b|\bptxas\b|\.cu\b|Found CUDA|CUDA compiler|cuda_runtime\.h|-D\w*CUDA\w*=(?:ON|TRUE|1)"
+_USES_CUDA = r"\bnvcc\b|\bptxas\b|\.cu\b|Found CUDA|CUDA compiler|\bcuda\w*\.h\b|-D\w*CUDA\w*=(?:ON|TRUE|1)"
+
+
+class Choices(Struct, frozen=True, kw_only=True):
+    """What a draft takes from among the candidates that a report gives."""
+
+    way: Way
+    path: str | None = None
+    """The project's folder. Without it, the source is the repository that the report names."""
+    revision: Fact | None = None
+    exclude: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    leaves_room: bool = False
+    """Whether to write [env] even if it is empty, so that what is added later comes before the steps."""
 
 
 def write_draft(
-    report: Report, ctx: Context | None = None, projects: Sequence[Project] = (), source: str | None = None
+    report: Report, ctx: Context | None = None, files: Files | None = None, path: str | None = None
 ) -> Draft:
-    """`projects` are the ways to build the folder `source`. With no `ctx`, nothing is looked up."""
-    toml, setup, build = TomlWriter(), Setup(), build_of(report)
-    error = report.findings.errors[0] if report.findings.errors else None
+    """Draft the likeliest recipe. `files` are the project's, at `path`. With no `ctx`, nothing is looked up."""
+    way = ways_of(report, files, is_from_windows(report))[0]
+    choices = Choices(way=way, path=path, flags=likely_flags(report, way))
+    toml = TomlWriter()
     toml.comment("Drafted by `lab draft`. Line numbers are the report's. Read it before you run it.")
+    return lay_out(toml, report, ctx, choices, setup_of(report, way))
+
+
+def likely_flags(report: Report, way: Way) -> tuple[Flag, ...]:
+    """The reporter's flags and linker, without those that the steps' options have already."""
+    flags = read_flags(report).given
+    if (linker := environment.linker(report)) and not any("-fuse-ld" in flag.text for flag in flags):
+        flags += placed([f"-fuse-ld={linker.value}"], str(linker))
+    options = " ".join(way.build.options).replace("=-", " -").split()
+    return tuple(flag for flag in flags if flag.text not in options)
+
+
+def is_from_windows(report: Report) -> bool:
+    system = platform.system(report)
+    return system is not None and system.value == "windows"
+
+
+def setup_of(report: Report, way: Way, compiler: str | None = None) -> Setup:
+    """The reporter's platform, tools and libraries, with what the way of building needs."""
+    setup = Setup()
+    if system := platform.system(report):
+        setup.facts["os"] = _fact(system)
+    _tools(report, setup, way, compiler)
+    if not way.build.windows:
+        _platform(report, setup)
+        _libraries(report, setup, way.project)
+    return setup
+
+
+def lay_out(toml: TomlWriter, report: Report, ctx: Context | None, choices: Choices, setup: Setup) -> Draft:
     toml.value("description", "Reproduces a bug report")
-    _source(toml, report, source, setup)
-    windows = _system(toml, report, setup)
-    project = None if windows else _project(projects, build)
-    if windows and projects and build.system is None:
-        build.system = Cited(projects[0].system.name, 0, "the project's build system")
-    _tools(report, setup, build, project, windows)
-    if windows:
+    _source(toml, report, choices, setup)
+    _system(toml, setup)
+    if choices.way.build.windows:
         _write_windows(toml, report, setup)
     else:
-        _platform(report, setup)
-        _libraries(report, setup, project)
         write_linux(toml, ctx, setup)
-    _flags(toml, report, setup)
-    step = write_steps(toml, build, project, failing_step(report, error) if error else "build", windows)
-    _expect(toml, report, step)
+    if choices.flags or choices.leaves_room:
+        toml.table("env")
+    _flags(toml, report, choices.flags, setup)
+    write_steps(toml, choices.way)
+    _expect(toml, report, choices.way.failing)
     write_reporter(toml, setup)
     return replace(toml.draft(), differences=tuple(setup.differences))
 
 
-def _source(toml: TomlWriter, report: Report, source: str | None, setup: Setup) -> None:
-    repository, revision = origin.repository(report), origin.revision(report)
-    setup.others |= {"commit": revision.value} if revision else {}
-    toml.table("source", disabled=repository is None and source is None)
-    if source is not None:
-        toml.script("path", source, f"the report is about {revision.value} ({revision})" if revision else "")
-        return
-    if repository:
+def _source(toml: TomlWriter, report: Report, choices: Choices, setup: Setup) -> None:
+    repository, named = origin.repository(report), origin.revision(report)
+    setup.others |= {"commit": named.value} if named else {}
+    is_unknown = repository is None and choices.path is None
+    toml.table("source", disabled=is_unknown)
+    if choices.path is not None:
+        remark = f"the report is about {named.value} ({named})" if named and not choices.revision else ""
+        toml.script("path", choices.path, remark)
+    elif repository:
         toml.value("git", repository.value, repository)
     else:
         toml.fill_in("git", "", "the report names no repository; or run with --source DIR", disabled=True)
-    if revision:
-        toml.value("rev", revision.value, revision, disabled=repository is None)
-        return
-    toml.fill_in("rev", MARK, "the report names no commit", disabled=repository is None)
-    for commit in origin.other_commits(report):
-        toml.comment(f"{commit.value} may be a submodule's commit ({commit})")
+    if revision := choices.revision or (_fact(named) if named and choices.path is None else None):
+        toml.value("rev", revision.value, revision.why, disabled=is_unknown)
+    elif choices.path is None:
+        toml.fill_in("rev", MARK, "the report names no commit", disabled=is_unknown)
+        for commit in origin.other_commits(report):
+            toml.comment(f"{commit.value} may be a submodule's commit ({commit})")
+    elif choices.exclude:
+        toml.value("exclude", choices.exclude)
 
 
-def _system(toml: TomlWriter, report: Report, setup: Setup) -> bool:
-    """Returns whether it is Windows."""
-    system = platform.system(report)
+def _system(toml: TomlWriter, setup: Setup) -> None:
     toml.table("container")
+    system = setup.facts.get("os")
     if system is None:
         toml.fill_in("os", "linux", "the report names no operating system")
-        return False
-    setup.facts["os"] = _fact(system)
-    if system.value in ("linux", "windows"):
-        toml.value("os", system.value, system)
+    elif system.value in ("linux", "windows"):
+        toml.value("os", system.value, system.why)
     else:
         name = system.value.replace("macos", "macOS")
-        toml.fill_in("os", "linux", f"the report is from {name}, which lab cannot run ({system})")
+        toml.fill_in("os", "linux", f"the report is from {name}, which lab cannot run ({system.why})")
         setup.differences.append(f"The report is from {name}, which lab cannot run, so the recipe has Linux.")
-    return system.value == "windows"
 
 
 def _platform(report: Report, setup: Setup) -> None:
@@ -101,14 +141,9 @@ def _platform(report: Report, setup: Setup) -> None:
         setup.facts["stdlib"] = Fact("libc++", "the system's own")
 
 
-def _project(projects: Sequence[Project], build: Build) -> Project | None:
-    """Built as the reporter built it, if it can be."""
-    system = build.system.value if build.system else None
-    alike = [project for project in projects if project.system.name == system]
-    return None if system == "bazel" else next(iter(alike or projects), None)
+def _tools(report: Report, setup: Setup, way: Way, compiler: str | None) -> None:
+    project, windows = way.project, way.build.windows
 
-
-def _tools(report: Report, setup: Setup, build: Build, project: Project | None, windows: bool) -> None:
     def add(tool: str, otherwise: str | None = "") -> None:
         found = environment.versions(report, tool)
         if len(found) == 1:
@@ -118,7 +153,7 @@ def _tools(report: Report, setup: Setup, build: Build, project: Project | None, 
             doubt = "which one failed? " + "; ".join(map(str, found[:5]))
             setup.undecided[tool] = doubt if found else otherwise or "the report gives no version"
 
-    compiler = environment.compiler(report, windows)
+    compiler = compiler or environment.compiler(report, windows)
     if not compiler and (setup.fact("os") or "").lower() in ("macos", "freebsd", "openbsd"):
         compiler = "clang"
     if compiler in ("gcc", "clang"):
@@ -126,18 +161,20 @@ def _tools(report: Report, setup: Setup, build: Build, project: Project | None, 
     elif not windows:
         add("gcc", "the report names no compiler")
     add("cuda", "" if report.find(_USES_CUDA) else None)
-    system = project.system.name if project else build.system.value if build.system else ""
     own = project.tools if project else {}
     for tool in filter(None, (each.tool for each in SYSTEMS)):
-        if tool == system or tool in own:
-            add(tool, None if tool in own else "")
+        if tool in own or (way.system and tool == way.system.tool):
+            add(tool, None if tool in own or project else "")
     if not windows:
         add("binutils", None)
+    if (linker := environment.linker(report)) and not windows:
+        add(linker.value)
     wanted = {name: Fact(*why) for name, why in own.items() if name != "gcc"}
-    if system and not project:
-        known, choices = system_named(system), choices_of(build, windows)
-        wanted |= {name: Fact(*why) for name, why in known.tools(choices).items()}
-        setup.apt |= known.apt(choices)
+    if not way.build.ninja and way.system and "ninja" in way.system.tools(replace(way.build, ninja=True)):
+        wanted.pop("ninja", None)
+    if way.system and not project:
+        wanted |= {name: Fact(*why) for name, why in way.system.tools(way.build).items()}
+        setup.apt |= way.system.apt(way.build)
     setup.tools |= {name: fact for name, fact in wanted.items() if name not in setup.tools}
     if "gcc" in setup.tools and ((project and project.fortran) or report.find(r"\bgfortran\b")) and not windows:
         setup.options["gcc"] = {"components": ["gfortran"]}
@@ -179,20 +216,18 @@ def _write_windows(toml: TomlWriter, report: Report, setup: Setup) -> None:
             toml.fill_in(key, "*", why, disabled=tool != "msvc")
 
 
-def _flags(toml: TomlWriter, report: Report, setup: Setup) -> None:
-    variables, left_out = flags(report)
-    if variables:
-        toml.table("env")
-    for name, cited in variables.items():
-        toml.value(name, cited.value, cited)
-    if left_out:
+def _flags(toml: TomlWriter, report: Report, flags: tuple[Flag, ...], setup: Setup) -> None:
+    for name in dict.fromkeys(flag.variable for flag in flags):
+        own = [flag for flag in flags if flag.variable == name]
+        toml.value(name, " ".join(flag.text for flag in own), "; ".join(dict.fromkeys(flag.why for flag in own)))
+    if left_out := read_flags(report).left_out:
         setup.differences.append(f"Flags that are of the reporter's machine are left out: {' '.join(left_out)}")
     if (command := failing_command(report)) and command.value:
         setup.others["flags"] = command.value
 
 
 def _expect(toml: TomlWriter, report: Report, step: str) -> None:
-    error = report.findings.errors[0] if report.findings.errors else None
+    error = report.error
     text = error and (error.scope if error.kind == "test" else expected_text(report, error))
     toml.table("expect", disabled=not text)
     if error is None or not text:

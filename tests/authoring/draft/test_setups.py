@@ -9,7 +9,7 @@ import pytest
 from labs.authoring.draft.report import read_report
 from labs.authoring.draft.writer import write_draft
 from labs.authoring.nearest import Root, nearest_root
-from labs.authoring.projects import read_projects
+from labs.buildsystems.files import Files
 from labs.model.recipe_file import build_recipe, parse_toml
 
 ERROR = "\n$ make\nring.c:3:1: error: unknown type name 'u24'\n"
@@ -106,7 +106,9 @@ def test_a_translated_error_is_expected_by_its_name():
 
 def test_the_source_gives_the_steps_and_dependencies(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text("project(ring C)\nfind_package(ZLIB REQUIRED)\n")
-    recipe, _ = drafted(f"Debian 12\ncmake .. -DWIDE=ON{ERROR}", read_projects(tmp_path), "ring")
+    recipe, _ = drafted(
+        f"Debian 12\ncmake .. -DWIDE=ON{ERROR}", Files(tmp_path, frozenset({"CMakeLists.txt"})), "ring"
+    )
     assert (recipe.source.path, recipe.container.apt) == ("ring", ("zlib1g-dev",))
     assert recipe.steps[0].run.endswith("-DWIDE=ON") and "Release" not in recipe.steps[0].run
 

@@ -1,0 +1,155 @@
+"""The ways in which the reporter may have built the project, the likeliest first."""
+
+from __future__ import annotations
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labs.authoring.draft.calls import Call, calls_of, system_of
+from labs.authoring.draft.expectation import failing_step
+from labs.authoring.draft.report import Report
+from labs.authoring.projects import project_folders, read_projects
+from labs.buildsystems.files import Files
+from labs.buildsystems.make import has_target
+from labs.buildsystems.system import Build, BuildSystem, Project, Tests
+from labs.model.errors import UsageError
+
+_MOST_FOLDERS = 4
+_NOT_BUILDING = re.compile(r"\w*clean|\w*install\S*|help|check|tests?")
+
+
+class Way(Struct, frozen=True, kw_only=True):
+    system: BuildSystem | None = None
+    build: Build = Build()
+    project: Project | None = None
+    """What the source's build files say, if the source is at hand."""
+    call: Call | None = None
+    """The reporter's own command, whose options `build` has."""
+    failing: str = "build"
+    """The step that fails: "configure", "build", "test" or, for a command that is not known, "run"."""
+    first: str = ""
+    """A command to run before the build step's own."""
+
+    @property
+    def steps(self) -> dict[str, str]:
+        """The scripts by name. The tests are left out unless they are what fails."""
+        steps = dict(self.system.steps(self.build)) if self.system else {}
+        if self.failing != "test":
+            steps.pop("test", None)
+        return {**steps, "build": f"{self.first}\n{steps['build']}\n"} if self.first else steps
+
+    def with_tests(self) -> Way:
+        switches = self.project.test_options if self.project else ()
+        options = tuple(dict.fromkeys((*self.build.options, *switches)))
+        build = replace(self.build, options=options, tests=self.build.tests or Tests())
+        return replace(self, build=build, failing="test")
+
+    def __str__(self) -> str:
+        return "; ".join(script.strip().replace("\n", "; ") for script in self.steps.values())
+
+
+def ways_of(report: Report, files: Files | None, windows: bool = False) -> list[Way]:
+    """There is at least one. Without the source's `files`, the steps are the build system's usual ones."""
+    system, _ = system_of(report) or (None, None)
+    calls = calls_of(report, system) if system else []
+    call = calls[0] if calls and not calls[0].is_plain else None
+    projects = _projects(report, files, system, calls) if files else []
+    if windows or not projects or (system and not system.top_files):
+        system = system or (projects[0].system if projects else None)
+        build = Build(folder=call.folder or ".", file=call.file) if call else Build()
+        ways = [Way(system=system, build=replace(build, tests=Tests(), windows=windows))]
+    else:
+        ways = [Way(system=project.system, build=project.build, project=project) for project in projects]
+    if files:
+        ways = [*(aimed for way in ways[:1] for aimed in _with_targets(way, calls, files)), *ways]
+    return [_up_to_failure(report, _as_called(report, way, system, call)) for way in ways]
+
+
+def source_file(path: str | None, paths: Collection[str]) -> list[str]:
+    """The source's files that share the longest end with a reporter's path, the least deep first."""
+    parts = PurePosixPath((path or "").replace("\\", "/")).parts
+    for start in range(len(parts)):
+        end = "/" + "/".join(parts[start:])
+        if found := [each for each in paths if f"/{each}".endswith(end)]:
+            return sorted(found, key=lambda each: (each.count("/"), each))
+    return []
+
+
+def _projects(report: Report, files: Files, system: BuildSystem | None, calls: list[Call]) -> list[Project]:
+    """In the folders that the report's commands name, at the top, and where the error's path points."""
+    folders = project_folders(files.paths)
+    named = [
+        posixpath.normpath(place).removeprefix("../")
+        for call in calls
+        for place in (call.folder, *call.words[:1])
+        if place
+    ]
+    around = [
+        str(folder)
+        for path in source_file(report.error.file if report.error else None, files.paths)[:_MOST_FOLDERS]
+        for folder in reversed(PurePosixPath(path).parents)
+    ]
+    projects: list[Project] = []
+    for folder in dict.fromkeys(each for each in (*named, None, *around) if each is None or each in folders):
+        with contextlib.suppress(UsageError):
+            projects += read_projects(files.root, files.paths, folder)
+    if not any(project.system is system for project in projects) and (system or not projects):
+        for folder in folders[: _MOST_FOLDERS * 5]:
+            with contextlib.suppress(UsageError):
+                projects += read_projects(files.root, files.paths, folder)
+    projects = [*_with_named_file(calls, files), *projects]
+    distinct = {(project.system.name, project.build): project for project in projects}
+    # make runs the files that other systems write, so its messages say little of which one was used.
+    is_telling = system and (not system.file_option or not all(call.is_plain for call in calls))
+    tops = {project.build.folder for project in projects[:1]}
+    return sorted(
+        distinct.values(),
+        key=lambda each: each.system is not system or not (is_telling or each.build.folder in tops),
+    )
+
+
+def _with_named_file(calls: list[Call], files: Files) -> Iterator[Project]:
+    for call in calls:
+        if call.file and posixpath.join(call.folder, call.file) in files:
+            yield Project(system=call.system, build=Build(folder=call.folder or ".", file=call.file))
+
+
+def _with_targets(way: Way, calls: list[Call], files: Files) -> Iterator[Way]:
+    """The way with the targets that a call names, where its build file has them."""
+    if not (way.system and way.system.file_option):
+        return
+    folder = way.build.folder
+    code = files.code(folder, way.build.file or files.first(folder, *way.system.top_files))
+    for call in calls:
+        known = [word for word in call.words if re.fullmatch(r"\w[\w./-]*", word) and has_target(code, word)]
+        targets = tuple(word for word in known if not _NOT_BUILDING.fullmatch(word))
+        if targets and call.system is way.system and call.words[0] in known:
+            yield replace(way, build=replace(way.build, targets=targets))
+            return
+
+
+def _as_called(report: Report, way: Way, system: BuildSystem | None, call: Call | None) -> Way:
+    if way.system is not system:
+        return way
+    configuration = report.find(r"--config (Debug|Release|RelWithDebInfo|MinSizeRel)\b")
+    build = replace(
+        way.build,
+        options=tuple(option.value for option in call.options) if call else (),
+        release=way.build.release and not call,  # the reporter's build type is the one that they gave, or none
+        ninja=bool(report.find(r"-G ?\W?Ninja|^ninja: \w+|^\[\d+/\d+\] (?:Building|Linking)")),
+        configuration=configuration.value if configuration else "",
+    )
+    return replace(way, build=build, call=call)
+
+
+def _up_to_failure(report: Report, way: Way) -> Way:
+    failing = failing_step(report, report.error) if report.error else "build"
+    if failing == "test" or (failing == "run" and way.project):  # tests are the likeliest way to run what is built
+        return way.with_tests()
+    return replace(way, failing="build" if failing == "configure" and failing not in way.steps else failing)

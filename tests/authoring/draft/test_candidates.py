@@ -1,0 +1,108 @@
+"""A report gives candidates: for flags, for versions, and for the steps."""
+
+import pytest
+
+from labs.authoring.draft import environment
+from labs.authoring.draft.flags import read_flags
+from labs.authoring.draft.ways import ways_of
+from labs.authoring.nearest import gcc_of
+from support.reports import files_of, report_of
+
+ERROR = "ring.c:3:1: error: unknown type name 'u24'\n"
+RULE = "all: ring.o\n"
+CMAKE = "project(ring C)\nadd_library(ring ring.c)\n"
+
+
+def texts(flags):
+    return [(flag.variable, flag.text) for flag in flags]
+
+
+@pytest.mark.parametrize(
+    "comment", ['I get round it with CFLAGS="-std=gnu17".', "It builds once I add -std=gnu17."]
+)
+def test_flags_after_the_error_are_only_mentioned(comment):
+    flags = read_flags(report_of(ERROR + comment))
+    assert flags.given == ()
+    assert [texts(group) for group in flags.mentioned] == [[("CFLAGS", "-std=gnu17")]]
+
+
+def test_an_option_stays_or_goes_with_its_value():
+    flags = read_flags(report_of(f"CFLAGS='-isystem /home/a/include -include config.h -O2'\n{ERROR}"))
+    assert texts(flags.given) == [("CFLAGS", "-include config.h"), ("CFLAGS", "-O2")]
+    assert flags.left_out == ("-isystem /home/a/include",)
+
+
+def test_the_failing_commands_flags_go_where_they_are_needed():
+    flags = read_flags(report_of(f"cc -Wall -flto -Werror=odr -Wl,--as-needed -o ring ring.c\n{ERROR}"))
+    assert {text for name, text in texts(flags.given) if name == "LDFLAGS"} == {
+        "-flto",
+        "-Werror=odr",
+        "-Wl,--as-needed",
+    }
+    assert "-Wall" not in dict(map(reversed, texts(flags.given)))
+    assert ("CFLAGS", "-Wall") in texts(flags.compiled_with)
+
+
+@pytest.mark.parametrize(("source", "version"), [("ring.c", "13.2"), ("ring.cpp", "9.4")])
+def test_the_compiler_of_the_errors_language_counts(source, version):
+    banners = "c++ (GCC) 9.4.0\ngcc (GCC) 13.2.0\n"
+    for text in (banners, "\n".join(reversed(banners.split("\n"))) + "\n"):
+        report = report_of(f"{text}{source}:3:1: error: unknown type name 'u24'\n")
+        assert [each.value for each in environment.versions(report, "gcc")] == [version]
+
+
+def test_a_title_counts_for_least_and_no_version_is_lost():
+    report = report_of(f"Fails with gcc 41\n\nI use gcc 14. gcc 12 works.\n{ERROR}")
+    assert [each.value for each in environment.all_versions(report, "gcc")] == ["14", "41", "12"]
+
+
+@pytest.mark.parametrize(
+    ("distro", "series"),
+    [("fedora:42", "15"), ("fedora:41", "14"), ("ubuntu:20.04", "9"), ("ubuntu:20.10", "10"), ("arch", None)],
+)
+def test_a_distribution_says_which_compiler_it_had(distro, series):
+    assert gcc_of(distro) == series
+
+
+@pytest.mark.parametrize(
+    ("text", "linker"),
+    [("Our linker is LLD 17 now.", "lld"), ("LDFLAGS=-fuse-ld=mold", "mold"), ("It works with lld.", None)],
+)
+def test_the_linker(text, linker):
+    found = environment.linker(report_of(f"{text}\n{ERROR}"))
+    assert (found and found.value) == linker
+
+
+@pytest.mark.parametrize(
+    ("text", "files", "first"),
+    [
+        ("    make -f unix/Makefile generic", {"unix/Makefile": "generic:\n"}, "make -f unix/Makefile generic"),
+        ("$ make -C tools", {"Makefile": RULE, "tools/Makefile": RULE}, "cd tools && make"),
+        ("make fails since Monday", {"Makefile": RULE}, "make"),
+        ("$ make install", {"Makefile": "all:\ninstall:\n"}, "make"),
+        ("", {"README": "", "daemon/Makefile": RULE, "daemon/ring.c": ""}, "cd daemon && make"),
+        ("$ cmake -S port -B out", {"Makefile": RULE, "port/CMakeLists.txt": CMAKE}, "cmake -S port -B build"),
+        (
+            "$ cmake ../port -DA=1",
+            {"Makefile": RULE, "port/CMakeLists.txt": CMAKE},
+            "cmake -S port -B build -DA=1",
+        ),
+        ("CMake Warning", {"Makefile": RULE, "a/b/CMakeLists.txt": CMAKE}, "cmake -S a/b -B build"),
+        (
+            './configure --gpu --cflags="-I$CUDA_HOME/include" --prefix=/home/a/b',
+            {"configure": ""},
+            "bash ./configure --gpu --cflags=-I/usr/local/cuda/include",
+        ),
+    ],
+)
+def test_the_likeliest_steps(tmp_path, text, files, first):
+    way = ways_of(report_of(f"{text}\n{ERROR}"), files_of(tmp_path, files))[0]
+    script = next(iter(way.steps.values()))
+    assert script.replace(' -j"$(nproc)"', "").removesuffix(" -DCMAKE_BUILD_TYPE=Release") == first
+
+
+@pytest.mark.parametrize("word", ["$(touch x)", "`touch x`", "a;touch x", "../../etc/x", "-f/etc/x", ">x"])
+def test_a_call_brings_only_what_the_source_has(tmp_path, word):
+    files = files_of(tmp_path, {"Makefile": RULE})
+    ways = ways_of(report_of(f"$ make {word} -C {word} -f {word}\n{ERROR}"), files)
+    assert {way.steps["build"] for way in ways} == {'make -j"$(nproc)"'}
