@@ -13,11 +13,24 @@ from labs.api.reports import Reports
 from labs.api.running import Running
 from labs.api.searching import Searching
 from labs.api.sharing import Sharing
+from labs.api.triaging import Triaging
 from labs.api.upkeep import Upkeep
 
 
 class Lab(
-    Catalogue, Comparing, Files, Locking, Projects, Records, Reducing, Reports, Running, Searching, Sharing, Upkeep
+    Catalogue,
+    Comparing,
+    Files,
+    Locking,
+    Projects,
+    Records,
+    Reducing,
+    Reports,
+    Running,
+    Searching,
+    Sharing,
+    Triaging,
+    Upkeep,
 ):
     """A method for each command. A result has an attribute for each key of `--json`, and an `exit_status`.
 

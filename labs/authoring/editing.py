@@ -21,7 +21,7 @@ class Change(Struct, frozen=True, eq=False):
 
     The key is `container.KEY`, `env.NAME` or `toolchain.TOOL`, which may have an `option`. A value for `apt`, for
     `components` or for a variable that ends in FLAGS is added to what is there. Any other replaces what is
-    there, and None removes it.
+    there, and None removes it. A value for the key `step.NAME` is added to the end of that step's script.
     """
 
     key: str
@@ -42,7 +42,8 @@ class Change(Struct, frozen=True, eq=False):
     @property
     def accumulates(self) -> bool:
         is_flags = self.key.startswith("env.") and self.key.endswith("FLAGS")
-        return self.value is not None and (self.key == APT or self.option == "components" or is_flags)
+        is_list = self.key == APT or self.option == "components" or self.key.startswith("step.")
+        return self.value is not None and (is_list or is_flags)
 
     def replaces(self, other: Change) -> bool:
         return self == other or ((self.key, self.option) == (other.key, other.option) and not self.accumulates)
@@ -68,8 +69,8 @@ def changes_for(additions: Iterable[Addition]) -> list[Change]:
 def _change_for(addition: Addition) -> Change:
     if addition.table == "apt":
         return Change(APT, addition.package, addition.why)
-    if addition.package == "gfortran":
-        return Change("toolchain.gcc", "gfortran", addition.why, "components")
+    if addition.component_of:
+        return Change(f"toolchain.{addition.component_of}", addition.package, addition.why, "components")
     return Change(f"toolchain.{addition.package}", addition.version, addition.why)
 
 
@@ -88,6 +89,11 @@ def with_changes(text: str, changes: Iterable[Change], variant: str | None = Non
             if not any(root in container or root in overrides for root in ("distro", "image", "rootfs")):
                 _set(container, "distro", DEFAULT_DISTRO, "the root that `apt` adds to")
             _add_package(container, change)
+        elif table_name == "step":
+            for step in (step for step in document["step"] if step.get("name") == key):
+                script = str(step["run"])
+                longer = f"{script.rstrip()} {change.value}{script[len(script.rstrip()) :]}"
+                step["run"] = tomlkit.string(longer, multiline="\n" in script)
         elif table_name == "toolchain":
             _change_tool(_table(document, "toolchain"), key, change)
         elif change.accumulates and key in (variables := _table(document, table_name)):

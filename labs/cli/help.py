@@ -8,6 +8,7 @@ from typer.core import TyperCommand, TyperGroup
 
 GROUPS = {
     "Reproduce a bug report": {
+        "triage": "From a report to its cause, its fix and a way round",
         "draft": "Write a recipe from a report or a build log",
         "capture": "Run a command here, and write the recipe that matches",
         "share": "Write one file that replays a run",

@@ -11,7 +11,7 @@ from labs.store.context import Context
 
 
 @contextlib.contextmanager
-def budget(ctx: Context, seconds: float | None) -> Iterator[threading.Event]:
+def time_limit(ctx: Context, seconds: float | None) -> Iterator[threading.Event]:
     """Cancel the work inside after `seconds`. The event says whether it came to that. Later work runs as usual."""
     spent = threading.Event()
 

@@ -44,7 +44,7 @@ class Candidate(Struct, Generic[T], frozen=True):
         kept = [old for old in self.changes if old in changes or not any(new.replaces(old) for new in changes)]
         return replace(self, changes=tuple(dict.fromkeys((*kept, *changes))))
 
-    def minus(self, *changes: Change) -> Candidate[T]:
+    def minus(self, *changes: object) -> Candidate[T]:
         return replace(self, changes=tuple(each for each in self.changes if each not in changes))
 
     def outlined_by(self, outline: T) -> Candidate[T]:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from labs.authoring.editing import Change
 from labs.authoring.search.candidates import Candidate, Proposal, Proposer, T, Tried
 from labs.authoring.search.tries import Tries, Try
 from labs.model.errors import INTERRUPTS, LabError
 from labs.trials.minimise import minimise
 
 _MOST_ROUNDS = 40
+
+P = TypeVar("P")
 
 
 class Goal:
@@ -61,6 +62,14 @@ class Search(Generic[T]):
             self._results[text] = self.tries.run(text, label)
         return Tried(candidate, self._results[text])
 
+    def begin(self, candidate: Candidate[T], words: str) -> Tried[T]:
+        """Try a candidate that no proposer gave, and note it in the history."""
+        self.ctx.observer.note(f"Trying {words}")
+        tried = self.run(candidate)
+        self.history.append(Move(words, tried.result, helped=False))
+        self._is_over(Goal(), tried.result)
+        return tried
+
     def result_of(self, candidate: Candidate[T]) -> Try | None:
         """None if it has not been run."""
         return self._results.get(candidate.text(self.tries.variant))
@@ -92,26 +101,32 @@ class Search(Generic[T]):
             self.ctx.cancel.set()
         return best
 
-    def prune(self, tried: Tried[T], holds: Callable[[Try], bool], changes: Sequence[Change]) -> Tried[T]:
-        """Drop as many of these changes as leaves `holds` true."""
+    def prune(
+        self,
+        tried: Tried[T],
+        holds: Callable[[Try], bool],
+        parts: Sequence[P],
+        without: Callable[[Sequence[P]], Candidate[T]] | None = None,
+    ) -> Tried[T]:
+        """Drop as many parts as leaves `holds` true. They are changes, unless `without` says how to drop them."""
         best = tried
 
-        def first_that_holds(subsets: list[tuple[Change, ...]]) -> tuple[Change, ...] | None:
+        def first_that_holds(subsets: list[tuple[P, ...]]) -> tuple[P, ...] | None:
             nonlocal best
             for kept in subsets:
                 if self.has_stopped:
                     break
-                dropped = [change for change in changes if change not in kept]
+                dropped = [part for part in parts if part not in kept]
                 self.ctx.observer.note(f"Trying without {', '.join(map(str, dropped))}")
-                fewer = self._run_if_valid(tried.candidate.minus(*dropped))
+                fewer = self._run_if_valid(without(dropped) if without else tried.candidate.minus(*dropped))
                 if fewer and not self._is_over(Goal(), fewer.result) and holds(fewer.result):
                     best = fewer
                     return kept
             return None
 
         try:
-            if changes and first_that_holds([()]) is None:
-                minimise(changes, first_that_holds)
+            if parts and first_that_holds([()]) is None:
+                minimise(parts, first_that_holds)
         except INTERRUPTS:
             self.ctx.cancel.set()
         return best

@@ -20,7 +20,7 @@ from labs.model.lock import EMPTY_LOCK
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
 from labs.runner.extensions.ccache import CompilerCache
-from labs.runner.keep_going import KeepGoing
+from labs.runner.keep_going import KeepGoing, run_to_verdict
 from labs.runner.lock_file import add_to_lock
 from labs.runner.recording import run_recording
 from labs.runner.resolve import freeze_sources, resolve
@@ -108,6 +108,14 @@ class Tries:
         self._lock = self._lock.adding(snapshot.lock.entries)
         remedies = Remedies(self.ctx, job.recipe, snapshot.lock)
         return Try(snapshot, evidence, remedies, runs.work_tree(self.ctx.store, snapshot))
+
+    def plain_run(self, job: Job) -> Snapshot:
+        """Run a job as `lab run` would, with nothing added to watch it or to speed it up."""
+        with contextlib.suppress(LabError):  # the run itself will say why
+            for earlier in self.batch.earlier(resolve(self.ctx, job, self.options)) if self.resumes else ():
+                if earlier.as_expected or earlier.status == "passed":
+                    return earlier
+        return run_to_verdict(self.ctx, job, self.options)
 
     def _extensions(self, job: Job, inspect: Callable[[Path], None]) -> list[RunExtension]:
         wanted: list[tuple[Feature, RunExtension]] = [

@@ -1,0 +1,100 @@
+"""The stages of `lab triage`, each of which starts from what the one before it found."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labs.api.call import Call
+from labs.authoring.draft.environment import said_to_work
+from labs.authoring.draft.flags import read_flags
+from labs.authoring.draft.report import Report
+from labs.authoring.search.tries import Tries
+from labs.authoring.triage import workarounds
+from labs.authoring.triage.history import later_commit
+from labs.authoring.triage.reproduce import Reproduction, reproduce
+from labs.experiments.bisect.causes import find_causes
+from labs.experiments.bisect.fix import find_fix
+from labs.inputs.access import repository_around
+from labs.inputs.git import Repository
+from labs.jobs.job import Job
+from labs.jobs.loading import with_overrides
+from labs.model.errors import LabError
+from labs.model.snapshot import Snapshot
+from labs.report.triage import Triage
+from labs.runner.verdict import signature
+
+
+class Stages:
+    def __init__(self, call: Call, source: Path | None) -> None:
+        self.call, self.ctx, self.options, self.source = call, call.ctx, call.run_options(), source
+        self.found = Triage()
+        self.recipe: Path | None = None
+        self._report: Report | None = None
+
+    def reproduce_report(self, report: Report, path: Path, force: bool) -> None:
+        self._report = report
+        self.found.reproduction = reproduce(self.ctx, report, self.source, path, force, self.options)
+        self.recipe = path
+
+    def reproduce_run(self, reference: str) -> None:
+        """A bundle or a run brings its own source and failure. A recipe with no [expect] is about any failure."""
+        earlier = self.call.references.run_if_any(reference)
+        job = replace(self.call.job(reference, source=None if earlier else self.source), lock_path=None)
+        if earlier and not earlier.bundle:
+            job = replace(job, expected_failure=signature(self.ctx.store, earlier))
+        self.recipe = None if earlier else Path(reference)
+        self.ctx.observer.note(f"Running {reference}")
+        run = Tries(self.ctx, Path(), self.options, resumes=True).plain_run(job)
+        is_any = not (earlier or job.recipe.expect) and run.failed_step is not None
+        if is_any:
+            job = replace(job, expected_failure=signature(self.ctx.store, run))
+        job = replace(job, stored=run.sources)
+        self.found.reproduction = Reproduction(
+            job=job, run=run, is_reproduced=is_any or run.verdict == "reproduced"
+        )
+
+    def go_on(self, until: str | None) -> None:
+        job, run = self.found.reproduction.job, self.found.reproduction.run
+        stages = {"cause": self._cause, "fix": self._fix, None: self._workarounds}
+        if job and run and self.found.reproduction.is_reproduced and until != "reproduce":
+            for name, stage in stages.items():
+                self.ctx.check_cancel()
+                stage(job, run)
+                if name == until:
+                    break
+
+    def _cause(self, job: Job, run: Snapshot) -> None:
+        self.ctx.observer.note("Reproduced. Looking for the cause")
+        works = said_to_work(self._report) if self._report else {}
+        self.found.causes = find_causes(self.ctx, job, self.options, works)
+
+    def _fix(self, job: Job, run: Snapshot) -> None:
+        source = job.recipe.source
+        commit = next((record.commit for record in run.sources if not record.dest), None)
+        if source is None or commit is None:
+            return
+        try:
+            if self.source and repository_around(self.source) and job.folder is None:  # a bundle's commit
+                job = with_overrides(job, [f"source.rev={commit}"], self.source)
+                source = job.recipe.source or source
+            repository = Repository.at(self.ctx, source.git or source.path or "", job.access(self.ctx))
+            repository.resolve("HEAD")
+        except LabError as error:
+            self.ctx.observer.note(f"Later commits cannot be read: {error.cause}")
+            return
+        if repository.commit_of(commit) and (later := later_commit(repository, commit)):
+            self.ctx.observer.note("The repository has later commits. Looking for a fix")
+            self.found.fix = find_fix(self.ctx, job, self.options, later)
+
+    def _workarounds(self, job: Job, run: Snapshot) -> None:
+        self.ctx.observer.note("Looking for a way round")
+        causes = self.found.causes.causes if self.found.causes else ()
+        boundaries = {cause.axis.removeprefix("toolchain."): (cause.good, cause.bad) for cause in causes}
+        thread = read_flags(self._report).mentioned if self._report else ()
+        found = self.found.workarounds = []
+        found += filter(None, [workarounds.with_flags(self.ctx, job, run, self.options, boundaries, thread)])
+        for cause in causes:
+            self.ctx.check_cancel()
+            found += filter(None, [workarounds.with_settings(self.ctx, job, self.options, cause.sets)])

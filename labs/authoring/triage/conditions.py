@@ -1,0 +1,219 @@
+"""Proposals to change what a build is done with: flags, tools, distribution and processor."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from labs.authoring.draft import environment, platform
+from labs.authoring.draft.calls import CUDA_HOME
+from labs.authoring.draft.flags import Flag, placed, read_flags
+from labs.authoring.draft.writer import likely_flags
+from labs.authoring.editing import Change
+from labs.authoring.nearest import glibc_of, nearest_arch, nearest_version
+from labs.authoring.search.candidates import Candidate, Proposal, Tried
+from labs.authoring.triage.guess import Guess, is_compile_error, newest_series
+from labs.buildsystems.known import is_build_file
+from labs.compilers import DRIVERS
+from labs.model.distros import DISTROS
+from labs.model.errors import LabError
+from labs.model.recipe import SANITIZERS
+from labs.model.versions import matches, version_key
+from labs.tools.catalog import tool_versions
+
+# Versions to fall back on, far enough apart for their defaults to differ. "*" is the newest.
+_SPREAD = {"gcc": ("*", "14", "12", "9", "7"), "clang": ("*", "17", "14"), "cmake": ("*", "3", "3.16")}
+_DISTROS = ("debian:13", "debian:12", "debian:sid", "debian:11")
+_FAMILIES = {"CFLAGS": r"\.c$", "CXXFLAGS": r"\.(?:cc|cpp|cxx|C|c\+\+|cu)$"}
+
+Proposals = Iterator[Proposal[Guess]]
+
+
+def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[Guess]:
+    """With these flags in the place of those that it has. Sanitizers become the `sanitize` key."""
+    guess, flags = candidate.outline, list(flags)
+    named = [name for flag in flags if "-fsanitize=" in flag.text for name in re.split(r"[=,]", flag.text)]
+    code = (guess.report.error.code or "").lower() if guess.report.error else ""
+    named += [name for name in SANITIZERS if code.startswith(name) and code.endswith("sanitizer")]
+    changes = [
+        Change(f"env.{flag.variable}", flag.text, flag.why)
+        for flag in flags
+        if "sanitize" not in flag.text and guess.files.has(_FAMILIES.get(flag.variable, "."))
+    ]
+    if sanitizers := [name for name in SANITIZERS if name in named]:
+        changes.append(Change("container.sanitize", ",".join(sanitizers), "the report shows it"))
+    # Clang leaves link-time optimisation to its own linker, and that is a tool of its own.
+    linkers = [name for flag in flags for name in re.findall(r"-fuse-ld=(lld|mold)", flag.text)]
+    is_clang = (guess.compiler or environment.compiler(guess.report, windows=False)) == "clang"
+    if is_clang and not linkers and any(flag.text.startswith("-flto") for flag in flags):
+        why = "Clang's -flto needs it"
+        changes += [
+            Change("toolchain.clang", "lld", why, "components"),
+            Change("env.LDFLAGS", "-fuse-ld=lld", why),
+        ]
+    return candidate.minus(*flag_changes(candidate)).plus(*changes)
+
+
+def flag_changes(candidate: Candidate[Guess]) -> list[Change]:
+    return [each for each in candidate.changes if each.key.endswith(("FLAGS", ".sanitize")) or each.value == "lld"]
+
+
+def first_flags(guess: Guess) -> tuple[Flag, ...]:
+    """The reporter's flags, and the one that makes an error of the warning which they report."""
+    flags, report = likely_flags(guess.report, guess.way), guess.report
+    if _is_warning_made_error(guess) and report.error:
+        flags += placed(
+            [f"-Werror={str(report.error.code)[2:].rstrip('=')}"], f"line {report.error_line} names it"
+        )
+    return tuple({(flag.variable, flag.text): flag for flag in reversed(flags)}.values())[::-1]
+
+
+def may_need_no_flags(guess: Guess) -> bool:
+    """Whether the failure is of a kind that the project's own flags usually show."""
+    if _is_warning_made_error(guess):
+        return any("-Werror" in guess.files.code(path) for path in guess.files.paths if is_build_file(path))
+    return is_compile_error(guess.report) or guess.way.failing == "configure"
+
+
+def _is_warning_made_error(guess: Guess) -> bool:
+    error = guess.report.error
+    return bool(error and re.fullmatch(r"-W[\w+=-]+", error.code or "") and guess.report.find(r"\[-Werror[=,]"))
+
+
+def other_flags(tried: Tried[Guess]) -> Proposals:
+    candidate, guess = tried.candidate, tried.candidate.outline
+    flags, first = read_flags(guess.report), first_flags(guess)
+    groups: list[tuple[tuple[Flag, ...], str]] = [] if tried.result.passed else [((), "no flags of the report's")]
+    groups += [((*first, *flags.compiled_with), "all the flags of the command that failed")]
+    groups += [((*first, *group), f"the flags of {group[0].why}") for group in flags.mentioned[:3] if group]
+    is_optimised = any(flag.text.startswith("-O") for flag in (*first, *flags.compiled_with))
+    if not is_optimised and (_is_warning_made_error(guess) or guess.way.failing == "test"):
+        for level in ("-O2", "-O3", "-O0"):
+            groups.append(((*first, *placed([level], "a guess")), f"{level}, since the failure may depend on it"))
+    for group, words in groups:
+        yield Proposal(with_flags(candidate, group), words)
+    # A handwritten makefile may set its own CFLAGS, but it will still call $(CC).
+    system, given = guess.way.system, [*first, *flags.compiled_with]
+    if system and system.file_option and given:
+        bare = with_flags(candidate, ())
+        yield Proposal(bare.plus(*compiler_for_make(guess, given)), "the flags as a part of make's CC and CXX")
+
+
+def compiler_for_make(guess: Guess, flags: Iterable[Flag] = ()) -> list[Change]:
+    """Have make call the recipe's compiler, with these flags, whichever one the makefile names."""
+    flags, changes = list(flags), []
+    for variable, driver, family in (("CC", "cc", "CFLAGS"), ("CXX", "c++", "CXXFLAGS")):
+        own = dict.fromkeys(flag.text for flag in flags if flag.variable in (family, "CPPFLAGS", "LDFLAGS"))
+        word = guess.way.build.join(f"{variable}={' '.join([driver, *own])}")
+        changes += [Change(f"step.{name}", word, "in the place of the makefile's own") for name in guess.way.steps]
+        if not guess.files.has(_FAMILIES["CXXFLAGS"]):
+            break
+    return changes
+
+
+def neighbours(tried: Tried[Guess]) -> Proposals:
+    """For a run that could not start: the nearest other versions of the tool at fault, and plainer libraries."""
+    run, guess = tried.result.snapshot, tried.candidate.outline
+    if not tried.result.is_trouble:
+        return
+    for tool, spec in run.recipe.tools.items():
+        if re.search(rf"(?i)\b{re.escape(tool)}\b", run.reason) and not run.steps:
+            with contextlib.suppress(LabError):
+                known = tool_versions(guess.sources.tries.ctx, tool)
+                own = [each for each in known if matches(spec.version, each)] or known[-1:]
+                later, earlier = known[known.index(own[-1]) + 1 :], known[: known.index(own[0])]
+                for version in (*later[:1], *earlier[-1:], *later[1:2]):
+                    yield _version(tried, tool, version, f"{spec.version} cannot be had here")
+    yield Proposal(_changed(tried, has_their_libraries=False), "the distribution's own libraries")
+
+
+def named_versions(tried: Tried[Guess]) -> Proposals:
+    """The other versions that the report has of the recipe's tools."""
+    guess = tried.candidate.outline
+    for tool, used in tried.result.snapshot.tools.items():
+        for cited in environment.all_versions(guess.report, tool)[:3]:
+            version = nearest_version(guess.sources.tries.ctx, tool, cited.value)
+            if version and not matches(version, used):
+                yield _version(tried, tool, version, str(cited))
+
+
+def other_versions(tried: Tried[Guess]) -> Proposals:
+    """A spread of versions of the tool that gave the error, and then the other compiler."""
+    run, guess = tried.result.snapshot, tried.candidate.outline
+    is_configuring = "configure" in (guess.way.failing, run.failed_step and run.failed_step.name)
+    system = guess.way.system.tool if guess.way.system and is_configuring else None
+    for tool in filter(None, (system, run.recipe.compiler)):
+        is_known = bool(environment.versions(guess.report, tool))
+        for version in _SPREAD.get(tool, ())[: 3 if is_known else None] if tool in run.recipe.tools else ():
+            version = newest_series(guess.sources.tries.ctx, tool) if version == "*" else version
+            if not matches(version, run.tools.get(tool, "")):
+                yield _version(tried, tool, version, "a guess")
+    if run.recipe.compiler in DRIVERS and not environment.compiler(guess.report, windows=False):
+        other = next(tool for tool in DRIVERS if tool != run.recipe.compiler)
+        kept = tried.candidate.minus(*(c for c in tried.candidate.changes if c.key.startswith("toolchain.")))
+        yield Proposal(
+            kept.outlined_by(replace(guess, compiler=other)), f"{other}, as the report names no compiler"
+        )
+
+
+def nearer_distros(tried: Tried[Guess]) -> Proposals:
+    """Where the recipe's glibc is not the reporter's: the distribution, or the sysroot, on its other side."""
+    run = tried.result.snapshot
+    theirs, distro = run.recipe.reporter.get("glibc"), run.recipe.container.distro
+    ours = glibc_of(distro or "")
+    if not (theirs and ours) or theirs == ours:
+        return
+    why = f"the report has glibc {theirs}"
+    releases = [each for each in DISTROS.values() if each.family == "debian"]
+    if version_key(theirs) > version_key(ours):
+        newer = [each for each in releases if version_key(each.glibc or "99") >= version_key(theirs)]
+        yield _distro(tried, newer[0].name, why)
+    elif older := [each for each in releases if version_key(each.glibc or "99") <= version_key(theirs)]:
+        yield _distro(tried, older[-1].name, why)
+    elif run.recipe.compiler and (
+        sysroot := nearest_version(tried.candidate.outline.sources.tries.ctx, "glibc", theirs)
+    ):
+        change = Change(f"toolchain.{run.recipe.compiler}", sysroot, why, "sysroot")
+        yield Proposal(tried.candidate.plus(change), f"glibc {sysroot} ({why})")
+
+
+def other_distros(tried: Tried[Guess]) -> Proposals:
+    """Their libraries and headers are of other ages."""
+    for name in _DISTROS:
+        if name != tried.result.snapshot.recipe.container.distro:
+            yield _distro(tried, name, "a guess")
+
+
+def their_processor(tried: Tried[Guess]) -> Proposals:
+    guess = tried.candidate.outline
+    machine = platform.machine(guess.report)
+    if machine and nearest_arch(machine.value)[0] != "amd64" and not guess.has_their_processor:
+        yield Proposal(_changed(tried, has_their_processor=True), f"their processor ({machine})")
+
+
+def cuda_paths(tried: Tried[Guess]) -> Proposals:
+    """A distribution's CUDA is where compilers look by default, and NVIDIA's is not."""
+    if "cuda" in tried.result.snapshot.recipe.tools and not tried.result.passed:
+        why = "the build does not know where CUDA is"
+        paths = [
+            Change("env.CPATH", f"{CUDA_HOME}/include", why),
+            Change("env.LIBRARY_PATH", f"{CUDA_HOME}/lib64", why),
+        ]
+        yield Proposal(
+            tried.candidate.plus(*paths), "CUDA's folders on the compiler's search paths", is_sweep=True
+        )
+
+
+def _version(tried: Tried[Guess], tool: str, version: str, why: str) -> Proposal[Guess]:
+    return Proposal(tried.candidate.plus(Change(f"toolchain.{tool}", version, why)), f"{tool} {version} ({why})")
+
+
+def _distro(tried: Tried[Guess], name: str, why: str) -> Proposal[Guess]:
+    return Proposal(tried.candidate.plus(Change("container.distro", name, why)), f"{name} ({why})")
+
+
+def _changed(tried: Tried[Guess], **fields: bool) -> Candidate[Guess]:
+    return tried.candidate.outlined_by(replace(tried.candidate.outline, **fields))

@@ -1,0 +1,109 @@
+"""One reading of a report, as the outline of a recipe."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labs.authoring.draft import environment
+from labs.authoring.draft.report import Report
+from labs.authoring.draft.ways import Way
+from labs.authoring.draft.writer import Choices, lay_out, setup_of
+from labs.authoring.editing import Change, with_changes
+from labs.authoring.nearest import gcc_of
+from labs.authoring.setup import Fact, Setup
+from labs.authoring.toml_writer import MARK, Draft, TomlWriter
+from labs.authoring.triage.history import Revision
+from labs.authoring.triage.sources import Sources
+from labs.buildsystems.files import Files
+from labs.compilers import DRIVERS
+from labs.model.distros import DEFAULT_DISTRO
+from labs.model.errors import LabError
+from labs.store.context import Context
+from labs.tools.catalog import tool_versions
+
+# These accept most code of any age, which a failure that comes after compiling needs.
+_LENIENT = {"gcc": gcc_of(DEFAULT_DISTRO), "clang": "14"}
+
+
+class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
+    report: Report
+    sources: Sources
+    revision: Revision
+    way: Way
+    compiler: str | None = None
+    """In the place of the one that the report suggests."""
+    has_their_processor: bool = False
+    """An emulated processor is slow, and most failures do not need it."""
+    has_their_libraries: bool = True
+
+    @property
+    def files(self) -> Files:
+        return self.sources.files(self.revision)
+
+    def text(self) -> str:
+        return self.draft.toml
+
+    @functools.cached_property
+    def draft(self) -> Draft:
+        revision, toml = self.revision, TomlWriter()
+        choices = Choices(
+            way=self.way,
+            path=self.sources.path,
+            revision=Fact(revision.commit, revision.why) if revision.commit else None,
+            exclude=self.sources.exclude,
+            leaves_room=True,
+        )
+        toml.comment("Written by `lab triage`. Line numbers are the report's.")
+        draft = lay_out(toml, self.report, self.sources.tries.ctx, choices, self._setup())
+        # The error is expected word for word, but which step meets it is only a guess.
+        text = with_changes(draft.toml.replace(f"# {MARK}: ", "# "), [Change("expect.step", None)])
+        return replace(draft, toml=text)
+
+    def _setup(self) -> Setup:
+        setup = setup_of(self.report, self.way, self.compiler)
+        setup.needs_distro = True
+        if not self.has_their_processor and (arch := setup.facts.pop("arch", None)):
+            setup.others["arch"] = arch.value
+        if not self.has_their_libraries:
+            setup.libraries = [replace(library, version=None) for library in setup.libraries]
+        for tool in list(setup.undecided):
+            if chosen := self._version(tool, setup):
+                setup.tools[tool] = chosen
+                del setup.undecided[tool]
+        tool = self.way.system.tool if self.way.system and self.way.failing == "configure" else ""
+        if tool in setup.tools and not environment.versions(self.report, tool):
+            setup.tools[tool] = Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
+        return setup
+
+    def _version(self, tool: str, setup: Setup) -> Fact | None:
+        """The likeliest version of a tool whose version the report leaves open."""
+        if environment.versions(self.report, tool):
+            named = environment.all_versions(self.report, tool)[0]
+            return Fact(named.value, str(named))
+        if tool not in DRIVERS or self.way.build.windows or (tool == "gcc" and gcc_of(setup.fact("distro") or "")):
+            return None
+        error = self.report.error
+        if not (error and error.kind == "build" and is_compile_error(self.report)):
+            return Fact(str(_LENIENT[tool]), "the report gives no version")
+        year = self.report.find(r"\b(20[12]\d)-[01]\d-[0-3]\d\b")
+        if tool == "gcc" and year and int(year.value) >= 2017:  # GCC 7 is of 2017, and one follows each year
+            return Fact(str(int(year.value) - 2010), f"the series of the report's year ({year})")
+        return Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
+
+
+def is_compile_error(report: Report) -> bool:
+    """Whether the error has a line and a column, which a linker's never has."""
+    error = report.error
+    heading = report.text.split("\n")[(report.error_line or 1) - 1]
+    return bool(error and error.kind == "build" and re.search(rf"[:(]{error.line}[:,]\d+[:)]|\d: error", heading))
+
+
+def newest_series(ctx: Context, tool: str) -> str:
+    try:
+        return tool_versions(ctx, tool)[-1].partition(".")[0]
+    except LabError:
+        return "*"

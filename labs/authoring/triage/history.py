@@ -1,0 +1,156 @@
+"""Which revision of a repository a report is about. The repository is only read."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from labs.authoring.draft import origin
+from labs.authoring.draft.report import Report
+from labs.authoring.draft.ways import source_file
+from labs.inputs.git import GitError, Repository
+from labs.model.findings import Diagnostic
+
+_MOST_VERSIONS = 300
+_MOST_ERRORS = 4
+_VERSION = r"\d+(?:[._]\d+)+(?:-?(?:rc|alpha|beta)\.?\d*|[a-z]\b)?"
+
+
+class Revision(Struct, frozen=True):
+    commit: str | None = None
+    """None for the folder as it is, with any edits."""
+    why: str = "the source as it is"
+
+
+class History:
+    def __init__(self, repository: Repository, report: Report, name: str) -> None:
+        """`repository` is opened at the project's folder, and `name` is the project's."""
+        self.repository, self.report, self.name = repository, report, re.sub(r"[\W_]", "", name.lower())
+        self.head = repository.resolve("HEAD")
+        self.errors = [error for error in report.findings.errors if error.file and error.line][:_MOST_ERRORS]
+
+    def likely(self) -> list[Revision]:
+        """Those that the report names, and the newest. One with the quoted lines in their places comes first."""
+        newest = Revision(self.head, "the newest commit") if self.repository.url else Revision()
+        named, possible = self._tags()
+        found = {each.commit: each for each in reversed([*self._commits(), *named, newest])}
+        fits = {each: self._fit(each.commit or self.head) for each in reversed(found.values())}
+        if max(fits.values()) <= 0:
+            fits |= {each: fit for each in (*possible, *self._by_line()) if (fit := self._fit(each.commit)) > 0}
+        return [*sorted(fits, key=lambda each: -fits[each]), *(each for each in possible[:2] if each not in fits)]
+
+    def earlier(self) -> Iterator[Revision]:
+        """Guesses for a failure that may have been fixed since, in a report that does not say where it was."""
+        for named in self._commits():
+            if parent := self.repository.commit_of(f"{named.commit}^"):
+                yield Revision(parent, "before the commit that the report names, which may be the fix")
+        for name in _names(self.report.error)[:1]:
+            for commit in self._git(
+                "log", "-n2", "--format=%H", "--fixed-strings", f"-S{name}", self.head
+            ).split():
+                if parent := self.repository.commit_of(f"{commit}^"):
+                    yield Revision(parent, f"before {commit[:12]} changed where {name} is used")
+        for tag in self._git("tag", "--merged", self.head, "--sort=-creatordate").split()[:2]:
+            if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
+                yield Revision(tagged, f"the release {tag}")
+
+    def _commits(self) -> list[Revision]:
+        named = origin.revision(self.report)
+        hashes = self.report.find_all(r"(?<![\w.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w-])")
+        return [
+            Revision(commit, str(cited))
+            for cited in (*filter(None, [named]), *hashes[:20])
+            if (commit := self.repository.commit_of(cited.value))
+        ]
+
+    def _tags(self) -> tuple[list[Revision], list[Revision]]:
+        """The tags whose version the report gives as the project's, and those whose version it merely holds."""
+        tags: dict[str, str] = {}
+        for tag in self._git("tag", "--sort=creatordate").split():
+            if ending := re.search(rf"(?<![\d.]){_VERSION}$", tag):
+                tags.setdefault(ending[0].replace("_", "."), tag)
+        named, possible = list[Revision](), list[Revision]()
+        paths = " ".join(error.file or "" for error in self.errors)
+        for found in self.report.matches(rf"(?:([A-Za-z][\w+]*?)[-_ /])?(v?)(?<![\d.])({_VERSION})(?!\.?\d)"):
+            word, has_v, version = re.sub(r"[\W_]", "", (found[1] or "").lower()), found[2], found[3]
+            if tag := tags.get(version) or tags.get(f"{version}.0", ""):
+                is_ours = len(word) > 2 and (word in self.name or self.name in word or word in tag.lower())
+                revision = Revision(
+                    self.repository.commit_of(f"refs/tags/{tag}"), f"{tag}; {self.report.cite(found)}"
+                )
+                (named if is_ours or has_v or f"{version}/" in paths else possible).append(revision)
+        return _distinct(named), _distinct(possible)
+
+    def _by_line(self) -> Iterator[Revision]:
+        """The last commit in which the failing file had the quoted line in its place."""
+        for error in self.errors[:1]:
+            name = re.split(r"[/\\]", error.file or "")[-1]
+            if not re.fullmatch(r"[\w.+-]+", name):
+                return
+            log = ("log", f"-n{_MOST_VERSIONS}", "--format=%H", "--name-only", "--relative", "--first-parent")
+            commit = later = ""
+            for line in filter(None, self._git(*log, self.head, "--", f":(glob)**/{name}").split("\n")):
+                if re.fullmatch(r"[0-9a-f]{40,64}", line):
+                    later, commit = commit, line
+                elif _fit(self.report, error, self._show(commit, line)) > 0:
+                    last = self.repository.commit_of(f"{later}^") if later else None
+                    yield Revision(
+                        last or commit, f"the last commit with the report's line {error.line} of {name}"
+                    )
+                    return
+
+    def _fit(self, commit: str | None) -> int:
+        """Positive if the commit's files have the lines that the report quotes, negative if they have others."""
+        paths = self._git("ls-tree", "-r", "-z", "--name-only", str(commit)).split("\0") if self.errors else []
+        return sum(
+            max(_fit(self.report, error, self._show(str(commit), path)) for path in places[:5])
+            for error in self.errors
+            if (places := source_file(error.file, paths))
+        )
+
+    def _show(self, commit: str, path: str) -> str:
+        return self._git("cat-file", "blob", f"{commit}:{'' if self.repository.url else './'}{path}")
+
+    def _git(self, *arguments: str) -> str:
+        with contextlib.suppress(GitError):
+            return self.repository.git(*arguments)
+        return ""
+
+
+def later_commit(repository: Repository, commit: str) -> str | None:
+    """The name of the newest commit, if the repository has any that `commit` lacks."""
+    for name in ("HEAD", "origin/HEAD", "main", "master"):
+        with contextlib.suppress(GitError):
+            tip = repository.commit_of(name)
+            if tip and repository.git("rev-list", "-n1", f"{commit}..{tip}"):
+                if name != "HEAD":  # another branch counts only if it leads on from the commit
+                    repository.git("merge-base", "--is-ancestor", commit, tip)
+                return name
+    return None
+
+
+def _fit(report: Report, error: Diagnostic, text: str) -> int:
+    line = "".join(text.split("\n")[(error.line or 1) - 1 :][:1])
+    if quoted := _quoted_line(report, error):
+        return 2 if "".join(quoted.split()) == "".join(line.split()) else -1
+    names = _names(error)
+    return 0 if not names else 1 if set(names) & set(re.findall(r"\w+", line)) else -1
+
+
+def _quoted_line(report: Report, error: Diagnostic) -> str:
+    """The source line that the compiler showed under the error, with its number or above a caret."""
+    first, second, *_ = *report.text.split("\n")[error.log_line or 0 :][:2], "", ""
+    if numbered := re.match(rf"\s*{error.line} \|(.*)", first):
+        return numbered[1]
+    return first if re.fullmatch(r"[\s~]*\^[\s~]*", second) else ""
+
+
+def _names(error: Diagnostic | None) -> list[str]:
+    return re.findall(r"'(?:\w+::)*([A-Za-z_]\w+)'", error.message) if error else []
+
+
+def _distinct(revisions: list[Revision]) -> list[Revision]:
+    return list({each.commit: each for each in reversed(revisions)}.values())[::-1]

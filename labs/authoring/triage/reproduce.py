@@ -1,0 +1,189 @@
+"""The search for a recipe that shows a reported failure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labs.authoring.draft import environment, platform
+from labs.authoring.draft.report import Report
+from labs.authoring.draft.ways import Way
+from labs.authoring.draft.writer import is_from_windows
+from labs.authoring.editing import Change
+from labs.authoring.search.candidates import Candidate, Tried
+from labs.authoring.search.climb import Move, Search
+from labs.authoring.search.packages import LacksNothing, Packages
+from labs.authoring.search.tries import Tries
+from labs.authoring.triage import conditions
+from labs.authoring.triage.goal import ShowsFailure
+from labs.authoring.triage.guess import Guess
+from labs.authoring.triage.routes import Routes, likeliest_way, on_way
+from labs.authoring.triage.sources import Sources
+from labs.buildsystems.system import Build
+from labs.jobs.job import Job, RunOptions
+from labs.model.errors import UsageError
+from labs.model.snapshot import Snapshot
+from labs.store import cache
+from labs.store.context import Context
+from labs.store.home import digest
+from labs.store.user_file import UserFile
+
+_SWITCHES_OFF = re.compile(r"(?i)--(?:disable|without)-.*|.*=(?:off|no|0|false|disabled)")
+
+
+class Reproduction(Struct, frozen=True, kw_only=True):
+    job: Job | None = None
+    """The recipe that came nearest."""
+    run: Snapshot | None = None
+    is_reproduced: bool = False
+    tried: tuple[Move, ...] = ()
+    differences: tuple[str, ...] = ()
+    """Where the recipe cannot be like the reporter's set-up."""
+    questions: tuple[str, ...] = ()
+    """What is worth asking the reporter, if the failure was not reproduced."""
+
+
+def reproduce(
+    ctx: Context, report: Report, folder: Path | None, path: Path, force: bool, options: RunOptions
+) -> Reproduction:
+    """Write the recipe that comes nearest to the report. An interrupt gives the best so far."""
+
+    def key(text: bytes) -> str:
+        return digest(report.text, text)
+
+    # What an earlier triage of this report wrote is replaced unasked, unless it has been edited since.
+    file = UserFile(
+        path, replace=force or (lambda old: bool(cache.get(ctx.store, "triage", key(old.read_bytes()), bool)))
+    )
+    allowed = (folder.resolve(),) if folder else ()
+    tries = Tries(ctx, file.path, options, resumes=True, adapt=lambda job: replace(job, allowed=allowed))
+    with ctx.store.scratch() as scratch:
+        sources = Sources(tries, report, folder, scratch)
+        revisions = sources.likely()
+        windows = Way(build=Build(windows=is_from_windows(report)))
+        guess = Guess(report=report, sources=sources, revision=revisions[0], way=windows)
+        goal, search = ShowsFailure(ctx.store, report, guess.files), Search[Guess](tries)
+        start = on_way(Candidate(guess), likeliest_way(guess, goal.unit))
+        _require_enough(start.outline)
+        best = _climb(search, goal, start, Routes(goal, revisions))
+        if goal.is_met(best.result):
+            best = _shortened(search, goal, best)
+        text = _final_text(best, goal.is_met(best.result))
+        cache.put(ctx.store, "triage", key(text.encode()), True)
+        file.write(text)
+        job = tries.job(text)
+        found = Reproduction(
+            job=job,
+            run=(search.stopped_by or best.result).snapshot,
+            tried=tuple(search.history),
+            differences=best.candidate.outline.draft.differences,
+            questions=_questions(best.candidate.outline, search.history),
+        )
+        if not best.result.is_trouble:
+            tries.save_lock(best.result)
+        if not goal.is_met(best.result):
+            return found
+        ctx.observer.note(f"That shows the failure. Running {file.path} as it is written")
+        run = tries.plain_run(job) if not search.has_stopped else None
+        if run is None or run.status == "interrupted":
+            run = best.result.snapshot
+        is_reproduced = goal.is_shown_by(run)
+        return replace(
+            found, run=run, is_reproduced=is_reproduced, questions=() if is_reproduced else found.questions
+        )
+
+
+def _require_enough(guess: Guess) -> None:
+    if "expect.error" in guess.draft.missing:
+        raise UsageError(
+            "lab finds no error in the report that a run could be compared with.",
+            "Ask the reporter for the build's output, or to run `lab capture -- COMMAND` and `lab share`.",
+        )
+    if guess.way.system is None:
+        raise UsageError(
+            "Neither the report nor the source shows a build system that lab knows.",
+            "`lab draft` writes the rest of a recipe. Fill in its steps, and give that to `lab triage`.",
+        )
+
+
+def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], routes: Routes) -> Tried[Guess]:
+    guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
+    flagged = conditions.with_flags(start, conditions.first_flags(guess))
+    best = None
+    if flagged != start and conditions.may_need_no_flags(guess):  # which spares the tries that would drop them
+        best = packages(search.begin(start, _describe(search, start)))
+        flagged = flagged.plus(*best.candidate.changes)
+    if best is None or not (goal.is_met(best.result) or search.has_stopped):
+        best = search.begin(flagged, _describe(search, flagged))
+    proposers = [
+        conditions.neighbours,
+        routes.asked_for,
+        routes.switched_off,
+        routes.other_steps,
+        conditions.cuda_paths,
+        routes.other_revisions,
+        conditions.nearer_distros,
+        conditions.other_flags,
+        conditions.named_versions,
+        conditions.their_processor,
+        routes.earlier_revisions,
+        conditions.other_versions,
+        conditions.other_distros,
+    ]
+    return search.climb(best, goal, proposers, packages)
+
+
+def _describe(search: Search[Guess], candidate: Candidate[Guess]) -> str:
+    guess, recipe = candidate.outline, search.tries.job(candidate.text()).recipe
+    tools = [f"{name} {spec.version}".removesuffix(" *") for name, spec in recipe.tools.items()]
+    flags = dict.fromkeys(str(change.value) for change in conditions.flag_changes(candidate))
+    revision = f" at {guess.revision.commit[:12]} ({guess.revision.why})" if guess.revision.commit else ""
+    system = guess.way.system.title if guess.way.system else ""
+    return (
+        f"{system}{revision}, with {', '.join(filter(None, [*tools, recipe.container.distro, ' '.join(flags)]))}"
+    )
+
+
+def _shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> Tried[Guess]:
+    """Without the flags and options that the failure does not need."""
+    way, error = best.candidate.outline.way, best.candidate.outline.report.error
+    flags = [change for change in conditions.flag_changes(best.candidate) if change.key.startswith("env.")]
+    words = list(dict.fromkeys(str(change.value) for change in flags))
+    # What the reporter switched off, or what configure never got to, may be needed once the failure is gone.
+    if way.call and way.failing != "configure":
+        words += [each.value for each in way.call.options if not _SWITCHES_OFF.fullmatch(each.value)]
+    named = (error.code or "")[2:].rstrip("=") if error else ""
+    words.sort(key=lambda word: (not (named and named in word), not word.startswith(("-O", "-flto", "-std"))))
+
+    def without(dropped: Sequence[str]) -> Candidate[Guess]:
+        candidate = best.candidate.minus(*(change for change in flags if change.value in dropped))
+        build = replace(way.build, options=tuple(each for each in way.build.options if each not in dropped))
+        return candidate.outlined_by(replace(candidate.outline, way=replace(way, build=build)))
+
+    return search.prune(best, goal.is_met, words, without)
+
+
+def _final_text(best: Tried[Guess], is_met: bool) -> str:
+    step = best.result.snapshot.failed_step
+    candidate = best.candidate.plus(Change("expect.step", step.name)) if is_met and step else best.candidate
+    return re.sub(r"(?m)^\[env\]\n+(?=\[)", "", candidate.text())
+
+
+def _questions(guess: Guess, history: Sequence[Move]) -> tuple[str, ...]:
+    report, questions = guess.report, []
+    compiler = environment.compiler(report, guess.way.build.windows)
+    if not (compiler and len(environment.versions(report, compiler)) == 1):
+        questions.append("Which compiler is it? (`cc --version`)")
+    if not (platform.distro(report) or guess.way.build.windows):
+        questions.append("Which system and release is it? (`cat /etc/os-release`)")
+    if not guess.revision.commit:
+        questions.append("Which release or commit of the project is it, and is it patched?")
+    if guess.way.call is None:
+        questions.append("Which commands were run, with which options and flags?")
+    if guess.way.failing in ("test", "run"):
+        questions.append("Does it fail every time, and with which input?")
+    return (*questions, "Could they run `lab capture -- COMMAND` and send the file that `lab share` writes?")

@@ -1,0 +1,147 @@
+"""Proposals to change what is built, and how: the revision, the steps, and the parts that are switched on."""
+
+from __future__ import annotations
+
+import itertools
+import posixpath
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from labs.authoring.draft.calls import calls_of
+from labs.authoring.draft.report import report_of_log
+from labs.authoring.draft.ways import Way, ways_of
+from labs.authoring.editing import changes_for
+from labs.authoring.search.candidates import Candidate, Proposal, Tried
+from labs.authoring.triage.conditions import compiler_for_make
+from labs.authoring.triage.goal import ShowsFailure
+from labs.authoring.triage.guess import Guess
+from labs.authoring.triage.history import Revision
+from labs.buildsystems.known import is_build_file, system_named
+from labs.buildsystems.make import has_target
+from labs.buildsystems.system import TEST_FOLDERS
+from labs.diagnostics.facts import read_facts
+from labs.model.needs import Need
+from labs.store import runs
+
+_MOST_WAYS, _MOST_SWEPT, _LAST_WORDS = 5, 16, 1500
+
+Proposals = Iterator[Proposal[Guess]]
+
+
+def on_way(candidate: Candidate[Guess], way: Way) -> Candidate[Guess]:
+    """With other steps. Words that were added to the old ones go with them."""
+    kept = candidate.minus(*(change for change in candidate.changes if change.key.startswith("step.")))
+    guess = replace(candidate.outline, way=way)
+    is_handwritten = way.system and way.system.file_option and not way.build.windows
+    names_compiler = is_handwritten and any(
+        re.search(r"(?m)^(?:CC|CXX)\s*:?=", guess.files.code(path))
+        for path in guess.files.paths
+        if is_build_file(path) and posixpath.dirname(path).startswith(way.build.folder.strip("."))
+    )
+    return kept.outlined_by(guess).plus(*(compiler_for_make(guess) if names_compiler else ()))
+
+
+def likeliest_way(guess: Guess, unit: str | None) -> Way:
+    way = ways_of(guess.report, guess.files, guess.way.build.windows)[0]
+    is_in_tests = unit and not set(TEST_FOLDERS).isdisjoint(unit.split("/")[:-1])
+    return way.with_tests() if is_in_tests and way.project else way
+
+
+class Routes:
+    def __init__(self, goal: ShowsFailure, revisions: list[Revision]) -> None:
+        self.goal, self.revisions = goal, revisions
+
+    def _has_arrived(self, tried: Tried[Guess]) -> bool:
+        """Whether the run got as far as the reported one, so that other steps are unlikely to matter."""
+        run, way = tried.result.snapshot, tried.candidate.outline.way
+        has_built = any(each.runs > each.checks for each in run.programs or () if each.is_compiler)
+        if way.failing == "test":
+            return self.goal.has_compiled(tried.result) and any(step.name == "test" for step in run.steps)
+        return self.goal.has_compiled(tried.result) and has_built and (tried.result.passed or bool(self.goal.unit))
+
+    def asked_for(self, tried: Tried[Guess]) -> Proposals:
+        """A target that the project's own output says to make first."""
+        guess, run = tried.candidate.outline, tried.result.snapshot
+        if self._has_arrived(tried) or guess.way.first:
+            return
+        code = "\n".join(
+            guess.files.code(path) for path in guess.files.matching(r"(?i)^(?:\w+/)?(?:gnu)?makefile")
+        )
+        for step in reversed(run.steps):
+            log = report_of_log(runs.log_path(self.goal.store, run, step))
+            for call in calls_of(replace(log, text=log.text[-_LAST_WORDS:]), system_named("make")):
+                target = call.words[0].rstrip(".,") if call.words else ""
+                if re.fullmatch(r"\w[\w-]*", target) and has_target(code, target) and "install" not in target:
+                    build = guess.way.build
+                    command = build.join("make", *(["-C", build.folder] if build.folder != "." else []), target)
+                    way = replace(guess.way, first=command)
+                    yield Proposal(on_way(tried.candidate, way), f"`{command}` first, as the project asks")
+
+    def other_steps(self, tried: Tried[Guess]) -> Proposals:
+        guess = tried.candidate.outline
+        if self._has_arrived(tried) or tried.result.is_trouble:
+            return
+        way, build, is_blocked = guess.way, guess.way.build, not tried.result.passed
+        ways = ways_of(guess.report, guess.files, build.windows)[:_MOST_WAYS]
+        ways = [each.with_tests() if way.failing == "test" else each for each in ways]
+        ways = [way.with_tests(), *ways] if way.project and not is_blocked else ways
+        if is_blocked and build.options:
+            ways.insert(0, replace(way, build=replace(build, options=())))
+        if is_blocked and build.parallel and tried.result.evidence.facts.gave_up:
+            ways.append(replace(way, build=replace(build, parallel=False)))
+        for other in ways:
+            yield Proposal(on_way(tried.candidate, other), f"other steps: {other}")
+
+    def switched_off(self, tried: Tried[Guess]) -> Proposals:
+        """The file with the error was never compiled: an option or a missing library may have left it out."""
+        guess, result, unit = tried.candidate.outline, tried.result, self.goal.unit
+        if unit is None or self.goal.has_compiled(result) or result.is_trouble:
+            return
+        why = f"since {unit} was not compiled"
+        headers = [Need("header", name) for name in re.findall(r"#\s*include\s*<(\S+)>", guess.files.text(unit))]
+        logs = [runs.log_path(self.goal.store, result.snapshot, step) for step in result.snapshot.steps]
+        missed = [need for log in logs for need in read_facts(log).missed if need.kind != "program"]
+        own = [need for need in headers if not guess.files.has(rf"(?:^|/){re.escape(need.name)}$")]
+        included = changes_for(result.remedies.for_needs(own))
+        sought = changes_for(result.remedies.for_needs(missed[: _MOST_SWEPT * 4]))[:_MOST_SWEPT]
+        candidates = [tried.candidate]
+        if switches := _switches(guess, unit):
+            build = replace(guess.way.build, options=(*guess.way.build.options, *switches))
+            candidates.append(on_way(tried.candidate, replace(guess.way, build=build)))
+            yield Proposal(candidates[-1], f"{' '.join(switches)}, {why}")
+        for packages, candidate in itertools.product(filter(None, (included, sought)), candidates):
+            yield Proposal(candidate.plus(*packages), f"{', '.join(map(str, packages))}, {why}", is_sweep=True)
+
+    def other_revisions(self, tried: Tried[Guess]) -> Proposals:
+        for revision in self.revisions:
+            yield from self._at(tried, revision)
+
+    def earlier_revisions(self, tried: Tried[Guess]) -> Proposals:
+        history = tried.candidate.outline.sources.history
+        for revision in history.earlier() if history else ():
+            yield from self._at(tried, revision)
+
+    def _at(self, tried: Tried[Guess], revision: Revision) -> Proposals:
+        guess = tried.candidate.outline
+        if revision.commit != guess.revision.commit:
+            moved = replace(guess, revision=revision)
+            ways = ways_of(guess.report, moved.files, guess.way.build.windows)
+            same = [
+                way
+                for way in ways
+                if (way.system, way.build.bootstrap) == (guess.way.system, guess.way.build.bootstrap)
+            ]
+            candidate = on_way(tried.candidate.outlined_by(moved), guess.way if same else ways[0])
+            yield Proposal(candidate, f"{(revision.commit or 'HEAD')[:12]}: {revision.why}")
+
+
+def _switches(guess: Guess, unit: str) -> tuple[str, ...]:
+    """The options that switch on a part named like the file or one of its folders."""
+    way = guess.way
+    words = set(re.findall(r"[a-z0-9]{3,}", unit.rpartition(".")[0].lower())) - {"src", "lib", "source"}
+    if not (way.system and words):
+        return ()
+    part = "|".join(f"{word.removesuffix('s')}s?" for word in sorted(words))
+    return way.system.switches(guess.files, way.build.folder, part)

@@ -1,0 +1,66 @@
+"""The project that a report is about, at any of its revisions."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import tomli_w
+
+from labs.authoring.draft import origin
+from labs.authoring.draft.report import Report
+from labs.authoring.search.tries import Tries
+from labs.authoring.triage.history import History, Revision
+from labs.buildsystems.files import Files
+from labs.inputs.access import Access, is_usual_url, repository_around
+from labs.inputs.git import GitError, Repository
+from labs.inputs.sources import work_tree_entries
+from labs.model.errors import UsageError
+from labs.store import trees
+
+
+class Sources:
+    def __init__(self, tries: Tries, report: Report, folder: Path | None, scratch: Path) -> None:
+        """Without a `folder`, the project is the repository that the report names."""
+        self.tries, self.scratch, ctx = tries, scratch, tries.ctx
+        self.history: History | None = None
+        self.path: str | None = None
+        self.exclude: tuple[str, ...] = ()
+        self._files: dict[str | None, Files] = {}
+        if folder is None:
+            named = origin.repository(report)
+            if named is None or not is_usual_url(named.value, ctx.settings):
+                said = f"names {named.value}, which is no well-known site" if named else "names no repository"
+                raise UsageError(f"The report {said}.", "Give the project's folder with --source DIR.")
+            self.url = named.value
+            self.history = History(Repository.at(ctx, self.url, Access(None)), report, self.url.rpartition("/")[2])
+            return
+        if not folder.is_dir():
+            raise UsageError(f"--source {folder} is not a folder.")
+        folder, recipe = folder.resolve(), tries.path.resolve()
+        self.path = Path(os.path.relpath(folder, recipe.parent)).as_posix()
+        if recipe.is_relative_to(folder):  # or writing the recipe would change the source
+            own = (recipe.relative_to(folder), recipe.with_suffix(".lock").relative_to(folder))
+            self.exclude = tuple(path.as_posix() for path in own)
+        with contextlib.suppress(GitError, UsageError):
+            repository = Repository(ctx, folder)
+            if repository_around(folder) and repository.git("ls-tree", "HEAD"):
+                self.history = History(repository, report, folder.name)
+
+    def likely(self) -> list[Revision]:
+        return self.history.likely() if self.history else [Revision()]
+
+    def files(self, revision: Revision) -> Files:
+        """A copy of the files that a run of this revision gets."""
+        if revision.commit not in self._files:
+            source: dict[str, object] = {"git": self.url} if self.path is None else {"path": self.path}
+            source |= {"rev": revision.commit} if revision.commit else {"exclude": self.exclude}
+            job = self.tries.job(tomli_w.dumps({"source": source, "step": [{"name": "none", "run": "true"}]}))
+            store, root = self.tries.ctx.store, Path(tempfile.mkdtemp(dir=self.scratch))
+            entries = work_tree_entries(store, job.stored)
+            trees.materialise(store, entries, root)
+            paths = (entry.path for entry in entries if not (root / entry.path).is_symlink())
+            self._files[revision.commit] = Files(root, frozenset(paths))
+        return self._files[revision.commit]

@@ -1,0 +1,159 @@
+"""`lab triage`, on real compilers."""
+
+import shlex
+import signal
+
+import pytest
+import tomli
+
+from support.cli import log_of
+from support.git import Repo
+
+MAKEFILE = "ring: ring.c\n\t$(CC) $(CFLAGS) -o $@ ring.c\n"
+OLD_C = "int main(void) {\n    return count();\n}\nint count(void) { return 0; }\n"
+IMPLICIT = "ring.c:2:12: error: implicit declaration of function 'count' [-Wimplicit-function-declaration]\n"
+
+
+def project(lab, files):
+    for name, text in files.items():
+        lab.write(f"ring/{name}", text)
+
+
+def triage(lab, report, *more, status=0):
+    lab.write("report.txt", report)
+    return lab.json("triage", "report.txt", "--source", "ring", *more, status=status)
+
+
+def recipe(lab):
+    return tomli.loads((lab.folder / "bug.toml").read_text())
+
+
+@pytest.mark.parametrize(
+    ("report", "files", "words"),
+    [
+        ("It does not build.\n", {"Makefile": MAKEFILE}, "finds no error in the report"),
+        (IMPLICIT, {"ring.c": OLD_C}, "shows a build system"),
+    ],
+)
+def test_a_report_that_cannot_be_tried_is_refused(cold_lab, report, files, words):
+    project(cold_lab, files)
+    assert words in triage(cold_lab, report, "--offline", status=2)["error"]
+    assert not (cold_lab.folder / "bug.toml").exists()
+
+
+def test_a_strangers_host_is_not_contacted(cold_lab):
+    done = cold_lab("triage", "-", input=f"git clone https://git.example.org/ring.git\n{IMPLICIT}", status=2)
+    assert "--source DIR" in done.stderr
+
+
+def test_a_file_of_the_users_is_not_replaced(cold_lab):
+    project(cold_lab, {"Makefile": MAKEFILE})
+    cold_lab.write("bug.toml", "# Written by `lab triage`. And edited.\n")
+    assert "not replaced" in triage(cold_lab, IMPLICIT, "--offline", status=2)["error"]
+
+
+def test_the_labs_own_trouble_is_no_verdict(cold_lab):
+    project(cold_lab, {"Makefile": MAKEFILE, "ring.c": OLD_C})
+    found = triage(cold_lab, f"gcc 14\n{IMPLICIT}", "--offline", status=125)
+    assert (found["verdict"], found["run"]["status"]) == (None, "error")
+
+
+@pytest.mark.container
+def test_from_a_report_to_its_cause_its_fix_and_a_way_round(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    repo.commit({"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique})
+    repo("tag", "v1.0")
+    repo.commit({"NEWS": "a"})
+    fix = repo.commit({"ring.c": f"int count(void);\n{OLD_C}"})
+    repo.commit({"NEWS": "b"})
+    lab.write("ring/NEWS", "not committed")
+    report = f"ring 1.0 fails with gcc 14.1, and gcc 13.4 is fine\n{IMPLICIT}\nI use CFLAGS=-w for now.\n"
+
+    found = triage(lab, report)
+    assert found["verdict"] == "reproduced" and "implicit declaration" in log_of(found["run"])
+    assert [(each["axis"], each["good"], each["bad"]) for each in found["cause"]] == [("gcc", "13.4.0", "14.1.0")]
+    assert found["fixed_by"] == fix
+    flags = found["workarounds"][0]["set"]
+    assert flags == ["env.CFLAGS=-Wno-error=implicit-function-declaration"]
+    assert {lab.json("show", each["run"])["status"] for each in found["workarounds"]} == {"passed"}
+    assert lab.json("run", "bug.toml", "--set", *flags, status=1)["status"] == "passed"
+    assert "env" not in recipe(lab) and recipe(lab)["expect"]["step"] == "build"
+    assert repo("status", "--short") == "M NEWS"
+
+    reply = lab("triage", "report.txt", "--source", "ring", "--markdown").stdout
+    assert found["tried"][0]["run"] == triage(lab, report, "--until", "reproduce")["tried"][0]["run"]
+    assert "GCC 14 made errors of" in reply and fix[:12] in reply and "[expect]" in reply
+
+
+@pytest.mark.container
+def test_flags_are_tried_and_only_those_that_matter_stay(lab):
+    source = "int main(int argc, char **argv) {\n    int spare;\n    return 0;\n}\n"
+    project(lab, {"Makefile": MAKEFILE, "ring.c": source})
+    error = "ring.c:2:9: error: unused variable 'spare' [-Werror=unused-variable]\n"
+    triage(lab, f"gcc 13.4\nCFLAGS='-O2 -fstack-protector -Wall'\n{error}", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"CFLAGS": "-Werror=unused-variable"}
+
+
+@pytest.mark.container
+def test_a_makefile_that_ignores_the_variables_gets_the_flags_all_the_same(lab):
+    project(
+        lab, {"Makefile": f"CC = gcc\nCFLAGS = -O1\n{MAKEFILE}", "ring.c": "int main(void) {\n    int a;\n}\n"}
+    )
+    error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
+    triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")
+    assert "CC=cc -Werror=unused-variable" in shlex.split(recipe(lab)["step"][0]["run"])
+
+
+@pytest.mark.container
+def test_what_the_project_asks_for_is_made_first(lab):
+    guard = "\t@test -f configured || { echo \"Run 'make config' first.\"; exit 1; }\n"
+    rules = f"all:\n{guard}\t$(CC) -c ring.c\nconfig:\n\ttouch configured\n"
+    project(lab, {"Makefile": rules, "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].startswith("make config\n")
+
+
+@pytest.mark.container
+def test_a_file_that_an_option_leaves_out_is_switched_on(lab):
+    lists = 'project(ring C)\noption(WITH_TOOLS "" OFF)\nadd_library(core core.c)\n'
+    lists += "if(WITH_TOOLS)\nadd_executable(ring tools/ring.c)\nendif()\n"
+    project(
+        lab,
+        {"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.16)\n{lists}", "core.c": "", "tools/ring.c": OLD_C},
+    )
+    triage(lab, f"gcc 14.1, cmake 3.29\n/home/a/ring/tools/{IMPLICIT}", "--until", "reproduce")
+    assert "-DWITH_TOOLS=ON" in recipe(lab)["step"][0]["run"]
+
+
+@pytest.mark.container
+def test_the_same_words_about_another_file_are_not_the_failure(lab):
+    project(lab, {"Makefile": "all: ring.o other.o\n", "ring.c": "int a;\n", "other.c": OLD_C})
+    lab.write("report.txt", f"gcc (GCC) 14.1.0\n{IMPLICIT}")
+    with lab.start("triage", "report.txt", "--source", "ring") as process:
+        tries = (line for line in process.stderr if line.startswith("Trying"))
+        assert next(tries) and next(tries)
+        process.send_signal(signal.SIGINT)
+        said, _ = process.communicate(timeout=120)
+    assert process.returncode == 130
+    assert "Reproduced  No." in said and "Which system and release" in said and "an interrupt" in said
+    assert recipe(lab)["expect"]["error"] == "implicit declaration of function 'count'"
+
+
+@pytest.mark.container
+def test_the_budget_keeps_what_is_known(lab, unique):
+    project(lab, {"Makefile": f"all:\n\tsleep 600\n{MAKEFILE}", "ring.c": OLD_C, "README": unique})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--budget", "3s", status=1)
+    assert (found["verdict"], found["stopped_by"]) == (None, "the budget of 3s")
+    assert recipe(lab)["toolchain"]["gcc"] == "14.1"
+
+
+@pytest.mark.container
+def test_a_run_and_its_bundle_are_triaged_too(lab):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": OLD_C})
+    run = lab.json("run", lab.recipe("make", '[source]\npath = "ring"\n[toolchain]\ngcc = "14.1"'), status=1)
+    lab("share", run["id"], "-o", "bug.lab")
+    for reference in ("recipe.toml", run["id"], "bug.lab"):
+        found = lab.json("triage", reference, "--until", "cause")
+        assert (found["verdict"], found["cause"][0]["bad"]) == ("reproduced", "14.1.0")
+    lab.write("ring/ring.c", "int main(void) {}\n")
+    assert lab.json("triage", "recipe.toml", status=1)["verdict"] == "not-reproduced"
