@@ -14,7 +14,8 @@ GAP = (
 # The version is one that works, one that is asked for, or the newest that the GPU's driver allows.
 _NOT_THE_FAILING_ONE = re.compile(
     r"(?i)(?<!not )(?<!n't )(?<!longer )(?<!stopped )"
-    r"\b(?:works?|worked|builds(?= it| here| for me|$)|fine|ok(?:ay)?|succe\w+|passes|requires?|required|unaffected|no problems?)\b"
+    r"\b(?:works?|worked|builds(?= it| here| for me|$)|fine|ok(?:ay)?"
+    r"|succe\w+|passes|requires?|required|unaffected|no problems?)\b"
     r"|or (?:higher|later|newer)|at least|Driver Version|\bpolic(?:y|ies)\b|\bminimum\b|\bnot affected"
 )
 _CLAUSE_END = re.compile(r"\n|[.,;] | but | while | whereas ")
