@@ -45,7 +45,7 @@ def _newer_in(store: Store, record: SourceRecord) -> dict[str, int]:
     """Patches come last, in their own order."""
     places = dict(record.edited or {})
     if record.patches and record.tree != record.base:
-        first = max(places.values(), default=0) + 1
+        first = max([0, *places.values()]) + 1
         headers = [
             b"\n".join(re.findall(rb"(?m)^\+\+\+ [^\t\r\n]*", objects.read_object(store, patch.sha256))) + b"\n"
             for patch in record.patches

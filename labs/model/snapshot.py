@@ -68,8 +68,11 @@ class SourceRecord(Record, frozen=True, kw_only=True):
     is_file: bool | msgspec.UnsetType = msgspec.UNSET
     """Whether the tree is one file, which goes into the folder that `dest` is in."""
     git: GitFacts | msgspec.UnsetType = msgspec.UNSET
-    edited: dict[str, Annotated[int, Meta(ge=1, le=10**6)]] | msgspec.UnsetType = msgspec.UNSET
-    """The files that were edited in the user's folder, each with its place in the order of editing."""
+    edited: dict[str, Annotated[int, Meta(ge=-1, le=10**6)]] | msgspec.UnsetType = msgspec.UNSET
+    """The files that were edited in the user's folder, each with its place in the order of editing.
+
+    An untracked file that was taken along to another commit has -1, and is older than that commit's own.
+    """
 
 
 class StepRepeats(Record, frozen=True, kw_only=True):
