@@ -46,7 +46,8 @@ _HEADING = re.compile(r"(?i)\W*(?:running|run|testing|test(?:case)?|checking|cas
 # A line of these words alone is a count, or says only that something failed.
 _UNINFORMATIVE = re.compile(
     r"(?i)\b(?:errors?|fatal|fail(?:ed|ures?|s)?|tests?|checks?|cases?|assertions?|build|run|ran|some|exit(?:ed)?"
-    r"|with|code|status|pass(?:ed|es)?|skipped|ok|not|of|out|in|and|total|summary|results?|done|finished|there"
+    r"|with|code|status|pass(?:ed|es)?|skipped|ignored|disabled|ok|not|of|out|in|and|total|summary|results?"
+    r"|done|finished|there"
     r"|were"
     r"|took|time|elapsed|duration|seconds?|overall|suite)\b|[\W\d_]"
 )

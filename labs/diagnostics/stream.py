@@ -31,6 +31,8 @@ _PREFIX = re.compile(
     r")?(?:##\[(?:error|warning)\])?"
     r"(?: *\d{1,4}(?::\d+)?>|\d{1,4}: )?"  # MSBuild's project number, ctest's test number
 )
+# Spack numbers the lines that it quotes, and cuts a long one anywhere.
+_SPACK_WRAPPED = re.compile(r"(?m)^(  >> \d{1,7} {3,8}).*(?:\n {9}.*)+")
 # `gh run view --log` puts the job and the step before the time.
 _JOB_AND_STEP = re.compile(rf"\n[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t\ufeff?(?={_STAMP})")
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
@@ -133,6 +135,8 @@ def _plain(block: str) -> str:
 
 def without_prefixes(block: str) -> str:
     block = "\n" + block
+    if "\n  >> " in block:
+        block = _SPACK_WRAPPED.sub(lambda line: re.sub(rf"\n {{1,{len(line[1])}}}", "", line[0]), block)
     if _JOB_AND_STEP.match(block):
         block = _JOB_AND_STEP.sub("\n", block)
     return _PREFIX.sub("\n", block)[1:]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from labs.diagnostics.hints import hints_for
 from labs.diagnostics.stops import Effect, can_be_passed
-from labs.diagnostics.text import printable
+from labs.diagnostics.text import ADDRESS, printable
 from labs.model.findings import Diagnostic, Findings, Kind
 
 MOST_KEPT = 1000  # of each kind
@@ -123,4 +123,5 @@ def _position(diagnostic: Diagnostic) -> int:
 
 
 def _key(found: Diagnostic) -> object:
-    return found.scope if found.kind == "test" else (found.message, found.code, found.scope, found.excerpt)
+    message = re.sub(ADDRESS, "", found.message) if found.kind == "crash" else found.message
+    return found.scope if found.kind == "test" else (message, found.code, found.scope, found.excerpt)

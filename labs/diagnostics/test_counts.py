@@ -73,6 +73,11 @@ def _unittest(text: str) -> TestCounts:
     return TestCounts(max(_before(text, "tests?") - failed - skipped, 0), failed, skipped)
 
 
+def _unity(text: str) -> TestCounts:
+    failed, skipped = _before(text, "Failures"), _before(text, "Ignored")
+    return TestCounts(max(_before(text, "Tests") - failed - skipped, 0), failed, skipped)
+
+
 def _prove(text: str) -> TestCounts:
     """It does not say how many failed."""
     failed = int("FAIL" in text)
@@ -123,6 +128,7 @@ _RUNNERS = (
         r" in \d+\.\d+(?:s| seconds)(?: \([\d:]+\))? ?=*$",
         _in_words,
     ),
+    _Runner("Unity", (b" Failures ",), r"\d+ Tests \d+ Failures \d+ Ignored", _unity),
     _Runner("Cargo", (b"test result: ",), r"test result: (?:ok|FAILED)\. .*", _in_words),
 )
 

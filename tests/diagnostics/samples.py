@@ -258,5 +258,13 @@ KeyError: 'ring'
         "error: could not compile `ring` (lib) due to 1 previous error\n",
         [("cannot find function `spin` in this scope", "src/lib.rs", 4, "E0425")],
     ),
+    "unity": (
+        "t.c:9:adds:PASS\nt.c:14:sorts:FAIL: Expected 1 Was 2\n\n-----\n2 Tests 1 Failures 0 Ignored \nFAIL\n",
+        [("sorts: Expected 1 Was 2", "t.c", 14, None)],
+    ),
+    "one fault at two addresses": (
+        "".join(f"a.c:3:1: runtime error: load of misaligned address 0x7f00000000{n}1\n" for n in "12"),
+        [("load of misaligned address 0x7f0000000011", "a.c", 3, "UndefinedBehaviorSanitizer")],
+    ),
     "program": ("checking...\nFAIL: ring is not empty\n", [("FAIL: ring is not empty", None, None, None)]),
 }

@@ -245,6 +245,31 @@ def test_the_first_failed_tests_of_a_long_log_are_kept():
     assert signature(log).errors[0].message == "not ok 0 - case_0"
 
 
+def test_a_failing_check_that_moved_among_more_tests_is_the_same():
+    def run(line, total, words, source):
+        said = f"t.c:{line}:sorts:FAIL: {words}\n{total} Tests 1 Failures 0 Ignored\nFAIL"
+        return signature(ctest(random.Random(0), "Failed", said), 8, source=source)
+
+    assert same_failure(run(80, 31, "unsorted", "new"), run(75, 28, "unsorted", "old"))
+    assert not same_failure(run(80, 31, "unsorted", "new"), run(75, 28, "too short", "old"))
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("/usr/bin/ld : a.o:(.bss+0x0) : définitions multiples de « x »; b.o\n", "définitions multiples de 'x'"),
+        (
+            "./configure: line 9: syntax error near `1'\n./configure: line 9: `AX_RING(1)'\n",
+            "near `1' in AX_RING(1)",
+        ),
+        ("  >> 9    a.c:1:1: error: 'ring' und\n          eclared\n     10   more\n", "'ring' undeclared"),
+        ("  ```\n  t.cc:4: FAILED:\n    CHECK( a )\n  ```\n", "CHECK( a )"),
+    ],
+)
+def test_a_message_is_read_whole_and_no_further(log, message):
+    assert signature(log).errors[0].message.removesuffix("; b.o").endswith(message)
+
+
 def test_a_warning_can_be_the_failure():
     assert log_contains(b"warning: the ring is full\n", "ring is full")
     assert log_contains(

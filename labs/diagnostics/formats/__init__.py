@@ -30,6 +30,7 @@ from labs.diagnostics.formats import (
     sanitizers,
     shell,
     tests,
+    unity,
     utilities,
 )
 from labs.model.findings import Diagnostic
@@ -49,6 +50,7 @@ FORMATS: tuple[Format, ...] = (
     linkers,
     cmake,
     tests,
+    unity,
     sanitizers,
     cuda,
     crashes,

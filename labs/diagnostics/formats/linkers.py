@@ -12,6 +12,7 @@ CUES = (
     ERROR_CUE,
     r": (?:undefined |multiple def|relocation |version [`']|file not recog|could not read symbols)",
     r"\ncollect2",
+    r":(?<=ld :)",  # French puts a space before a colon
     r":(?<=[de]:)(?:(?<=ld:)|(?<=ld\.exe:)|(?<=ld\.bfd:))",
     r'\n"[^\n]{1,1000}", referenced from:',
     r"\nduplicate symbol ",

@@ -23,6 +23,7 @@ _COULD_NOT_RUN = (
     re.compile(r"('.+?' is not recognized as an internal or external command)"),
     re.compile(r"\S+ ?: (The term '.+?' is not recognized)"),
 )
+_QUOTED_LINE = re.compile(r"\S+: (?:\S+: )?line \d+: `\s*(.*)'$")
 _MINGW = re.compile(r'process_begin: CreateProcess\(.*?, (?:"([^"]+)"|([^\s,]+))')
 
 
@@ -33,5 +34,8 @@ def parse(at: Cursor) -> Diagnostic | None:
     found = next(filter(None, (pattern.match(at.line) for pattern in _COULD_NOT_RUN)), None)
     if found is None:
         return None
-    is_fatal = stops_here(at) or ("yntax error" in found[1] and at.next_line().startswith(at.line.split()[0]))
-    return Diagnostic(message=found[1], kind="script" if is_fatal else "message")
+    # bash quotes the line that it could not parse, and that names the cause.
+    quoted = _QUOTED_LINE.match(at.next_line()) if "yntax error" in found[1] else None
+    if quoted:
+        return Diagnostic(message=f"{found[1]} in {quoted[1]}", kind="script")
+    return Diagnostic(message=found[1], kind="script" if stops_here(at) else "message")

@@ -74,7 +74,7 @@ def _check(found: re.Match[str], at: Cursor) -> Diagnostic:
     """A failed check, with what it printed."""
     detail = [at.line[found.end() :]]
     for line in at.following(0 if found[4] else 6):
-        if not line.strip() or line.startswith(("[ ", "===", "---")) or _CHECK.match(line):
+        if not line.strip() or line.lstrip().startswith(("[ ", "===", "---", "```")) or _CHECK.match(line):
             break
         detail.append(line)
     text = " ".join(" ".join(detail).split())
