@@ -1,4 +1,4 @@
-# CMake, Ninja, LLVM, Python or Rust, in a folder of its own.
+# LLVM, Python or Rust, in a folder of its own.
 ARG PARENT
 FROM ${PARENT}
 ARG KIND

@@ -3,14 +3,6 @@
 $Logs = Join-Path $Temp 'install*.log'
 $log = Join-Path $Temp 'install.log'
 switch ($env:KIND) {
-    'zip' {
-        $unpacked = "$env:FOLDER-unpacked"
-        Add-Type -AssemblyName System.IO.Compression.FileSystem
-        [IO.Compression.ZipFile]::ExtractToDirectory($Installer.FullName, $unpacked)
-        $top = @(Get-ChildItem $unpacked)
-        $root = if ($top.Count -eq 1 -and $top[0].PSIsContainer) { $top[0].FullName } else { $unpacked }
-        Move-Item $root $env:FOLDER
-    }
     'nsis' {
         # Old LLVM installers wait for a key unless they find a place for their Visual Studio 2015 toolset.
         $toolsets = "${env:ProgramFiles(x86)}/MSBuild/Microsoft.Cpp/v4.0/V140/Platforms/x64/PlatformToolsets"

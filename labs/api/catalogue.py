@@ -51,7 +51,8 @@ class Catalogue(Commands):
         from labs.tools.catalog import tool_versions
 
         with self._call(options) as call:
-            return VersionList(tool, tool_versions(call.ctx, tool, WINDOWS if windows else LINUX))
+            platform = WINDOWS if windows or tool == "msvc" else LINUX
+            return VersionList(tool, tool_versions(call.ctx, tool, platform))
 
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of recipes, for editors."""

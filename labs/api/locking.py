@@ -64,7 +64,7 @@ class Locking(Commands):
             variants = [job for job in jobs if supports(job.recipe, Feature.RECORDED_DOWNLOADS)] or jobs[:1]
             matrices = [plan_matrix(call.ctx, job) for job in jobs if own_axes(job)[0]]
             jobs += [cell.job for matrix in matrices for cell in matrix.cells if cell.job]
-            locked = lock_jobs(call.ctx, jobs, [] if update is True else update or None)
+            locked = lock_jobs(call.ctx, jobs, [] if update is True else update or None, call.run_options())
             if record:
                 pinned = [replace(job, lock=locked.lock) for job in variants]
                 recorded = record_jobs(call.ctx, pinned, call.run_options(), afresh=update is True)

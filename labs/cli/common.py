@@ -55,8 +55,8 @@ EngineName = Annotated[
         envvar="LAB_ENGINE",
         show_envvar=False,
         metavar="NAME",
-        help="auto, sandbox or docker.",
-        autocompletion=lambda: ["auto", "sandbox", "docker"],
+        help="auto, sandbox, docker or wine.",
+        autocompletion=lambda: ["auto", "sandbox", "docker", "wine"],
     ),
 ]
 HostName = Annotated[

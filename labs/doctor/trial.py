@@ -41,6 +41,7 @@ _NEEDS = {
         "cuda": "compiler",
         "msbuild": "cuda",
     },
+    "wine": {"container": None, "failure": "container", "compiler": "container", "cuda": "compiler"},
 }
 _STAGES = Path(__file__).with_name("stages")
 _LOG_LINES = 30
@@ -74,6 +75,9 @@ def try_everything(ctx: Context, options: RunOptions, sets: Sequence[str]) -> li
 def _targets(ctx: Context, options: RunOptions) -> Iterator[_Target | Stage]:
     from labs.engines.docker.daemon import Daemon
 
+    if options.engine == choice.WINE:  # only when asked, since it downloads much that Linux recipes never use
+        yield _Target(choice.WINE, options, choice.WINE, False)
+        return
     asked, has_gpu = choice.engine_name(ctx, options.engine or "auto", options.host), choice.has_gpu()
     places: dict[str, str | None] = {name: None for name in choice.ENGINES[1:] if asked in ("auto", name)}
     hosts = configured_hosts(ctx, options.host)
@@ -104,9 +108,9 @@ def _try(ctx: Context, target: _Target | Stage, sets: Sequence[str]) -> Iterator
     for name, needs in _NEEDS[target.os].items():
         if target.os == "linux" and name in ("gpu", "cuda") and not target.has_gpu:
             continue
-        job = _job(ctx, target.os, name, sets)
+        job = _job(ctx, "linux" if target.os == "linux" else "windows", name, sets)
         stage = Stage(target=target.name, name=name, description=job.recipe.description, status="skipped")
-        terms = licences.missing(ctx, job.recipe) if target.os == "windows" else []
+        terms = [] if target.os == "linux" else licences.missing(ctx, job.recipe, for_wine=target.os == "wine")
         if terms:
             yield replace(stage, detail=f"It needs {' '.join(f'--accept-licence {term}' for term in terms)}.")
         elif needs not in passed:

@@ -13,6 +13,8 @@ from labs.model.settings import Host
 from labs.store.context import Context
 
 ENGINES = ("auto", "sandbox", "docker")
+"""Those for Linux containers."""
+WINE = "wine"
 
 
 def named_host(ctx: Context, host: str | None) -> Host | None:
@@ -28,8 +30,8 @@ def hosts_for(ctx: Context, os: str, needs_gpu: bool) -> dict[str, Host]:
 
 def engine_name(ctx: Context, asked: str | None, host: str | None) -> str:
     name = asked or ("docker" if host else ctx.settings.engine)
-    if name not in ENGINES:
-        raise UsageError(f"There is no engine {name!r}.", did_you_mean(name, ENGINES))
+    if name not in (*ENGINES, WINE):
+        raise UsageError(f"There is no engine {name!r}.", did_you_mean(name, (*ENGINES, WINE)))
     if host and name == "sandbox":
         raise UsageError("--host names a Docker daemon, and the sandbox runs only here.")
     return "docker" if host else name
@@ -37,7 +39,9 @@ def engine_name(ctx: Context, asked: str | None, host: str | None) -> str:
 
 def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu: bool = False) -> Engine:
     """`auto` takes the sandbox where it works, else Docker; a host in the settings when this one cannot serve."""
-    name = engine_name(ctx, asked, host)
+    if asked == WINE:
+        raise UsageError("--engine wine is for Windows recipes.", "For a Linux one, add wine under [toolchain].")
+    name = engine_name(ctx, asked, host).replace(WINE, "auto")  # the settings may name it for every recipe
     if platform.system() == "Windows":
         raise LabError(
             "Linux recipes do not run from Windows itself: their tools are full of Linux's links and file names.",

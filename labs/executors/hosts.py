@@ -28,7 +28,7 @@ _MOST_LOSSES = 3
 
 def is_placed(ctx: Context, options: RunOptions) -> bool:
     """Whether the user has said where to run."""
-    return bool(options.host) or engine_name(ctx, options.engine, None) == "sandbox"
+    return bool(options.host) or engine_name(ctx, options.engine, None) in ("sandbox", "wine")
 
 
 class HostsExecutor:

@@ -40,6 +40,8 @@ class Job(Struct, frozen=True, kw_only=True):
     """Trees in the store, which are used in place of reading the source or input with the same `dest`."""
     expected_failure: Signature | None = None
     """The failure to give a verdict on, if the recipe has no [expect]."""
+    ran_under_wine: bool = False
+    """Whether it repeats a run under Wine, which `auto` then takes even where there is a Windows host."""
 
     def access(self, ctx: Context) -> Access:
         return Access(self.folder, (*self.allowed, *ctx.allowed_paths), self.trusted)

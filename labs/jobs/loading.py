@@ -125,4 +125,5 @@ def job_from_snapshot(store: Store, snapshot: Snapshot) -> Job:
         lock=snapshot.lock,
         sets=snapshot.sets,
         stored=snapshot.sources,
+        ran_under_wine=snapshot.engine == "wine",
     )

@@ -24,6 +24,9 @@ class Backend(Protocol):
     def resolve(self, locker: Locker) -> None:
         """Find each tool's exact version, and put it in the lock."""
 
+    def resolve_elsewhere(self, locker: Locker) -> None:
+        """For `lab lock`: add or keep the entries that the job needs on other engines."""
+
     @property
     def versions(self) -> dict[str, str]:
         """Each tool's exact version, once resolved."""

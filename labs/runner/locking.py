@@ -25,7 +25,7 @@ class Locked:
     """The reason, for each job of which a part could not be resolved."""
 
 
-def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None) -> Locked:
+def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None, options: RunOptions) -> Locked:
     """Resolve what the jobs' lock lacks, and what `update` names. Entries that none of them needs are dropped."""
     jobs = list(jobs)
     names = {
@@ -36,6 +36,8 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
         "source",
         "distro",
         "image",
+        "wine",
+        "msitools",
         "apt",
         "download-proxy",
     }
@@ -47,9 +49,10 @@ def lock_jobs(ctx: Context, jobs: Iterable[Job], update: Collection[str] | None)
     used: dict[str, Entry] = {}
     unresolved = {}
     for job in jobs:
-        locker, options = Locker(ctx, job.lock.adding(used), update=update), RunOptions()
-        tools = partial(resolve_tools, ctx, job, options, backend_for(ctx, job, options))
-        for part in (tools, partial(_sources, ctx, job)):
+        locker = Locker(ctx, job.lock.adding(used), update=update)
+        backend = backend_for(ctx, job, options)
+        tools = partial(resolve_tools, ctx, job, options, backend)
+        for part in (tools, backend.resolve_elsewhere, partial(_sources, ctx, job)):
             try:
                 part(locker)
             except UsageError:

@@ -27,9 +27,9 @@ def backend_for(
 ) -> Backend:
     """A dry backend starts no container. `lineage` is for the recipe of a tool."""
     if job.recipe.platform.is_windows:
-        from labs.platforms.windows.backend import WindowsBackend
+        from labs.platforms.windows.choice import windows_backend
 
-        return WindowsBackend(ctx, job, options)
+        return windows_backend(ctx, job, options, is_dry=is_dry)
     from labs.platforms.linux.backend import LinuxBackend
 
     return LinuxBackend(ctx, job, options, partial(_tool_build, ctx, job, options, is_dry, lineage), is_dry)

@@ -33,6 +33,8 @@ def ensure_layer(
     label: str,
     build: Callable[[Path], None],
     needs: tuple[str, ...] = (),
+    *,
+    needs_case: bool = True,
 ) -> Layer:
     """The layer under `key`. If it is missing, one process calls `build` on an empty folder and others wait."""
     folder = store.layers / key[:32]
@@ -43,7 +45,7 @@ def ensure_layer(
                 with store.scratch() as scratch:
                     tree = scratch / "layer" / "tree"
                     tree.mkdir(parents=True)
-                    if not Path(mount_point).is_relative_to(store.home):  # or it is a program for the host
+                    if needs_case and not Path(mount_point).is_relative_to(store.home):  # or it is for the host
                         _require_case(store, scratch)
                     build(tree)
                     tree.chmod(0o755)

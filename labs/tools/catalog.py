@@ -14,7 +14,7 @@ from labs.tools.compiler import DRIVERS
 from labs.tools.cuda.origins import older_versions
 from labs.tools.cuda.support import default_host
 from labs.tools.libcxx import LIBCXX
-from labs.tools.windows.toolchain import tool_class
+from labs.tools.windows.toolchain import tool_class, windows_versions
 from labs.tools.wired import WIRED
 
 _CHOICES = {
@@ -54,7 +54,9 @@ def axis_values(ctx: Context, recipe: Recipe, key: str) -> list[str] | None:
 
 def tool_versions(ctx: Context, name: str, platform: Platform = LINUX) -> list[str]:
     """Oldest first. One that is listed may still turn out not to install."""
-    if platform.is_windows or name == "msvc":
+    if platform.is_windows:
+        return windows_versions(ctx, name)
+    if name == "msvc":  # for a draft, which asks no vendor
         return tool_class(name).versions()
     if name in _CHOICES:
         return list(_CHOICES[name])

@@ -28,6 +28,7 @@ from labs.tools.runtime import root_runtime_environment, runtime_environment
 from labs.tools.substitutes import not_in_conda, substitute
 from labs.tools.tool import CondaTool, Tool, ToolContext
 from labs.tools.validation import check_options
+from labs.tools.wine import Wine
 from labs.tools.wired import WIRED
 
 _COMPANIONS = {**WIRED, "libstdcxx": Libstdcxx, "libcxx": Libcxx}
@@ -184,7 +185,8 @@ def _tools(recipe: Recipe, not_for_its_cpu: Collection[str]) -> dict[str, Tool]:
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:
     """None for a plain package."""
     wired = WIRED.get(name)
-    usual = AptTool if spec.apt else BuiltTool if spec.recipe is not None else wired
+    plain = Wine if name == "wine" else wired
+    usual = AptTool if spec.apt else BuiltTool if spec.recipe is not None else plain
     return (wired.for_spec(spec) if wired and spec.recipe is None else None) or usual
 
 

@@ -1,1 +1,1 @@
-"""The docker engine for Windows containers."""
+"""The engines for Windows recipes: Docker's Windows containers, and Wine."""

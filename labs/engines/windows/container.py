@@ -27,6 +27,7 @@ from labs.model.plan import HOSTNAME, Outcome, Plan, PlannedStep
 
 # Windows kills nothing at the limit: an allocation fails, and the tool says so.
 _NO_MEMORY = re.compile(rb"error (C1002|C1060|LNK1102) ?:|LLVM ERROR: out of memory")
+_NO_COMMIT = re.compile(r"paging file is too small|0x(80070)?5af\b", re.IGNORECASE)
 
 
 class WindowsDocker:
@@ -41,32 +42,62 @@ class WindowsDocker:
 
     @contextlib.contextmanager
     def open(self, plan: Plan, work: Path) -> Iterator[WindowsSession]:
-        with docker_errors("create a container"):
-            container = self.daemon.api.create_container(
-                plan.root,
-                [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\{NEXT}"],
-                hostname=HOSTNAME,
-                working_dir=SOURCE_DIR,
-                environment=plan.env,
-                labels=self.daemon.labels(),
-                host_config={**host_options(plan, self.daemon.info), "LogConfig": {"Type": "none"}},
-                use_config_proxy=False,
-            )["Id"]
+        session = WindowsSession(self.daemon, plan, work)
         try:
-            session = WindowsSession(self.daemon, plan, work, container)
-            session.put(plan.files)
-            if (work / "src").exists():
-                source.send_folder(self.daemon, container, work / "src")
-            elif plan.source:
-                source.send_stored(self.daemon, container, plan.source)
+            session.create()
             yield session
         finally:
-            self.daemon.remove(container)
+            session.remove()
 
 
 class WindowsSession:
-    def __init__(self, daemon: Daemon, plan: Plan, work: Path, container: str) -> None:
-        self.daemon, self.api, self.plan, self.work, self.container = daemon, daemon.api, plan, work, container
+    def __init__(self, daemon: Daemon, plan: Plan, work: Path) -> None:
+        self.daemon, self.api, self.plan, self.work = daemon, daemon.api, plan, work
+        self.options = host_options(plan, daemon.info)
+        self.container, self.has_started = "", False
+
+    def create(self) -> None:
+        with docker_errors("create a container"):
+            self.container = self.api.create_container(
+                self.plan.root,
+                [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\{NEXT}"],
+                hostname=HOSTNAME,
+                working_dir=SOURCE_DIR,
+                environment=self.plan.env,
+                labels=self.daemon.labels(),
+                host_config={**self.options, "LogConfig": {"Type": "none"}},
+                use_config_proxy=False,
+            )["Id"]
+        self.put(self.plan.files)
+        if (self.work / "src").exists():
+            source.send_folder(self.daemon, self.container, self.work / "src")
+        elif self.plan.source:
+            source.send_stored(self.daemon, self.container, self.plan.source)
+
+    def remove(self) -> None:
+        if container := self.container:
+            self.container = ""
+            self.daemon.remove(container)
+
+    def _start(self, files: Mapping[str, str], sink: Sink) -> OutputPump:
+        """Hyper-V commits all of a machine's memory at its start. If lab chose too much, it tries with half."""
+        while True:
+            self.put(files)
+            pump = OutputPump(self.api.container_output(self.container), sink)
+            try:
+                self.api.start(self.container)
+            except APIError as error:
+                pump.drop()
+                half = self.options.get("Memory", 0) // 2**22 * 2**21
+                if self.has_started or self.plan.memory or half < 2**30 or not _NO_COMMIT.search(str(error)):
+                    raise
+                self.daemon.ctx.observer.warn(f"The host lacks the memory. Trying with {half / 2**30:.1f} GiB.")
+                self.options["Memory"] = half
+                self.remove()
+                self.create()
+            else:
+                self.has_started = True
+                return pump
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         if step.gpu and self.plan.isolation == "hyperv":
@@ -74,7 +105,6 @@ class WindowsSession:
                 f"The step {step.name!r} needs a GPU, which a container cannot have under Hyper-V isolation.",
                 f"Stop before it, with --until. Besides, {NO_CUDA}.",
             )
-        self.put({NEXT: scripts.next_script(step.argv), STATUS: ""})
         recent, ran_out = b"", False
 
         def watch(chunk: bytes) -> None:
@@ -84,8 +114,7 @@ class WindowsSession:
             sink(chunk)
 
         with docker_errors(f"run the step {step.name!r}"):
-            pump = OutputPump(self.api.attach(self.container, stream=True), watch)
-            self.api.start(self.container)
+            pump = self._start({NEXT: scripts.next_script(step.argv), STATUS: ""}, watch)
             ended = False
             try:
                 stopped = supervise(self.daemon.ctx, step, pump.wait, lambda: False)
@@ -127,13 +156,11 @@ class WindowsSession:
     def shell(self, command: str | None, gpu: bool) -> int:
         if gpu:
             raise LabError(f"A Windows shell gets no GPU. {NO_CUDA}.")
-        argv, files = scripts.step_files("shell", command, "cmd") if command else ((scripts.CMD, "/d"), {})
-        enter = [rf"call {FILES_DIR}\{scripts.ENVIRONMENT}", " ".join(argv), "exit %errorlevel%"]
         idle = scripts.batch(["ping -t 127.0.0.1 >nul"])
-        self.put({**files, "enter.bat": scripts.batch(enter), NEXT: idle})
         with docker_errors("start a container"):
-            self.api.start(self.container)
-        return self.daemon.attach_terminal(self.container, [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\enter.bat"])
+            self._start({**scripts.shell_files(command), NEXT: idle}, lambda _: None).drop()
+        enter = [scripts.CMD, "/d", "/c", rf"{FILES_DIR}\{scripts.ENTER}"]
+        return self.daemon.attach_terminal(self.container, enter)
 
     def add_files(self, tree: Path) -> None:
         raise LabError("A Windows container cannot be given files while it runs.")

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from labs.engines.choice import engine_name, hosts_for, named_host
-from labs.model.errors import LabError, UsageError
+from labs.engines.choice import hosts_for, named_host
+from labs.model.errors import LabError
 from labs.model.settings import Host
 from labs.store.context import Context
 
@@ -23,10 +23,8 @@ class NoWindowsHost(LabError):
     pass
 
 
-def find_daemon(ctx: Context, engine: str | None, host: str | None, *, needs_gpu: bool = False) -> Daemon:
+def find_daemon(ctx: Context, host: str | None, *, needs_gpu: bool = False) -> Daemon:
     """The one that was named; else this machine's; else a Windows host in the settings."""
-    if engine_name(ctx, engine or "auto", host) == "sandbox":
-        raise UsageError("The sandbox runs only Linux containers, and this recipe is for Windows.")
     from labs.engines.docker.daemon import Daemon
 
     candidates: list[tuple[str, Host | None]] = [(host, named_host(ctx, host))] if host else [("", None)]

@@ -16,8 +16,8 @@ def host_options(plan: Plan, info: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {"NetworkMode": "none", "Isolation": plan.isolation, "StorageOpt": {"size": "127G"}}
     memory, cpus = plan.memory, min(filter(None, (plan.cpus, info.get("NCPU"))), default=None)
     if plan.isolation == "hyperv":
-        # Left alone, the virtual machine gets 1 GB and two processors.
-        memory = memory or info.get("MemTotal", 0) * 3 // 4 // 2**21 * 2**21
+        # Left alone, the virtual machine gets 1 GB and two processors. What it gets is committed at once.
+        memory = memory or min(info.get("MemTotal", 0) // 2, 8 * 2**30) // 2**21 * 2**21
     elif not plan.cpus:
         cpus = None
     if plan.isolation != "hyperv" and any(step.gpu for step in plan.steps):

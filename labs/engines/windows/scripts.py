@@ -1,6 +1,6 @@
 """The batch files that run a step.
 
-They add no `&&` or `||`, so that Wine's cmd, which takes both for `&`, runs them as Windows does.
+They add no `&&` or `||`, so that the cmd of older Wines, which takes both for `&`, can test them.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from subprocess import list2cmdline
 SOURCE_DIR = r"C:\src"
 FILES_DIR = r"C:\lab\run"
 PREFIX_DIR = r"C:\lab\prefix"
-ENVIRONMENT, NEXT, STATUS = "environment.bat", "next.bat", "status.txt"
+ENVIRONMENT, NEXT, ENTER, STATUS = "environment.bat", "next.bat", "enter.bat", "status.txt"
 
 # In full: cmd looks in the work tree first, and a recipe may replace PATH.
 CMD = r"C:\Windows\System32\cmd.exe"
@@ -72,6 +72,13 @@ def step_files(name: str, script: str, shell: str | None) -> tuple[tuple[str, ..
     # A cmd of its own, which a plain `exit` ends.
     argv = (CMD, "/d", "/c", rf"{FILES_DIR}\step.bat", rf"{FILES_DIR}\{name}.bat")
     return argv, {f"{name}.bat": batch(_checked(script)), "step.bat": _STEP, "fail.bat": batch(_FAIL)}
+
+
+def shell_files(command: str | None) -> dict[str, str]:
+    """ENTER, which runs a command or a prompt in the steps' environment, and the files that it needs."""
+    argv, files = step_files("shell", command, "cmd") if command else ((CMD, "/d"), {})
+    lines = [rf"call {FILES_DIR}\{ENVIRONMENT}", f"cd /d {SOURCE_DIR}", " ".join(argv), "exit %errorlevel%"]
+    return {**files, ENTER: batch(lines)}
 
 
 _STEP = batch(

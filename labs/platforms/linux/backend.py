@@ -55,6 +55,9 @@ class LinuxBackend:
     def resolve(self, locker: Locker) -> None:
         self.chain.resolve(self.ctx, locker)
 
+    def resolve_elsewhere(self, locker: Locker) -> None:
+        """Every Linux engine takes the same entries."""
+
     @property
     def versions(self) -> dict[str, str]:
         return self.chain.versions

@@ -1,1 +1,1 @@
-"""Windows containers: an image for each tool."""
+"""Windows recipes: in a Windows container, or under Wine in a Linux one."""

@@ -28,7 +28,9 @@ def windows_plan(image: str, chain: WindowsToolchain, steps: Sequence[Step], giv
     env = {name.upper(): (name, value) for name, value in {**FIXED_ENV, **chain.variables(), **given}.items()}
     if "ERRORLEVEL" in env:
         raise UsageError("env.ERRORLEVEL would hide each command's exit status from cmd.", "Give it another name.")
-    setup += [_assignment(name, env.pop(name)[1]) for name in sorted(ours & env.keys())]
+    if chain.for_wine:  # whose registry would override the container's variables, and which reads some itself
+        ours |= {name for name, (_, value) in env.items() if re.fullmatch(r"[ !#$&-~]+", value)}
+    setup += [_assignment(*env.pop(name)) for name in sorted(ours & env.keys())]
     files, planned = {scripts.ENVIRONMENT: scripts.environment_script(setup)}, []
     for number, step in enumerate(steps, 1):
         argv, needed = scripts.step_files(f"step-{number}", step.run, step.shell)

@@ -24,7 +24,7 @@ def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
     """Each completes "the bundle would ..."."""
     container, held = recipe.container, {member.sha256 for member in bundle.downloads.values()}
     found = [f"give the GPU to its step {step.name!r}" for step in recipe.steps if step.gpu]
-    if recipe.platform.is_windows:
+    if recipe.platform.is_windows and bundle.run.engine != "wine":  # a run under Wine is replayed there
         found.append("build a Windows image, whose installers can use the network")
     urls = []
     for dest, source in recipe.sources.items():

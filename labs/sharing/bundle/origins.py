@@ -8,7 +8,7 @@ from labs.inputs.access import local_path
 from labs.model.lock import Entry, Lock, LockedFile
 from labs.model.recipe import Recipe, Source
 
-_FREE_CHANNELS = ("conda-forge", "rootfs", "registry", "daemon", "apt")
+_FREE_CHANNELS = ("conda-forge", "pypi", "rootfs", "registry", "daemon", "apt")
 _VENDORS_OWN = re.compile(r"(?i)\.(run|exe|msi|vsix|cab)$")
 
 

@@ -64,6 +64,7 @@ def replay_job(
         lock=run.lock,
         sets=run.sets,
         allowed=(runs.run_folder(ctx.store, run) / "patches",),
+        ran_under_wine=run.engine == "wine",
     )
     job = with_overrides(job, sets, source)
     job = replace(job, trusted=require_consent(ctx, bundle, job.recipe, trust=trust))

@@ -1,1 +1,1 @@
-"""The tools of a Windows container. Each needs an installer, and so becomes an image on top of the one before."""
+"""The tools of a Windows recipe: unpacked into layers, or installed into images."""

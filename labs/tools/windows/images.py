@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ SERVER_CORE = "mcr.microsoft.com/windows/servercore"
 class Image(Struct, frozen=True, kw_only=True):
     tag: str
     files: dict[str, str]
-    """The build context, but for the tool's installer."""
+    """The build context, but for the tool's installer or layer."""
     arguments: dict[str, str]
     tool: WindowsTool | None
 
@@ -29,10 +30,11 @@ def image_chain(base: str, tools: Iterable[WindowsTool]) -> list[Image]:
     chain: list[Image] = []
     for tool in (None, *tools):
         name = tool.definition if tool else "base"
-        files = {"Dockerfile": _read(f"{name}.Dockerfile"), f"{name}.ps1": _read(f"{name}.ps1")}
-        files |= {} if tool else {"common.ps1": _read("common.ps1")}
+        dockerfile = _read(f"{name}.Dockerfile")
+        scripts = dict.fromkeys(re.findall(r'"(\w+\.ps1)"', dockerfile))
+        files = {"Dockerfile": dockerfile, **{script: _read(script) for script in scripts}}
         arguments = {"PARENT": chain[-1].tag if chain else base, **(tool.arguments() if tool else {})}
-        key = digest(files, arguments, tool and tool.sha256)[:24]
+        key = digest(files, arguments, tool and tool.entry and [file.sha256 for file in tool.entry.files])[:24]
         tag = f"lab-windows:{tool.name if tool else name}-{key}"
         chain.append(Image(tag=tag, files=files, arguments=arguments, tool=tool))
     return chain

@@ -1,15 +1,15 @@
-"""The tools that their makers' archive or installer puts in one folder."""
+"""The tools that their makers' installer puts in one folder."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import ClassVar
 
-from labs.model.versions import major, version_key
-from labs.tools.windows.tool import Installer, WindowsTool
+from labs.model.versions import major
+from labs.tools.windows.installed import InstalledTool, Installer
 
 
-class Program(WindowsTool):
+class Program(InstalledTool):
     releases: ClassVar[Mapping[str, str | None]]
     """The sha256 of each, where one is known."""
     unlisted = r"\d+\.\d+\.\d+"
@@ -24,36 +24,6 @@ class Program(WindowsTool):
 
     def arguments(self) -> dict[str, str]:
         return {"KIND": self.kind, "FOLDER": self.folder}
-
-
-class Cmake(Program):
-    kind = "zip"
-    releases = {
-        "3.9.1": None,
-        "3.19.8": None,
-        "3.27.5": None,
-        "3.29.5": "f85db8361cb7eb11ceb6b2f1ee42bec7234bb8d9e487ea78c00de64771768d92",
-    }
-    version_command = "cmake --version"
-    smoke_test = "cmake -E touch hello.txt"
-
-    def url(self) -> str:
-        version = self.version
-        if version_key(version) < version_key("3.20"):
-            return f"https://cmake.org/files/v{version.rpartition('.')[0]}/cmake-{version}-win64-x64.zip"
-        return f"https://github.com/Kitware/CMake/releases/download/v{version}/cmake-{version}-windows-x86_64.zip"
-
-
-class Ninja(Program):
-    kind = "zip"
-    releases = {"1.12.1": "f550fec705b6d6ff58f2db3c374c2277a37691678d6aba463adcbb129108467a"}
-    version_command = "ninja --version"
-
-    def url(self) -> str:
-        return f"https://github.com/ninja-build/ninja/releases/download/v{self.version}/ninja-win.zip"
-
-    def setup(self) -> list[str]:
-        return [f'set "PATH={self.folder};%PATH%"']
 
 
 class Llvm(Program):

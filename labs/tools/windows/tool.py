@@ -1,76 +1,61 @@
-"""What a Windows tool is: an installer, the image definition that runs it, and its part of the environment."""
+"""What every Windows tool has: an entry in the lock, its part of the environment, and a check that it works."""
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Collection, Mapping
 from typing import ClassVar
 
-from msgspec import Struct
-
-from labs.inputs.download import fetch_unhashed
-from labs.inputs.locker import Locker, incomplete
+from labs.inputs.locker import Locker
 from labs.model.errors import LabError, UsageError, did_you_mean
-from labs.model.lock import Entry, LockedFile
+from labs.model.lock import Entry
 from labs.model.platform import WINDOWS
 from labs.model.recipe import ToolSpec
-from labs.model.versions import matches, nearest, newest_match, version_key
+from labs.model.versions import matches, nearest
 from labs.store.context import Context
 
 TOOLS_DIR = r"C:\lab"
 
 
-class Installer(Struct, frozen=True, kw_only=True):
-    url: str
-    sha256: str | None = None
-    """None where none is published. The first fetch then records one in the lock."""
-
-    @property
-    def file(self) -> str:
-        return self.url.rpartition("/")[2]
-
-
 class WindowsTool:
-    """Neither a recipe nor a lock chooses a URL or an installer's argument: they only pick from lab's tables."""
+    """A subclass of `InstalledTool` or of `UnpackedTool`. Neither a recipe nor a lock chooses its server."""
 
     options: ClassVar[tuple[str, ...]] = ()
-    definition: ClassVar[str] = "tool"
-    """Its Dockerfile and install script in dockerfiles/windows."""
+    definition: ClassVar[str]
+    """The name of its Dockerfile in dockerfiles/windows."""
     licence: ClassVar[str | None] = None
     needs_msvc: ClassVar[bool] = False
-    releases: ClassVar[Mapping[str, object]]
-    """By version."""
-    unlisted: ClassVar[str | None] = None
-    """The form of the other versions that may be asked for, where the installer's URL follows from the version."""
-    version_command: ClassVar[str]
+    version_command: ClassVar[str] = ""
     """Its first line with a dotted number gives the version."""
     smoke_test: ClassVar[str] = ""
 
     def __init__(self, name: str, spec: ToolSpec) -> None:
         self.name, self.spec = name, spec
-        self.version = self._choose(spec.version)
-        self.sha256 = ""
+        self.version = spec.version.removeprefix("==")
+        """The request, until the tool is resolved."""
+        self.entry: Entry | None = None
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
 
     @classmethod
     def versions(cls) -> list[str]:
-        return sorted(cls.releases, key=version_key)
+        """The versions in lab's own tables."""
+        return []
 
-    def _choose(self, request: str) -> str:
-        exact = request.removeprefix("==")
-        if chosen := newest_match(request, self.releases):
-            return chosen
-        if self.unlisted and re.fullmatch(self.unlisted, exact, re.ASCII):
-            return exact
-        near = nearest(exact, self.versions())
-        raise LabError(
-            f"lab knows no {self.name} {exact} for Windows. The nearest are {', '.join(near)}.",
-            f"Choose one, as in --set {self.name}={near[-1]}"
-            + (", or write a release's version in full." if self.unlisted else "."),
-        )
+    @classmethod
+    def published_versions(cls, ctx: Context) -> list[str]:
+        """The versions that its maker's server lists."""
+        return []
+
+    @property
+    def folder(self) -> str:
+        return rf"{TOOLS_DIR}\{self.name}"
+
+    @property
+    def request(self) -> str:
+        """The lock's key."""
+        return f"{WINDOWS.conda} {self.name}={self.spec.version}" + (f" vs={self.spec.vs}" if self.spec.vs else "")
 
     def components(self, known: Collection[str]) -> list[str]:
         for name in self.spec.components:
@@ -78,15 +63,19 @@ class WindowsTool:
                 raise UsageError(f"{self.name} has no component {name!r} on Windows.", did_you_mean(name, known))
         return sorted(set(self.spec.components))
 
-    @property
-    def folder(self) -> str:
-        return rf"{TOOLS_DIR}\{self.name}"
+    def resolve(self, ctx: Context, locker: Locker) -> None:
+        raise NotImplementedError
 
-    def installer(self) -> Installer:
+    def adopt(self, entry: Entry) -> None:
+        """Take the version and files that a lock holds. Raises if they do not answer the request."""
+        raise NotImplementedError
+
+    def downloads(self) -> list[tuple[str, str | None]]:
+        """For `--dry-run`: each file that it fetches, with its sha256 if that is known."""
         raise NotImplementedError
 
     def arguments(self) -> dict[str, str]:
-        """For the ARG lines of its Dockerfile."""
+        """The values for the ARG lines of its Dockerfile."""
         raise NotImplementedError
 
     def setup(self) -> list[str]:
@@ -99,28 +88,13 @@ class WindowsTool:
     def agrees_with(self, reported: str) -> bool:
         return any(matches(self.version, word) for word in re.findall(r"\d+(?:\.\d+)+", reported))
 
-    @property
-    def request(self) -> str:
-        """The lock's key."""
-        return f"{WINDOWS.conda} {self.name}={self.spec.version}" + (f" vs={self.spec.vs}" if self.spec.vs else "")
 
-    def adopt(self, entry: Entry) -> None:
-        """Take the version that a lock holds, which may be older than the newest that answers the request."""
-        version = entry.version_of(self.name) or ""
-        if len(entry.files) != 1 or not matches(self.spec.version, version) or self._choose(version) != version:
-            raise incomplete(self.request)
-        self.version = version
-        if self.installer().sha256 not in (None, entry.files[0].sha256):
-            raise incomplete(self.request)
-        self.sha256 = entry.files[0].sha256
-
-    def resolve(self, ctx: Context, locker: Locker) -> None:
-        def pin() -> Entry:
-            installer = self.installer()
-            sha256 = installer.sha256 or fetch_unhashed(ctx, installer.url, installer.file)[1]
-            return Entry(
-                files=(LockedFile(name=self.name, version=self.version, file=installer.file, sha256=sha256),)
-            )
-
-        given = self.installer()
-        self.adopt(locker.entry(self.request, pin, names=[self.name], fresh_for=math.inf, given=given))
+def no_such_version(name: str, request: str, known: Collection[str], advice: str = "") -> LabError:
+    exact = request.removeprefix("==")
+    near = nearest(exact, list(known)) if known else []
+    if not near:
+        return LabError(f"lab finds no {name} for Windows.", "Check the network, and the mirrors in the settings.")
+    return LabError(
+        f"lab finds no {name} {exact} for Windows. The nearest are {', '.join(near)}.",
+        f"Choose one, as in --set {name}={near[-1]}{advice}.",
+    )

@@ -1,12 +1,16 @@
+import contextlib
 import shutil
 
 import pytest
 from platforms.windows.daemon import BASE, SERVER_2022, WindowsDaemon
-from platforms.windows.site import CMAKE, LOG, Site, repacked
+from platforms.windows.site import CMAKE, LOG, Site
+from platforms.windows.vendors import Vendors, mirror_settings
 from platforms.windows.wine import PowerShell, Wine, wheel
 
 from labs.inputs.conda import host_program
+from labs.inputs.locker import Locker
 from labs.jobs.loading import load_job
+from labs.model.settings import load_settings
 from labs.store.context import Context
 from labs.store.home import Store
 from labs.tools.windows.images import image_chain
@@ -44,9 +48,9 @@ def shared_site(tmp_path_factory, wine, powershell, warm_ctx):
         site = Site(daemon, *folders[1:])
         site.installer("msvc", "19.21").write_text("19.21.27702.2")
         site.installer("cuda", "11.1").write_text("11.1, V11.1.105")
-        repacked(wheel(warm_ctx, "cmake==3.29.6"), "cmake/data/", "cmake/", site.installer("cmake", "3.29.6"))
-        repacked(wheel(warm_ctx, "ninja==1.11.1.1"), "ninja/data/bin/", "", site.installer("ninja", "1.11.1"))
-        settings = f'[mirrors.urls]\n"https://" = "{url}/"\n[hosts.win]\nurl = "{daemon.url}"\nos = "windows"\n'
+        Vendors(site.mirror).real_nvcc(wheel(warm_ctx, "nvidia-cuda-nvcc==13.0.88"))
+        Vendors(site.mirror).cuda("12.5.0", {})
+        settings = f'{mirror_settings(url)}[hosts.win]\nurl = "{daemon.url}"\nos = "windows"\n'
         (site.home / "settings.toml").write_text(settings)
         yield site
 
@@ -72,8 +76,11 @@ def zfp_site(site, tmp_path, monkeypatch):
     monkeypatch.setattr(site.daemon, "images", {})
     job = load_job("zfp-cuda-win")
     tools = WindowsToolchain(job.recipe).tools
-    for tool in tools.values():
-        tool.adopt(job.lock.entries[tool.request])
+    with contextlib.closing(Store(site.home)) as store:
+        ctx = Context(store=store, settings=load_settings(site.home / "settings.toml"))
+        locker = Locker(ctx, job.lock)
+        for tool in tools.values():
+            tool.resolve(ctx, locker)
     site.daemon.preinstall(
         [image.tag for image in image_chain(BASE, tools.values())],
         {"msvc": ("19.42.34433", {}), "cuda": ("12.5, V12.5.40", tools["cuda"].arguments())},

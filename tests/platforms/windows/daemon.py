@@ -1,8 +1,9 @@
 """A double of a Windows Docker daemon: its API, and the refusals that moby and Microsoft document.
 
-Containers run their command under Wine, and tool.ps1 runs under PowerShell. Visual Studio's and NVIDIA's
-installers cannot run here. A batch file takes the place of cl or nvcc, and reports the version that a test wrote
-in its "installer". An "installer" that is a script is run by the real install script, and must fail.
+Containers run their command under Wine, with the real programs of the tools that are unpacked. Visual Studio's
+and NVIDIA's installers cannot run here. A batch file takes the place of their cl or nvcc, and reports the version
+that a test wrote in its "installer".
+An "installer" that is a script is run by the real install script, and must fail.
 """
 
 import contextlib
@@ -70,7 +71,7 @@ class WindowsDaemon:
 
     def _isolation(self, asked):
         isolation = asked or self.host["Isolation"]
-        if isolation == "process" and self.host == WINDOWS_10:
+        if isolation == "process" and self.host["OSVersion"] == WINDOWS_10["OSVersion"]:
             raise Refusal("The container operating system does not match the host operating system.")
         return isolation
 
@@ -109,11 +110,16 @@ class WindowsDaemon:
                     shutil.copytree(self.images[parent], root, copy_function=os.link)
                 staged = True
             elif word == "COPY":
-                *patterns, target = json.loads(rest)
+                *patterns, target = json.loads(
+                    rest.replace("${FOLDER}", arguments.get("FOLDER", "").replace("\\", "/"))
+                )
                 _place(root, target).mkdir(parents=True, exist_ok=True)
                 for pattern in patterns:
                     [file] = context.glob(pattern)
-                    os.replace(file, _place(root, target) / file.name)
+                    if file.is_dir():
+                        shutil.copytree(file, _place(root, target), copy_function=os.link, dirs_exist_ok=True)
+                    else:
+                        os.replace(file, _place(root, target) / file.name)
             elif word == "RUN":
                 self._install(root, _place(root, json.loads(rest)[-1]), arguments)
             elif word != "#":
@@ -126,10 +132,10 @@ class WindowsDaemon:
         if script.stem == "base":
             for folder in re.findall(r"'(C:\\.*?)'", script.read_text()):
                 _place(root, folder).mkdir(parents=True, exist_ok=True)
-        elif script.stem == "tool":
-            done = self.powershell(script, env={**arguments, "FOLDER": str(_place(root, arguments["FOLDER"]))})
-            if done.returncode:
-                raise BuildFailed(done.stdout)
+        elif script.stem == "cuda" and "PACKAGES" not in arguments:
+            assert any(
+                _place(root, arguments["FOLDER"]).glob("extras/visual_studio_integration/MSBuildExtensions/*")
+            )
         elif (version := installer.read_text()).startswith("#!"):
             installer.chmod(0o755)
             raise BuildFailed(self.powershell(script, env={**arguments, "TMPDIR": str(root)}).stdout)
@@ -161,6 +167,8 @@ class WindowsDaemon:
         return _place(container.root, path)
 
     def start(self, container):
+        if container.config["HostConfig"].get("Memory", 0) > self.host.get("uncommitted", 2**50):
+            raise Refusal("hcs::CreateComputeSystem: The paging file is too small for this operation to complete.")
         env = dict(entry.split("=", 1) for entry in container.config["Env"])
         container.stopped.clear()
         container.process = self.wine.start(container.root, container.config["Cmd"], env)

@@ -1,15 +1,16 @@
 """What a test needs to run Windows recipes against the double in daemon.py."""
 
 import json
+import shutil
 import textwrap
-import zipfile
 from pathlib import Path
 
 from labs.model.recipe import ToolSpec
+from labs.store.bundled import bundled_recipes
 from labs.tools.windows.toolchain import TOOLS
 
-# Releases with no published hash, whose installers a test can therefore supply.
-TOOLCHAIN = {"msvc": "19.21", "cuda": "11.1", "cmake": "3.29.6", "ninja": "1.11.1"}
+# Releases with no published hash, whose files a test can therefore supply.
+TOOLCHAIN = {"msvc": "19.21", "cuda": "13.0.2", "cmake": "3.29.6", "ninja": "1.11.1"}
 ACCEPT = ("--accept-licence", "microsoft", "--accept-licence", "nvidia")
 
 
@@ -29,14 +30,6 @@ LINK : fatal error {} [C:\src\build\src\zfp.vcxproj]
 """
 
 
-def repacked(wheel_file, inside, top, target):
-    """A wheel's programs, laid out as in their makers' own archive."""
-    with zipfile.ZipFile(wheel_file) as source, zipfile.ZipFile(target, "w") as archive:
-        for name in source.namelist():
-            if name.startswith(inside) and "/doc/" not in name and "/Help/" not in name and "-gui" not in name:
-                archive.writestr(top + name.removeprefix(inside), source.read(name))
-
-
 class Site:
     """A Windows host, a mirror of the vendors' servers, and a store whose settings name both."""
 
@@ -54,6 +47,15 @@ def recipe(lab, rest, container="", **tools):
     toolchain = "".join(f'{name} = "{version}"\n' for name, version in (tools or TOOLCHAIN).items())
     head = f'[container]\nos = "windows"\n{container}\n[toolchain]\n{toolchain}'
     return lab.write("recipe.toml", head + textwrap.dedent(rest))
+
+
+def wine_recipe(lab, rest, **tools):
+    """With the bundled lock, so that Wine and the small tools need no solving."""
+    shutil.copy(bundled_recipes()["zfp-cuda-win"].with_suffix(".lock"), lab.folder / "recipe.lock")
+    toolchain = "".join(f'{name} = "{version}"\n' for name, version in tools.items())
+    return lab.write(
+        "recipe.toml", f'[container]\nos = "windows"\n[toolchain]\n{toolchain}{textwrap.dedent(rest)}'
+    )
 
 
 def one_step(script, more=""):

@@ -31,6 +31,8 @@ WORDINGS = {
         f"not CUDACOMPILE : nvcc error : 'cudafe++' died with status 0xC0000005{PROJECT}",
     ],
     "zfp-cuda-win:cross": ["lld-link: error: could not open 'stdc++.lib': No such file or directory"],
+    "zfp-cuda-win:stand-in": ["lld-link: error: could not open 'stdc++.lib': No such file or directory"],
+    "kokkos-clang-cuda-win:clang-cl": ["clang-cl: error: no such file or directory: 'cuda'"],
     "mlc-llm-cuda111-win": [
         r"C:\src\cpp\chat.cc(158,29): error C2039: 'ProcessSession': is not a member of 'tvm::runtime::Session'",
         r"not C:\src\cpp\llm_chat.cc(159,19): error C2039: 'InitCCL': is not a member of 'tvm::runtime::Session'",

@@ -14,14 +14,38 @@ WINDOWS_RECIPES = [
 ]
 
 
-def test_without_a_windows_host_it_refuses_and_gives_the_ways_on(cold_lab):
+def test_without_a_windows_host_docker_refuses_and_gives_the_ways_on(cold_lab):
     cold_lab.env = {"DOCKER_HOST": f"unix://{cold_lab.folder}/none.sock"}
-    run = cold_lab.json("run", "zfp-cuda-win", status=125)
+    run = cold_lab.json("run", "zfp-cuda-win", "--engine", "docker", "--offline", status=125)
     assert (run["status"], run["verdict"], run["steps"]) == ("error", None, [])
-    for way in ("--host", "lab export github zfp-cuda-win", "lab run zfp-cuda-win:cross"):
+    for way in ("--host", "lab export github zfp-cuda-win", "--engine wine", "wsl --install"):
         assert way in run["reason"]
+
+
+def test_without_a_windows_host_auto_takes_wine_and_asks_for_the_licences_first(cold_lab):
+    cold_lab.env = {"DOCKER_HOST": f"unix://{cold_lab.folder}/none.sock"}
+    assert "--accept-licence microsoft" in cold_lab("run", "zfp-cuda-win", "--offline", status=2).stderr
+    run = cold_lab.json("run", "tvm-llvm5-win", "--offline", status=125)
+    assert "llvm 5.0.0 comes only as an installer" in run["reason"]
     assert not any(cold_lab.home.glob("downloads/*"))
-    assert ":cross" not in cold_lab.json("run", "tvm-llvm5-win", status=125)["reason"]
+
+
+def test_wine_runs_no_linux_recipe(cold_lab):
+    assert "for Windows recipes" in cold_lab("run", "zfp", "--engine", "wine", "--offline", status=2).stderr
+
+
+def test_a_dry_run_under_wine_names_each_archive(cold_lab):
+    found = cold_lab.json("run", "zfp-cuda-win", "--engine", "wine", "--dry-run", "--offline")
+    plan = {part["title"]: part["text"] for part in found["plan"]}
+    for name in (
+        "14.42.*.Tools.HostX64.TargetX64.base",
+        "SDK_10.0.22621",
+        "cuda_nvcc-windows-x86_64-12.5.40",
+        "ninja-",
+    ):
+        assert name in plan["Tools"]
+    assert "libwine_" in plan["Wine"]
+    assert "CMAKE_GENERATOR=Ninja" in plan["Script environment.bat"]
 
 
 def test_the_sandbox_is_not_put_in_its_place(cold_lab):
@@ -30,13 +54,13 @@ def test_the_sandbox_is_not_put_in_its_place(cold_lab):
 
 @pytest.mark.parametrize("name", WINDOWS_RECIPES)
 def test_dry_run_prints_the_whole_plan(cold_lab, name):
-    plan = {part["title"]: part["text"] for part in cold_lab.json("run", name, "--dry-run", "--offline")["plan"]}
+    found = cold_lab.json("run", name, "--engine", "docker", "--dry-run", "--offline")
+    plan = {part["title"]: part["text"] for part in found["plan"]}
     assert "UNRESOLVED" in plan["Image 1, the base system"]
     assert any(re.match(r"Image 2, msvc", title) and "FROM" in text for title, text in plan.items())
     assert 'NetworkMode: "none"' in plan["Container"]
     assert "vcvarsall.bat x64" in plan["Script environment.bat"]
     assert any(title.startswith("Step configure") and "cmake" in text for title, text in plan.items())
-    assert ("UNRESOLVED" in plan["Tools"]) == (not name.startswith("zfp"))
     assert not (cold_lab.home / "downloads").exists()
 
 
@@ -45,7 +69,7 @@ def test_each_kokkos_cell_installs_only_what_it_uses_and_says_what_it_expects():
     assert [sorted(cell.tools.keys() & {"cuda", "clang"}) for cell in cells] == [
         *([], ["cuda"], ["clang", "cuda"], ["clang", "cuda"])
     ]
-    assert [cell.expect and cell.expect.step for cell in cells] == [None, "configure", None, None]
+    assert [cell.expect and cell.expect.step for cell in cells] == [None, "configure", "build", None]
 
 
 @pytest.mark.parametrize(
@@ -70,10 +94,13 @@ def test_the_fix_tests_and_collects_the_configuration_that_it_builds():
 
 @pytest.mark.parametrize("name", ["tvm-stale-dlpack", "mlc-llm-cuda111-win", "zfp-cuda-win"])
 def test_a_dry_run_with_locked_refuses_what_a_run_would(cold_lab, name):
-    assert "the lock has no entry" in cold_lab("run", name, "--dry-run", "--locked", "--offline", status=2).stderr
+    assert (
+        "the lock has no entry"
+        in cold_lab("run", name, "--engine", "docker", "--dry-run", "--locked", "--offline", status=2).stderr
+    )
 
 
-@pytest.mark.container
+@pytest.mark.slow
 def test_the_stand_in_reproduces_the_cause_and_nothing_else(lab):
     run = lab.json("run", "zfp-cuda-win:cross", "--locked")
     assert run["verdict"] == "reproduced"

@@ -5,10 +5,11 @@ from platforms.windows.daemon import WindowsDaemon
 
 from labs.engines.windows.host import base_and_isolation
 from labs.engines.windows.options import host_options
+from labs.jobs.loading import load_job
 from labs.model.errors import LabError
 from labs.model.plan import Plan
 from labs.model.recipe import ToolSpec
-from labs.tools.windows.toolchain import TOOLS
+from labs.tools.windows.toolchain import TOOLS, WindowsToolchain
 
 HEAD = '[container]\nos = "windows"\n'
 
@@ -19,9 +20,9 @@ def msvc(**spec):
 
 def test_versions_lists_msvc_and_each_has_its_own_installer(cold_lab):
     versions = cold_lab.json("versions", "msvc", "--offline")["versions"]
-    assert versions == ["19.00", "19.16", *(f"19.{minor}" for minor in range(20, 45))]
+    assert versions == ["19.00", "19.16", *(f"19.{minor}" for minor in range(20, 45)), "19.50"]
     assert len({msvc(version=version).installer().url for version in versions[2:]}) == len(versions) - 2
-    assert "12.5.1" in cold_lab.json("versions", "cuda", "--windows", "--offline")["versions"]
+    assert "11.1.1" in cold_lab.json("versions", "cuda", "--windows", "--offline")["versions"]
 
 
 @pytest.mark.parametrize(
@@ -69,22 +70,49 @@ def test_an_older_toolset_is_asked_of_vcvarsall_and_of_msbuild():
     ],
 )
 def test_a_recipe_only_picks_from_labs_tables(cold_lab, tables, message):
-    assert message in cold_lab("run", cold_lab.recipe("dir", HEAD + tables), "--dry-run", status=2).stderr
+    assert (
+        message
+        in cold_lab(
+            "run", cold_lab.recipe("dir", HEAD + tables), "--dry-run", "--engine", "docker", status=2
+        ).stderr
+    )
+
+
+def test_clang_gets_the_curand_header_that_it_always_includes():
+    assert (
+        "curand_dev_10.1"
+        in WindowsToolchain(load_job("kokkos-clang-cuda-win:clang").recipe).tools["cuda"].arguments()["PACKAGES"]
+    )
+
+
+def test_a_lock_of_0_2_0_keeps_its_cuda_installer_and_cmake_zip(cold_lab):
+    files = {"cuda=12.5.0": "cuda_12.5.0_555.85_windows.exe", "cmake=3.29.5": "cmake-3.29.5-windows-x86_64.zip"}
+    lock = "format = 1\n"
+    for request, file in files.items():
+        name, version = request.split("=")
+        fields = f'name = "{name}", version = "{version}", file = "{file}", sha256 = "{"1" * 64}"'
+        lock += f'entries."win-64 {request}".files = [{{ {fields} }}]\n'
+    cold_lab.write("recipe.lock", lock)
+    recipe = cold_lab.recipe("dir", HEAD + '[toolchain]\nmsvc = "19.42"\ncuda = "12.5.0"\ncmake = "3.29.5"')
+    plan = cold_lab("run", recipe, "--engine", "docker", "--dry-run", "--offline").stdout
+    assert all(f"/{file}\n" in plan for file in files.values())
 
 
 def test_an_unknown_version_names_the_nearest(cold_lab):
-    run = cold_lab.json("run", cold_lab.recipe("dir", HEAD + '[toolchain]\nmsvc = "19.17"'), status=125)
+    run = cold_lab.json(
+        "run", cold_lab.recipe("dir", HEAD + '[toolchain]\nmsvc = "19.17"'), "--engine", "docker", status=125
+    )
     assert "19.16, 19.20" in run["reason"]
 
 
 def test_a_lock_is_made_with_no_host_and_cannot_replace_a_published_hash(cold_lab):
     cold_lab.env = {"DOCKER_HOST": f"unix://{cold_lab.folder}/none.sock"}
     file = cold_lab.recipe("dir", HEAD + '[toolchain]\nmsvc = "19.42"')
-    cold_lab("lock", file, "--offline")
+    cold_lab("lock", file, "--offline", "--engine", "docker")
     lock, published = file.with_suffix(".lock"), msvc(version="19.42").installer().sha256
     assert published in lock.read_text()
     lock.write_text(lock.read_text().replace(published, "0" * 64))
-    assert "does not answer" in cold_lab("run", file, "--dry-run", status=2).stderr
+    assert "does not answer" in cold_lab("run", file, "--dry-run", "--engine", "docker", status=2).stderr
 
 
 def test_licences_are_accepted_once_and_before_anything_is_fetched(cold_lab, tmp_path):
@@ -126,7 +154,7 @@ def test_what_a_host_cannot_run_is_refused(build, tag, isolation):
 def test_a_virtual_machine_gets_more_than_its_default():
     info = {"NCPU": 8, "MemTotal": 16 * 2**30}
     virtual = host_options(Plan(root="", isolation="hyperv"), info)
-    assert (virtual["Memory"], virtual["CpuCount"]) == (12 * 2**30, 8)
+    assert (virtual["Memory"], virtual["CpuCount"]) == (8 * 2**30, 8)
     assert not {"Memory", "CpuCount"} & host_options(Plan(root="", isolation="process"), info).keys()
     limited = host_options(Plan(root="", isolation="process", cpus=64, memory=2**31), info)
     assert (limited["Memory"], limited["CpuCount"]) == (2**31, 8)

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from labs.cli.main import build_app
 from labs.engines.windows.source import REST
-from labs.tools.windows.msvc import Msvc
-from labs.tools.windows.tool import Installer
+from labs.tools.windows.build_tools import BuildTools
+from labs.tools.windows.installed import Installer
 from support.cli import log_of, wait_for
 
 pytestmark = pytest.mark.container
@@ -67,7 +67,7 @@ def test_from_images_to_verdict(lab, site, host):
     assert "not reached" not in log_of(run)
     said = Path(run["artifacts"][0]["stored"]).read_text(encoding="utf-8")
     assert said == r'Windows|50% of cl & "more"|é "q" 100% & ^ %CC%|C:\my & 5%;10.0.17763.0'
-    assert run["tools"] == {**TOOLCHAIN, "cuda": "11.1.1"}
+    assert run["tools"] == TOOLCHAIN
     assert run["reported"]["cmake"] == "cmake version 3.29.6"
     base = "ltsc2022" if host == SERVER_2022 else "ltsc2019"
     assert (run["host"]["base"], run["host"]["isolation"]) == (base, host["Isolation"])
@@ -75,7 +75,7 @@ def test_from_images_to_verdict(lab, site, host):
     assert not site.daemon.refusals
     lock = file.with_suffix(".lock").read_text()
     assert DIGEST in lock
-    assert hashlib.sha256(site.installer("cuda", "11.1").read_bytes()).hexdigest() in lock
+    assert hashlib.sha256(site.installer("msvc", "19.21").read_bytes()).hexdigest() in lock
 
 
 def test_changing_a_tool_builds_only_from_its_image_on(lab, site):
@@ -99,7 +99,7 @@ def test_an_installer_with_another_hash_never_reaches_the_daemon(lab, site):
 
 @pytest.mark.parametrize(
     ("version", "content", "reason"),
-    [("12.5.1", "12.6, V12.6.85", "the tool reports"), ("12.5.1", "#!/bin/sh\nexit 9", "exited with 9")],
+    [("11.0.3", "12.6, V12.6.85", "the tool reports"), ("11.0.3", "#!/bin/sh\nexit 9", "exited with 9")],
 )
 def test_a_tool_that_is_wrong_is_the_labs_trouble(lab, site, tmp_path, version, content, reason):
     lab.home = tmp_path / "home"
@@ -116,6 +116,14 @@ def test_a_timeout_stops_the_container_and_keeps_its_files(lab, site):
     run = lab.json("run", recipe(lab, step), *ACCEPT, status=1)
     assert (run["status"], run["artifacts"][0]["path"]) == ("timeout", "made.txt")
     assert not site.daemon.refusals
+
+
+def test_a_virtual_machine_that_the_host_cannot_hold_gets_less_memory(lab, site):
+    site.daemon.host = {**WINDOWS_10, "uncommitted": 3 * 2**30}
+    assert log_of(lab.json("run", recipe(lab, one_step("echo a"), msvc="19.21"), *ACCEPT)).strip() == "a"
+    assert [made["HostConfig"]["Memory"] // 2**30 for made in site.daemon.created[-3:]] == [8, 4, 2]
+    asked = recipe(lab, one_step("echo a"), "memory = '4G'", msvc="19.21")
+    assert "paging file" in lab.json("run", asked, status=125)["reason"]
 
 
 def test_a_container_stopped_from_outside_gives_no_verdict(lab, site):
@@ -196,8 +204,8 @@ def test_links_and_long_paths_reach_the_container_and_come_back_without_the_host
 @pytest.mark.slow
 def test_bisect_finds_the_first_bad_msvc(lab, site, tmp_path, monkeypatch):
     """In this process, because only without the published hashes can these installers be supplied."""
-    published = Msvc.installer
-    monkeypatch.setattr(Msvc, "installer", lambda self: Installer(url=published(self).url))
+    published = BuildTools.installer
+    monkeypatch.setattr(BuildTools, "installer", lambda self: Installer(url=published(self).url))
     for name, value in {**lab.env, "LAB_HOME": str(tmp_path / "home")}.items():
         monkeypatch.setenv(name, value)
     for minor in range(35, 40):

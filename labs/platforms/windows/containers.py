@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import os
-import re
+import shutil
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from labs.engines.script import ScriptFailed, run_script
 from labs.engines.windows.host import BUILDS, NoWindowsHost, base_and_isolation, find_daemon
 from labs.engines.windows.names import require_windows_names
 from labs.engines.windows.options import NO_CUDA
@@ -26,31 +24,37 @@ from labs.model.lock import Entry
 from labs.model.plan import Plan, StoredTree
 from labs.model.platform import WINDOWS
 from labs.model.recipe import Container, Step
-from labs.model.recipe_file import parse_toml, variants_of
 from labs.model.snapshot import SourceRecord
 from labs.platforms.backend import Sections
+from labs.platforms.windows import description
+from labs.platforms.windows.advice import ways_on
+from labs.platforms.windows.checks import check_tools
 from labs.platforms.windows.plan import windows_plan
-from labs.store import cache, trees
+from labs.store import trees
 from labs.store.context import Context
 from labs.store.home import digest
-from labs.tools.validation import wrong_version
 from labs.tools.windows import licences
 from labs.tools.windows.images import SERVER_CORE, Image, image_chain
-from labs.tools.windows.tool import WindowsTool
+from labs.tools.windows.installed import InstalledTool
 from labs.tools.windows.toolchain import WindowsToolchain
+from labs.tools.windows.unpacked import UnpackedTool
 
 if TYPE_CHECKING:
     from labs.engines.windows.container import WindowsDocker
 
 _BASE_KEY = f"{WINDOWS.conda} image "
+_SWITCHING = (
+    "Or switch Docker Desktop to Windows containers. Windows Home, Windows on Arm and a per-user install cannot: "
+    "there, run `wsl --install`, and lab inside it."
+)
 
 
-class WindowsBackend:
+class ContainerBackend:
     """See `labs.platforms.backend.Backend`."""
 
     def __init__(self, ctx: Context, job: Job, options: RunOptions) -> None:
         self.ctx, self.job, self.options = ctx, job, options
-        self.tag = _asked_tag(job.recipe.container)
+        self.tag = asked_tag(job.recipe.container)
         self.needs_gpu = job.needs_gpu(options)
         self.steps = job.recipe.steps_until(options.until)
         self.images: list[Image] = []
@@ -60,7 +64,7 @@ class WindowsBackend:
     @property
     def chain(self) -> WindowsToolchain:
         """Not made at once, since a version that lab lacks is an `error` with a snapshot."""
-        self._chain = self._chain or WindowsToolchain(self.job.recipe)
+        self._chain = self._chain or WindowsToolchain(self.job.recipe, locked=self.job.lock.entries)
         return self._chain
 
     def engine(self) -> WindowsDocker:
@@ -68,13 +72,16 @@ class WindowsBackend:
         try:
             engine = self._connect()
         except NoWindowsHost as error:
-            raise LabError(f"{self.job.name} needs Windows containers. {error.cause}", self._ways_on()) from error
+            advice = f"Nothing was downloaded. {ways_on(self.job, with_wine=True)}\n{_SWITCHING}"
+            raise LabError(f"No Windows container can run {self.job.name}. {error.cause}", advice) from error
+        if "zig" in self.chain.tools:
+            raise LabError("zig is a stand-in for MSVC, and runs only under Wine.", "Add --engine wine.")
         licences.require(self.ctx, self.job.recipe)
         return engine
 
     def _connect(self) -> WindowsDocker:
         if self._engine is None:
-            daemon = find_daemon(self.ctx, self.options.engine, self.options.host, needs_gpu=self.needs_gpu)
+            daemon = find_daemon(self.ctx, self.options.host, needs_gpu=self.needs_gpu)
             from labs.engines.windows.container import WindowsDocker
 
             isolation = self.job.recipe.container.isolation
@@ -82,23 +89,26 @@ class WindowsBackend:
             self._engine = WindowsDocker(daemon, *chosen)
         return self._engine
 
-    def _ways_on(self) -> str:
-        name, recipe = self.job.name, self.job.name.partition(":")[0]
-        ways = {
-            f"lab run {name} --host ssh://USER@MACHINE": "on a Windows machine with Docker",
-            f"lab export github {name}": "a workflow for GitHub's Windows runners",
+    def resolve_tools(self, locker: Locker) -> None:
+        """Lock each tool that can be, and then raise the first error."""
+        errors = []
+        for tool in self.chain.tools.values():
+            try:
+                tool.resolve(self.ctx, locker)
+            except LabError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+
+    def resolve_elsewhere(self, locker: Locker) -> None:
+        from labs.platforms.windows.wine import wine_keys
+
+        locker.used |= {
+            key: locker.known[key] for key in wine_keys(self.job) if key in locker.known and key not in locker.used
         }
-        for variant, table in variants_of(parse_toml(self.job.text, name), name).items():
-            if isinstance(table.get("container"), dict) and table["container"].get("os") == "linux":
-                ways[f"lab run {recipe}:{variant}"] = "a stand-in that runs on Linux"
-        width = max(map(len, ways))
-        lines = ["Nothing was downloaded. Ways on:", *(f"  {way:{width}}  {why}" for way, why in ways.items())]
-        return "\n".join([*lines, "On Windows itself, switch Docker to Windows containers."])
 
     def resolve(self, locker: Locker) -> None:
-        # Published hashes first: they need no download, so the lock gets them whatever happens to the others.
-        for tool in sorted(self.chain.tools.values(), key=lambda tool: not tool.installer().sha256):
-            tool.resolve(self.ctx, locker)
+        self.resolve_tools(locker)
         try:
             base = f"{SERVER_CORE}:{self._connect().base}"
         except NoWindowsHost:
@@ -162,52 +172,34 @@ class WindowsBackend:
         with ctx.store.scratch() as context:
             for name, text in image.files.items():
                 (context / name).write_bytes(text.encode())
-            if image.tool:
-                installer = image.tool.installer()
-                file = fetch(ctx, image.tool.sha256, installer.file, lambda: [installer.url])
+            if isinstance(tool := image.tool, InstalledTool):
+                installer = tool.installer()
+                file = fetch(ctx, tool.sha256 or "", installer.file, lambda: [installer.url])
                 os.link(file, context / f"installer{PurePosixPath(installer.file).suffix}")
+            elif isinstance(tool, UnpackedTool):
+                shutil.copytree(tool.install(ctx).path, context / "layer", copy_function=os.link)
             ctx.observer.note(f"Building the image of {image}")
             build_image(engine.daemon, str(image), context, image.tag, image.arguments, engine.isolation)
 
     def provision(self) -> tuple[Plan, dict[str, str]]:
-        reported = self._check()
-        return self._plan(self.images[-1].tag, self.engine().isolation), reported
-
-    def _check(self) -> dict[str, str]:
         from labs.engines.docker.daemon import docker_errors
 
-        tools = list(self.chain.tools.values())
-        steps = [Step(name=f"check {tool}", run=_check_script(tool), timeout="10m") for tool in tools]
-        plan = replace(windows_plan(self.images[-1].tag, self.chain, steps, {}), isolation=self.engine().isolation)
+        engine, image = self.engine(), self.images[-1].tag
+
+        def checking(steps: Sequence[Step]) -> Plan:
+            return replace(windows_plan(image, self.chain, steps, {}), isolation=engine.isolation)
+
         with docker_errors("look for an image"):
             # Its id, and not its tag: an image that was built again may hold other files.
-            key = digest(self.engine().daemon.api.inspect_image(plan.root)["Id"], plan.files, plan.env)
-        reported = cache.get(self.ctx.store, "checks", key, dict[str, str])
-        if reported is None:
-            reported = self._ask(plan, tools) if tools else {}
-            cache.put(self.ctx.store, "checks", key, reported)
-        for tool in tools:
-            if not tool.agrees_with(reported[tool.name]):
-                raise wrong_version(tool.name, tool.version, tool.spec, reported[tool.name])
-        for warning in self.warnings():
+            content = engine.daemon.api.inspect_image(image)["Id"]
+        reported = check_tools(self.ctx, engine, self.chain, checking, content)
+        for warning in (*self.chain.warnings(), *self._gpu_warning):
             self.ctx.observer.warn(warning)
-        return reported
+        return self._plan(image, engine.isolation), reported
 
-    def _ask(self, plan: Plan, tools: Sequence[WindowsTool]) -> dict[str, str]:
-        self.ctx.observer.note(f"Checking {', '.join(map(str, tools))}")
-        try:
-            outputs = run_script(self.ctx, self.engine(), plan)
-        except ScriptFailed as failure:
-            tool = tools[[step.name for step in plan.steps].index(failure.step)]
-            cause = f"{tool} installs but does not work ({failure.status}):{failure.last_lines(8)}"
-            raise LabError(cause) from failure
-        return {
-            tool.name: next((line.strip() for line in output.splitlines() if re.search(r"\d\.\d", line)), "")
-            for tool, output in zip(tools, outputs, strict=True)
-        }
-
-    def warnings(self) -> list[str]:
-        return [*self.chain.warnings(), *([f"{NO_CUDA}."] if self.needs_gpu else [])]
+    @property
+    def _gpu_warning(self) -> list[str]:
+        return [f"{NO_CUDA}."] if self.needs_gpu else []
 
     def _plan(self, image: str, isolation: str | None) -> Plan:
         container = self.job.recipe.container
@@ -216,27 +208,20 @@ class WindowsBackend:
 
     def describe(self, locker: Locker) -> Sections:
         """It asks no daemon and fetches no installer, so what depends on either stays open."""
-        from labs.platforms.windows.description import describe
-
         if locker.frozen:  # which refuses what the lock lacks, and fetches nothing
-            for tool in self.chain.tools.values():
-                tool.resolve(self.ctx, locker)
+            self.resolve_tools(locker)
             if not any(key.startswith(_BASE_KEY) for key in locker.known):
                 locker.entry(_BASE_KEY + SERVER_CORE, Entry)
-        for tool in self.chain.tools.values():
-            tool.sha256 = tool.installer().sha256 or ""
-            with contextlib.suppress(KeyError):
-                tool.adopt(locker.known[tool.request])
+        description.adopt_known(self.chain, locker)
         plan = self._plan("", self.job.recipe.container.isolation)
-        terms = licences.missing(self.ctx, self.job.recipe)
-        return describe(self.chain, self.tag, plan, self.steps, terms, self.warnings())
+        return [
+            *description.tools(self.chain, licences.missing(self.ctx, self.job.recipe), self._gpu_warning),
+            *description.container(self.chain, self.tag, plan),
+            *description.steps(plan, self.steps),
+        ]
 
 
-def _check_script(tool: WindowsTool) -> str:
-    return f"call {tool.version_command}\n{tool.smoke_test}"
-
-
-def _asked_tag(container: Container) -> str | None:
+def asked_tag(container: Container) -> str | None:
     """Images are built with the network, so no recipe picks what they start from."""
     images = {f"{SERVER_CORE}:{tag}": tag for tag in BUILDS}
     if container.rootfs or container.apt or container.image not in (None, *images):
