@@ -51,7 +51,7 @@ class Change(Struct, frozen=True, eq=False):
     @property
     def name(self) -> str:
         """The package, tool, variable or key that it is about."""
-        is_item = self.key == APT or self.option == "components"
+        is_item = self.key == APT or self.option == "components" or self.key.startswith("step.")
         return str(self.value) if is_item else self.option or self.key.partition(".")[2]
 
     def __str__(self) -> str:

@@ -46,7 +46,7 @@ _CPUS = (
 )
 
 
-class Root(Struct, frozen=True):
+class NearestRoot(Struct, frozen=True):
     """A distribution, or a glibc for the compilers to build against on lab's own root, or neither."""
 
     distro: str | None = None
@@ -80,22 +80,24 @@ def gcc_of(distro: str) -> str | None:
     return _GCC.get(family, {}).get(version)
 
 
-def nearest_root(distro: str | None, glibc: str | None, needs_distro: bool = False, without: str = "") -> Root:
+def nearest_root(
+    distro: str | None, glibc: str | None, needs_distro: bool = False, without: str = ""
+) -> NearestRoot:
     """`without` is a family of distributions that is not to be had."""
     if (
         distro in DISTROS
         and DISTROS[distro].family != without
         and (glibc is None or DISTROS[distro].glibc in (glibc, None))
     ):
-        return Root(distro)
+        return NearestRoot(distro)
     glibc = glibc or (glibc_of(distro) if distro else None)
     if glibc is None:
-        return Root(_NEWEST_STABLE if distro else None)
-    roots = [] if needs_distro else [Root(sysroot=version) for version in _SYSROOTS]
-    roots += [Root(name) for name, each in DISTROS.items() if each.glibc and each.family != without]
+        return NearestRoot(_NEWEST_STABLE if distro else None)
+    roots = [] if needs_distro else [NearestRoot(sysroot=version) for version in _SYSROOTS]
+    roots += [NearestRoot(name) for name, each in DISTROS.items() if each.glibc and each.family != without]
     wanted = _minor(glibc)
 
-    def distance(root: Root) -> tuple[int, bool, int]:
+    def distance(root: NearestRoot) -> tuple[int, bool, int]:
         minor = _minor(root.glibc or "")
         return abs(minor - wanted), str(root.distro).startswith("ubuntu"), -minor
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from labs.authoring.libraries import Library, Packages, packages_for
 from labs.authoring.nearest import (
-    Root,
+    NearestRoot,
     gcc_of,
     glibc_of,
     is_out_of_reach,
@@ -64,7 +64,7 @@ def write_linux(toml: TomlWriter, ctx: Context | None, setup: Setup) -> None:
         distro, glibc, bool(setup.needs_distro or setup.apt or (distro and setup.libraries)), without
     )
     if setup.needs_distro and not root.distro:
-        root = Root(DEFAULT_DISTRO)
+        root = NearestRoot(DEFAULT_DISTRO)
     is_foreign = arch in _WITHOUT_CONDA
     if is_foreign:
         _take_from_distro(setup, arch)
@@ -73,7 +73,7 @@ def write_linux(toml: TomlWriter, ctx: Context | None, setup: Setup) -> None:
     )
     apt = {**packages.apt, **setup.apt}
     if root.distro is None and (apt or (root.sysroot and arch != "amd64")):
-        root = Root(nearest_root(distro, glibc, True, without).distro or DEFAULT_DISTRO)
+        root = NearestRoot(nearest_root(distro, glibc, True, without).distro or DEFAULT_DISTRO)
     _note_root(setup, root)
     if root.distro:
         cause = setup.facts.get("glibc" if glibc and root.distro != distro else "distro")
@@ -122,7 +122,7 @@ def _take_from_distro(setup: Setup, arch: str) -> None:
     setup.tools.pop("binutils", None)
 
 
-def _note_root(setup: Setup, root: Root) -> None:
+def _note_root(setup: Setup, root: NearestRoot) -> None:
     distro, glibc = setup.fact("distro"), setup.fact("glibc")
     taken = root.distro or (f"lab's own root with glibc {root.sysroot}" if root.sysroot else "Debian")
     if distro and distro != root.distro:
@@ -133,7 +133,7 @@ def _note_root(setup: Setup, root: Root) -> None:
         setup.differences.append(f"The nearest to glibc {glibc} is {root.glibc}.")
 
 
-def _write_tools(toml: TomlWriter, ctx: Context | None, setup: Setup, root: Root) -> None:
+def _write_tools(toml: TomlWriter, ctx: Context | None, setup: Setup, root: NearestRoot) -> None:
     for tool, fact in setup.tools.items():
         options, version, why = dict(setup.options.get(tool, {})), fact.value, fact.why
         if tool == "gcc" and tool in setup.undecided and (series := gcc_of(setup.fact("distro") or "")):

@@ -72,7 +72,7 @@ def with_flags(
         start = Candidate(Written(tomli_w.dumps(recipe_data(job.recipe))))
         for changes in list(dict.fromkeys(_guesses(failed, causes, thread)))[:_MOST_GUESSES]:
             for candidate in _deliveries(start, job.recipe, changes):
-                tried = search.begin(candidate, " ".join(dict.fromkeys(str(each.value) for each in changes)))
+                tried = search.begin(candidate, _words(candidate.changes))
                 if tried.result.snapshot.verdict != "reproduced" or search.has_stopped:
                     break
             if tried.result.snapshot.verdict == "different-failure":
@@ -134,7 +134,7 @@ def _for_next_error(tried: Tried[Written]) -> Iterator[Proposal[Written]]:
     run = tried.result.snapshot
     for changes in (*_for_error(run), *map(_undoing, _in_force(run))):
         for candidate in _deliveries(tried.candidate, run.recipe, changes, like=tried.candidate):
-            yield Proposal(candidate, f"{' '.join(str(each.value) for each in changes)} too")
+            yield Proposal(candidate, _words(candidate.changes))
 
 
 def _deliveries(
@@ -150,6 +150,10 @@ def _deliveries(
         before = next((shlex.split(str(each.value))[0] for each in earlier), f"{variable}={driver}")
         word = shlex.quote(" ".join([before, *dict.fromkeys(str(each.value) for each in changes)]))
         yield start.minus(*earlier).plus(*(Change(f"step.{name}", word) for name in steps))
+
+
+def _words(changes: Sequence[Change]) -> str:
+    return ", ".join(dict.fromkeys(map(str, changes)))
 
 
 def _spanned(causes: Boundaries) -> Iterator[ChangedDefault]:

@@ -8,7 +8,7 @@ import pytest
 
 from labs.authoring.draft.report import read_report
 from labs.authoring.draft.writer import write_draft
-from labs.authoring.nearest import Root, nearest_root
+from labs.authoring.nearest import NearestRoot, nearest_root
 from labs.buildsystems.files import Files
 from labs.model.recipe_file import build_recipe, parse_toml
 
@@ -44,7 +44,7 @@ def test_the_platform_is_kept_or_the_change_is_said(text, container, says):
 
 def test_an_old_glibc_is_the_compilers_sysroot():
     assert drafted(f"CentOS 7, gcc 9.3{ERROR}")[0].tools["gcc"].sysroot == "2.17"
-    assert nearest_root("rhel:7", None, needs_distro=True) == Root("debian:11")
+    assert nearest_root("rhel:7", None, needs_distro=True) == NearestRoot("debian:11")
 
 
 @pytest.mark.parametrize(
