@@ -19,6 +19,8 @@ from labs.runner.verdict import signature_in
 
 def with_blame(run: Snapshot, plan: Plan, download: MissingDownload | None, logs: Path, tree: Path) -> Snapshot:
     """`download` is what the failed step asked for and did not get, and `tree` the work tree that it left."""
+    if not download and not any(error.kind == "build" for error in run.errors):
+        return run  # which spares reading the log again
     failure, step = signature_in(logs, run), run.failed_step
     assert failure and step
     if download and stopped_at_download(failure, log_end(logs / step.log), download.urls):
