@@ -100,7 +100,8 @@ def _rows(found: Triage, code: Callable[[str], str], prose: Callable[[str], str]
         return [("Reproduced", f"No. The nearest run {code(outcome(run))}.")]
     expect = run.recipe.expect
     error = (expect and (expect.error or expect.test)) or (run.errors[0].message if run.errors else "")
-    rows = [("Reproduced", f"Yes, {prose(_setting(run))}" + (f": {code(_short(error))}" if error else "."))]
+    rows = [("Failure", code(_short(error)))] if error else []
+    rows.append(("Reproduced", f"Yes, {prose(_setting(run))}."))
     if causes := found.causes:
         rows += [("Cause", prose(cause.sentence)) for cause in causes.causes]
         rows += [("Cause", "Not found." if not causes.is_cut_short else "Not found yet.")] * (not causes.causes)
