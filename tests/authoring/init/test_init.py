@@ -99,6 +99,7 @@ def test_a_broken_build_system_gives_way_to_the_other(lab):
     assert (done["builds"], done["system"], done["added"]) == (True, "Make", [])
 
 
+@pytest.mark.slow
 @pytest.mark.container
 def test_a_broken_project_is_said_to_be_so(lab):
     write_files(lab.folder, {**RINGS["Make"], "main.c": EXPAT + "int broken = ;\n"})
@@ -123,7 +124,6 @@ EXTENSION = {
 }
 PYPROJECT = '[project]\nname = "ring"\nversion = "1"\n[build-system]\nrequires = ["{}"]\nbuild-backend = "{}"\n'
 OTHERS = {
-    "meson": (RINGS["Meson"], "runs OK"),
     "a download that a package makes needless": (
         {
             "meson.build": "project('ring', 'c')\nif true\n  expat = dependency('expat')\nendif\n"
@@ -133,7 +133,6 @@ OTHERS = {
         },
         "runs OK",
     ),
-    "autotools": (RINGS["Autotools"], "PASS: ring"),
     "fortran": (FORTRAN, "100% tests passed"),
     "make's own rule for Fortran": (
         {

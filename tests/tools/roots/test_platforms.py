@@ -48,6 +48,13 @@ def test_each_platform_shows_its_own_faults(lab, engine, settings, seen):
     assert log_of(run).split() == seen.split()
 
 
+@container
+def test_a_program_for_another_processor_is_built_and_runs_under_emulation(lab):
+    lab.write("p/a.c", FAULTS)
+    recipe = lab.recipe("uname -m; $CC a.c; ./a.out", GCC)
+    assert log_of(lab.json("run", recipe, "--set=arch=arm64", "--set=gcc=12")).split() == ["aarch64", "char"]
+
+
 @slow
 def test_libcxx_19_has_dropped_what_18_and_libstdcxx_have(lab):
     lab.write("p/a.cpp", TRAITS)
