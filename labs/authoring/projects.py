@@ -19,6 +19,7 @@ from labs.store import trees
 GCC = "12"
 
 _USUAL_FOLDERS = ("src", "source", "cmake", "build/cmake", "build/meson", "unix", "build", "c", "cpp")
+_BESIDE_THE_PROJECT = re.compile(r"(?i)\..*|docs?|man|po|debian|(?:unit|example|sample|test|bench|fuzz|demo)\w*|t")
 _UNKNOWN_SYSTEMS = {
     "Bazel": r"(?:BUILD|MODULE)\.bazel|WORKSPACE",
     "Boost.Build": r"Jam(?:root|file)(?:\.v2|\.jam)?",
@@ -111,12 +112,22 @@ def _no_project(files: Files) -> UsageError:
 
 
 def _places(folder: Path) -> list[str]:
-    """Where else build files may be: the usual folders, those named like the project, the only one, the tests'."""
+    """Where else build files may be: the usual folders, those named like the project, or the only one there is."""
     alike = re.compile(r"(?i)(?:lib)?" + r"[-_]?".join(re.findall(r"[^\W_]+", _folder_name(folder))) + r"[-_.\d]*")
-    places, at = [*_USUAL_FOLDERS, *sorted(filter(alike.fullmatch, os.listdir(folder)))], folder
+    names, at = sorted(os.listdir(folder)), folder
     while len(only := list(at.glob("[!.]*"))) == 1 and only[0].is_dir() and not only[0].is_symlink():
         at = only[0]
-    return list(dict.fromkeys(filter(None, [*places, at.relative_to(folder).as_posix(), *TEST_FOLDERS])))
+    places = [*_USUAL_FOLDERS, *filter(alike.fullmatch, names), at.relative_to(folder).as_posix()]
+    if not any(re.fullmatch(pattern, name) for pattern in _UNKNOWN_SYSTEMS.values() for name in names):
+        others = [
+            name
+            for name in names
+            if not (_BESIDE_THE_PROJECT.fullmatch(name) or (folder / name).is_symlink())
+            and any(is_top_file(path.name) for path in (folder / name).glob("*"))
+        ]
+        # A library of headers may have build files only for its tests.
+        places += others if len(others) == 1 else TEST_FOLDERS
+    return list(dict.fromkeys(places))
 
 
 def _read(files: Files, folder: str) -> list[Project]:

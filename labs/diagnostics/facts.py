@@ -17,7 +17,6 @@ from labs.model.needs import Need
 
 _MOST_READ = 2**22
 _ERROR_PLACE = re.compile(r"(?m)^(?:/src/|[./]*)([\w./+-]{1,200}):(\d{1,9}):\d+: (fatal )?error")
-_ABSENT = re.compile(r"No such file|No rule to|cannot find|module file|truncated")
 _GAVE_UP = re.compile(
     r"(?m)^(?:(\S*make\S*): \*\*\* \[(?:([^\s:]+):(\d{1,9}): |<builtin>: )?([^\]\n]+)\](?!.*\(ignored\))"
     r"|FAILED: (?:\[code=\d+\] )?(\S+))"
@@ -61,8 +60,6 @@ class Facts(Struct, frozen=True, kw_only=True):
     """The folders under /usr that a compiler was told to search, as by -I/usr/include/lua5.1."""
     named_logs: tuple[str, ...] = ()
     """The log files that `stop` refers to."""
-    absent_files: frozenset[str] = frozenset()
-    """The names of the files that an error says were not there, or not whole."""
     required_by: tuple[tuple[str, str], ...] = ()
     """Each pkg-config module that is missing, with the module that requires it."""
     stop_identifiers: frozenset[str] = frozenset()
@@ -92,7 +89,6 @@ def read_facts(log: Path | str) -> Facts:
         ),
         include_folders=tuple(dict.fromkeys(re.findall(r"\s-I ?(/usr/[\w./+-]{1,200})", text))),
         named_logs=tuple(re.findall(r"/[\w./+-]{1,200}\.log\b", stop)),
-        absent_files=_absent_files(text),
         required_by=_required_by(text),
         stop_identifiers=frozenset(re.findall(r"\w+", stop)),
         unfound_packages=tuple(re.findall(r"Could NOT find (\w+)", stop)),
@@ -127,13 +123,6 @@ def end_of(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - _MOST_READ))
         return file.read().decode(errors="replace")
-
-
-def _absent_files(text: str) -> frozenset[str]:
-    lines = [line[:500].partition(", needed by")[0] for line in text.splitlines() if _ABSENT.search(line)][:20]
-    names = set(re.findall(r"(?<![\w.+-])[\w.+-]+(?![\w.+/-]|:\d)", " ".join(lines)))
-    libraries = {f"lib{name[2:]}.{suffix}" for name in names if name.startswith("-l") for suffix in ("a", "so")}
-    return frozenset(names | libraries)
 
 
 def _required_by(text: str) -> tuple[tuple[str, str], ...]:

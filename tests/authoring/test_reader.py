@@ -101,7 +101,7 @@ def test_a_python_package_comes_before_the_cmake_files_that_it_drives(tmp_path):
     assert "pywin32" not in tools
 
 
-@pytest.mark.parametrize("below", ["src", "libring_road"])
+@pytest.mark.parametrize("below", ["src", "libring_road", "other", "tests"])
 def test_build_files_are_found_in_a_usual_folder(tmp_path, below):
     (project,) = read(tmp_path / "ring-road-1.2", {"doc/Makefile": "", f"{below}/Makefile": "ring: main.o\n"})
     assert project.steps["build"].startswith(f"cd {below} && make")

@@ -11,14 +11,8 @@ from support.needs import need
 pytestmark = pytest.mark.container
 
 REQUESTS = [
-    "g++ make",
-    "autoconf automake libtool gettext",
-    "meson pkgconf libglib2.0-dev",
-    "libcurl4-openssl-dev libssl-dev libxml2-dev",
-    "libopenmpi-dev liblapack-dev",
-    "libboost-dev python3-dev",
-    "libsdl2-dev",
-    "qtbase5-dev",
+    "g++ make autoconf automake libtool gettext meson pkgconf libglib2.0-dev libcurl4-openssl-dev",
+    "libopenmpi-dev liblapack-dev libboost-dev python3-dev libsdl2-dev qtbase5-dev",
 ]
 
 

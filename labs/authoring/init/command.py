@@ -13,7 +13,7 @@ from labs.authoring.init import cuda
 from labs.authoring.init.left_out import left_out
 from labs.authoring.init.pins import Pins
 from labs.authoring.init.products import artifact_patterns
-from labs.authoring.init.progress import InitSearch, NothingToAdd, Stage, TestsRun, Way
+from labs.authoring.init.progress import InitSearch, MoreTests, NothingToAdd, Stage, TestsRun, Way
 from labs.authoring.init.proposers import Proposers
 from labs.authoring.projects import read_projects, require_project
 from labs.authoring.search.candidates import Candidate, Tried
@@ -117,6 +117,10 @@ class _Builder:
                 best = self.search.climb(best, self.goal, [last_resorts], self.packages)
                 if self.search.stage(best.result) > Stage.FAILS:
                     best = self.search.climb(best, self.goal, self.proposers.all, self.packages)
+            if self.goal.is_met(best.result):
+                best = self.search.climb(
+                    best, MoreTests(self.search), [self.proposers.lacked_by_tests], self.packages
+                )
             return best
         except (LabError, *INTERRUPTS) as error:
             if not tried:
@@ -181,16 +185,11 @@ class _Builder:
             return stage >= Stage.BUILDS or any(error.kind == "build" and error.line for error in run.errors[:1])
         return stage >= Stage.BUILDS and project.build.tests is None
 
-    def progress_rank(self, tried: Tried[Way]) -> tuple[bool, int, bool, bool]:
+    def progress_rank(self, tried: Tried[Way]) -> tuple[int, bool, bool]:
         """An error says more than an empty build. One that only lacks a download comes first among failures."""
         run, stage = tried.result.snapshot, self.search.stage(tried.result)
         got_to_build = any(step.name == "build" for step in run.steps)
-        return (
-            stage >= Stage.BUILDS,
-            -stage if stage == Stage.MAKES_NOTHING else stage,
-            bool(run.unrecorded),
-            got_to_build,
-        )
+        return -1 if stage == Stage.MAKES_NOTHING else stage, bool(run.unrecorded), got_to_build
 
     def _refusal(self, tried: Tried[Way]) -> str:
         return self._refusals.get(tried.candidate.outline.project.system.name, "")

@@ -99,7 +99,7 @@ class InitSearch(Search[Way]):
         if result.passed:
             return untested if "nothing to do" in self.facts(result, "test").symptoms else Stage.TESTS_PASS
         is_unbuilt = any(error.kind in ("build", "script") for error in run.errors[:1]) or result.evidence.lacks
-        return Stage.TESTS_DO_NOT_START if is_unbuilt or run.status == "error" else Stage.TESTS_FAIL
+        return Stage.TESTS_DO_NOT_START if is_unbuilt or run.status != "failed" else Stage.TESTS_FAIL
 
 
 class TestsRun(Goal):
@@ -119,6 +119,23 @@ class TestsRun(Goal):
         # One step may need two other tools, and asks for the second only once it has the first.
         now, then = result.evidence.facts.symptoms, before.evidence.facts.symptoms
         return bool(now and then and now.isdisjoint(then))
+
+
+class MoreTests(Goal):
+    """Once tests run, a package is kept only if more of them run or pass."""
+
+    def __init__(self, search: InitSearch) -> None:
+        self.search = search
+
+    def is_met(self, result: Try) -> bool:
+        return False
+
+    def is_nearer(self, result: Try, before: Try) -> bool:
+        now, then = (
+            (each.snapshot.tests_ran, each.snapshot.test_counts["passed"], self.search.stage(each))
+            for each in (result, before)
+        )
+        return self.search.stage(result) >= Stage.TESTS_FAIL and now > then
 
 
 class NothingToAdd(LacksNothing):

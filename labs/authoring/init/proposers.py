@@ -9,12 +9,14 @@ from labs.authoring.editing import changes_for
 from labs.authoring.init import cuda
 from labs.authoring.init.pins import Pins
 from labs.authoring.init.progress import InitSearch, Stage, Way
-from labs.authoring.init.statements import ci_options, ci_packages
+from labs.authoring.init.statements import ci_options, ci_packages, is_wanted
 from labs.authoring.search.candidates import Proposal, Proposer, Tried
 from labs.authoring.search.tools import other_tools
 from labs.authoring.search.tries import Try
 from labs.buildsystems.files import Files
+from labs.buildsystems.known import is_build_file
 from labs.dependencies.remedies import Addition
+from labs.diagnostics.commands import files_lacked
 from labs.model.needs import Need
 from labs.store import trees
 
@@ -58,6 +60,18 @@ class Proposers:
             missed = tuple(need for need in missed if _is_named(need, text))
         yield from self._sweep(tried, tried.result.remedies.for_needs(missed))
 
+    def lacked_by_tests(self, tried: Tried[Way]) -> Proposals:
+        """Some tests ran. Others may have failed for want of a program, or been dropped by the configure step."""
+        result = tried.result
+        lists = [path for path in test_files(self.files) if is_build_file(path)][:_MOST_TEST_FILES]
+        text = "\n".join(map(self.files.code, lists)).lower()
+        needs = [need for need in self.search.facts(result, "configure").missed if _is_named(need, text)]
+        if not result.passed or result.snapshot.test_counts["skipped"]:
+            needs += self.search.facts(result, "test").missed
+        yield from self._sweep(
+            tried, [each for each in result.remedies.for_needs(needs) if is_wanted(each.package)]
+        )
+
     def other_tests(self, tried: Tried[Way]) -> Proposals:
         way = tried.candidate.outline
         if self._is_untested(tried) and test_files(self.files) and "tests" not in dict(way.left_out):
@@ -92,6 +106,7 @@ class Proposers:
             words = [option for part in dropped for option in parts[part]]
             why = f"With {' '.join(words)}, {self.pins.refusal() or why_it_fails(tried.result)}"
             fewer = way.building(options=tuple(each for each in project.build.options if each not in words))
+            fewer = fewer.building(tests=None) if "tests" in dropped else fewer
             fewer = fewer.changed(build=cuda.without_cuda(fewer.project)) if "CUDA" in dropped else fewer
             fewer = Way(fewer.project, (*way.left_out, *((part, why) for part in dropped)))
             yield _proposal(tried, fewer, f"without {' or '.join(dropped)}")
@@ -147,6 +162,6 @@ def _is_named(need: Need, text: str) -> bool:
 
 def _was_made_too_late(failed: Try) -> bool:
     """Whether an error is about a file that the build went on to make."""
-    names = failed.evidence.facts.absent_files if failed.snapshot.steps and not failed.evidence.stop else ()
+    names = {name for error in failed.snapshot.errors if not failed.evidence.stop for name in files_lacked(error)}
     made = trees.walk(failed.tree) if names and failed.tree.is_dir() else ()
     return any(path.rpartition("/")[2] in names and not trees.has_source_time(failed.tree / path) for path in made)

@@ -22,6 +22,11 @@ _PLAIN = re.compile(r"[\w=:+.,-]+")  # no variable, path or quotes
 _OF_THEIR_MACHINE = re.compile(r"(?i)compiler|toolchain|build_?type|sanitiz|[aumt]san|cov|fuzz|flags|valgrind|osx")
 
 
+def is_wanted(package: str) -> bool:
+    """Whether a package is worth a try that no error has asked for."""
+    return not _UNWANTED.search(package)
+
+
 def ci_packages(files: Files) -> dict[str, str]:
     """The Debian packages that they install, each with a file that does."""
     return {
@@ -29,7 +34,7 @@ def ci_packages(files: Files) -> dict[str, str]:
         for path, text in _ci_files(files)
         for lists in _INSTALLS.findall(text)
         for word in re.split(r"[\s,\[\]\"']+", " ".join(lists))
-        if re.fullmatch(r"[a-z0-9][a-z0-9.+-]+", word) and not _UNWANTED.search(word)
+        if re.fullmatch(r"[a-z0-9][a-z0-9.+-]+", word) and is_wanted(word)
     }
 
 

@@ -62,6 +62,14 @@ def test_hidden_tests_are_found(lab, place):
     assert lab.json("run", "--locked")["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
 
 
+def test_a_program_that_only_some_tests_call_is_added(lab):
+    lists = HIDDEN["outside all"]["CMakeLists.txt"].replace("EXCLUDE_FROM_ALL", "")
+    script = "echo 41 | xxd -r -p | grep -q A; status=$?; seq 20; exit $status"
+    write_files(lab.folder, {**LIBRARY, "CMakeLists.txt": f"{lists}add_test(hex sh /src/hex)\n", "hex": script})
+    done = lab.json("init")
+    assert (done["added"], done["run"]["tests"]["passed"]) == (["xxd"], 2)
+
+
 def test_a_test_that_fails_stays_a_failure_though_another_build_system_passes(lab):
     failing = {"tests/check.c": "int main(void) { return 1; }\n", "main.c": MAIN}
     write_files(lab.folder, {**LIBRARY, **HIDDEN["behind an option"], **RINGS["Make"], **failing})

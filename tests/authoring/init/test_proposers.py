@@ -19,6 +19,7 @@ from labs.buildsystems.known import system_named
 from labs.buildsystems.make import tests_of as target_in
 from labs.dependencies.evidence import read_evidence
 from labs.dependencies.remedies import Addition
+from labs.diagnostics.signature import signature_of
 from labs.model.needs import Need
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.model.recipe_file import build_recipe, parse_toml
@@ -33,7 +34,9 @@ def proposed(folder, proposer, log, system="CMake"):
     os.utime(folder / "log", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
     candidate = Candidate(Way(read_projects(folder)[0]))
     recipe = build_recipe(parse_toml(candidate.text(), "init"), "init")
-    run = SimpleNamespace(recipe=recipe, steps=["build"], errors=(), unrecorded=())
+    run = SimpleNamespace(
+        recipe=recipe, errors=signature_of("build", "failed", 1, folder / "log").errors, unrecorded=()
+    )
     tried = Tried(candidate, Try(run, read_evidence([folder / "log"], folder), None, folder))
     return candidate.text(), [each.candidate.text() for each in proposer(tried)]
 
