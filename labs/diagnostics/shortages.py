@@ -33,6 +33,11 @@ def is_of_the_cxx_library(error: Diagnostic) -> bool:
     return subject.family == "undefined symbol" and subject.name.startswith(names)
 
 
+def tool_had_no_memory(output: bytes) -> bool:
+    """Windows kills nothing at a memory limit: an allocation fails, and the compiler or linker says so."""
+    return bool(re.search(rb"error (C1002|C1060|LNK1102) ?:|LLVM ERROR: out of memory", output))
+
+
 def tool_had_no_room(log_end: bytes) -> Literal["disk", "quota"] | None:
     """What a compiler or linker says that it ran out of, as it wrote its output."""
     lines = re.findall(rb"(?m)^.{0,1000}?" + _NO_ROOM, log_end) if re.search(_NO_ROOM, log_end) else ()

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from docker.errors import APIError
 
+from labs.diagnostics.shortages import tool_had_no_memory
 from labs.engines.docker.daemon import Daemon, docker_errors
 from labs.engines.docker.output_pump import OutputPump
 from labs.engines.docker.transfer import copy_out
@@ -25,8 +26,6 @@ from labs.engines.windows.scripts import FILES_DIR, NEXT, SOURCE_DIR, STATUS
 from labs.model.errors import LabError
 from labs.model.plan import HOSTNAME, Outcome, Plan, PlannedStep
 
-# Windows kills nothing at the limit: an allocation fails, and the tool says so.
-_NO_MEMORY = re.compile(rb"error (C1002|C1060|LNK1102) ?:|LLVM ERROR: out of memory")
 _NO_COMMIT = re.compile(r"paging file is too small|0x(80070)?5af\b", re.IGNORECASE)
 
 
@@ -110,7 +109,7 @@ class WindowsSession:
         def watch(chunk: bytes) -> None:
             nonlocal recent, ran_out
             recent = recent[-100:] + chunk
-            ran_out = ran_out or bool(self.plan.memory and _NO_MEMORY.search(recent))
+            ran_out = ran_out or bool(self.plan.memory and tool_had_no_memory(recent))
             sink(chunk)
 
         with docker_errors(f"run the step {step.name!r}"):
