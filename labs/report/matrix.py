@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
-from labs.experiments.matrix.axes import Axis, axis_key, tool_of
+from labs.experiments.matrix.axes import axis_key, tool_of
 from labs.experiments.matrix.groups import Group, Result
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
@@ -16,8 +16,7 @@ _MOST_COLUMNS = 8
 _KINDS = ("passed", "failure", "unreadable")
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     header: list[str]
     rows: list[tuple[list[str], list[Result | None]]]
     """Each row's values, then its results; None where a combination is excluded."""
@@ -39,12 +38,13 @@ class MatrixView:
         return "-" if result is None else self._marks.get(result, "n/a")
 
     def label(self, result: Result) -> str:
-        return self.sweep.matrix.label(result.cell)
+        values = enumerate(result.cell.values)
+        return " ".join(f"{self.axes[place].key}={self.value(place, value)}" for place, value in values)
 
     def members(self, results: list[Result]) -> str:
         if len(self.axes) > 1:
             return "; ".join(map(self.label, results))
-        return f"{self.axes[0].key} " + ", ".join(_value(self.axes[0], r.cell.values[0]) for r in results)
+        return f"{self.axes[0].key} " + ", ".join(self.value(0, r.cell.values[0]) for r in results)
 
     def heading(self, group: Group) -> str:
         """All but the failure's own words."""
@@ -57,7 +57,18 @@ class MatrixView:
         return f"{len(group.results)} {'passed' if group.kind == 'passed' else 'failed'}{verdict}{unknown}"
 
     def cause(self, group: Group) -> str:
-        return f"{group.failures[0].step}: {group.headline}" if group.failures else ""
+        parts = (group.failures[0].step, group.place, group.headline) if group.failures else ()
+        return ": ".join(filter(None, parts))
+
+    def value(self, place: int, value: str) -> str:
+        """Show a value of the axis at `place`. One that names no version, as gcc-*, shows the one that ran."""
+        axis = self.axes[place]
+        for key, request in axis.settings(value).items():
+            if (tool := tool_of(axis_key(key))) and request == "*":
+                ran = (r.snapshot for r in self.sweep.results if r.snapshot and r.cell.values[place] == value)
+                if len(versions := {run.tools[tool] for run in ran if tool in run.tools}) == 1:
+                    return versions.pop() if axis.tool else f"{tool}-{versions.pop()}"
+        return " ".join((value.removeprefix("==") if axis.tool else value).split()) or "(none)"
 
     def problems(self) -> dict[str, list[Result]]:
         found: dict[str, list[Result]] = {}
@@ -80,11 +91,11 @@ class MatrixView:
             columns = {"": "result"}
         else:
             axis = self.axes[across]
-            columns = {value: f"{axis.key}={_value(axis, value)}" for value in axis.values}
+            columns = {value: f"{axis.key}={self.value(across, value)}" for value in axis.values}
         return Grid(
             [*(self.axes[place].key for place in down), *columns.values()],
             [
-                ([_value(self.axes[p], v) for p, v in zip(down, values, strict=True)], [*map(row.get, columns)])
+                ([self.value(p, v) for p, v in zip(down, values, strict=True)], [*map(row.get, columns)])
                 for values, row in rows.items()
             ],
         )
@@ -97,7 +108,7 @@ class MatrixView:
             for result in self.sweep.results
             for key, value in axis.settings(result.cell.values[place]).items()
             if result.snapshot and (version := result.snapshot.tools.get(tool := tool_of(axis_key(key)) or ""))
-            if value.removeprefix("==") != version
+            if version not in self.value(place, result.cell.values[place]).split("-")
         }
         return list(found)
 
@@ -133,10 +144,6 @@ class MatrixView:
         counts = ", ".join(f"{number} {text}" for number, text in parts if number)
         has_verdicts = any(result.verdict for result in sweep.results)
         return f"{counts}{f'; {len(sweep.unexpected)} not as expected' if has_verdicts else ''}."
-
-
-def _value(axis: Axis, value: str) -> str:
-    return " ".join((value.removeprefix("==") if axis.tool else value).split()) or "(none)"
 
 
 def matrix_text(sweep: Sweep) -> str:

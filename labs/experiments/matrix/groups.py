@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_diagnostic, same_failure
 from labs.experiments.matrix.cells import Cell
-from labs.model.findings import Signature
+from labs.model.findings import Diagnostic, Signature
+from labs.model.plan import SOURCE_DIR
 from labs.model.snapshot import Snapshot
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
+class Result(Struct, frozen=True, eq=False):
     cell: Cell
     snapshot: Snapshot | None = None
     failure: Signature | None = None
@@ -29,11 +29,10 @@ class Result:
         return self.snapshot.verdict if self.snapshot else None
 
 
-@dataclass
-class Group:
+class Group(Struct):
     kind: Literal["passed", "failure", "unreadable"]
     """Unreadable failures left nothing to compare by: they are listed together, and are not known to be one."""
-    results: list[Result] = field(default_factory=list)
+    results: list[Result] = []
 
     @property
     def failures(self) -> list[Signature]:
@@ -41,17 +40,32 @@ class Group:
 
     @property
     def headline(self) -> str:
-        """For failures, an error that all of them have, if there is one."""
+        """The failures in one line: an error that all of them have, if there is one."""
         if not self.failures:
             return "passed"
+        first, error = self.failures[0], self.shared_error
+        return headline(replace(first, errors=(error,)) if error else first)
+
+    @property
+    def place(self) -> str:
+        """The file and line of the headline's error, or nothing."""
+        error = self.shared_error
+        if error is None or not error.file or error.message[:100] not in self.headline:
+            return ""
+        file = error.file.removeprefix(f"{SOURCE_DIR}/")
+        return f"{file}:{error.line}" if error.line else file
+
+    @property
+    def shared_error(self) -> Diagnostic | None:
+        if not self.failures:
+            return None
         first, *others = self.failures
         shared = (
             error
             for error in first.errors
             if all(any(same_diagnostic(error, theirs) for theirs in other.errors) for other in others)
         )
-        error = next(shared, None)
-        return headline(replace(first, errors=(error,)) if error else first)
+        return next(shared, None)
 
 
 def group_results(results: Sequence[Result]) -> list[Group]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.diagnostics.signature import headline
@@ -24,8 +24,7 @@ from labs.trials.batch import Batch
 _INTERRUPTED = "Interrupted."
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Sweep(Struct, frozen=True):
     matrix: Matrix
     results: Sequence[Result]
     groups: Sequence[Group]

@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import signal
 
 import pytest
@@ -55,9 +56,16 @@ def test_cells_are_grouped_and_one_that_cannot_run_stops_no_other(lab):
         *[("passed", "pass"), ("failed", "A"), ("failed", "B"), ("failed", "B")],
     ]
     assert [group["headline"].split()[0] for group in found["groups"]] == ["passed", "'absent'", "'modern'"]
+    assert "main: a.c:2: 'modern' undeclared" in done.stderr
     assert "no gcc 99" in found["not_run"][0]["reason"]
     assert "1 passed, 3 failed in 2 distinct ways, 2 could not run" in done.stderr
     assert not (lab.folder / "recipe.lock").exists()
+
+
+@pytest.mark.container
+def test_the_grid_shows_the_version_that_a_star_came_to(lab):
+    said = lab("matrix", lab.recipe("ninja --version"), "ninja=*").stdout
+    assert re.search(r"(?m)^\d+\.\d+\.\d+ +pass", said) and "*" not in said
 
 
 @pytest.mark.container
