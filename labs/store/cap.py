@@ -66,6 +66,7 @@ def keep_under_cap(ctx: Context) -> None:
             measured = measured or time.time()
         size += added
         if size > cap or time.time() - measured > _TRUSTED_FOR:
+            ctx.observer.doing(f"Checking the store against its cap of {format_size(cap)}")
             measured, (before, size) = (
                 time.time(),
                 trim(store, cap, room=cap // 5, spared=recorded_downloads(store)),

@@ -28,6 +28,8 @@ class CaptureResult(Result, Struct, eq=False):
     def text(self) -> str:
         recipe, host = shlex.quote(str(self.recipe)), self.host_run
         lines = [f"Wrote {recipe}. Your own command {host.status}: run {host.id}, which is not hermetic."]
+        if variables := self.run.recipe.env:
+            lines.append(f"It has the values of your variables {', '.join(variables)}.")
         if self.differences:
             lines += ["The recipe differs from this machine:", *(f"  - {each}" for each in self.differences)]
         if self.verdict == "reproduced":

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import platform
 import shlex
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.authoring.capture.commands import variables_of
+from labs.authoring.capture.completing import TemporaryTries, needed_changes
 from labs.authoring.capture.recipe import Observed, expected_error, recipe_text, step_name
-from labs.authoring.capture.tracing import LOG, run_traced
+from labs.authoring.capture.tracing import LOG, Traced, run_traced
 from labs.authoring.capture.workspace import Workspace, exclusions
-from labs.authoring.deps import add_dependencies
 from labs.authoring.draft.report import report_of_log
+from labs.authoring.editing import with_changes
 from labs.authoring.setup import Setup
-from labs.diagnostics.lacks import needs_in_log
+from labs.diagnostics.signals import CRASHES
 from labs.diagnostics.signature import signature_of
 from labs.engines.machine import own_processor
 from labs.inputs.access import Access, repository_around
@@ -33,8 +34,11 @@ from labs.model.errors import UsageError
 from labs.model.findings import Signature
 from labs.model.lock import EMPTY_LOCK
 from labs.model.recipe import Source
-from labs.model.snapshot import Snapshot, SourceRecord, StepResult
+from labs.model.snapshot import Snapshot, SourceRecord
+from labs.privacy.scrub import Scrubber
+from labs.privacy.secrets import secrets_in, value_rules
 from labs.runner.keep_going import run_to_verdict
+from labs.runner.verdict import signature_in
 from labs.store import runs, trees
 from labs.store.context import Context
 from labs.store.user_file import UserFile
@@ -46,8 +50,7 @@ _NOT_HERMETIC = (
 )
 
 
-@dataclass(frozen=True)
-class Captured:
+class Captured(Struct, frozen=True):
     path: Path
     host_run: Snapshot
     run: Snapshot
@@ -55,7 +58,7 @@ class Captured:
 
 
 def prepare(command: Sequence[str], output: Path | None) -> tuple[Workspace, Path]:
-    """The project that the command is about, and the recipe's file. Nothing has been run yet."""
+    """Find the project that the command is about, and name the recipe's file. Nothing is run."""
     if sys.platform == "win32":
         raise UsageError(
             "`lab capture` does not work on Windows.",
@@ -77,8 +80,8 @@ def capture(
     ctx: Context, command: Sequence[str], workspace: Workspace, file: UserFile, options: RunOptions
 ) -> Captured:
     command = ["env", *command] if "=" in command[0] else command
-    path = file.path
-    root, created, host_id = workspace.root, datetime.now(timezone.utc), os.urandom(6).hex()
+    root, path = workspace.root, file.path
+    created, host_id = datetime.now(timezone.utc), os.urandom(6).hex()
     before = workspace.unversioned(ctx)
     own = (path.resolve().with_suffix(end) for end in (path.suffix, ".lock", ".lab"))
     unwanted = workspace.products(before) | {
@@ -90,63 +93,70 @@ def capture(
     files = frozenset(entry.path for entry in trees.load_tree(ctx.store, record.tree))
     with ctx.store.scratch() as logs:
         began = logs.stat().st_ctime  # by the clock that dates files, which lags the system's
-        traced = run_traced(ctx, shlex.join(command), step_name(command), logs, root)
-        step = traced.step
+        traced = run_traced(ctx, shlex.join(command), step_name(command), logs, workspace)
+        seen, step, differences = Observed(command, workspace, files, began, traced), traced.step, list[str]()
+        variables = variables_of(workspace, seen.source_read, traced.variables, differences)
+        scrubber = Scrubber(value_rules(variables.secrets | secrets_in(shlex.join(command))), (), ())
+        scrubber.file(logs / LOG, logs / "redacted")
+        (logs / "redacted").replace(logs / LOG)
+
         failure = signature_of(step.name, step.status, step.exit_code, logs / LOG) if step.exit_code else None
         expect = expected_error(failure, report_of_log(logs / LOG)) if failure else None
+        if (step.exit_code or 0) - 128 in CRASHES and not any(c.site and c.site.function for c in traced.crashes):
+            differences.append("lab could not see where the command crashed, so that is not compared.")
         exclude = exclusions(unwanted | (workspace.unversioned(ctx) - before), files)
         place = Path(os.path.relpath(root, path.resolve().parent)).as_posix()
-        seen = Observed(command, workspace, files, began, traced)
-        text, setup = recipe_text(ctx, seen, place, exclude, expect, host_id)
-        file.write(text)
-        run = _run_recipe(ctx, path, root, record, None if expect else failure, options)
-        host_run = _host_run(run, host_id, created, step, setup, failure)
-        host_run = replace(host_run, sources=(record,), env=run.recipe.env)
-        runs.save_run(ctx.store, host_run, logs, path.resolve().parent)
-    return Captured(path, host_run, run, tuple(setup.differences))
+        text, setup = recipe_text(ctx, seen, place, exclude, expect, host_id, variables.settings, differences)
+        setup.differences[:] = map(scrubber.text, setup.differences)
+        file.write(text := scrubber.text(text))
 
+        def host_run(job: Job) -> Snapshot:
+            return _host_run(job, record, host_id, created, traced, setup, failure)
 
-def _run_recipe(
-    ctx: Context, path: Path, root: Path, record: SourceRecord, failure: Signature | None, options: RunOptions
-) -> Snapshot:
-    def job() -> Job:
-        return replace(read_job(path), stored=(record,), allowed=(root,), expected_failure=failure)
+        def adapt(job: Job) -> Job:
+            # Without a digest of inputs, two different errors are not taken for one build's in another order.
+            theirs = None if expect else signature_in(logs, host_run(job))
+            expected = theirs and replace(theirs, inputs=None)
+            return replace(job, stored=(record,), allowed=(root,), expected_failure=expected)
 
-    run = run_to_verdict(ctx, job(), options)
-    # A build that had little left to do on the host did not show all that it needs from the start.
-    if run.status == "failed" and run.verdict == "different-failure" and _lacks_something(ctx, run):
-        ctx.observer.note("The recipe's build lacks something that the command did not get to. Looking for it.")
-        if add_dependencies(
-            dataclasses.replace(ctx, allowed_paths=(*ctx.allowed_paths, root)), path, options
-        ).added:
-            return run_to_verdict(ctx, job(), options)
-    return run
-
-
-def _lacks_something(ctx: Context, run: Snapshot) -> bool:
-    log = runs.log_path(ctx.store, run, run.steps[-1])
-    return len(run.steps) < len(run.recipe.steps) or bool(needs_in_log(report_of_log(log).text[-(2**20) :]))
+        run = run_to_verdict(ctx, job := adapt(read_job(path)), options)
+        tries = TemporaryTries(ctx, path, options, adapt=adapt)
+        if changes := needed_changes(tries, text, run, variables.others, host_passed=failure is None):
+            file.write(with_changes(text, changes))
+            run = run_to_verdict(ctx, job := adapt(read_job(path)), options)
+        kept = replace(host_run(job), lock=run.lock)
+        runs.save_run(ctx.store, kept, logs, path.resolve().parent)
+    return Captured(path, kept, run, tuple(setup.differences))
 
 
 def _host_run(
-    run: Snapshot, name: str, created: datetime, step: StepResult, setup: Setup, failure: Signature | None
+    job: Job,
+    source: SourceRecord,
+    name: str,
+    created: datetime,
+    traced: Traced,
+    setup: Setup,
+    failure: Signature | None,
 ) -> Snapshot:
-    """It has no digest of inputs, so that no search takes it for a run of the recipe."""
+    """Record the command's own run. It has no digest of inputs, so no search takes it for a run of the recipe."""
     machine = {"kernel": platform.release(), **own_processor(), "cpus": str(os.cpu_count())}
     facts = {key: fact.value for key, fact in setup.facts.items()}
     return Snapshot(
         id=name,
         created=created.isoformat(timespec="microseconds"),
-        seconds=step.seconds,
-        name=run.name,
-        status=step.status,
+        seconds=traced.step.seconds,
+        name=job.name,
+        status=traced.step.status,
         engine="host",
-        recipe=run.recipe,
-        recipe_text=run.recipe_text,
-        lock=run.lock,
+        recipe=job.recipe,
+        recipe_text=job.text,
+        lock=job.lock,
+        sources=(source,),
+        env=job.recipe.env,
         tools={tool: fact.value for tool, fact in setup.tools.items() if fact.value != "*"},
         host={"lab": __version__, "client": sys.platform, **facts, "arch": platform.machine(), **machine},
-        steps=(step,),
+        steps=(traced.step,),
         errors=failure.errors if failure else (),
+        crashes=traced.crashes,
         notes=(_NOT_HERMETIC, *setup.differences),
     )

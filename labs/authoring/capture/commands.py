@@ -8,10 +8,13 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from labs.authoring.capture.workspace import Workspace
+from labs.compilers import DRIVER, driver_name
 from labs.model.plan import SOURCE_DIR
 from labs.privacy.redact import redact
-from labs.privacy.secrets import holds_secret
+from labs.privacy.secrets import SHORTEST, holds_secret, is_secret_variable, looks_random, secrets_in
 
 _FOR_BUILDS = re.compile(
     r"CC|CXX|FC|CPP|(?:C|CXX|CPP|LD|F|FC|AS|CUDA|NVCC|RUST|MAKE)FLAGS|LDLIBS|LIBS|CUDAARCHS|TZ|SOURCE_DATE_EPOCH"
@@ -28,25 +31,44 @@ _READS_VARIABLE = re.compile(
     r"""(?:\$[({]?|ENV\{|(?:getenv|environ(?:\.get)?) ?[(\[] ?["']|ifn?def )([A-Za-z_]\w+)|^(\w+) *[?+]=""",
     re.MULTILINE,
 )
-_COMPILER = re.compile(
-    r"(?P<before>^|[= ])(?:[^\s=]*/)?(?:\w+-linux-\w+-)?"
-    r"(?P<name>gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?|gfortran)(?:-[\d.]+)?(?= |$)"
+_COMPILER = re.compile(rf"(?<![^= ])(?:[^\s=]*/)?(?:(?:\w+-){{1,2}}linux-\w+-)?{DRIVER}(?= |$)")
+_OF_THE_HOST = re.compile(
+    rf"(?:^|[=:, ]|-[ILBFT]|-i[a-z]+)/(?!{SOURCE_DIR[1:]}\b|usr/(?!local)|bin/|tmp\b|dev/)\w"
 )
-_OF_THE_HOST = re.compile(rf"(?:^|[=:, ]|-[ILB])/(?!{SOURCE_DIR[1:]}\b|usr/(?!local)|bin/|tmp\b|dev/)\w")
+# A word, together with the option before it if it is that option's argument.
+_WITH_ITS_OPTION = re.compile(
+    r"(?:(?:-Xlinker +|-Wl,)(?:-rpath|-rpath-link|-[LRT]) +)?"
+    r"(?:(?:-[ILBFT]|-i[a-z]+|-X[a-z]+|-rpath|-ccbin|--(?:sysroot|include|gcc-toolchain|compiler-bindir)) +)?\S+"
+)
 _MOST_READ = 2**20
 
 
+class Variables(Struct, frozen=True):
+    """The user's variables that bear on a command, with the values that they would have in the container."""
+
+    settings: dict[str, str]
+    """Well-known build settings, which a recipe always gets."""
+    others: dict[str, str]
+    """Those that the project names or asks for. A recipe gets one only if a try shows that it is needed."""
+    secrets: set[str]
+    """The values that must be redacted wherever they appear."""
+
+
 def portable(workspace: Workspace, word: str) -> str:
-    """With the container's paths, and its compilers by their plain names."""
+    """Rewrite a word with the container's paths, and its compilers by their plain names."""
     word = re.sub(r"(?<![^= ])(?:[^\s=]*/)?s?ccache ", "", workspace.translated(word))
     is_choice = re.match(r"(?:-D)?\w*(?:CC|CXX|FC|COMPILER)(?::\w+)?=", word)
-    return _COMPILER.sub(r"\g<before>\g<name>", word) if is_choice else word
+    return _with_plain_compilers(word) if is_choice else word
+
+
+def _with_plain_compilers(text: str) -> str:
+    return _COMPILER.sub(lambda found: driver_name(found[0]) or found[0], text)
 
 
 def script_of(workspace: Workspace, command: Sequence[str], differences: list[str]) -> str:
     program, *arguments = (portable(workspace, word) for word in command)
     if not program.startswith((SOURCE_DIR, ".")) and (os.path.isabs(program) or _COMPILER.fullmatch(program)):
-        program = _COMPILER.sub(r"\g<name>", os.path.basename(program))
+        program = _with_plain_compilers(os.path.basename(program))
     script = shlex.join([program, *arguments])
     if (hidden := redact(script)) != script:
         differences.append(
@@ -58,7 +80,7 @@ def script_of(workspace: Workspace, command: Sequence[str], differences: list[st
 
 
 def options_of(workspace: Workspace, options: Iterable[str], differences: list[str]) -> list[str]:
-    """Those of a configure command that mean something on another machine."""
+    """Keep the options of a configure command that mean something on another machine."""
     kept = []
     for option in (portable(workspace, each) for each in options):
         name, _, value = option.partition("=")
@@ -73,27 +95,46 @@ def options_of(workspace: Workspace, options: Iterable[str], differences: list[s
 
 def variables_of(
     workspace: Workspace, read: Iterable[Path], asked: Iterable[str], differences: list[str]
-) -> dict[str, str]:
-    """The well-known ones, those that its programs `asked` for, and those named in the project's files `read`."""
+) -> Variables:
+    """Sort the environment, given the project's files that were `read` and what its programs `asked` for."""
     named = set(asked)
     for path in read:
         if path.is_file() and path.stat().st_size <= _MOST_READ and os.access(path, os.R_OK):
             text = path.read_text(encoding="utf-8", errors="replace")
             named |= {first or second for first, second in _READS_VARIABLE.findall(text)}
-    found = {}
+    found = Variables({}, {}, set())
     for name, given in sorted(os.environ.items()):
-        if not given or not (_FOR_BUILDS.fullmatch(name) or name in named) or _PERSONAL.fullmatch(name):
-            continue
-        value = portable(workspace, f"{name}={given}").partition("=")[2]
-        if holds_secret(name, value):
+        is_setting = bool(_FOR_BUILDS.fullmatch(name))
+        is_used = bool(given) and (is_setting or name in named) and not _PERSONAL.fullmatch(name)
+        if secrets := {given} if is_secret_variable(name, given) else secrets_in(given):
+            # A plain word in a variable that the build never names is in its output only by chance.
+            found.secrets.update(each for each in secrets if is_used or looks_random(os.fsencode(each)))
+            differences += [f"${name} is left out, for it holds a secret."] * is_used
+        elif is_used and (value := _without_host_paths(workspace, name, given, differences)):
+            (found.settings if is_setting else found.others)[name] = value
+    for table in (found.settings, found.others):
+        for name in [
+            name for name, value in table.items() if any(each in value for each in _telling(found.secrets))
+        ]:
             differences.append(f"${name} is left out, for it holds a secret.")
-            continue
-        joint = ":" if name.endswith("PATH") else " "
-        parts = value.split(joint)
-        kept = [part for part in parts if not _OF_THE_HOST.search(part) and redact(part) == part]
-        kept = [part for part in kept if not part.startswith("--jobserver")]
-        if kept != parts and name != "MAKEFLAGS":
-            differences.append(f"${name} names places on this machine, which are left out.")
-        if joint.join(kept).strip():
-            found[name] = joint.join(kept)
+            del table[name]
     return found
+
+
+def _telling(secrets: Iterable[str]) -> list[str]:
+    return [secret for secret in secrets if len(secret) >= SHORTEST]
+
+
+def _without_host_paths(workspace: Workspace, name: str, given: str, differences: list[str]) -> str:
+    value = portable(workspace, f"{name}={given}").partition("=")[2]
+    joint, parts = (":", value.split(":")) if name.endswith("PATH") else (" ", _WITH_ITS_OPTION.findall(value))
+    kept = [
+        part
+        for part in parts
+        if not _OF_THE_HOST.search(part) and redact(part) == part and not part.startswith("--jobserver")
+    ]
+    if kept == parts:
+        return value
+    if name != "MAKEFLAGS":
+        differences.append(f"${name} names places on this machine, which are left out.")
+    return joint.join(kept)

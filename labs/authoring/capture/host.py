@@ -11,58 +11,63 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from labs.authoring.capture.packages import add_packages, owners
+from labs.authoring.capture.packages import add_packages, owners, prefixes_of
 from labs.authoring.capture.tracing import output_of
+from labs.authoring.nearest import is_out_of_reach
 from labs.authoring.setup import COMPILERS, Fact, Setup
+from labs.buildsystems.known import PROGRAMS
+from labs.compilers import CLANG, GCC, compiler_of, identify
 from labs.model.distros import DISTROS
 from labs.store.context import Context
 
-_DRIVER = re.compile(r"(?:[\w.]+-)*?(?:cc|c\+\+|gcc|g\+\+|gfortran|clang(?:\+\+)?)(?:-[\d.]+)?")
-# The tools that a recipe pins, so that they can be bisected: each one's program, and how it says its version.
+# The programs of the tools that a recipe pins, so that they can be bisected.
 _TOOLS = {
-    "cmake": (r"cmake|ctest", r"version (\d[\d.]*)"),
-    "ninja": (r"ninja(?:-build)?", r"(\d+\.\d+(?:\.\d+)?)"),
-    "meson": (r"meson", r"(\d[\d.]*)"),
-    "cuda": (r"nvcc", r"release (\d+\.\d+)"),
-    "rust": (r"rustc", r"rustc (\d[\d.]*)"),
-    "bazel": (r"bazel", r"bazel (\d[\d.]*)"),
+    **{program: system.tool for program, system in PROGRAMS.items() if system.tool in system.programs},
+    "ninja": "ninja",
+    "ninja-build": "ninja",
+    "nvcc": "cuda",
+    "rustc": "rust",
 }
 _RED_HATS = ("rhel", "centos", "rocky", "almalinux", "ol")
 
 
 def host_setup(ctx: Context, programs: Sequence[Path], files: Sequence[Path]) -> Setup:
-    """`programs` were started and `files` were read, all of them outside the project."""
+    """Describe this machine by the `programs` that were started and the `files` read, outside the project."""
     setup = Setup(facts=_platform())
-    is_packaged = setup.fact("distro") in DISTROS
-    drivers = [path for path in map(_behind_cache, programs) if _DRIVER.fullmatch(path.name)]
+    # Where only other distributions' packages can be had, the recipe gets the nearest of those.
+    is_packaged = setup.fact("distro") in DISTROS and not is_out_of_reach(ctx, setup.fact("distro"))
+    drivers = [path for path in map(_behind_cache, programs) if _is_driver(path)]
     for driver in dict.fromkeys(path.resolve() for path in drivers or _default_compiler()):
         _add_compiler(setup, driver, is_packaged)
-    pinned = set()
-    for tool, (name, pattern) in _TOOLS.items():
-        # A script, as Meson is, shows as a file that its interpreter read.
-        for program in (
-            path for path in (*programs, *files) if re.fullmatch(name, path.name) and _is_program(path)
-        ):
-            if tool not in setup.tools and (version := re.search(pattern, output_of(program, "--version"))):
-                setup.tools[tool] = Fact(version[1], "the command used it")
-            pinned.add(program)
+    # A script, as Meson is, shows as a file that its interpreter read.
+    pinned = [path for path in (*programs, *files) if path.name in _TOOLS and _is_program(path)]
+    for program in pinned:
+        tool = _TOOLS[program.name]
+        if tool not in setup.tools and (version := _version_of(program)):
+            setup.tools[tool] = Fact(version, "the command used it")
     if "meson" in setup.tools:  # it brings its own Python
         programs = [path for path in programs if not path.name.startswith("python")]
         files = [path for path in files if "/python3" not in str(path)]
     _add_binutils(setup, programs)
     if any("/c++/v1/" in str(path) for path in files) and "clang" in setup.tools:
         setup.facts["stdlib"] = Fact("libc++", "its headers were read")
-    own = {path.resolve().parents[1] for path in (*drivers, *pinned)} - {
-        Path("/usr"),
-        Path("/usr/local"),
-        Path("/"),
-    }
+    own = prefixes_of([*drivers, *pinned])
     programs, files = (
         [path for path in paths if path not in pinned and not any(map(path.is_relative_to, own))]
-        for paths in ([path for path in programs if not _DRIVER.fullmatch(path.name)], files)
+        for paths in ([path for path in programs if not _is_driver(path)], files)
     )
     add_packages(ctx, setup, programs, files, is_packaged)
     return setup
+
+
+def _is_driver(program: Path) -> bool:
+    return compiler_of(program.name) in (GCC, CLANG)
+
+
+def _version_of(program: Path) -> str | None:
+    said = output_of(program, "--version")
+    found = identify(said) or re.search(r"(\d+(?:\.\d+)+)", said)
+    return found[1] if found else None
 
 
 def _platform() -> dict[str, Fact]:
@@ -104,7 +109,7 @@ def _behind_cache(program: Path) -> Path:
 
 def _add_compiler(setup: Setup, driver: Path, is_packaged: bool) -> None:
     said = output_of(driver, "--version")
-    clang = re.search(r"clang version (\d[\d.]*)", said)
+    clang = found if (found := identify(said)) and found[0] is CLANG else None
     tool, version = (
         ("clang", clang[1]) if clang else ("gcc", output_of(driver, "-dumpfullversion", "-dumpversion"))
     )

@@ -12,6 +12,7 @@ from labs.authoring.libraries import Library
 from labs.authoring.setup import Setup
 from labs.inputs.distro_archive import DistroArchive
 from labs.model.distros import DISTROS
+from labs.model.errors import LabError
 from labs.model.needs import Need
 from labs.model.versions import upstream_version
 from labs.store.context import Context
@@ -19,7 +20,12 @@ from labs.store.context import Context
 # What any program reads, or what says something of the user and nothing of the build.
 _BESIDE_THE_POINT = re.compile(
     r"^/(?:proc|sys|dev|run|etc|var)/|/(?:locale|gconv|terminfo|zoneinfo|bfd-plugins|git-core|ccache)/|\.pth$"
+    r"|/bin/(?:rpm|dnf|pacman|apk|zypper)$"  # which Fedora's pkg-config, say, asks for the machine's processor
     r"|/(?:ccache|sitecustomize\..*|apport_python_hook\..*)$|/share/(?:cmake|bash-completion)[^/]*/|-info/"
+)
+_OF_THE_SYSTEM = re.compile(
+    r"^/(?:usr|lib\w*|s?bin|etc|proc|sys|dev|run|var/(?:lib|cache)|nix|snap)/"
+    r"|/(?:\.cache|\.?ccache|\.git|__pycache__|(?:site|dist)-packages)/|/(?:\.gitconfig|\.config/git/.*|pyvenv\.cfg)$"
 )
 _COMPILERS_OWN = re.compile(
     r"/(?:gcc|clang|c\+\+|llvm-\d+)/|/(?:.*-)?(?:as|ld(?:\.bfd|\.gold)?|ar|ranlib|nm|strip)$"
@@ -45,7 +51,12 @@ def add_packages(
         for paths in (programs, files)
     )
     owned = owners([*programs, *files]) if is_packaged else {}
-    lost = _add_owned(ctx, setup, owned) if owned else set()
+    try:
+        lost = _add_owned(ctx, setup, owned) if owned else set()
+    except LabError as error:
+        lost = set()
+        _add_unchecked(setup, owned)
+        setup.differences.append(f"The packages are as seen here, and are not checked: {error.cause}")
     wanted: dict[object, Library] = {}
     for path in programs:
         if (path not in owned or owned[path] in lost) and not _IN_EVERY_ROOT.fullmatch(path.name):
@@ -120,6 +131,33 @@ def _add_owned(ctx: Context, setup: Setup, owned: dict[Path, str]) -> set[str]:
                 f"This machine has {name} {version}; the distribution now has {theirs.version}."
             )
     return lost
+
+
+def _add_unchecked(setup: Setup, owned: dict[Path, str]) -> None:
+    """Name the owners that a root does not have anyway, going by this machine's own records."""
+    examples = {package: path for path, package in reversed(owned.items())}
+    listed = output_of("dpkg-query", "--show", "--showformat=${Package} ${Priority} ${Section}\\n", *examples)
+    for name, priority, section in sorted(filter(lambda row: len(row) == 3, map(str.split, listed.splitlines()))):
+        if priority != "required" and not section.endswith("libs") and name in examples:
+            setup.apt[name] = f"for {examples[name].name}"
+
+
+def prefixes_of(programs: Iterable[Path]) -> set[Path]:
+    """Find the folders in which these programs are installed apart from the system, such as /opt/gcc."""
+    folders = {path.resolve().parent for path in programs}
+    shared = {Path("/usr"), Path("/usr/local"), Path("/"), Path.home(), Path.home() / ".local"}
+    return {folder.parent for folder in folders if folder.name == "bin"} - shared
+
+
+def data_files(programs: Sequence[Path], files: Sequence[Path]) -> list[Path]:
+    """Pick the files that are no part of the system or of a tool, so that no package can stand in for them."""
+    tools = prefixes_of(programs)
+    return [
+        path
+        for path in files
+        if not (_OF_THE_SYSTEM.search(str(path)) or _need_of(path) or path in programs)
+        and not any(map(path.is_relative_to, tools))
+    ]
 
 
 def _need_of(path: Path) -> Need | None:

@@ -1,15 +1,17 @@
-"""Lays out the recipe of a captured command."""
+"""The recipe of a captured command."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from labs.authoring.capture.commands import options_of, script_of, variables_of
+from msgspec import Struct
+
+from labs.authoring.capture.commands import options_of, script_of
 from labs.authoring.capture.host import host_setup
+from labs.authoring.capture.packages import data_files
 from labs.authoring.capture.tracing import Traced
 from labs.authoring.capture.workspace import Workspace
 from labs.authoring.draft.expectation import expected_text
@@ -22,21 +24,29 @@ from labs.buildsystems.known import action_of
 from labs.buildsystems.system import Action, Build, Project
 from labs.compilers import DRIVER
 from labs.diagnostics.signature import root_errors
-from labs.model.errors import UsageError
+from labs.inputs.distro_archive import DistroArchive
+from labs.model.distros import DEFAULT_DISTRO, DISTROS
+from labs.model.errors import LabError, UsageError
 from labs.model.findings import Signature
+from labs.privacy.redact import redact
+from labs.privacy.rule import REDACTED
 from labs.store.context import Context
 
+_MOST_NAMED = 8
 _COMPILES = re.compile(rf"(?:.*-)?{DRIVER}")
 
 
-@dataclass(frozen=True)
-class Observed:
+class Observed(Struct, frozen=True):
     command: Sequence[str]
     workspace: Workspace
     source: frozenset[str]
     """The files of the source, as it was before the command."""
     began: float
     traced: Traced
+
+    @property
+    def source_read(self) -> list[Path]:
+        return [path for path in self.traced.files if self.workspace.relative(path) in self.source]
 
     @property
     def inputs_not_in_source(self) -> list[str]:
@@ -53,8 +63,16 @@ def step_name(command: Sequence[str]) -> str:
 
 
 def recipe_text(
-    ctx: Context, seen: Observed, path: str, exclude: Sequence[str], expect: str | None, host_run: str
+    ctx: Context,
+    seen: Observed,
+    path: str,
+    exclude: Sequence[str],
+    expect: str | None,
+    host_run: str,
+    variables: Mapping[str, str],
+    differences: Sequence[str],
 ) -> tuple[str, Setup]:
+    """Write the recipe. `differences` are the ways in which it is already known to differ from this machine."""
     workspace, configured = seen.workspace, seen.workspace.configured
     used = [*seen.traced.programs, *(configured.programs if configured else ())]
     programs, files = (
@@ -65,8 +83,13 @@ def recipe_text(
     steps = _earlier_steps(seen, setup)
     name = step_name(seen.command)
     steps[name] = steps.pop(name, "") + script_of(workspace, seen.command, setup.differences)
-    read = (each for each in seen.traced.files if workspace.relative(each) in seen.source)
-    variables = variables_of(workspace, read, seen.traced.variables, setup.differences)
+    setup.differences += differences
+    if outside := [_without_home(path) for path in data_files(programs, files)]:
+        more = f" and {len(outside) - _MOST_NAMED} more" * (len(outside) > _MOST_NAMED)
+        setup.differences.append(
+            f"The command read {', '.join(outside[:_MOST_NAMED])}{more} outside the project. The container has "
+            "only the project's files."
+        )
     if setup.fact("os") != "linux":
         setup.differences.append(f"lab cannot run {setup.fact('os')}, so the recipe has Linux.")
     setup.others["host_run"] = host_run
@@ -77,7 +100,7 @@ def recipe_text(
     toml.script("path", path)
     toml.value("exclude", exclude, "what builds on that machine left, and lab's own files")
     toml.table("container")
-    write_linux(toml, ctx, setup)
+    write_linux(toml, ctx if _has_network(ctx) else None, setup)
     if variables:
         toml.table("env")
     for key, value in variables.items():
@@ -94,10 +117,24 @@ def recipe_text(
     return toml.text(), setup
 
 
+def _has_network(ctx: Context) -> bool:
+    """Whether the nearest packages can be looked up. If not, versions are written as they were seen."""
+    try:
+        return bool(DistroArchive(ctx, DISTROS[DEFAULT_DISTRO]).index())
+    except LabError:
+        return False
+
+
+def _without_home(path: Path) -> str:
+    is_at_home = path.is_relative_to(Path.home()) and Path.home() != Path("/")
+    return redact(f"~/{path.relative_to(Path.home())}" if is_at_home else str(path))
+
+
 def expected_error(failure: Signature, report: Report) -> str | None:
-    """Only where a message names the failure by itself. Any other is compared with the host's run in full."""
+    """Find a message that names the failure by itself. Without one, runs are compared with the host's in full."""
     errors = [error for error in root_errors(failure) if error.kind != "crash" or not error.code]
-    return expected_text(report, errors[0]) if errors else None
+    text = (expected_text(report, errors[0]) if errors else None) or ""
+    return text if text and REDACTED.decode() not in text else None
 
 
 def _earlier_steps(seen: Observed, setup: Setup) -> dict[str, str]:

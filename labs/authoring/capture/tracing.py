@@ -10,11 +10,17 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labs.authoring.capture.workspace import Workspace
+from labs.model.evidence import Crash
+from labs.model.plan import SOURCE_DIR
 from labs.model.snapshot import StepResult
 from labs.model.units import parse_size
+from labs.runner.evidence.crashes import read_crashes
 from labs.runner.preload import preloading
 from labs.store.context import Context
 
@@ -23,33 +29,52 @@ _TABLE_BYTES = 8 << 19  # as in trace.c
 _STRAGGLERS_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Traced:
+class Traced(Struct, frozen=True):
     step: StepResult
     programs: tuple[Path, ...] = ()
     """In the order in which they first started. Empty if the command could not be watched."""
     files: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()
     """Those that the programs in the project's folder asked for."""
+    crashes: tuple[Crash, ...] = ()
+    """If it failed. Their paths are as they would be in the container."""
 
 
-def run_traced(ctx: Context, script: str, name: str, folder: Path, project: Path) -> Traced:
-    """The output goes to the observer and to `LOG` in `folder`."""
+def run_traced(ctx: Context, script: str, name: str, folder: Path, workspace: Workspace) -> Traced:
+    """Run a script on this machine. Its output goes to the observer and to `LOG` in `folder`."""
     (folder / LOG).parent.mkdir()
     # Not in the store, whose path may hold a space, which LD_PRELOAD cannot.
     with tempfile.TemporaryDirectory(prefix="lab-capture-") as temporary:
-        trace = Path(temporary, "trace")
+        trace, stacks = Path(temporary, "trace"), Path(temporary, "stacks")
+        stacks.touch()
         trace.write_bytes(bytes(_TABLE_BYTES))
         # The container's tools speak English, and the two logs are to be compared.
         env = {**os.environ, "LANGUAGE": "en", "CTEST_OUTPUT_ON_FAILURE": "1", "LAB_TRACE": str(trace)}
-        env["LAB_TRACE_PROJECT"] = f"{project}/"
-        watcher = (
-            preloading("trace", f"{trace}.so") if sys.platform == "linux" and os.path.exists("/bin/bash") else ()
-        )
-        step = _run(ctx, watcher, script, name, env, folder / LOG)
+        env["LAB_TRACE_PROJECT"] = f"{workspace.root}/"
+        watchers: tuple[str, ...] = ()
+        if sys.platform == "linux" and os.path.exists("/bin/bash"):
+            # The tracer comes last, or it would see the other being compiled.
+            watchers = preloading("backtrace", f"{stacks}.so", TRACES=str(stacks))
+            watchers += preloading("trace", f"{trace}.so")
+        step = _run(ctx, watchers, script, name, env, folder / LOG)
         records = [os.fsdecode(record) for record in trace.read_bytes()[_TABLE_BYTES:].split(b"\0") if record]
+        crashes = (
+            read_crashes(os.fsdecode(stacks.read_bytes()), step.exit_code, output_of) if step.exit_code else ()
+        )
     programs, files = ([Path(os.path.normpath(each[1:])) for each in records if each[0] == kind] for kind in "XF")
-    return Traced(step, tuple(programs), tuple(files), tuple(each[1:] for each in records if each[0] == "V"))
+    variables = tuple(each[1:] for each in records if each[0] == "V")
+    placed = tuple(_as_in_container(workspace, crash) for crash in crashes)
+    return Traced(step, tuple(programs), tuple(files), variables, placed)
+
+
+def _as_in_container(workspace: Workspace, crash: Crash) -> Crash:
+    def placed(path: str) -> str:
+        inside = workspace.relative(Path(os.path.normpath(workspace.here / path)))
+        # Whatever is not the project's is a library's, wherever this machine keeps it.
+        return f"/usr/{os.path.basename(path)}" if inside is None else f"{SOURCE_DIR}/{inside}"
+
+    frames = (replace(f, module=placed(f.module), file=f.file and placed(f.file)) for f in crash.frames)
+    return replace(crash, program=placed(crash.program), frames=tuple(frames))
 
 
 def output_of(*command: str | Path) -> str:

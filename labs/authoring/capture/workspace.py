@@ -8,8 +8,9 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs.buildsystems.known import configured_in, is_top_file
 from labs.buildsystems.system import Configured
@@ -24,8 +25,7 @@ _OBJECTS = (".o", ".os", ".lo", ".gch", ".pch", ".pyc")
 _OUTSIDE = "build-lab"
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     here: Path
     root: Path
     configured: Configured | None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import platform
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -81,11 +82,78 @@ def capture(lab, *command, **options):
 
 @pytest.mark.container
 def test_a_crash_that_needs_a_variable_and_an_earlier_build(lab):
-    project(lab, '#include <stdlib.h>\nint main(void) { if (getenv("MODE")) *(volatile int *)0 = 1; }\n')
+    body = 'getenv("ASKED"); if (getenv("MODE")) *(volatile int *)0 = 1;'
+    project(lab, f"#include <stdlib.h>\nint main(void) {{ {body} }}\n")
     assert capture(lab, "make")["verdict"] is None
-    done = capture(lab, "./app", env={"MODE": "fast", "UNRELATED": "1"})
+    done = capture(lab, "./app", env={"MODE": "fast", "UNRELATED": "1", "ASKED": (asked := os.urandom(8).hex())})
     assert (done["verdict"], done["run"]["recipe"]["env"]) == ("reproduced", {"MODE": "fast"})
     assert [step["name"] for step in done["run"]["steps"]] == ["build", "test"]
+    assert not [file for file in lab.home.glob("runs/*/snapshot.json") if asked in file.read_text()]
+
+
+@pytest.mark.container
+def test_a_crash_elsewhere_for_want_of_a_file_is_not_the_same(lab, tmp_path_factory):
+    source = """
+        #include <stdio.h>
+        int *table;
+        int main(int count, char **words) {
+          int index = getc(fopen(words[1], "r") ?: (FILE *)(long)*table);
+          return table[index];
+        }
+    """
+    project(lab, source, "-g")
+    subprocess.run(["make", "-s"], cwd=lab.folder, check=True)
+    (outside := tmp_path_factory.mktemp("data") / "input.txt").write_text("3")
+    done = capture(lab, "./app", outside, status=1)
+    assert done["verdict"] == "different-failure"
+    assert [each for each in done["differences"] if "input.txt" in each]
+    lab.write("inside.txt", "3")
+    done = capture(lab, "./app", "inside.txt")
+    assert done["verdict"] == "reproduced" and not [each for each in done["differences"] if "outside" in each]
+
+
+@pytest.mark.container
+def test_a_value_that_is_a_secret_is_nowhere(lab):
+    project(lab, "const char *key = KEY, *who = WHO;\n", "-DKEY=$(API_TOKEN) -DWHO=$(UPLOAD_AS) $(EXTRA)")
+    env = {"API_TOKEN": "Zq7madeUp9xx", "UPLOAD_AS": "ann:Kv4madeUp1yy", "EXTRA": "-DAGAIN=Zq7madeUp9xx"}
+    done = capture(lab, "make", env=env, status=None)
+    kept = [lab.folder / "bug.toml", *lab.home.glob(f"runs/*-{done['host_run']['id']}/**/*.*")]
+    assert "REDACTED" in Path(done["host_run"]["steps"][0]["log"]).read_text()
+    assert "madeUp" not in json.dumps(done) + "".join(file.read_text() for file in kept)
+
+
+@pytest.mark.parametrize(
+    ("tool", "files", "before", "command"),
+    [
+        pytest.param(
+            "scons", {"SConstruct": "Program('main.c')\n"}, "true", ["scons"], marks=pytest.mark.container
+        ),
+        pytest.param(
+            "qmake",
+            {"app.pro": "CONFIG -= qt\nSOURCES = main.c\n"},
+            "mkdir out && cd out && qmake ../app.pro DEFINES+=WIDE",
+            ["make", "-C", "out"],
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_other_build_systems(lab, tool, files, before, command):
+    need(tool)
+    source = "#ifdef WIDE\nint a = wide;\n#else\nint a = narrow;\n#endif\n"
+    for name, text in {"main.c": source, **files}.items():
+        lab.write(name, text)
+    subprocess.run(before, shell=True, cwd=lab.folder, check=True)
+    done = capture(lab, *command)
+    assert done["verdict"] == "reproduced"
+    assert ("'wide'" if "WIDE" in before else "'narrow'") in done["run"]["recipe"]["expect"]["error"]
+
+
+@pytest.mark.container
+def test_with_no_network_the_recipe_has_what_was_seen(cold_lab):
+    project(cold_lab, *FAILURES["openssl"])
+    assert "not checked" in cold_lab("capture", "--offline", "--", "make", status=125).stdout
+    recipe = parse_toml((cold_lab.folder / "bug.toml").read_text(), "capture")
+    assert "libssl-dev" in recipe["container"]["apt"] and "FIPS_mode" in recipe["expect"]["error"]
 
 
 @pytest.mark.container
@@ -94,7 +162,7 @@ def test_another_distribution_gets_the_nearest(ctx, warm_home, monkeypatch):
     monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"ID": "fedora", "VERSION_ID": "37"})
     ctx = replace(ctx, store=Store(warm_home))
     files = [Path("/usr/include/stdio.h"), Path("/usr/include/openssl/ssl.h")]
-    setup, toml = host_setup(ctx, [Path("/usr/bin/cc")], files), TomlWriter()
+    setup, toml = host_setup(ctx, [Path("/usr/bin/cc"), Path("/usr/bin/rpm")], files), TomlWriter()
     toml.table("container")
     write_linux(toml, ctx, setup)
     ctx.store.close()
@@ -123,8 +191,22 @@ def test_only_variables_that_bear_on_the_build_are_taken(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {**given, "HOME": "/home/x", "CFLAGS": f"-O2 -I/opt/x -I{tmp_path}/inc"})
     differences = []
     found = variables_of(Workspace(tmp_path, tmp_path, None), [tmp_path / "Makefile"], (), differences)
-    assert found == {"CC": "gcc", "CFLAGS": "-O2 -I/src/inc", "WIDE": "1"}
+    assert (found.settings, found.others) == ({"CC": "gcc", "CFLAGS": "-O2 -I/src/inc"}, {"WIDE": "1"})
     assert [each.split()[0] for each in differences] == ["$API_TOKEN", "$CFLAGS"]
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "taken"),
+    [
+        ("CFLAGS", "-O2 -isystem /opt/conda/include -pipe -isystem/opt/x -I inc", "-O2 -pipe -I inc"),
+        ("LDFLAGS", "-Wl,-O2 -L /opt/x -Wl,-rpath -Wl,/opt/x -Xlinker -rpath -Xlinker /opt/x -s", "-Wl,-O2 -s"),
+        ("LDFLAGS", "-O2 /opt/x/libx.a -Xlinker --as-needed", "-O2 -Xlinker --as-needed"),
+        ("CXX", "/opt/conda/bin/x86_64-conda-linux-gnu-c++", "c++"),
+    ],
+)
+def test_an_option_goes_with_the_place_that_it_names(tmp_path, monkeypatch, name, given, taken):
+    monkeypatch.setattr(os, "environ", {name: given})
+    assert variables_of(Workspace(tmp_path, tmp_path, None), [], (), []).settings == {name: taken}
 
 
 def test_a_build_folder_beside_the_source_moves_into_it(tmp_path):
