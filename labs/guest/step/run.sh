@@ -8,7 +8,7 @@ echo step >>"$EVIDENCE/log"
 [[ ! -s $EVIDENCE/state ]] || : >"$EVIDENCE/state"
 
 trap : HUP INT TERM USR1 USR2 # the step may signal its whole process group
-export _lab_notes=$notes _lab_users_env=$BASH_ENV
+export _lab_notes=$notes _lab_script=$1 _lab_users_env=$BASH_ENV
 BASH_ENV=${1%/*}/prelude SHLVL=$((SHLVL - 1)) "$BASH" -e -o pipefail "$1" 2>&4 4>&-
 status=$?
 

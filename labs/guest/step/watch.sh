@@ -15,9 +15,9 @@
 # The script's own names are in scope, so each name here starts with _lab_. Arrays are indexed by call depth.
 # shellcheck disable=SC2154,SC2016,SC2053,SC2128
 
-_lab_script=$0 _lab_pid=$BASHPID _lab_count=0 _lab_epoch=0 _lab_job='' _lab_jobs_deep=0 _lab_seen=''
+_lab_pid=$BASHPID _lab_count=0 _lab_epoch=0 _lab_job='' _lab_jobs_deep=0 _lab_seen=''
 _lab_previous='' _lab_previous_line='' _lab_noted='' _lab_starting='' _lab_last_job='' _lab_goes_on=''
-_lab_trap_status='' _lab_own_options=''
+_lab_trap_status='' _lab_own_options='' _lab_has_exit='' _lab_previous_depth=0 _lab_commands=0 _lab_calm=''
 _lab_own_folders=("$PWD" /tmp "$HOME" "${LAB_PREFIX:-/tmp}")
 _lab_armed=() _lab_pipelines=() _lab_sizes=() _lab_programs=() _lab_unclear=() _lab_tokens=()
 _lab_levels=() _lab_loops=() _lab_retries=() _lab_aparts=()
@@ -34,12 +34,17 @@ _lab_watch() {
   local _lab_status=$1 _lab_depth=$((${#BASH_SOURCE[@]} - 3)) _lab_site=() _lab_words=()
   [[ -z $_lab_starting ]] || _lab_note_job
   [[ ${BASH_SOURCE[2]} != "$_lab_script" ]] || _lab_find "$2 $BASH_COMMAND"
-  # On entering a function, and in the script's own traps, bash shows the last command again.
-  if [[ $BASH_COMMAND == "$_lab_previous" || $BASH_COMMAND == '( '* ]]; then
-    [[ $_lab_site && $2 != 1 && $2 != "$_lab_previous_line" ]] || { _lab_in_trap; return; }
+  # On entering a function or a trap, bash shows the last command again. Newer ones do so all through a trap.
+  if [[ $BASH_COMMAND == "$_lab_previous" || $BASH_COMMAND == '( '* ]] &&
+    [[ -z $_lab_site || $2 == 1 || $2 == "$_lab_previous_line" ]]; then
+    ((_lab_depth > _lab_previous_depth)) || _lab_enter_trap
+    return
+  elif [[ $_lab_trap_status ]]; then
+    [[ $_lab_site ]] && ((_lab_depth <= _lab_previous_depth)) || return
+    [[ -z $_lab_has_exit ]] || builtin unset -f exit
+    _lab_trap_status='' _lab_has_exit=''
   fi
-  [[ -z $_lab_trap_status ]] || { builtin unset -f exit; _lab_trap_status=''; }
-  _lab_previous=$BASH_COMMAND _lab_previous_line=$2
+  _lab_previous=$BASH_COMMAND _lab_previous_line=$2 _lab_previous_depth=$_lab_depth
   ((_lab_depth == 0)) || [[ ${_lab_levels[_lab_depth - 1]} ]] || _lab_site=()
 
   local _lab_line=${_lab_site[0]} _lab_level=${_lab_site[1]} _lab_role=${_lab_site[2]} _lab_apart=${_lab_site[3]}
@@ -67,17 +72,25 @@ _lab_watch() {
   [[ $_lab_role != job ]] || ((_lab_aparts[_lab_depth]++))
   [[ $BASH_COMMAND != @(wait|kill|pkill|killall|trap|set)?( *) ]] || _lab_heed "${@:3:$#-3}"
   [[ $- != *e* ]] || [[ -z $_lab_site ]] || _lab_arm "${@:3:$#-3}"
+  [[ -z $_lab_site || $_lab_depth != 0 ]] || _lab_calm=${_lab_site[13]}
+  ((++_lab_commands < 1000)) || _lab_rest
+}
+
+# The trap costs a tenth of a millisecond, which a long loop would feel. So it ends where nothing is left to watch.
+_lab_rest() {
+  [[ $_lab_calm == on || ($_lab_calm && $BASH_SUBSHELL != 0) ]] || return
+  builtin trap - DEBUG
+  ((BASH_SUBSHELL)) || : >|"$_lab_notes/line"
 }
 
 # A bare `exit` in an EXIT trap gives the status from before the trap, which bash forgets when the DEBUG trap runs.
-_lab_in_trap() {
-  [[ $_lab_own_options == *X* ]] || return
-  if [[ -z $_lab_trap_status ]]; then
-    ! builtin declare -F exit >/dev/null || return
+_lab_enter_trap() {
+  [[ $_lab_trap_status && ($_lab_trap_status != 0 || -z $_lab_site) ]] || _lab_trap_status=$_lab_status
+  if [[ $_lab_own_options == *X* ]] && ! builtin declare -F exit >/dev/null; then
+    _lab_has_exit=yes
     # shellcheck disable=SC2317
     exit() { builtin exit "$((_lab_trap_status = ${1-$_lab_trap_status}))"; }
   fi
-  [[ $_lab_trap_status && ($_lab_trap_status != 0 || -z $_lab_site) ]] || _lab_trap_status=$_lab_status
 }
 
 # Decides whether the status of the command that is about to run will matter.
@@ -310,12 +323,13 @@ _lab_wait() {
 # Saves what is needed to run the failed command again, unless it is only a part of a pipeline.
 _lab_save_state() {
   [[ ${#PIPESTATUS[@]} == 1 && $- == *e* && ${#BASH_SOURCE[@]} == 2 ]] || return 0
+  [[ -s $_lab_notes/line ]] || builtin echo "${BASH_LINENO[0]}" >|"$_lab_notes/line"
   { declare -p; declare -f; printf 'cd %q\nset -- %q\n' "$PWD" "$BASH_COMMAND"; } >|"${_lab_notes%/*}/state" || :
 }
 
 # shellcheck source=/dev/null
-. "${0%.sh}.sites"
-export -n _lab_notes
+. "${_lab_script%.sh}.sites"
+export -n _lab_notes _lab_script
 if [[ $_lab_users_env ]]; then
   BASH_ENV=$_lab_users_env
   # shellcheck source=/dev/null

@@ -30,6 +30,7 @@ HANDLED, BEFORE_AND, UNHANDLED = 0, 1, 2
 Role = Literal["program", "job", "assert", "none"]
 
 _JUMPS = ("break", "continue", "exit", "return", "false")
+_BUILTINS = ("", BRACKET, "test", ":", "true", "false", "echo", "printf", "read", "let", "cd")
 _MOST_WORDS = 8
 # Words that can be expanded a second time with no effect.
 _PURE = re.compile(r"""(?:[^$`(){}<>*?\[]|\$(?!S?RANDOM)[\w@!]|\$\{(?!S?RANDOM)\w+(?:\[@\]|:?-[\w./+-]*)?\})*""")
@@ -62,13 +63,20 @@ class Site(Struct, frozen=True):
     """Not empty if a simple command comes later in its pipeline."""
     ends_subshell: str = ""
     """Not empty if only the parent can judge it: a subshell runs it by exec, or is negated."""
+    calm: Literal["", "here", "on"] = ""
+    """Whether there is nothing to watch in its top-level statement, or from there on to the script's end."""
+
+    @property
+    def needs_watching(self) -> bool:
+        name = self.words.partition(" ")[0]
+        is_hidden = self.level == BEFORE_AND or (self.level == UNHANDLED and (self.apart or self.role == "job"))
+        return self.role == "assert" or name == "wait" or bool(is_hidden and name not in _BUILTINS)
 
 
 def site_table(script: str) -> str:
     """A bash function that sets `_lab_site` for "LINE COMMAND", as a DEBUG trap is shown them."""
     try:
-        parsed = Script(script)
-        found = list(_Walk(parsed).block(parsed.top_level, Site()))
+        found = list(_sites(Script(script)))
     except RecursionError:
         found = []
     sites: dict[tuple[int, str], Site | None] = {}
@@ -85,15 +93,26 @@ def site_table(script: str) -> str:
     return f"_lab_find() {{ case $1 in\n{''.join(cases)}esac; }}\n"
 
 
+def _sites(script: Script) -> Iterator[tuple[Node, Site]]:
+    walk = _Walk(script)
+    statements = [list(walk.block([statement], Site())) for statement in script.top_level]
+    needs = [walk.has_watched_function or any(site.needs_watching for _, site in one) for one in statements]
+    last = max((number for number, is_needed in enumerate(needs) if is_needed), default=-1)
+    for number, statement in enumerate(statements):
+        for node, site in statement:
+            yield node, replace(site, calm="on" if number > last else "" if needs[number] else "here")
+
+
 def _more_lenient(one: Site | None, other: Site) -> Site | None:
     """Bash shows two commands with one text on one line alike."""
     if one is None or (one.role, one.index, one.apart) != (other.role, other.index, other.apart):
         return None
-    return min(one, other, key=lambda site: (site.level, not site.retry))
+    return min(one, other, key=lambda site: (site.level, not site.retry, site.calm))
 
 
 class _Walk(Struct):
     script: Script
+    has_watched_function: bool = False
 
     def block(self, statements: list[Statement], at: Site) -> Iterator[tuple[Node, Site]]:
         for statement in statements:
@@ -147,7 +166,9 @@ class _Walk(Struct):
 
     def _compound(self, node: Node, at: Site, part: Pipeline) -> Iterator[tuple[Node, Site]]:
         if node.type == "function_definition":
-            yield from self._body(node.children, Site())
+            body = list(self._body(node.children, Site()))
+            self.has_watched_function |= any(site.needs_watching for _, site in body)
+            yield from body
             return
         if node.type in ("compound_statement", "subshell"):
             yield from self._group(node, at, part)

@@ -38,7 +38,7 @@ def run(tmp_path):
             (tmp_path / name).write_text(content)
         how = ["-p", tmp_path / RUN_FILE] if watched else ["-e", "-o", "pipefail"]
         done = subprocess.run(
-            ["/bin/bash", *how, script],
+            [os.environ.get("LAB_TEST_BASH", "/bin/bash"), *how, script],
             cwd=work,
             env={"PATH": os.defpath, "HOME": str(work)},
             stdin=subprocess.DEVNULL,
@@ -124,6 +124,12 @@ def run(tmp_path):
         ("./bad && true & wait", 3, 1),
         ("f() { ./bad; }; f & wait", 3, 1),
         ("sleep 9 & p=$!; ./bad & kill $p; wait", 3, 1),
+        # After a long loop.
+        ("for i in {1..600}; do :; done\n./bad && true", 3, 2),
+        ("seq 600 | while read i; do :; done\n./bad && true", 3, 2),
+        ("f() { ./bad && true; :; }\nfor i in {1..600}; do :; done\nf", 3, 3),
+        ("./bad &\nfor i in {1..600}; do :; done\nwait", 3, 3),
+        ("for i in {1..600}; do :; done\nfalse", 1, 2),
         # Where bash stops too.
         ("true\nfalse", 1, 2),
         ("function f { exit 7; }\n\nf", 7, 3),
@@ -138,6 +144,10 @@ def test_a_failure_ends_the_step_and_its_line_is_noted(run, script, status, line
     ended, (output, _), _, noted = run(f"{script}\necho went on")
     assert (ended, noted) == (status, line)
     assert "on\n" not in output
+
+
+def test_a_long_loop_with_nothing_left_to_watch_runs_without_the_trap(run):
+    assert run("./ok && true\nfor i in {1..600}; do [ $i = 0 ] && echo; done\ntrap -p DEBUG")[:2] == (0, ("", ""))
 
 
 def test_a_retry_loop_may_be_the_last_statement(run):
@@ -204,6 +214,8 @@ def test_the_scripts_own_exit_trap_runs_after_a_stricter_stop(run):
         "trap 'false || :; exit' EXIT\ntrue",
         "trap 'echo end; exit' EXIT\n./second-time || :; rm tried; for a in 1; do ./bad; done",
         "trap 'exit 5' USR1; trap 'echo end; exit' EXIT\nkill -USR1 $$",
+        "trap 'echo end' EXIT\ndie() { false || true; exit; }\nfalse && true\ndie",
+        "trap 'echo got' USR1; trap 'echo end' EXIT\nkill -USR1 $$; false && true\nexit",
         "echo() { builtin echo mine; }; make() { return 1; }; make && echo",
         "if true; then",
         "echo 'a",
