@@ -33,6 +33,7 @@ GLIBC = "2.39"
 
 _LOCALE_ARCHIVE = re.compile(r"/locale/locale-archive[.\w]*$")
 _unpacking = threading.Semaphore(min(8, os.cpu_count() or 1))  # each takes a process
+_asking_for_url = threading.Lock()  # or each download would start a process to ask
 
 
 def sysroot_packages(platform: Platform = LINUX) -> tuple[str, str]:
@@ -117,10 +118,11 @@ _OFTEN_ASKED = ("gcc", "clang", "cuda", "llvm", "cmake", "ninja", "meson", "pyth
 
 
 def channel_url(ctx: Context) -> str:
-    url = conda_mirror(ctx.settings) or cache.get(ctx.store, "channel", "default", str)
-    if not url:
-        url = str(conda_client.call(ctx, "Cannot find conda-forge", "url"))
-        cache.put(ctx.store, "channel", "default", url)
+    with _asking_for_url:
+        url = conda_mirror(ctx.settings) or cache.get(ctx.store, "channel", "default", str)
+        if not url:
+            url = str(conda_client.call(ctx, "Cannot find conda-forge", "url"))
+            cache.put(ctx.store, "channel", "default", url)
     return url.rstrip("/")
 
 
@@ -169,17 +171,18 @@ def install(ctx: Context, entry: Entry, tree: Path, prefix: str) -> None:
     """Unpack an entry's packages into `tree`, to be used at `prefix`. No script of theirs is run."""
     subdirs = (file.file.partition("/")[0] for file in entry.files)
     subdir = next((name for name in subdirs if name.startswith("linux-")), LINUX.conda)
-    folders = in_parallel(ctx, lambda file: _unpacked(ctx, file), entry.files)
-    files = [
-        {**msgspec.to_builtins(file), "folder": str(folder)}
-        for file, folder in zip(entry.files, folders, strict=True)
-    ]
+    # glibc and the compilers take longest to unpack, so they start first.
+    in_order = sorted(
+        entry.files, key=lambda file: not (file.name.startswith("sysroot_") or "_impl_" in file.name)
+    )
+    folders = dict(zip(in_order, in_parallel(ctx, lambda file: _unpacked(ctx, file), in_order), strict=True))
+    files = [{**msgspec.to_builtins(file), "folder": str(folders[file])} for file in entry.files]
     with ctx.store.scratch() as scratch:
         places = {"cache": str(scratch), "tree": str(tree), "prefix": prefix}
         try:
             conda_client.call(ctx, "Cannot install the packages", "install", files=files, subdir=subdir, **places)
         except LabError:
-            for folder in folders:  # one may be damaged
+            for folder in folders.values():  # one may be damaged
                 ctx.store.discard(folder)
             raise
     remove_tree(tree / "conda-meta")  # it names this machine's paths

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.inputs.checkout import Checkout
@@ -18,8 +18,7 @@ from labs.runner.resolve import backend_for, resolve_tools
 from labs.store.context import Context
 
 
-@dataclass(frozen=True)
-class Locked:
+class Locked(Struct, frozen=True):
     lock: Lock
     unresolved: dict[str, str]
     """The reason, for each job of which a part could not be resolved."""

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from labs.compilers import NVCC
-from labs.diagnostics.commands import refuses_host
-from labs.diagnostics.facts import end_of
 from labs.model.plan import TOOLS_DIR
 from labs.model.snapshot import Snapshot
 from labs.store import runs
 from labs.store.home import Store
 from labs.tools.cuda.origins import COMPONENTS
-from labs.tools.cuda.support import host_of, refuses
 
 
 def why_unused(snapshot: Snapshot, tool: str) -> str | None:
@@ -35,6 +32,10 @@ def why_refused(store: Store, snapshot: Snapshot) -> str | None:
     expect, step = snapshot.recipe.expect, snapshot.failed_step
     if not step or NVCC.tool not in snapshot.tools or (expect and expect.error and snapshot.as_expected):
         return None
+    from labs.diagnostics.commands import refuses_host
+    from labs.diagnostics.facts import end_of
+    from labs.tools.cuda.support import host_of, refuses
+
     is_refused = refuses_host(end_of(runs.log_path(store, snapshot, step)))
     # Meson does not say why its first check of a compiler failed.
     if any(each.tool == NVCC.tool and each.runs == each.checks > 0 for each in snapshot.programs or ()):

@@ -153,3 +153,16 @@ def test_output_that_cannot_be_written_is_no_verdict(lab, stream, status):
 )
 def test_a_slip_is_told_its_fault(lab, head, more, said):
     assert said in lab("run", lab.recipe("true", head), *more, status=2).stderr
+
+
+def test_the_default_root_converts_character_sets_by_its_cache(lab):
+    script = "test -s /usr/lib64/gconv/gconv-modules.cache; printf é | iconv -t IBM850 | od -An -tx1"
+    assert log_of(lab.json("run", lab.recipe(script))).split() == ["82"]
+
+
+def test_a_passing_run_loads_no_reader_of_errors(lab):
+    """They would add a fifth to a warm run."""
+    lab.env = {"PYTHONPROFILEIMPORTTIME": "1"}
+    imported = lab("run", lab.recipe("true")).stderr
+    assert "labs.runner.execute" in imported
+    assert "labs.diagnostics.formats" not in imported

@@ -6,12 +6,12 @@ import json
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from docker.context.config import get_current_context_name
 from docker.tls import TLSConfig
+from msgspec import Struct
 
 from labs.model.errors import UsageError
 from labs.model.settings import Host, shown_host
@@ -19,8 +19,7 @@ from labs.model.settings import Host, shown_host
 _FORMS = "A URL is ssh://[USER@]NAME[:PORT], tcp://NAME:PORT, unix://PATH or npipe://PATH."
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Struct, frozen=True):
     url: str | None = None
     """None for the usual socket."""
     tls: TLSConfig | None = None

@@ -37,7 +37,10 @@ class NodeStore(Store):
         return self.folder
 
     def pin(self, path: Path) -> None:
-        pass
+        """Some layers, such as the shim, take a container to make, and so are first made here."""
+        lease = self.live / self.folder.relative_to(self.live).parts[0]
+        with open(lease / "pins", "a", encoding="utf-8") as pins:
+            pins.write(path.relative_to(self.home).as_posix() + "\n")
 
 
 class Reply(Observer):

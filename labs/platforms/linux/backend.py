@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -13,15 +13,17 @@ from labs.inputs.download import without_credentials
 from labs.inputs.locker import Locker
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
-from labs.model.plan import Plan
+from labs.model.plan import Layer, Plan
 from labs.model.snapshot import SourceRecord
 from labs.platforms.backend import Sections, listed, step_title
 from labs.platforms.linux.builder import BuildRecipe, ContainerBuilder
+from labs.platforms.linux.charsets import with_charset_cache
 from labs.platforms.linux.checks import check_tool
 from labs.platforms.linux.plan import recipe_plan
 from labs.platforms.linux.shim_layer import shim_layer
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
+from labs.tools.roots.root import PackageRoot
 from labs.tools.toolchain import Toolchain
 
 
@@ -73,8 +75,21 @@ class LinuxBackend:
         self.chain.install(self.ctx)
 
     def provision(self) -> tuple[Plan, dict[str, str]]:
-        reported, chain = self._check(), self.chain
-        layers, shim = [*chain.root_layers, *chain.layers()], shim_layer(self.ctx, self.engine(), chain)
+        ctx, chain, engine = self.ctx, self.chain, self.engine()
+        reported: dict[str, str] = {}
+        layers = [*chain.root_layers, *chain.layers()]
+
+        def finish_root() -> None:
+            if isinstance(chain.root, PackageRoot):
+                layers[0] = with_charset_cache(ctx, engine, chain.root, chain.root_layers)
+
+        # Each takes a container the first time. A tool that fails its check is the error to report.
+        works: list[Callable[[], Layer | None]] = [
+            lambda: reported.update(self._check()),
+            finish_root,
+            lambda: shim_layer(ctx, engine, chain),
+        ]
+        *_, shim = in_parallel(ctx, lambda work: work(), works)
         plan = recipe_plan(layers, chain.environment(), self.job.recipe, self.steps, shim)
         return replace(plan, gpus=self.options.gpus), reported
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labs import guest
 from labs.engines.engine import Session, SessionWrapper, Sink
@@ -22,8 +23,7 @@ _PROBE = guest.code("checks/gpu.sh", TOOLS_DIR=TOOLS_DIR)
 _ADVICE = "Choose another CUDA with --set cuda=VERSION, or another machine with --host."
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     driver: str
     cuda: str
     """The newest release that the driver knows; empty if it does not say."""

@@ -22,8 +22,8 @@ SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/s
 DEFAULT_ROOT_MARK = "/etc/lab-root"
 """A file that only the default root has."""
 
-_BASE = f"{TOOLS_DIR}/base"
-_SYSROOT = f"{LINUX.cpu.machine}-conda-linux-gnu/sysroot"
+BASE_DIR = f"{TOOLS_DIR}/base"
+SYSROOT = f"{LINUX.cpu.machine}-conda-linux-gnu/sysroot"
 _PACKAGES = (
     *("bash", "coreutils", "diffutils", "findutils", "gawk", "grep"),
     *("gzip", "make", "patch", "sed", "tar", "which"),
@@ -63,7 +63,7 @@ class PackageRoot(Root):
         )
 
     def install(self, ctx: Context, builder: ToolBuilder) -> tuple[Layer, ...]:
-        self.base = conda.layer(ctx, self.entry, _BASE, "the base system", self._trim, _BASE_REVISION)
+        self.base = conda.layer(ctx, self.entry, BASE_DIR, "the base system", self._trim, _BASE_REVISION)
         return ensure_layer(
             ctx.store, digest("root", self.base.key, _REVISION), "/", "the root", self._fill
         ), self.base
@@ -86,22 +86,22 @@ class PackageRoot(Root):
         for folder in (
             "include",
             "share/locale",
-            f"{_SYSROOT}/usr/include",
-            f"{_SYSROOT}/usr/share/locale",
+            f"{SYSROOT}/usr/include",
+            f"{SYSROOT}/usr/share/locale",
         ):
             layer_edit.remove(tree, folder)
-        for name in layer_edit.names(tree, f"{_SYSROOT}/usr/lib/locale"):
+        for name in layer_edit.names(tree, f"{SYSROOT}/usr/lib/locale"):
             if name != "C.utf8":
-                layer_edit.remove(tree, f"{_SYSROOT}/usr/lib/locale/{name}")
+                layer_edit.remove(tree, f"{SYSROOT}/usr/lib/locale/{name}")
 
     def _fill(self, tree: Path) -> None:
-        base, sysroot = self.base.path, f"{_BASE}/{_SYSROOT}"
+        base, sysroot = self.base.path, f"{BASE_DIR}/{SYSROOT}"
         for name in layer_edit.names(base, "bin"):
-            layer_edit.link(tree, f"usr/bin/{name}", f"{_BASE}/bin/{name}")
+            layer_edit.link(tree, f"usr/bin/{name}", f"{BASE_DIR}/bin/{name}")
         for name in _GLIBC_PROGRAMS:
             layer_edit.link(tree, f"usr/bin/{name}", f"{sysroot}/usr/bin/{name}")
         # Only run-time names: a build that found this glibc's libm.so would mix it with its compiler's own.
-        for name in layer_edit.names(base, f"{_SYSROOT}/lib64"):
+        for name in layer_edit.names(base, f"{SYSROOT}/lib64"):
             if re.search(r"\.so\.\d+$", name):
                 layer_edit.link(tree, f"usr/lib64/{name}", f"{sysroot}/lib64/{name}")
         links = {
@@ -110,10 +110,10 @@ class PackageRoot(Root):
             "sbin/ldconfig": f"{sysroot}/sbin/ldconfig",
             "usr/bin/sh": "bash",
             "usr/lib64/gconv": f"{sysroot}/usr/lib64/gconv",
-            "usr/lib64/libgcc_s.so.1": f"{_BASE}/lib/libgcc_s.so.1",
-            "usr/lib64/libstdc++.so.6": f"{_BASE}/lib/libstdc++.so.6",  # NVIDIA's programs expect the system's
+            "usr/lib64/libgcc_s.so.1": f"{BASE_DIR}/lib/libgcc_s.so.1",
+            "usr/lib64/libstdc++.so.6": f"{BASE_DIR}/lib/libstdc++.so.6",  # NVIDIA's programs expect the system's
             "usr/lib/locale": f"{sysroot}/usr/lib/locale",
-            "usr/share/zoneinfo": f"{_BASE}/share/zoneinfo",
+            "usr/share/zoneinfo": f"{BASE_DIR}/share/zoneinfo",
         }
         for path, target in links.items():
             layer_edit.link(tree, path, target)
