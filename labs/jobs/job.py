@@ -43,6 +43,11 @@ class Job(Struct, frozen=True, kw_only=True):
     ran_under_wine: bool = False
     """Whether it repeats a run under Wine, which `auto` then takes even where there is a Windows host."""
 
+    @property
+    def is_for_wine(self) -> bool:
+        """Whether it cannot, or should not, go to a Windows host."""
+        return self.ran_under_wine or (self.recipe.platform.is_windows and "zig" in self.recipe.toolchain)
+
     def access(self, ctx: Context) -> Access:
         return Access(self.folder, (*self.allowed, *ctx.allowed_paths), self.trusted)
 

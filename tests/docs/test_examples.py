@@ -95,6 +95,6 @@ def test_the_readmes_recipe_and_table_of_commands(lab):
         "explain build.log": 0,
         "share BAD -o bug.lab": 0,
         "run bug.lab": 0,
-        "run zfp-cuda-win": 125,
-        "run zfp-cuda-win:cross": 0,
+        "run zfp-cuda-win": 2,  # it asks for the licences
+        "run zfp-cuda-win:stand-in": 0,
     }

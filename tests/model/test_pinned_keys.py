@@ -24,7 +24,10 @@ LOCK_KEYS = {
         *("linux-64 clang=14", "linux-64 cmake=3.19", "linux-64 cuda=11.8 +curand"),
         *("linux-64 gcc=11", "linux-64 gcc=11.4"),
     ],
-    "zfp-cuda-win": ["win-64 cmake=3.29.5", "win-64 cuda=12.5.0", "win-64 msvc=19.42"],
+    "zfp-cuda-win:stand-in": [
+        *("linux-64 base", "linux-64 wine=*"),
+        *("win-64 cmake=3.29.5", "win-64 ninja=*", "win-64 wine-sdk=*", "win-64 zig=0.17.1"),
+    ],
 }
 LAYER_KEYS = {
     "/": "e5610ce1b1a14423e452f619a8a96d64",

@@ -194,3 +194,8 @@ def test_a_secret_stops_the_export_of_a_dockerfile(lab):
     assert "env.API_TOKEN holds a secret\n  .env looks like" in lab(*words, status=2).stderr
     assert "env.API_TOKEN holds a secret\n--set" in lab(*words, "--allow", ".env", status=2).stderr
     assert not (lab.folder / "out").exists()
+
+
+def test_a_recipe_for_wine_gets_a_linux_runner(cold_lab):
+    text = cold_lab("export", "github", "zfp-cuda-win:stand-in", "--offline").stdout
+    assert ("ubuntu-24.04" in text, "--locked" in text, "Start-Service" in text) == (True, True, False)

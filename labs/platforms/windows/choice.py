@@ -30,7 +30,7 @@ def _takes_wine(ctx: Context, job: Job, options: RunOptions, is_dry: bool) -> bo
         )
     if asked != "auto":
         return asked == WINE
-    if (job.ran_under_wine or ctx.settings.engine == WINE) and not options.host:
+    if (job.is_for_wine or ctx.settings.engine == WINE) and not options.host:
         return True
     if not options.host and (sys.platform == "win32" or hosts_for(ctx, "windows", False)):
         return False

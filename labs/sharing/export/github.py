@@ -84,7 +84,7 @@ def github_workflow(ctx: Context, job: Job, cells: Sequence[Cell], request: Requ
     jobs = [
         {
             "name": _scalar(cell.label),
-            "runner": _scalar(request.runner or _RUNNERS[cell.job.recipe.container.os]),
+            "runner": _scalar(request.runner or _RUNNERS[_runner_system(cell.job)]),
             "words": (words := shlex.join(_arguments(ctx, cell, request, has_lock, warnings))),
             "arguments": _scalar(words),
         }
@@ -103,13 +103,17 @@ def github_workflow(ctx: Context, job: Job, cells: Sequence[Cell], request: Requ
         requirement=_scalar(requirement) if requirement else "${{ vars.LAB_REQUIREMENT }}",
         history=any(_reads_history(source) for source in sources),
         lfs=_uses_lfs(job.folder) and not is_bundled,
-        windows=any(recipe.platform.is_windows for recipe in recipes),
+        windows=any(_runner_system(cell.job) == "windows" for cell in cells),
         key=_quoted(key + ("-${{ strategy.job-index }}" if is_matrix else "")),
         # Layers are quicker to unpack again than to restore, unless a recipe built one.
         cached=["downloads", *(["layers"] if any(s.recipe for r in recipes for s in r.tools.values()) else [])],
         run=_quoted(run + ' --junit "$RUNNER_TEMP/junit.xml" --json > "$RUNNER_TEMP/run.json"'),
     )
     return Workflow(text, list(dict.fromkeys(warnings)))
+
+
+def _runner_system(job: Job) -> str:
+    return "linux" if job.is_for_wine else job.recipe.container.os
 
 
 def _template() -> jinja2.Template:
@@ -157,7 +161,7 @@ def _from_the_top(setting: str, folder: str) -> str:
 
 
 def _is_whole(ctx: Context, job: Job, until: str | None) -> bool:
-    options = RunOptions(locked=True, until=until)
+    options = RunOptions(engine="docker" if _runner_system(job) == "windows" else None, locked=True, until=until)
     try:
         describe(ctx, job, options)
         for extension in extensions_of(job, options):
