@@ -12,7 +12,6 @@ from labs.model.platform import LINUX, Platform
 from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import major, newest_match
 from labs.store.context import Context
-from labs.tools.catalog import package_of
 
 _IN_SERIES = {"gcc": "g++", "clang": "clang", "llvm": "llvm"}
 _RENAMED = {"ninja": "ninja-build", "python": "python3", "xz": "xz-utils"}
@@ -56,6 +55,8 @@ def not_in_conda(ctx: Context, locker: Locker, recipe: Recipe) -> set[str]:
             as_the_hosts = name == "cmake" and words and f"{LINUX.conda} cmake={spec.version}" in locker.known
             if _package(name, spec) in words or as_the_hosts or locker.frozen:
                 return True
+        from labs.tools.catalog import package_of
+
         return not newest_match(spec.version, conda.available(ctx, package_of(name, platform), platform))
 
     asked = {name: spec for name, spec in recipe.tools.items() if not spec.apt and spec.recipe is None}

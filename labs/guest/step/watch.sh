@@ -167,7 +167,7 @@ _lab_look_back() {
     _lab_stop "$_lab_failure"
   fi
   if [[ $BASH_COMMAND == *@('$?'|'${?'|PIPESTATUS)* ]]; then # the script sees to the status itself
-    _lab_status=0
+    [[ ${_lab_retries[_lab_depth]} && $BASH_COMMAND == @(echo|printf)\ * ]] || _lab_status=0
   fi
   [[ -z $_lab_job || $_lab_told == clear ]] || _lab_tell_parent clear
   if [[ -s $_lab_notes/ended ]]; then
@@ -221,7 +221,7 @@ _lab_stop() {
   builtin echo "$1 $_lab_noted" >>"$_lab_notes/stopped"
   [[ -z $_lab_job ]] || _lab_tell_parent "$1"
   [[ -z $_lab_flags ]] || builtin set "-$_lab_flags"
-  exec 2>&19 19>&-
+  exec 2>&13 13>&-
   builtin exit "$1"
 }
 
@@ -301,7 +301,7 @@ _lab_wait() {
   local _lab_kind _lab_id _lab_kinds=() _lab_results=()
   builtin jobs -p >|"$_lab_notes/running.$BASHPID"
   while builtin read -r _lab_id; do
-    builtin wait "$_lab_id" 2>&19
+    builtin wait "$_lab_id" 2>&13
     _lab_results[_lab_id]=$?
     ! builtin kill -0 "$_lab_id" || _lab_stop "${_lab_results[_lab_id]}" # a trapped signal has ended the wait
   done <"$_lab_notes/running.$BASHPID"
@@ -341,4 +341,4 @@ unset _lab_users_env
 set -T
 trap '{ _lab_save_state; } 2>/dev/null' ERR
 # The last argument becomes $_ again.
-trap '{ _lab_before "$?" "$LINENO" "${@:1:8}" "$_"; } 19>&2 2>/dev/null' DEBUG
+trap '{ _lab_before "$?" "$LINENO" "${@:1:8}" "$_"; } 13>&2 2>/dev/null || :' DEBUG

@@ -34,6 +34,7 @@ _BUILTINS = ("", BRACKET, "test", ":", "true", "false", "echo", "printf", "read"
 _MOST_WORDS = 8
 # Words that can be expanded a second time with no effect.
 _PURE = re.compile(r"""(?:[^$`(){}<>*?\[]|\$(?!S?RANDOM)[\w@!]|\$\{(?!S?RANDOM)\w+(?:\[@\]|:?-[\w./+-]*)?\})*""")
+_HERE = re.compile(r"\$\(pwd\)|`pwd`")
 # Words that bash prints in its own way.
 _REPRINTED = re.compile(r"""\$['"]|[(\n]""")
 
@@ -228,7 +229,9 @@ def _words(command: Node) -> str:
         inner = value.named_children if value.type == "command_substitution" else []
         inner = inner[0].named_children[:1] if inner and inner[0].type == "redirected_statement" else inner
         return _words(inner[0]) if len(inner) == 1 else ""
-    words = [text_of(word) for word in words_of(command) if word.type != "variable_assignment"]
+    words = [
+        _HERE.sub("${PWD}", text_of(word)) for word in words_of(command) if word.type != "variable_assignment"
+    ]
     return " ".join(word if _PURE.fullmatch(word) else "_" for word in words[:_MOST_WORDS]) * (
         command.type == "command"
     )

@@ -71,6 +71,9 @@ class Script:
         for node in _descendants(root):
             if node.type == "[" and node.parent and node.parent.type == "test_command":
                 source[node.start_byte] = ord(BRACKET)
+            if node.type == "file_redirect" and len(targets := node.children_by_field_name("destination")) > 1:
+                # In `make >log all`, the words after the file are the command's.
+                source[node.start_byte : targets[0].end_byte] = b" " * (targets[0].end_byte - node.start_byte)
             if node.type != "command":
                 continue
             name, *rest = node.children

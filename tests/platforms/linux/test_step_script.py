@@ -86,6 +86,7 @@ def run(tmp_path):
         ("PATH=$PWD:$PATH; bad && true", 3, 1),
         ("timeout 5 env A=1 ./bad && true", 3, 1),
         ("sh bad && true", 3, 1),
+        ('"$(pwd)/bad" >log a && true', 3, 1),
         ("time ./bad && true", 3, 1),
         ("time { ./bad; } && true", 3, 1),
         ("out=$(./bad 2>&1) && echo $out", 3, 1),
@@ -111,6 +112,7 @@ def run(tmp_path):
         # A retry loop.
         ("for a in 1 2; do ./bad && break; done", 3, 1),
         ("for a in 1 2; do\n ./bad && break\n sleep 0\ndone", 3, 2),
+        ('for a in 1 2; do ./bad && break; echo "gave $?"; done', 3, 1),
         ("for a in 1 2; do ./bad && break || sleep 0; done", 3, 1),
         ("n=0; until [ $n = 2 ]; do (./bad) && { echo ok; break; }; n=$((n + 1)); done", 3, 1),
         ("for t in bad ok; do for a in 1 2; do ./$t && break; done; done", 3, 1),
@@ -216,6 +218,7 @@ def test_the_scripts_own_exit_trap_runs_after_a_stricter_stop(run):
         "trap 'exit 5' USR1; trap 'echo end; exit' EXIT\nkill -USR1 $$",
         "trap 'echo end' EXIT\ndie() { false || true; exit; }\nfalse && true\ndie",
         "trap 'echo got' USR1; trap 'echo end' EXIT\nkill -USR1 $$; false && true\nexit",
+        "ulimit -n 16; ./ok && true; exec 2>&-; ./ok && true",
         "echo() { builtin echo mine; }; make() { return 1; }; make && echo",
         "if true; then",
         "echo 'a",
