@@ -14,8 +14,9 @@ from labs.authoring.search.tries import Tries
 from labs.authoring.triage import workarounds
 from labs.authoring.triage.history import later_commit
 from labs.authoring.triage.reproduce import Reproduction, reproduce
-from labs.experiments.bisect.causes import find_causes
+from labs.experiments.bisect.causes import Cause, Causes, find_causes
 from labs.experiments.bisect.fix import find_fix
+from labs.experiments.bisect.packages import settings_to_add
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
 from labs.jobs.job import Job
@@ -68,7 +69,19 @@ class Stages:
     def _cause(self, job: Job, run: Snapshot) -> None:
         self.ctx.observer.note("Reproduced. Looking for the cause")
         works = said_to_work(self._report) if self._report else {}
-        self.found.causes = find_causes(self.ctx, job, self.options, works)
+        self.found.causes = self._missing_package(job, run) or find_causes(self.ctx, job, self.options, works)
+
+    def _missing_package(self, job: Job, run: Snapshot) -> Causes | None:
+        """The commonest cause takes one run to prove, and no bisect."""
+        additions = workarounds.missing_packages(self.ctx, run)
+        sets = settings_to_add(job.recipe, additions)
+        if not (additions and (passed := workarounds.with_settings(self.ctx, job, self.options, sets))):
+            return None
+        names = ",".join(each.package for each in additions)
+        sentence = f"The build needs {', '.join(f'{each.package} {each.why}' for each in additions)}."
+        axis = "apt" if additions[0].table == "apt" else additions[0].package
+        cause = Cause(axis=axis, good=names, bad="", sentence=sentence, sets=passed.set, run=passed.run)
+        return Causes(causes=(cause,))
 
     def _fix(self, job: Job, run: Snapshot) -> None:
         source = job.recipe.source

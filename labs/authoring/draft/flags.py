@@ -11,6 +11,7 @@ from labs.authoring.draft.calls import portable
 from labs.authoring.draft.prose import is_about_the_failure
 from labs.authoring.draft.report import Cited, Report
 from labs.compilers import DRIVER, GCC, HELPER
+from labs.model.findings import Diagnostic
 
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
@@ -24,8 +25,8 @@ _TOOL_OUTPUT = re.compile(
 )
 # What distributions and users add, and projects seldom do.
 _ADDED = re.compile(
-    r"-flto.*|-march=(?!native).*|-m32|-f(?:no-)?sanitize.*|-Wp,-D_.*|-D_(?:FORTIFY_SOURCE|GLIBCXX_\w+|TIME_BITS).*"
-    r"|-f(?:un)?signed-char|-ffast-math|-Ofast|-Werror=.*|-Wl,--as-needed|-fno-common|-fuse-ld=\w+"
+    r"-flto.*|-march=(?!native).*|-m32|-f(?:no-)?sanitize.*|-Wp,-D_.*|-D_(?:FORTIFY_SOURCE|GLIBCXX_\w+|\w+_BITS).*"
+    r"|-f(?:un)?signed-char|-ffast-math|-Ofast|-Wl,--as-needed|-fno-common|-fuse-ld=\w+"
 )
 _FOR_LINKING_ONLY = re.compile(r"-Wl,|-fuse-ld|-static")
 _FOR_LINKING_TOO = re.compile(r"-flto|-fsanitize|-m32|-fopenmp|-Werror=(?:odr|lto)")
@@ -61,12 +62,13 @@ def read_flags(report: Report) -> Flags:
     command = failing_command(report)
     compiled_with = placed(command.value.split(), str(command)) if command else ()
     end = report.error_line or len(report.text)
+    named = f"-Werror={warning_name(report.error)}"
     # A later assignment to a variable replaces an earlier one.
     latest = {flags[0].variable: flags for cited, flags in assigned if flags and cited.line <= end}
     given = (
         tuple(flag for flags in latest.values() for flag in flags)
         or next((flags for cited, flags, is_theirs in sentences if is_theirs and cited.line <= end), ())
-        or tuple(flag for flag in compiled_with if _ADDED.fullmatch(flag.text))
+        or tuple(flag for flag in compiled_with if _ADDED.fullmatch(flag.text) or flag.text == named)
     )
     groups = [*(flags for _, flags in assigned), *(flags for _, flags, _ in sentences)]
     others = {tuple(flag.text for flag in flags): flags for flags in groups if not set(flags) <= set(given)}
@@ -87,6 +89,12 @@ def failing_command(report: Report) -> Cited | None:
             kept = (flag for flag in flags if not (_LOCAL.match(flag) or re.match(r"-Wl,.*[=,.]", flag)))
             return Cited(" ".join(dict.fromkeys(kept)), number, "the compiler's flags")
     return None
+
+
+def warning_name(error: Diagnostic | None) -> str | None:
+    """The name by which -Werror= and -Wno-error= know the warning that an error is, if it is one."""
+    found = re.fullmatch(r"-W([\w+-]+)=?", error.code or "") if error else None
+    return found[1] if found else None
 
 
 def placed(flags: Iterable[str], why: str) -> tuple[Flag, ...]:

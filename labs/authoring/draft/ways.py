@@ -135,13 +135,14 @@ def _with_targets(way: Way, calls: list[Call], files: Files) -> Iterator[Way]:
 
 
 def _as_called(report: Report, way: Way, system: BuildSystem | None, call: Call | None) -> Way:
+    # The reporter's build type is the one that they gave, or none. Release would switch assertions off.
+    way = replace(way, build=replace(way.build, release=False))
     if way.system is not system:
         return way
     configuration = report.find(r"--config (Debug|Release|RelWithDebInfo|MinSizeRel)\b")
     build = replace(
         way.build,
         options=tuple(option.value for option in call.options) if call else (),
-        release=way.build.release and not call,  # the reporter's build type is the one that they gave, or none
         ninja=bool(report.find(r"-G ?\W?Ninja|^ninja: \w+|^\[\d+/\d+\] (?:Building|Linking)")),
         configuration=configuration.value if configuration else "",
     )

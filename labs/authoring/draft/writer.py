@@ -238,6 +238,8 @@ def _expect(toml: TomlWriter, report: Report, step: str) -> None:
     toml.value("step", step)
     where = f"line {line_of(report, error, text)}" + (f": {error.code}" if error.code else "")
     toml.value("test" if error.kind == "test" else "error", text, where)
+    if error.kind == "test" and error.line and (check := expected_text(report, error)):
+        toml.value("error", check, "the check that failed")
     for other in report.findings.errors[1:5]:
         toml.comment(f"Also line {other.log_line}: {other.message[:100]}")
 

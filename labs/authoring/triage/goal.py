@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from labs.authoring.draft.report import Report
 from labs.authoring.draft.ways import source_file
@@ -11,7 +12,10 @@ from labs.authoring.search.tries import Try
 from labs.buildsystems.files import Files
 from labs.diagnostics.compiled import files_compiled
 from labs.diagnostics.facts import read_facts
+from labs.diagnostics.signature import signature_of
+from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot
+from labs.runner.verdict import signature
 from labs.store import runs
 from labs.store.home import Store
 
@@ -23,27 +27,55 @@ class ShowsFailure(Goal):
     def __init__(self, store: Store, report: Report, files: Files) -> None:
         self.store, self.report = store, report
         error = report.error
-        places = [(error.origin or "").rpartition(":")[0], error.file] if error else []
+        places = _paths(error) if error else []
         own = [path for place in places for path in source_file(place, files.paths)[:1]]
         self.unit = next((path for path in own if not path.endswith(_HEADERS)), None)
         """The source file that must be compiled for the failure to show, if the report names it."""
         if error and error.kind == "script":
             self.unit = None
-        self._names = {posixpath.basename(path) for path in own}
+        self._names = set(map(_name, own))
 
     def is_met(self, result: Try) -> bool:
         return self.is_shown_by(result.snapshot)
 
     def is_shown_by(self, run: Snapshot) -> bool:
-        """A compiler's words alone may be those of another mistake, so they must be about the same file too."""
-        if run.verdict != "reproduced":
+        """The expected words may be those of another mistake, so the report's place for them must agree too."""
+        error = self.report.error
+        if run.verdict != "reproduced" or error is None:
             return False
+        checks = {"build": self._same_file, "crash": self._same_site, "signal": self._same_program}
+        return checks.get(error.kind, self._same_ending)(run, error)
+
+    def _same_file(self, run: Snapshot, error: Diagnostic) -> bool:
         places = read_facts(runs.log_path(self.store, run, run.steps[-1])).error_places
-        if not (self._names and places and self.report.error and self.report.error.kind == "build"):
+        files = [*(place.file for place in places), *(path for each in run.errors for path in _paths(each))]
+        return not (self._names and places) or not self._names.isdisjoint(map(_name, files))
+
+    def _same_site(self, run: Snapshot, error: Diagnostic) -> bool:
+        """Line numbers move between revisions, and a build without -g gives only the function."""
+        ours = [each for each in run.errors if each.kind == "crash"]
+        if error.scope and any(each.scope for each in ours):
+            return any(_function(each.scope) == _function(error.scope) for each in ours)
+        return not (self._names and any(each.file for each in ours)) or any(
+            _name(each.file) in self._names for each in ours
+        )
+
+    def _same_program(self, run: Snapshot, error: Diagnostic) -> bool:
+        theirs = {*self.report.findings.failed_tests, *re.findall(r"^\S*/([\w.+-]+)", error.scope or "")}
+        found = signature(self.store, run)
+        ours = [*(found.failed_tests if found else ()), *(crash.program for crash in run.crashes)]
+        ours += [word for each in run.errors for word in (each.scope or "").split()[:1]]
+        return not theirs or not theirs.isdisjoint(_name(each).removeprefix("lt-") for each in ours)
+
+    def _same_ending(self, run: Snapshot, error: Diagnostic) -> bool:
+        """A test that crashed for the reporter must not merely fail here, nor the other way round."""
+        if error.kind != "test":
             return True
-        files = [*(place.file for place in places), *(error.file or "" for error in run.errors)]
-        files += [(error.origin or "").rpartition(":")[0] for error in run.errors]
-        return not self._names.isdisjoint(map(posixpath.basename, files))
+        theirs, ours = signature_of("test", "failed", 1, self.report.text.encode()), signature(self.store, run)
+        endings = {
+            test.ending for each in (theirs, ours) if each for test in each.tests if test.name == error.scope
+        }
+        return len(endings) < 2
 
     def is_nearer(self, result: Try, before: Try) -> bool:
         return self._progress(result) > self._progress(before)
@@ -66,3 +98,17 @@ class ShowsFailure(Goal):
         shared = sum(error.message in theirs for error in run.errors)
         has_tests = self.report.error is not None and self.report.error.kind != "build" and run.tests_ran
         return (1, shared, self.has_compiled(result), compiles > 0, has_tests, stage)
+
+
+def _paths(error: Diagnostic) -> list[str]:
+    """The project's file that led to the error, and the file that it is in."""
+    return list(filter(None, [(error.origin or "").rpartition(":")[0], error.file]))
+
+
+def _name(path: str | None) -> str:
+    return posixpath.basename((path or "").replace("\\", "/"))
+
+
+def _function(scope: str | None) -> str:
+    """Without its parameters and return type, which symbolizers spell in their own ways."""
+    return "".join(re.sub(r"[<(].*", "", scope or "").split()[-1:])

@@ -18,6 +18,8 @@ from labs.authoring.search.candidates import Candidate, Proposal, Tried, Written
 from labs.authoring.search.climb import Goal, Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries, Try
+from labs.dependencies.advice import lacking_packages
+from labs.dependencies.remedies import Addition
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError
@@ -25,6 +27,7 @@ from labs.model.recipe import Recipe
 from labs.model.recipe_file import recipe_data
 from labs.model.snapshot import Snapshot
 from labs.model.versions import version_key
+from labs.store import runs
 from labs.store.context import Context
 from labs.tools.changed_defaults import CHANGED_DEFAULTS, ChangedDefault
 
@@ -84,6 +87,16 @@ def with_flags(
             if search.has_stopped:
                 break
     return None
+
+
+def missing_packages(ctx: Context, failed: Snapshot) -> list[Addition]:
+    """The packages that have what the failure says is missing."""
+    if failed.failed_step is None:
+        return []
+    # To a recipe that expects the failure, these are the very packages not to add.
+    run = replace(failed, recipe=replace(failed.recipe, expect=None), verdict=None)
+    log = runs.log_path(ctx.store, failed, failed.failed_step)
+    return lacking_packages(ctx, run, log, runs.work_tree(ctx.store, failed))
 
 
 def with_settings(ctx: Context, job: Job, options: RunOptions, sets: Sequence[str]) -> Workaround | None:

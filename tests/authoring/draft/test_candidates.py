@@ -33,13 +33,14 @@ def test_an_option_stays_or_goes_with_its_value():
 
 
 def test_the_failing_commands_flags_go_where_they_are_needed():
-    flags = read_flags(report_of(f"cc -Wall -flto -Werror=odr -Wl,--as-needed -o ring ring.c\n{ERROR}"))
+    command = "cc -Wall -Werror=format-security -flto -Werror=odr -Wl,--as-needed -o ring ring.c"
+    flags = read_flags(report_of(f"{command}\nring.c:1:1: error: 'a' violates the rule [-Werror=odr]\n"))
     assert {text for name, text in texts(flags.given) if name == "LDFLAGS"} == {
         "-flto",
         "-Werror=odr",
         "-Wl,--as-needed",
     }
-    assert "-Wall" not in dict(map(reversed, texts(flags.given)))
+    assert not {"-Wall", "-Werror=format-security"} & {flag.text for flag in flags.given}
     assert ("CFLAGS", "-Wall") in texts(flags.compiled_with)
 
 
@@ -98,7 +99,7 @@ def test_the_linker(text, linker):
 def test_the_likeliest_steps(tmp_path, text, files, first):
     way = ways_of(report_of(f"{text}\n{ERROR}"), files_of(tmp_path, files))[0]
     script = next(iter(way.steps.values()))
-    assert script.replace(' -j"$(nproc)"', "").removesuffix(" -DCMAKE_BUILD_TYPE=Release") == first
+    assert script.replace(' -j"$(nproc)"', "") == first
 
 
 @pytest.mark.parametrize("word", ["$(touch x)", "`touch x`", "a;touch x", "../../etc/x", "-f/etc/x", ">x"])

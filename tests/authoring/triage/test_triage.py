@@ -157,3 +157,11 @@ def test_a_run_and_its_bundle_are_triaged_too(lab):
         assert (found["verdict"], found["cause"][0]["bad"]) == ("reproduced", "14.1.0")
     lab.write("ring/ring.c", "int main(void) {}\n")
     assert lab.json("triage", "recipe.toml", status=1)["verdict"] == "not-reproduced"
+
+
+@pytest.mark.container
+def test_a_missing_package_is_the_cause_and_the_way_round(lab):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": "#include <zlib.h>\nint main(void) {}\n"})
+    found = triage(lab, "gcc 13.4\nring.c:1:10: fatal error: zlib.h: No such file or directory\n")
+    assert [(each["axis"], each["good"]) for each in found["cause"]] == [("apt", "zlib1g-dev")]
+    assert ["zlib1g-dev" in each["set"][0] for each in found["workarounds"]] == [True]
