@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -20,11 +21,14 @@ from labs.runner.execute import open_session
 from labs.runner.provision import provision
 from labs.runner.reopen import copy_left_tree
 from labs.runner.resolve import backend_for, resolve
+from labs.store.background import remove_in_background
 from labs.store.context import Context
+from labs.store.folders import walk
 from labs.store.home import digest
 from labs.store.user_file import UserFile
 
 _MOST_NAMED = 6
+_MANY_FILES = 5000
 
 
 def open_shell(
@@ -59,7 +63,7 @@ def open_shell(
         provisioned = replace(provisioned, plan=plan)
     job = provisioned.resolved.job
     wants_patch = bool(patch) or (command is None and supports(job.recipe, Feature.LIVE_EDITS))
-    with ctx.store.scratch() as work:
+    with _work_folder(ctx) as work:
         sources = job.stored
         if failed and copy_left_tree(ctx, failed, work):
             sources = failed.sources
@@ -80,6 +84,16 @@ def open_shell(
                     if baseline:
                         session.export("src")
                         _save(ctx, baseline.edits(followed.sources if followed else sources), file)
+
+
+@contextlib.contextmanager
+def _work_folder(ctx: Context) -> Iterator[Path]:
+    """Give a scratch folder that the user need not wait for the removal of."""
+    with ctx.store.scratch() as work:
+        yield work
+        counts = itertools.accumulate(len(files) for _, _, files in walk(work))
+        if any(count > _MANY_FILES for count in counts):
+            remove_in_background(ctx.store, work)
 
 
 @contextlib.contextmanager

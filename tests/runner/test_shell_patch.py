@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.cli import wait_for
 from support.git import Repo
 
 pytestmark = pytest.mark.container
@@ -62,3 +63,9 @@ def test_edits_survive_a_closed_terminal(lab, engine):
         os.close(ours)
         assert process.wait(60) == 130
     assert "+two" in (lab.folder / "fix.patch").read_text()
+
+
+def test_a_large_tree_is_removed_after_the_shell_has_ended(lab):
+    mark = f"mark-{os.urandom(4).hex()}"
+    lab("shell", lab.recipe("true"), "-c", f"touch {mark} {{1..5001}}")
+    wait_for(lambda: not [*lab.home.glob(f"live/*/*/src/{mark}"), *lab.home.glob(f"live/*/*/*/src/{mark}")])

@@ -131,7 +131,7 @@ def test_a_value_that_is_a_secret_is_nowhere(lab):
         pytest.param(
             "qmake",
             {"app.pro": "CONFIG -= qt\nSOURCES = main.c\n"},
-            "mkdir out && cd out && qmake ../app.pro DEFINES+=WIDE",
+            "mkdir out && cd out && qmake -qt=5 ../app.pro DEFINES+=WIDE",
             ["make", "-C", "out"],
             marks=pytest.mark.slow,
         ),
