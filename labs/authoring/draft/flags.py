@@ -18,7 +18,7 @@ _FLAG = (
     r"(?:-O[0-3sgz]|-Ofast|-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
     r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic\S*)"
 )
-_COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:\S*[/-])?{DRIVER} +-.*"
+_COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:(?:\S*[/-])?{DRIVER} +-|\S+ +-.* -[co] ).*"
 _TOOL_OUTPUT = re.compile(
     rf"{_COMPILE}|.*(?:\d: |: (?:error|warning|note)|FLAGS\w*[+:]?=|\[-W|{HELPER}: |\w +-[A-Z]\w+=)"
     r"|\s*(?:-- |checking |\[|\d* \||Compiler for |libtool: )"

@@ -66,6 +66,8 @@ class Proposal(Struct, Generic[T], frozen=True):
     """Its new changes are many guesses at once, to be narrowed down if they help."""
     idle: Callable[[Try], Iterable[Change]] | None = None
     """Says which of its changes the run shows to have done nothing."""
+    must_arrive: bool = False
+    """It gives up something that is likely right, so it is kept only if it meets the goal."""
 
 
 Proposer = Callable[[Tried[T]], Iterable[Proposal[T]]]

@@ -141,13 +141,13 @@ class Search(Generic[T]):
         for proposal in proposals:
             if self.result_of(proposal.candidate) is None:
                 self.ctx.observer.note(f"Trying {proposal.words}")
-            elif not self._is_nearer(goal, self.run(proposal.candidate), best):
+            elif not self._helps(proposal, goal, self.run(proposal.candidate), best):
                 continue
             after = self._run_if_valid(proposal.candidate)
             if after and self._is_over(goal, after.result):
                 return None
             place, after = len(self.history), after and complete(after)
-            helped = after is not None and self._is_nearer(goal, after, best)
+            helped = after is not None and self._helps(proposal, goal, after, best)
             self.history.insert(place, Move(proposal.words, after.result if after else None, helped))
             if after and helped:
                 return self._trimmed(proposal, after, best, goal)
@@ -162,9 +162,11 @@ class Search(Generic[T]):
         idle = proposal.idle(after.result) if proposal.idle else ()
         return Tried(after.candidate.minus(*idle), after.result)
 
-    def _is_nearer(self, goal: Goal, tried: Tried[T], best: Tried[T]) -> bool:
+    def _helps(self, proposal: Proposal[T], goal: Goal, tried: Tried[T], best: Tried[T]) -> bool:
         result = tried.result
-        return result is not best.result and (goal.is_met(result) or goal.is_nearer(result, best.result))
+        if result is best.result:
+            return False
+        return goal.is_met(result) or (not proposal.must_arrive and goal.is_nearer(result, best.result))
 
     def _run_if_valid(self, candidate: Candidate[T]) -> Tried[T] | None:
         """None for a recipe that lab refuses, such as one with a version that there is not."""

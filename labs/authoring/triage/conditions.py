@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
 from labs.authoring.draft.calls import CUDA_HOME
-from labs.authoring.draft.flags import Flag, placed, read_flags
+from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change
 from labs.authoring.nearest import glibc_of, nearest_arch, nearest_version
@@ -18,7 +18,6 @@ from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.guess import Guess, is_compile_error, newest_series
 from labs.buildsystems.known import is_build_file
 from labs.compilers import DRIVERS
-from labs.diagnostics.commands import warning_behind
 from labs.model.distros import DISTROS
 from labs.model.errors import LabError
 from labs.model.recipe import SANITIZERS
@@ -65,10 +64,8 @@ def flag_changes(candidate: Candidate[Guess]) -> list[Change]:
 def first_flags(guess: Guess) -> tuple[Flag, ...]:
     """The reporter's flags, and the one that makes an error of the warning which they report."""
     flags, report = likely_flags(guess.report, guess.way), guess.report
-    if _is_warning_made_error(guess) and report.error:
-        flags += placed(
-            [f"-Werror={str(report.error.code)[2:].rstrip('=')}"], f"line {report.error_line} names it"
-        )
+    if _is_warning_made_error(guess):
+        flags += placed([f"-Werror={warning_name(report.error)}"], f"line {report.error_line} names it")
     return tuple({(flag.variable, flag.text): flag for flag in reversed(flags)}.values())[::-1]
 
 
@@ -80,8 +77,7 @@ def may_need_no_flags(guess: Guess) -> bool:
 
 
 def _is_warning_made_error(guess: Guess) -> bool:
-    error = guess.report.error
-    return bool(error and re.fullmatch(r"-W[\w+=-]+", error.code or "") and warning_behind(guess.report.text))
+    return bool(warning_name(guess.report.error) and guess.report.find(r"\[-Werror[=,]"))
 
 
 def other_flags(tried: Tried[Guess]) -> Proposals:
@@ -101,6 +97,22 @@ def other_flags(tried: Tried[Guess]) -> Proposals:
     if system and system.file_option and given:
         bare = with_flags(candidate, ())
         yield Proposal(bare.plus(*compiler_for_make(guess, given)), "the flags as a part of make's CC and CXX")
+
+
+def past_other_errors(tried: Tried[Guess]) -> Proposals:
+    """The reporter may have had another warning switched off, which here stops the build sooner."""
+    theirs, errors = warning_name(tried.candidate.outline.report.error), tried.result.snapshot.errors
+    if names := [name for name in dict.fromkeys(map(warning_name, errors)) if name and name != theirs]:
+        flags = placed((f"-Wno-error={name}" for name in names), "the build stops sooner without it")
+        changes = (Change(f"env.{flag.variable}", flag.text, flag.why) for flag in flags)
+        yield Proposal(tried.candidate.plus(*changes), f"{', '.join(names)} as warnings only")
+
+
+def release_build(tried: Tried[Guess]) -> Proposals:
+    guess = tried.candidate.outline
+    if guess.way.project and guess.way.project.build.release and guess.way.failing != "configure":
+        way = replace(guess.way, build=replace(guess.way.build, release=True))
+        yield Proposal(tried.candidate.outlined_by(replace(guess, way=way)), "a release build")
 
 
 def compiler_for_make(guess: Guess, flags: Iterable[Flag] = ()) -> list[Change]:
@@ -142,7 +154,7 @@ def named_versions(tried: Tried[Guess]) -> Proposals:
 
 
 def other_versions(tried: Tried[Guess]) -> Proposals:
-    """A spread of versions of the tool that gave the error, and then the other compiler."""
+    """A spread of versions of the tool that gave the error."""
     run, guess = tried.result.snapshot, tried.candidate.outline
     is_configuring = "configure" in (guess.way.failing, run.failed_step and run.failed_step.name)
     system = guess.way.system.tool if guess.way.system and is_configuring else None
@@ -152,6 +164,10 @@ def other_versions(tried: Tried[Guess]) -> Proposals:
             version = newest_series(guess.sources.tries.ctx, tool) if version == "*" else version
             if not matches(version, run.tools.get(tool, "")):
                 yield _version(tried, tool, version, "a guess")
+
+
+def other_compiler(tried: Tried[Guess]) -> Proposals:
+    run, guess = tried.result.snapshot, tried.candidate.outline
     if run.recipe.compiler in DRIVERS and not environment.compiler(guess.report, windows=False):
         other = next(tool for tool in DRIVERS if tool != run.recipe.compiler)
         kept = tried.candidate.minus(*(c for c in tried.candidate.changes if c.key.startswith("toolchain.")))

@@ -100,6 +100,20 @@ class ShowsFailure(Goal):
         return (1, shared, self.has_compiled(result), compiles > 0, has_tests, stage)
 
 
+class InTheSameWords(Goal):
+    def __init__(self, goal: ShowsFailure) -> None:
+        self.goal = goal
+
+    def is_met(self, result: Try) -> bool:
+        run, error = result.snapshot, self.goal.report.error
+        wanted = re.sub(r"\W", "", run.recipe.expect.error or "") if run.recipe.expect else ""
+        is_said = any(wanted in re.sub(r"\W", "", each.message) for each in run.errors)
+        return self.goal.is_met(result) and (is_said or not error or error.kind != "build")
+
+    def is_nearer(self, result: Try, before: Try) -> bool:
+        return False
+
+
 def _paths(error: Diagnostic) -> list[str]:
     """The project's file that led to the error, and the file that it is in."""
     return list(filter(None, [(error.origin or "").rpartition(":")[0], error.file]))

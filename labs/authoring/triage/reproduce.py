@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
+from labs.authoring.draft.flags import warning_name
 from labs.authoring.draft.report import Report
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import is_from_windows
@@ -19,7 +20,7 @@ from labs.authoring.search.climb import Move, Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries
 from labs.authoring.triage import conditions
-from labs.authoring.triage.goal import ShowsFailure
+from labs.authoring.triage.goal import InTheSameWords, ShowsFailure
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.routes import Routes, likeliest_way, on_way
 from labs.authoring.triage.sources import Sources
@@ -131,10 +132,16 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
         conditions.named_versions,
         conditions.their_processor,
         routes.earlier_revisions,
+        conditions.past_other_errors,
         conditions.other_versions,
+        conditions.other_compiler,
+        conditions.release_build,
         conditions.other_distros,
     ]
-    return search.climb(best, goal, proposers, packages)
+    best = search.climb(best, goal, proposers, packages)
+    if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
+        best = search.climb(best, InTheSameWords(goal), [conditions.other_compiler, conditions.named_versions])
+    return best
 
 
 def _describe(search: Search[Guess], candidate: Candidate[Guess]) -> str:
@@ -156,7 +163,7 @@ def _shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) ->
     # What the reporter switched off, or what configure never got to, may be needed once the failure is gone.
     if way.call and way.failing != "configure":
         words += [each.value for each in way.call.options if not _SWITCHES_OFF.fullmatch(each.value)]
-    named = (error.code or "")[2:].rstrip("=") if error else ""
+    named = warning_name(error)
     words.sort(key=lambda word: (not (named and named in word), not word.startswith(("-O", "-flto", "-std"))))
 
     def without(dropped: Sequence[str]) -> Candidate[Guess]:

@@ -134,7 +134,7 @@ class Routes:
                 if (way.system, way.build.bootstrap) == (guess.way.system, guess.way.build.bootstrap)
             ]
             candidate = on_way(tried.candidate.outlined_by(moved), guess.way if same else ways[0])
-            yield Proposal(candidate, f"{(revision.commit or 'HEAD')[:12]}: {revision.why}")
+            yield Proposal(candidate, f"{(revision.commit or 'HEAD')[:12]}: {revision.why}", must_arrive=True)
 
 
 def _switches(guess: Guess, unit: str) -> tuple[str, ...]:

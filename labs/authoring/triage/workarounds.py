@@ -12,7 +12,7 @@ import tomli_w
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.authoring.draft.flags import Flag, placed
+from labs.authoring.draft.flags import Flag, placed, warning_name
 from labs.authoring.editing import Change
 from labs.authoring.search.candidates import Candidate, Proposal, Tried, Written
 from labs.authoring.search.climb import Goal, Search
@@ -134,8 +134,8 @@ def _for_error(failed: Snapshot) -> Iterator[tuple[Change, ...]]:
     """What the first error itself names: the warning that was made an error, or the header that is missing."""
     for error in failed.errors[:1]:
         key = f"env.{_variable(failed)}"
-        if error.code and re.fullmatch(r"-W[\w+=-]+", error.code):
-            yield (Change(key, f"-Wno-error={error.code[2:].rstrip('=')}"),)
+        if name := warning_name(error):
+            yield (Change(key, f"-Wno-error={name}"),)
         elif error.code == "-fpermissive":
             yield (Change(key, error.code),)
         elif key == "env.CXXFLAGS" and re.search(r"\bu?int(?:\d+|ptr|max)_t\b", error.message):
