@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 
-from harness import CONTEXT, call, in_turn, lab, recipe, report
+from harness import CONTEXT, LAB, call, in_turn, lab, recipe, report
 from msgspec.structs import replace
 
 from labs.store import runs
@@ -41,6 +41,10 @@ def main(folder):
     for title, rounds in (("First run", 1), ("Unchanged run", 3)):
         times = in_turn(rounds, *(lambda file=file: lab("run", file) for file in recipes))
         report(f"{title} on 100,000 files, against 10,000", *times, 10)
+    shell = (LAB, "shell", recipes[0], "--patch", folder / "edit.patch", "-c", "echo edit >>1/100.c")
+    names = (f"copy-{number}" for number in range(3))
+    times = in_turn(3, lambda: call(*shell), lambda: call("cp", "-r", "source-100000", next(names), cwd=folder))
+    report("shell --patch on 100,000 files, against cp -r", *times, 2)
     copies = [f"cp -r source-{count} copy; rm -r copy" for count in (100_000, 10_000)]
     times = in_turn(3, *(lambda copy=copy: call("sh", "-ec", copy, cwd=folder) for copy in copies))
     report("The file system alone: cp and rm of the same", *times, 10)

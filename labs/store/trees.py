@@ -198,7 +198,7 @@ def has_source_time(file: Path) -> bool:
 
 
 def is_source_time(seconds: float) -> bool:
-    return 0 <= seconds - SOURCE_DATE_EPOCH <= 2 * 10**6
+    return -1 <= seconds - SOURCE_DATE_EPOCH <= 2 * 10**6
 
 
 def _copy_object(store: Store, entry: TreeEntry, target: str) -> bytes:
