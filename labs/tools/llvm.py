@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from labs import guest
 from labs.inputs import conda
 from labs.model.plan import Layer
 from labs.store.context import Context
@@ -19,10 +20,7 @@ class Llvm(CondaTool):
     package = "llvmdev"
     revision = 2
     version_command = "llvm-config --version"
-    smoke_test = """
-test -f "$(llvm-config --includedir)/llvm/IR/Module.h"
-test -f "$(llvm-config --cmakedir)/LLVMConfig.cmake"
-"""
+    smoke_test = guest.text("checks/llvm.sh")
 
     def finish(self, tree: Path) -> None:
         note_runtime_needs(tree)

@@ -39,14 +39,6 @@ _NVCC = wrapper(
     *adding(("-ccbin", "$CUDAHOSTCXX"), "*"),
 )
 
-# With Clang, CUDA code cannot include a libstdc++ that uses __float128. Debian and Ubuntu patch theirs likewise.
-_WITHOUT_FLOAT128 = """\
-#include_next <bits/c++config.h>
-#if defined(__clang__) && (defined(__CUDA__) || defined(__CUDACC__))
-#undef _GLIBCXX_USE_FLOAT128
-#endif
-"""
-
 
 class Cuda(CondaTool):
     package = "cuda-nvcc"
@@ -154,7 +146,7 @@ class Cuda(CondaTool):
         files = {}
         if "clang" in context.tools:
             search["CPLUS_INCLUDE_PATH"] = (f"{FILES_DIR}/{_INCLUDE_DIR}",)
-            files[f"{_INCLUDE_DIR}/bits/c++config.h"] = _WITHOUT_FLOAT128
+            files[f"{_INCLUDE_DIR}/bits/c++config.h"] = guest.text("without_float128.h")
         _, cxx = context.drivers(self.host)
         env = {"CUDA_HOME": self.mount_point, "CUDA_PATH": self.mount_point, "CUDAHOSTCXX": cxx}
         return ToolEnvironment(search=search, env=env, files=files)
