@@ -22,3 +22,5 @@ def add_to_lock(ctx: Context, path: Path, lock: Lock, replacing: Mapping[str, En
                 file.write(lock_text(lock.adding(read_lock(path).entries).adding(replacing)))
         except UsageError as error:
             ctx.observer.warn(f"{error.cause} The snapshot holds the lock.")
+        except OSError as error:
+            ctx.observer.warn(f"Cannot write {path}: {error.strerror}. The snapshot holds the lock.")

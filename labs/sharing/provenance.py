@@ -36,7 +36,8 @@ class Provenance:
         self, ctx: Context, access: Access, source: Source, record: SourceRecord, entries: Sequence[TreeEntry]
     ) -> None:
         self.ctx, self.record, self.entries = ctx, record, entries
-        self.is_folder = source.path is not None and not source.rev
+        # A bisect takes the folder's uncommitted files along to other commits.
+        self.is_folder = source.path is not None and (not source.rev or bool(record.edited))
         self._top: Path | None = None
         self._subdir = Path(source.subdir)
         if self.is_folder:
