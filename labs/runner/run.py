@@ -44,6 +44,7 @@ def _tell_what_the_lock_lacked(ctx: Context, job: Job, frozen: Job) -> None:
     """A lock that is there suggests that everything is pinned. What `--set` brings is plainly not."""
     if (
         job.lock.entries
+        and (job.lock_path or not job.folder)  # a search keeps the lock of its tries in memory
         and not job.sets
         and (keys := sorted(frozen.lock.entries.keys() - job.lock.entries.keys()))
     ):

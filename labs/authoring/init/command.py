@@ -113,7 +113,8 @@ class _Builder:
                 if not any(self._is_pointless(project, each) for each in tried):
                     tried.append(self._climb(project, is_first=not tried))
             best = max(tried, key=self.progress_rank)
-            if self.search.stage(best.result) == Stage.FAILS and not self._refusal(best):
+            has_cause = self._refusal(best) or self.pins.empty_submodules
+            if self.search.stage(best.result) == Stage.FAILS and not has_cause:
                 best = self.search.climb(best, self.goal, [last_resorts], self.packages)
                 if self.search.stage(best.result) > Stage.FAILS:
                     best = self.search.climb(best, self.goal, self.proposers.all, self.packages)
@@ -202,8 +203,13 @@ class _Builder:
             return "The build passes, but it makes no program or library and runs no test."
         if stage == Stage.TESTS_FAIL and run.status == "failed":
             return "The tests run, and they fail."
-        if not best.result.passed and self._refusal(best):
-            return f"The recipe does not build yet: {self._refusal(best)}"
+        if run.status == "failed" and self._refusal(best):
+            return f"The step {run.steps[-1].name!r} fails, as {self._refusal(best)}"
+        if run.status == "failed" and (empty := self.pins.empty_submodules):
+            return (
+                f"The step {run.steps[-1].name!r} fails, and these submodules are empty: {', '.join(empty)}. "
+                "Run `git submodule update --init --recursive`, and then `lab init --force`."
+            )
         # The project is not blamed while something that might have helped could not be tried.
         for move in self.search.history if run.status == "failed" else ():
             if move.result and move.result.is_trouble and not move.result.remedies.has_conflict():

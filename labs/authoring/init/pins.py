@@ -17,6 +17,7 @@ from labs.buildsystems.system import Project
 from labs.dependencies.remedies import Addition
 from labs.inputs import conda
 from labs.model.errors import LabError
+from labs.model.needs import Need
 from labs.model.snapshot import SourceRecord
 from labs.model.versions import matches
 from labs.store.context import Context
@@ -43,7 +44,7 @@ class Pins:
         self.ctx, self.files, self.name = ctx, files, name
         self.pins = [*_conan(files), *_vcpkg(files), *_submodules(files, sources), *_wraps(files)]
         self.refusals: dict[Pin, str] = {}
-        """For each pin, the package that would have replaced it."""
+        """For each pin, the package that would have replaced it, if there is one."""
         self._fetched: set[str] = set()
 
     def vet(self, addition: Addition) -> Addition | None:
@@ -52,27 +53,32 @@ class Pins:
             return addition
         if self._is_own(addition):
             return None
-        names = {_bare(addition.package), _bare(addition.need.name if addition.need else addition.package)}
-        pin = next((pin for pin in self.pins if _bare(pin.name) in names), None)
+        pin = self._pin_for(addition.package, addition.need.name if addition.need else addition.package)
         if pin is None:
             return addition
         if pin.kind in self._fetched:
             return None
         if pin.kind == "fallback":
             return replace(addition, why=f"{addition.why}, in the place of {pin.file}")
-        if package := self._on_conda_forge(pin):
-            return Addition(package, f"{pin.file} pins it", "toolchain", pin.version, addition.need)
-        self.refusals[pin] = addition.package
-        return None
+        return self._keeping(pin, addition.need, addition.package)
+
+    def for_need(self, need: Need) -> Addition | None:
+        """The pinned version of something that the build lacks, whether or not the distribution has another."""
+        pin = self._pin_for(need.name)
+        return self._keeping(pin, need, "") if pin and pin.kind not in ("fallback", *self._fetched) else None
+
+    @property
+    def empty_submodules(self) -> list[str]:
+        return sorted({pin.file for pin in self.pins if pin.kind == "submodule"})
 
     def refusal(self) -> str:
         """Why a package was not added, and what to do. Empty if all were."""
         for pin, package in self.refusals.items():
-            other = f"`lab deps` takes the distribution's {package} instead."
+            other = f" `lab deps` takes the distribution's {package} instead." if package else ""
             if pin.kind == "submodule":
-                return f"the submodule {pin.file} is empty. Run `git submodule update --init --recursive`. {other}"
+                return f"the submodule {pin.file} is empty. Run `git submodule update --init --recursive`.{other}"
             pinned = f"{pin.name} {pin.version}".strip()
-            return f"{pin.file} pins {pinned}. `lab init --force --record` gets it through {pin.kind}. {other}"
+            return f"{pin.file} pins {pinned}. `lab init --force --record` gets it through {pin.kind}.{other}"
         return ""
 
     def with_package_manager(self, project: Project) -> Project:
@@ -101,6 +107,15 @@ class Pins:
             project = replace(project, apt={**packages, **project.apt})
         build = replace(project.build, options=(f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", *project.build.options))
         return replace(project, build=build, fetch=script)
+
+    def _pin_for(self, *names: str) -> Pin | None:
+        return next((pin for pin in self.pins if _bare(pin.name) in map(_bare, names)), None)
+
+    def _keeping(self, pin: Pin, need: Need | None, replacement: str) -> Addition | None:
+        if package := self._on_conda_forge(pin):
+            return Addition(package, f"{pin.file} pins it", "toolchain", pin.version, need)
+        self.refusals[pin] = replacement or self.refusals.get(pin, "")
+        return None
 
     def _is_own(self, addition: Addition) -> bool:
         """Whether the package is an installed copy of this project, or has a header that the project generates."""

@@ -35,8 +35,9 @@ class Proposers:
     def all(self) -> list[Proposer[Way]]:
         return [
             self.tests_that_were_made,
+            self.pinned_versions,
             other_settings,
-            other_tools,
+            self.other_tools,
             self.missed_libraries,
             self.other_tests,
             self.what_ci_does,
@@ -49,6 +50,15 @@ class Proposers:
         if self._is_untested(tried) and tests and tests != way.project.build.tests:
             words = "the tests, with their own targets" if tests.prepare else "the tests that the build defined"
             yield _proposal(tried, way.building(tests=tests), words)
+
+    def pinned_versions(self, tried: Tried[Way]) -> Proposals:
+        needs = [forms[0] for forms in tried.result.evidence.lacks]
+        if changes := changes_for(filter(None, map(self.pins.for_need, needs))):
+            yield Proposal(tried.candidate.plus(*changes), ", ".join(map(str, changes)))
+
+    def other_tools(self, tried: Tried[Way]) -> Proposals:
+        """No other distribution has what the project pins either."""
+        return iter(()) if self.pins.refusals else other_tools(tried)
 
     def missed_libraries(self, tried: Tried[Way]) -> Proposals:
         """A configure step that misses a library may drop the tests, or all there is, and pass."""
@@ -74,7 +84,7 @@ class Proposers:
 
     def other_tests(self, tried: Tried[Way]) -> Proposals:
         way = tried.candidate.outline
-        if self._is_untested(tried) and test_files(self.files) and "tests" not in dict(way.left_out):
+        if self._is_untested(tried) and self._may_have_tests(way):
             for words, build in self.search.products(tried.result).other_tests[:_MOST_WAYS]:
                 yield _proposal(tried, way.changed(build=build), words)
 
@@ -82,7 +92,7 @@ class Proposers:
         """The packages and options of the project's CI files and presets."""
         way, result = tried.candidate.outline, tried.result
         project, is_untested = way.project, self._is_untested(tried)
-        if result.snapshot.unrecorded or self.pins.refusals or (is_untested and not test_files(self.files)):
+        if result.snapshot.unrecorded or self.pins.refusals or (is_untested and not self._may_have_tests(way)):
             return
         if packages := ci_packages(self.files):
             wanted = packages.keys() & result.remedies.finder.index.packages - result.remedies.present
@@ -113,6 +123,9 @@ class Proposers:
 
     def _is_untested(self, tried: Tried[Way]) -> bool:
         return self.search.stage(tried.result) in (Stage.MAKES_NOTHING, Stage.BUILDS)
+
+    def _may_have_tests(self, way: Way) -> bool:
+        return bool(way.project.build.tests or test_files(self.files)) and "tests" not in dict(way.left_out)
 
     def _sweep(self, tried: Tried[Way], additions: list[Addition]) -> Proposals:
         allowed = list(filter(None, map(self.pins.vet, additions)))[:_MOST_SWEPT]

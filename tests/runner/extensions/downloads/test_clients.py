@@ -134,3 +134,36 @@ def test_a_conan_project_is_recorded_and_builds_offline(lab, site, conan_server)
     lab("lock", recipe, "--record")
     server.kill()
     assert log_of(lab.json("run", recipe, "--offline", "--locked")).endswith("is 42")
+
+
+@pytest.mark.slow
+def test_init_stops_at_what_conan_pins_and_records_it_when_told_to(lab, site, conan_server):
+    url, server = conan_server
+    site.settings.write_text(f'[mirrors.urls]\n"https://center2.conan.io/" = "{url}/"\n')
+    lab.write("p/conanfile.txt", "[requires]\nanswer/1.0\n[layout]\ncmake_layout\n")
+    lab.write("p/CMakeLists.txt", CONSUMER + "enable_testing()\nadd_test(NAME asks COMMAND asks)\n")
+    lab.write("p/asks.c", "#include <answer.h>\nint main(void) { return ANSWER != 42; }\n")
+    assert "conanfile.txt pins answer 1.0" in lab.json("init", "p")["reason"]
+    assert lab.json("init", "p", "--force", "--record")["tested"]
+    server.kill()
+    assert lab.json("run", "p/lab.toml", "--offline", "--locked")["tests"]["passed"] == 1
+
+
+@pytest.mark.slow
+def test_init_records_the_clone_of_vcpkg_and_uses_its_toolchain_file(lab, site):
+    """A stand-in for vcpkg, whose own repository and releases cannot be reached from every machine."""
+    site.settings.write_text(site.settings.read_text().replace(site.url, "https://github.com/microsoft"))
+    vcpkg = site.repository("vcpkg")
+    (vcpkg.folder / "bootstrap-vcpkg.sh").touch(0o755)
+    vcpkg.commit(
+        {
+            "bootstrap-vcpkg.sh": '#!/bin/sh -e\nwhich curl zip unzip\necho "#define A 0" > ${0%/*}/answer.h\n',
+            "scripts/buildsystems/vcpkg.cmake": 'set(CMAKE_C_FLAGS_INIT "-I${CMAKE_CURRENT_LIST_DIR}/../..")\n',
+        }
+    )
+    lab.write("p/vcpkg.json", '{"dependencies": ["answer"], "builtin-baseline": "0"}')
+    lab.write("p/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(a C)\nadd_executable(a a.c)\n")
+    lab.write("p/a.c", "#include <answer.h>\nint main(void) { return A; }\n")
+    assert lab.json("init", "p", "--record")["builds"]
+    site.stop()
+    assert lab.json("run", "p/lab.toml", "--offline", "--locked")["status"] == "passed"
