@@ -59,6 +59,11 @@ class GroupedCommands(TyperGroup):
 
 
 class OwnOptionsFirst(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """As manuals write them: RECIPE, not {recipe}."""
+        pieces = (piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx))
+        return [piece if "|" in piece else piece.upper() for piece in pieces]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": [], "Shared options": []}
         for param in self.get_params(ctx):

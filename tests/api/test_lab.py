@@ -29,7 +29,7 @@ def test_settings_come_from_tables_a_file_or_the_store(cold_lab):
 
 def test_a_usage_error_under_json_is_json(cold_lab):
     assert "--no-such-option" in cold_lab.json("run", "zfp", "--no-such-option", status=2)["error"]
-    assert "RECIPE" in cold_lab.json("lock", status=2)["error"]
+    assert "RECIPE" in cold_lab.json("bisect", status=2)["error"]
 
 
 @pytest.mark.container

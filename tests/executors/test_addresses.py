@@ -8,6 +8,7 @@ from labs.jobs.job import RunOptions
 from labs.model.errors import UsageError
 from labs.model.settings import Host, Settings, load_settings
 from labs.store.context import Context
+from support.needs import need
 
 WITH_SECRETS = [
     "ssh://me:hunter2@127.0.0.1:1",
@@ -58,6 +59,7 @@ def test_a_wrong_url_is_refused_with_the_right_forms(url):
     ],
 )
 def test_ssh_is_told_only_what_the_url_says(url, ending):
+    need("ssh")
     command = dial_command(url)
     assert command[-len(ending) :] == ending
     assert all(word.startswith(("-T", "-o")) for word in command[1 : -len(ending)])

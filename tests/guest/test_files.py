@@ -3,14 +3,15 @@ import subprocess
 import pytest
 
 from labs import guest
+from support.needs import need
 
 
 def files(suffix):
     return sorted(str(path.relative_to(guest.path("."))) for path in guest.path(".").rglob(f"*{suffix}"))
 
 
-def complaints(*command):
-    done = subprocess.run(command, cwd=guest.path("."), capture_output=True, text=True)
+def complaints(program, *arguments):
+    done = subprocess.run([need(program), *arguments], cwd=guest.path("."), capture_output=True, text=True)
     return done.returncode and done.stdout + done.stderr
 
 

@@ -98,9 +98,9 @@ def test_a_workflow_names_nothing_of_this_machine(cold_lab, record):
     ],
 )
 def test_lab_is_installed_from_where_this_one_came(tmp_path, monkeypatch, origin, requirement):
-    (tmp_path / "lab-1.dist-info").mkdir()
-    (tmp_path / "lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1\n")
-    (tmp_path / "lab-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    (tmp_path / "toolchain_lab-1.dist-info").mkdir()
+    (tmp_path / "toolchain_lab-1.dist-info/METADATA").write_text("Name: toolchain-lab\nVersion: 1\n")
+    (tmp_path / "toolchain_lab-1.dist-info/direct_url.json").write_text(json.dumps(origin))
     monkeypatch.syspath_prepend(tmp_path)
     assert installed_from() == requirement
 

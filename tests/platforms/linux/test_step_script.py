@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from labs.platforms.linux.step_script import RUN_FILE, watching_files
+from support.needs import need
 
 PROGRAMS = {
     "ok": "exit 0",
@@ -143,6 +144,8 @@ def run(tmp_path):
     ],
 )
 def test_a_failure_ends_the_step_and_its_line_is_noted(run, script, status, line):
+    if "make" in script:
+        need("make")
     ended, (output, _), _, noted = run(f"{script}\necho went on")
     assert (ended, noted) == (status, line)
     assert "on\n" not in output
