@@ -40,6 +40,8 @@ def inlined(preprocessed: str, keep: Callable[[str], bool] | None, *, is_cuda: b
     lines: list[str] = []
     hidden, file = [False], ""
     is_named = is_kept = False  # of the last #include, until its file is entered
+    waiting: list[str] = []  # that line, until it is known to name a system header
+    of_the_system: set[str] = set()  # the headers that kept ones include
     for line in preprocessed.split("\n"):
         if marker := _MARKER.match(line):
             is_implicit = not is_named or file.startswith("<")
@@ -47,30 +49,29 @@ def inlined(preprocessed: str, keep: Callable[[str], bool] | None, *, is_cuda: b
             if "1" in flags:
                 is_system = "3" in flags and not is_the_projects(file) and not file.startswith("<")
                 is_system |= file.startswith(f"{CUDA_DIR}/")
-                if is_kept and (is_implicit or not is_system):
-                    lines.pop()
+                lines += waiting if is_system and not is_implicit else []
                 # What the compiler includes by itself can be put in too, but CUDA's would then be there twice.
                 is_left_out = (keep is not None or is_cuda) if is_implicit else is_kept
                 hidden.append(hidden[-1] or (is_system and is_left_out))
-                is_named = is_kept = False
+                is_named, is_kept, waiting = False, False, []
             elif "2" in flags and len(hidden) > 1:
                 hidden.pop()
         elif hidden[-1] or not line.strip():
-            continue
+            of_the_system.update(_INCLUDE.findall(line) if line.endswith((">", "*/")) else ())
         elif header := _INCLUDE.match(line):
-            # A header that was included before is not entered again, and its line may be of no use here.
-            if is_kept:
-                lines.pop()
             is_named, is_kept = True, bool(keep and keep(header[1]))
-            lines += [f"#include <{header[1]}>"] * is_kept
+            waiting = [f"#include <{header[1]}>"] * is_kept
+            # A header that was included before is not entered again, so it may be the project's. If it is known
+            # to be the system's it stays: another compiler's headers may not have included it already.
+            if header[1] in of_the_system and "<" in header[0]:
+                lines += waiting
+                waiting = []
         else:
-            if is_kept:
-                lines.pop()
-            is_named = is_kept = False
+            is_named, is_kept, waiting = False, False, []
             macro = _MACRO.match(line)
             if not macro or (keep and _CONFIGURES_HEADERS.fullmatch(macro[1]) and not file.startswith("<")):
                 lines.append(line)
-    return "\n".join(lines[:-1] if is_kept else lines) + "\n"
+    return "\n".join(lines) + "\n"
 
 
 def own_files(preprocessed: str) -> list[str]:

@@ -179,6 +179,13 @@ def with_includes_first(text: str) -> str:
     return "".join(sorted(lines, key=lambda line: not re.match(r"#(?:include|define|undef)\b", line)))
 
 
+def tidied(text: str) -> str:
+    """Without the padding and the line breaks that macros leave."""
+    lines = (" ".join(line.split()) for line in text.replace("\\\n", " ").splitlines())
+    text = "".join(line + ("\n" if re.search(r"^#|//|[;{}]$", line) else " ") for line in lines if line)
+    return re.sub(r" (?=#\s*(?:if|el|endif|include|define|pragma))", "\n", text)
+
+
 def main(name: str, *flags: str) -> None:
     file = Path(name)
     best = file.read_bytes().decode("latin-1")
@@ -201,6 +208,7 @@ def main(name: str, *flags: str) -> None:
     cutter = Cutter(best, shows)
     cutter.cut_code()
     cutter.cut_some(cutter.whole.inner)
+    shows(tidied(best))
     precompile()
 
 

@@ -10,12 +10,15 @@ printf '#!/bin/bash\nexec bash /src/check.sh %s\n' "${*@Q}" > /tmp/interesting &
 slow_passes=PeepPass::a,PeepPass::b,PeepPass::c,ClexPass::rm-tok-pattern-8$(printf ,ClexPass::rm-toks-%d {9..32})
 # C-Vise would spend most of its time on the last few bytes. It is stopped once the file is this small, and so many
 # changes in a row have failed to take a tenth off it. Where they are slow, fewer will do.
-small=300 most_misses=250 most_seconds=15
+small=300 most_misses=150 most_seconds=15
 STUCK=99
+# Its first passes remove lines and functions, which the cut has done if it left so little.
+skip=()
+(($(wc -c <"$file") > 2000)) || skip=(--skip-initial-passes)
 
 run_cvise() {
-  local reducer size misses state last mark=$((2 ** 60)) marked_at=0 marked_time moved_at=$SECONDS
-  setsid /usr/bin/cvise --n "$(nproc)" --tidy --shaddap --skip-key-off --log-level ERROR "$@" \
+  local reducer size misses state last mark=$((2 ** 40)) marked_at=0 marked_time moved_at=$SECONDS
+  setsid /usr/bin/cvise --n "$(nproc)" --tidy --shaddap --skip-key-off --log-level ERROR "$@" "${skip[@]}" \
     --remove-pass "$slow_passes" /tmp/interesting "$file" &
   reducer=$!
   while sleep 1 && kill -0 $reducer 2>/dev/null; do
@@ -24,7 +27,7 @@ run_cvise() {
     [[ $state == "$last" ]] || last=$state moved_at=$SECONDS
     ((size * 10 > mark * 9)) || mark=$size marked_at=${#misses[@]} marked_time=$SECONDS
     local missed=$((${#misses[@]} - marked_at)) is_slow=$((SECONDS - marked_time > most_seconds))
-    local is_done=$((size < small && missed > most_misses / (is_slow ? 6 : 1)))
+    local is_done=$((size < small && missed > most_misses / (is_slow ? 3 : 1)))
     if ((is_done || SECONDS - moved_at > (size < small ? 10 : 60))); then
       disown; kill -9 -- -$reducer; cp /src/best "$file"
       return $((is_done ? 0 : STUCK))

@@ -93,6 +93,12 @@ def test_the_headers_that_cuda_includes_by_itself_are_never_put_in():
     assert inlined(text, None, is_cuda=True) == "int own;\n"
 
 
+def test_a_system_header_stays_included_though_another_had_included_it_first():
+    first = '#include <a.h>\n# 1 "/usr/include/a.h" 1 3\n#include <stdio.h>\n# 2 "a.c" 2\n'
+    text = inlined(f"{first}#include <stdio.h>\n#include <own.h>\nint own;", lambda header: True)
+    assert included(text) == ["a.h", "stdio.h"]
+
+
 def test_own_headers_are_pasted_once_with_their_conditionals():
     assert own_files(PREPROCESSED) == ["lib/string.h"]
     headers = {"/src/a/one.h": '#pragma once\n#ifdef A\n#include "two.h"\n#endif', "../two.h": "int two;"}
