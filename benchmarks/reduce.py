@@ -29,7 +29,7 @@ PATIENCE = 3
 # Like lab, it accepts no error that the original did not have.
 BY_HAND = """
 export LC_ALL=C; mkdir /tmp/r; {command} -E -P {file} -o /tmp/r/{small}; cd /tmp/r
-errors='{command} -fsyntax-only {small} 2>&1 | sed -n "s/.*error: //p" | sed "s/; did you mean.*//"'
+errors='{command} {quickly} {small} -o /dev/null 2>&1 | sed -n "s/.*error: //p" | sed "s/; did you mean.*//"'
 eval "$errors" >/tmp/allowed || true
 echo "#!/bin/bash
 $errors >said; grep -qF \\"{error}\\" said && ! grep -qvxFf /tmp/allowed said" >test; chmod +x test
@@ -48,7 +48,10 @@ def compare(folder, archive, sha256, gcc, command, file, error):
     ours = seconds(lambda: found.update(lab("reduce", failed["id"], "-o", folder / "small")))
     size, small = Path(found["source"]).stat().st_size, Path(file).name
     limit = int(PATIENCE * ours)
-    script = BY_HAND.format(command=command, file=file, small=small, error=error, size=size, limit=limit)
+    quickly = "-c" if "-W" in command else "-fsyntax-only"  # which leaves out some warnings
+    script = BY_HAND.format(
+        quickly=quickly, command=command, file=file, small=small, error=error, size=size, limit=limit
+    )
     log = Path(lab("run", recipe(folder, with_cvise, script))["steps"][0]["log"])
     theirs, reached = map(int, log.read_text().split()[-2:])
     report(f"{file} to {size} B, against C-Vise to {reached} B", ours, theirs, 1 / 2)

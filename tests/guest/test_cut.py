@@ -59,3 +59,17 @@ def test_a_large_file_takes_few_tries(language, wrap):
     cutter.cut_code()
     assert len(tries) < 100
     assert shows(str(cutter.whole)) and len(str(cutter.whole)) < 160
+
+
+def test_phrases_are_cut_from_what_is_left():
+    best = (
+        "static inline int f(int a, struct s *p) {\nconst int n = g(a, 1) * 2;\nreturn a + p->gone * (n - 1);\n}\n"
+    )
+
+    def shows(text):
+        nonlocal best
+        best = text if "p->gone" in text and "struct s *p" in text else best
+        return best == text
+
+    cut["cut_phrases"](best, shows)
+    assert best == "int f(struct s *p) {\nint n;\np->gone;\n}\n"

@@ -19,6 +19,17 @@ _TOKEN = re.compile(
 _IN_BRACKETS = re.compile(r"\((?!\s*\*)[^()]*\)|\[[^\[\]]*\]|__attribute__")
 _DECLARED = re.compile(r"(\w+)\s*(?:[;,={)]|:(?!:)|@)|(?:struct|class)\s+(\w+)")
 _NO_NAMES = {"void", "int", "char", "long", "const", "struct", "union", "enum", "noexcept", "throw", "__asm__"}
+_SMALL = 3000
+_BRACKETS = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+_PHRASES = (
+    (rf"(?<=[\w\]]) ?=(?!=)(?:[^;,(){{}}]|{_BRACKETS})+", ""),  # an initial value
+    (_BRACKETS, "()"),
+    (rf", ?(?:[^;,(){{}}]|{_BRACKETS})+", ""),  # a parameter or an argument
+    (r"(?<=\()[^(),]+, ?", ""),
+    (rf" (?:[-+*/%<>]|&&|\|\||[=!<>]=) (?:[\w.]|->|{_BRACKETS})+", ""),  # an operand
+    (rf"(?<![\w.>])(?:[\w.]|->|{_BRACKETS})+ (?:[-+*/%<>]|&&|\|\|) ", ""),
+    (r"\b(?:static|inline|const|unsigned|extern|return) ", ""),
+)
 _CONTROL = re.compile(r"\s*(?:\{|(?:if|else|for|while|do|switch|try)\b)")
 _SCOPE = re.compile(r'\s*(?:(?:inline\s+)?namespace\b|extern\s*"C[+]*"\s*\{)')
 
@@ -171,6 +182,16 @@ class Cutter:
             self.cut_inside(others)
 
 
+def cut_phrases(text: str, shows: Callable[[str], bool]) -> None:
+    """Try each of `_PHRASES` at each place, from the end."""
+    for pattern, instead in _PHRASES:
+        for start in range(len(text) - 1, -1, -1):
+            found = re.compile(pattern).match(text, start)
+            if found and not text[text.rfind("\n", 0, start) + 1 :].startswith("#include"):
+                shorter = text[:start] + instead + text[found.end() :]
+                text = shorter if len(shorter) < len(text) and shows(shorter) else text
+
+
 def with_includes_first(text: str) -> str:
     """Then one precompiled header can stand for them all. Macros that come before them may configure them."""
     lines = text.splitlines(keepends=True)
@@ -207,8 +228,12 @@ def main(name: str, *flags: str) -> None:
     precompile()
     cutter = Cutter(best, shows)
     cutter.cut_code()
-    cutter.cut_some(cutter.whole.inner)
     shows(tidied(best))
+    if len(best) < _SMALL:
+        cut_phrases(best, shows)
+    cutter = Cutter(best, shows)
+    cutter.cut_some(cutter.whole.inner)
+    cutter.cut_inside(cutter.whole.inner)
     precompile()
 
 
