@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from labs.compilers import DRIVERS
 from labs.inputs import conda
 from labs.model.distros import DEFAULT_DISTRO, DISTROS, distro_named, packaged_series
 from labs.model.errors import UsageError
@@ -10,7 +11,6 @@ from labs.model.recipe import Recipe
 from labs.model.versions import newest_match, version_key
 from labs.store.context import Context
 from labs.tools.clang import default_stdlib, stdlib_of
-from labs.tools.compiler import DRIVERS
 from labs.tools.cuda.origins import older_versions
 from labs.tools.cuda.support import default_host
 from labs.tools.libcxx import LIBCXX

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from labs.compilers import DRIVERS
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR
@@ -13,7 +14,7 @@ from labs.model.versions import major
 from labs.store.context import Context
 from labs.tools import layer_edit
 from labs.tools.binutils import BINUTILS_DIR, binutils_packages
-from labs.tools.compiler import DRIVERS, PACKAGES_DIR, RUNTIME_DIR, hello_world
+from labs.tools.compiler import PACKAGES_DIR, RUNTIME_DIR, hello_world
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc
 from labs.tools.gcc_specs import link_path

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from labs import guest
-from labs.compilers import DRIVERS as DRIVERS
 from labs.model.plan import FILES_DIR, TOOLS_DIR
 from labs.tools.environment import ToolEnvironment
 

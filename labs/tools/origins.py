@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from labs import guest
+from labs.compilers import DRIVERS
 from labs.inputs.locker import Locker
 from labs.model.errors import LabError
 from labs.model.plan import Layer
@@ -14,7 +15,6 @@ from labs.store.context import Context
 from labs.store.layers import ensure_layer
 from labs.tools import layer_edit
 from labs.tools.builder import RecipeBuild
-from labs.tools.compiler import DRIVERS
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.roots.root import PackageRoot
 from labs.tools.runtime import prefix_environment

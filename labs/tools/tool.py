@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from labs.compilers import DRIVERS
 from labs.inputs import conda
 from labs.inputs.locker import DAY, Locker, incomplete
 from labs.model.lock import Entry
@@ -17,7 +18,6 @@ from labs.model.recipe import Recipe, ToolSpec
 from labs.model.versions import matches
 from labs.store.context import Context
 from labs.tools.builder import ToolBuilder
-from labs.tools.compiler import DRIVERS
 from labs.tools.environment import ToolEnvironment
 from labs.tools.roots.root import Root
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
+from labs.compilers import DRIVERS
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
 from labs.model.errors import UsageError
@@ -15,7 +16,7 @@ from labs.store.parallel import in_parallel
 from labs.tools.binutils import Binutils
 from labs.tools.builder import ToolBuilder
 from labs.tools.clang import Clang
-from labs.tools.compiler import DRIVERS, default_compiler
+from labs.tools.compiler import default_compiler
 from labs.tools.environment import BIN_DIR, ToolEnvironment
 from labs.tools.gcc import Gcc, Libstdcxx
 from labs.tools.libcxx import Libcxx

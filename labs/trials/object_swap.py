@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from labs import guest
 from labs.buildsystems.known import PROBES
+from labs.compilers import DRIVERS
 from labs.jobs.job import Job, RunExtension
 from labs.model.plan import FILES_DIR, SOURCE_DIR, Plan
 from labs.model.snapshot import Snapshot, StoredFile
 from labs.store import objects, trees
 from labs.store.context import Context
 from labs.store.home import Store
-from labs.tools.compiler import DRIVERS
 
 _FOLDER = ".lab-objects"
 _BIN = f"{FILES_DIR}/object-swap"

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from labs.compilers import DRIVERS
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.keys import full_key
 from labs.model.overrides import Data
 from labs.model.recipe_file import parse_toml
 from labs.model.versions import matches
-from labs.tools.compiler import DRIVERS
 
 VARIANT, COMPILER = "variant", "toolchain.compiler"
 

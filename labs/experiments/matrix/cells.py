@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.compilers import DRIVERS
 from labs.experiments.matrix import axes as written
 from labs.experiments.matrix.axes import COMPILER, VARIANT, Axis, Exclusion
 from labs.jobs.job import Job
@@ -22,7 +23,6 @@ from labs.model.recipe_file import build_recipe, parse_toml, recipe_data, varian
 from labs.model.versions import version_key
 from labs.store.context import Context
 from labs.tools.catalog import held_still, tool_versions
-from labs.tools.compiler import DRIVERS
 
 MOST_CELLS = 1000
 BASE = "base"

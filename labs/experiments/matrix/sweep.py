@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.compilers import DRIVERS
 from labs.diagnostics.signature import headline
 from labs.executors.choice import Executor
 from labs.experiments.matrix.cells import Cell, Matrix
@@ -18,7 +19,6 @@ from labs.runner.lock_file import add_to_lock
 from labs.runner.tool_use import why_refused, why_unused
 from labs.runner.verdict import signature
 from labs.store.context import Context
-from labs.tools.compiler import DRIVERS
 from labs.trials.batch import Batch
 
 _INTERRUPTED = "Interrupted."

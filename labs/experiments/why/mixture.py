@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from labs.compilers import DRIVERS
 from labs.experiments.bisect.commits import submodule_place, with_submodule
 from labs.experiments.diff.inputs import git_words
 from labs.experiments.why.flags import Flag, aligned, mixed_value
@@ -31,7 +32,6 @@ from labs.model.recipe_file import build_recipe
 from labs.model.snapshot import SourceRecord, StoredFile
 from labs.store import trees
 from labs.store.context import Context
-from labs.tools.compiler import DRIVERS
 from labs.tools.wired import WIRED
 
 _ROOT_KEYS = ("image", "distro", "rootfs", "rootfs_sha256")

@@ -7,6 +7,7 @@ import contextlib
 from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.compilers import DRIVERS
 from labs.executors.choice import Executor, LocalExecutor
 from labs.experiments.diff.result import changes
 from labs.experiments.why.files import guilty_files
@@ -19,7 +20,6 @@ from labs.platforms.features import Feature, supports
 from labs.runner.resolve import backend_for
 from labs.runner.verdict import signature
 from labs.store.context import Context
-from labs.tools.compiler import DRIVERS
 from labs.trials.failure import Failure, is_deterministic
 from labs.trials.probes import Policy, Probe, Prober, Trial
 from labs.trials.reduction import Reduction
