@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from labs.buildsystems.files import Files, read_text
 from labs.buildsystems.presets import preset_options
-from labs.buildsystems.switches import CUDA, TESTS, value_for
+from labs.buildsystems.switches import CUDA, TESTS, may_be_for_tests, value_for
 from labs.buildsystems.system import (
     JOBS,
     TEST_FOLDERS,
@@ -183,6 +183,10 @@ class CMake(BuildSystem):
             is_project = re.search(r"(?im)^\s*project\s*\(", files.code(source, "CMakeLists.txt"))
             if is_project and not made.has(rf"^{re.escape(out)}/{re.escape(posixpath.basename(source))}/"):
                 yield f"the project in {source}", replace(build, tests=Tests(source=source, has_results=True))
+        for name, kind, value in entries:
+            option = f"-D{name}=ON"
+            if kind == "BOOL" and value.upper() == "OFF" and may_be_for_tests(name) and option not in options:
+                yield option, replace(build, options=(*build.options, option), tests=Tests(has_results=True))
         for target in (name for name in ("check", "run_tests", "run-tests") if name in _targets(made, out)):
             yield f"the target {target}", replace(build, tests=Tests(target=target))
 

@@ -50,7 +50,7 @@ class Make(BuildSystem):
                     folder=folder,
                     file=name if name in _OTHER_NAMES else "",
                     targets=targets,
-                    tests=tests_of(code) or next(tests_below(files, folder), None),
+                    tests=tests_of(code) or next(_tests_below(files, folder), None),
                     parallel=True,
                     rebuild=files.has(r"\.o$"),
                 ),
@@ -87,7 +87,14 @@ def tests_of(makefile: str) -> Tests | None:
     return Tests(target=target, program=target if links and not re.search(rf"\./{own}", rule) else "")
 
 
-def tests_below(files: Files, top: str) -> Iterator[Tests]:
+def separate_tests(files: Files, build: Build) -> Iterator[tuple[str, Build]]:
+    """Under any build system, the tests may have a handwritten Makefile of their own."""
+    for tests in _tests_below(files, build.folder):
+        command = Make().steps(Build(tests=tests))["test"]
+        yield f"the Makefile in {tests.folder}", replace(build, tests=Tests(command=command))
+
+
+def _tests_below(files: Files, top: str) -> Iterator[Tests]:
     """The targets for tests of the Makefiles in the usual folders for tests."""
     for folder in (below(top, name) for name in TEST_FOLDERS):
         code = files.code(folder, files.first(folder, *_USUAL_NAMES))

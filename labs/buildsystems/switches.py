@@ -18,7 +18,7 @@ _KINDS = re.compile(
 
 def value_for(part: str, option: str, project: str) -> bool | None:
     """The value with which an option builds `part`, as true for FOO_BUILD_TESTS. None if it is about more."""
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", option).lower())
+    words = _words(option)
     if not any(re.fullmatch(part, word) for word in words):
         return None
     own = re.sub(r"[^a-z0-9]", "", project.lower())
@@ -29,3 +29,14 @@ def value_for(part: str, option: str, project: str) -> bool | None:
         and (place or _KINDS.fullmatch(word))
     ]
     return None if others else _NEGATIONS.isdisjoint(words)
+
+
+def may_be_for_tests(option: str) -> bool:
+    """Whether an option may bring ordinary tests among other things, as BUILD_TESTS_AND_DEMOS does."""
+    words = _words(option)
+    is_other = any(_KINDS.fullmatch(word) or word in _NEGATIONS for word in words)
+    return not is_other and any(re.fullmatch(rf"{TESTS}|regress\w*", word) for word in words)
+
+
+def _words(option: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", option).lower())

@@ -33,6 +33,8 @@ class Tests(Struct, frozen=True, kw_only=True):
     """The target that runs them."""
     program: str = ""
     """The program to run, if that target only builds it."""
+    command: str = ""
+    """The whole script, for tests that are not the build system's own."""
     has_results: bool = False
     """Whether they are known to leave files of results. A run fails if it is told of such files and finds none."""
 
@@ -100,7 +102,8 @@ class Project(Struct, kw_only=True):
 
     @property
     def steps(self) -> dict[str, str]:
-        return self.system.steps(self.build)
+        tests = self.build.tests
+        return self.system.steps(self.build) | ({"test": tests.command} if tests and tests.command else {})
 
     @property
     def junit(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from labs.authoring.init import cuda
 from labs.authoring.init.progress import InitSearch, Stage, Way
 from labs.authoring.init.proposers import test_files
 from labs.authoring.search.candidates import Tried
+from labs.buildsystems.system import TEST_FOLDERS
 
 _MOST_NAMED = 5
 
@@ -20,8 +21,11 @@ def left_out(search: InitSearch, tried: Tried[Way]) -> dict[str, str]:
     hint = f" The configure step did not find {', '.join(missed[-_MOST_NAMED:])}." if missed else ""
     if search.stage(result) <= Stage.BUILDS:
         if found := test_files(files):
-            place = posixpath.dirname(min(found, key=lambda path: path.count("/"))) or found[0]
+            first = min(found, key=lambda path: (path.partition("/")[0] not in TEST_FOLDERS, path.count("/")))
+            place = posixpath.dirname(first) or first
             parts["tests"] = f"No option or target that lab tried runs those in {place}.{hint}"
+        elif project.build.tests:
+            parts["tests"] = f"The build files have some, but no option that lab tried brings them.{hint}"
         else:
             parts["tests"] = "The project seems to have none."
     if (found := cuda.sources(files)) and not cuda.was_used(result.snapshot):

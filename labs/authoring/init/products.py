@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import OWN_FOLDERS
+from labs.buildsystems.make import separate_tests
 from labs.buildsystems.system import Build, Project, Tests
 from labs.model.plan import SOURCE_DATE_EPOCH
 from labs.runner.junit import read_results
@@ -39,12 +40,13 @@ def read_products(project: Project, tree: Path) -> Products:
     system, build, paths = project.system, project.build, frozenset(trees.walk(tree))
     made = Files(tree, frozenset(path for path in paths if _was_made(tree / path)))
     binaries = [path for path in sorted(made.paths) if not _INTERMEDIATE.search(path) and _is_binary(tree / path)]
-    results = system.result_files(build, build.tests) if build.tests else ()
+    files, is_separate = Files(tree, paths - made.paths), bool(build.tests and build.tests.command)
+    results = system.result_files(build, build.tests) if build.tests and not is_separate else ()
     return Products(
         binaries=tuple(_plain_name(tree, path) for path in binaries),
-        tests=system.tests_made(build, made),
+        tests=build.tests if is_separate else system.tests_made(build, made),
         has_results=bool(results) and not read_results(tree, results)[1],
-        other_tests=tuple(system.other_tests(project, Files(tree, paths - made.paths), made)),
+        other_tests=(*system.other_tests(project, files, made), *separate_tests(files, build)),
         has_device_code="cuda" in project.tools and any(_has_device_code(tree / path) for path in binaries),
     )
 

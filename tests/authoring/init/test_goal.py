@@ -20,6 +20,9 @@ HIDDEN = {
         f"if(RING_BUILD_TESTS)\n{ONE_TEST.format('')}endif()"
     },
     "behind a variable": {"CMakeLists.txt": f"{TOP}if(RING_WITH_TESTS)\n{ONE_TEST.format('')}endif()\n"},
+    "behind a wider option": {
+        "CMakeLists.txt": f'{TOP}option(TESTS_AND_DEMOS "" OFF)\nif(TESTS_AND_DEMOS)\n{ONE_TEST.format("")}endif()'
+    },
     "outside all": {"CMakeLists.txt": TOP + ONE_TEST.format("EXCLUDE_FROM_ALL")},
     "behind a library": {
         "CMakeLists.txt": f"{TOP}find_package(PNG)\nfind_package(EXPAT)\n"
@@ -60,6 +63,13 @@ def test_hidden_tests_are_found(lab, place):
     assert (done["tested"], done["reason"]) == (True, "")
     assert done["added"] == (["libexpat1-dev"] if place == "behind a library" else [])
     assert lab.json("run", "--locked")["tests"] == {"passed": 1, "failed": 0, "skipped": 0}
+
+
+def test_tests_with_a_makefile_of_their_own_are_run(lab):
+    write_files(lab.folder, {**LIBRARY, "CMakeLists.txt": TOP, "tests/Makefile": "test: check\n\t./check\n"})
+    done = lab.json("init")
+    assert (done["system"], done["tested"]) == ("CMake", True)
+    assert log_of(lab.json("run", "--locked")).endswith("\nring\n")
 
 
 def test_a_program_that_only_some_tests_call_is_added(lab):
