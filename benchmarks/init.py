@@ -1,4 +1,4 @@
-"""What `lab init` costs beyond a project's own build, on releases from Debian's source pool.
+"""What `lab init` costs beyond one build and test of a project, on releases from Debian's source pool.
 
 With two or more names, as in `init.py fdupes minimap2`, only on those.
 """
@@ -12,6 +12,8 @@ from harness import CONTEXT, lab
 
 from labs.inputs.archive import debian_urls
 from labs.inputs.download import fetch
+from labs.store import runs
+from labs.store.home import Store
 
 # Two with Autotools, then Meson, CMake and Make. Each needs a library.
 RELEASES = {
@@ -37,9 +39,14 @@ def init(source, home):
     return time.perf_counter() - began
 
 
+def steps_so_far(home):
+    """The time of all steps of all runs in a store, which leaves out installing packages."""
+    return sum(step.seconds for run in runs.list_runs(Store(home)) for step in run.steps)
+
+
 def own_build(source, home):
     """The steps alone, in a plain run of the finished recipe."""
-    return sum(step["seconds"] for step in lab("run", source / "lab.toml", "--until", "build", home=home)["steps"])
+    return sum(step["seconds"] for step in lab("run", source / "lab.toml", home=home, status=None)["steps"])
 
 
 def main(folder, names):
@@ -48,7 +55,9 @@ def main(folder, names):
     stores, times, extra = [folder / f"{file}-store" for file in files], [], []
     for file, store in zip(files, stores, strict=True):
         source = unpacked(file, folder / file)
-        times.append((init(source, store), own_build(source, store)))
+        cold, tries = init(source, store), steps_so_far(store)
+        times.append((cold, own_build(source, store)))
+        print(f"{file}: the steps of all tries take {tries / times[-1][1]:.2f} times one run's; at most 1.5")
         print(f"{file}: lab init {times[-1][0]:.1f} s, own build {times[-1][1]:.1f} s", flush=True)
     for file, store, (cold, own) in zip(files, stores[1:] + stores[:1], times, strict=True):
         with_root = init(unpacked(file, folder / f"{file}-again"), store)

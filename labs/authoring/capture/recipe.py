@@ -28,6 +28,7 @@ from labs.inputs.distro_archive import DistroArchive
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError, UsageError
 from labs.model.findings import Signature
+from labs.model.plan import SOURCE_DIR
 from labs.privacy.redact import redact
 from labs.privacy.rule import REDACTED
 from labs.store.context import Context
@@ -58,7 +59,8 @@ class Observed(Struct, frozen=True):
 
 
 def step_name(command: Sequence[str]) -> str:
-    is_test = action_of(command) == "test" or (command[0].startswith(".") and not _builds(command))
+    is_own = "/" in command[0] and not os.path.isabs(command[0])
+    is_test = action_of(command) == "test" or (is_own and not _builds(command))
     return "test" if is_test else "build"
 
 
@@ -82,7 +84,9 @@ def recipe_text(
     setup = host_setup(ctx, programs, files)
     steps = _earlier_steps(seen, setup)
     name = step_name(seen.command)
-    steps[name] = steps.pop(name, "") + script_of(workspace, seen.command, setup.differences)
+    earlier = steps.pop(name, "")
+    earlier += f"cd {SOURCE_DIR}\n" if earlier.startswith("cd ") else ""
+    steps[name] = earlier + script_of(workspace, seen.command, setup.differences)
     setup.differences += differences
     if outside := [_without_home(path) for path in data_files(programs, files)]:
         more = f" and {len(outside) - _MOST_NAMED} more" * (len(outside) > _MOST_NAMED)
