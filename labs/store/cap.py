@@ -49,6 +49,7 @@ def one_of_many(ctx: Context) -> Iterator[Context]:
             with contextlib.suppress(OSError, LabError):  # the run's result stands, even on a full disk
                 for path in list(store.added):
                     store.pin(path)
+                store.is_new = ctx.store.is_new
                 keep_under_cap(own)
 
 
