@@ -76,8 +76,8 @@ def test_a_failure_that_names_an_older_driver_is_an_error(tmp_path):
 def test_a_silent_failure_is_an_error_only_if_the_older_driver_had_ptx_to_compile(
     architecture, is_excused, tmp_path
 ):
-    entries = b"".join(struct.pack("<H2xIQ12xI", kind, 32, 0, architecture) for kind in (1, 2))
-    (tmp_path / "program").write_bytes(b"\x7fELF" + struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 64) + entries)
+    entries = b"".join(struct.pack("<H2xIQ12xI32x", kind, 64, 0, architecture) for kind in (1, 2))
+    (tmp_path / "program").write_bytes(b"\x7fELF" + struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 128) + entries)
     session = GpuSession(Double(probe("535.54.03", "12.2")), "12.4.131", tmp_path)
     if is_excused:
         with pytest.raises(LabError, match="PTX in program, which has no machine code for sm_86"):
