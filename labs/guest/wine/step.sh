@@ -35,10 +35,13 @@ if [[ $(tr -d ' \r' 2> /dev/null < "$run/status.txt") != 0 ]]; then
     sed -nE 's/.*unimplemented function ([^ ,]+).*/a program that calls \1/p' "$said"
     sed -nE 's/.*(:err:mscoree:|Library mscoree\.dll).*/a .NET program/Ip' "$said"
     sed -nE 's/.*(syswow64|wow64).*/a 32-bit program/Ip' "$said"
-    if find "$drive" -name CMakeCache.txt -newer "$run/began" -exec cat {} + |
-      grep -qaE '^CMAKE_GENERATOR(:\w+=Visual Studio|_(PLATFORM|TOOLSET):\w+=\w)'; then
-      echo "CMake's Visual Studio generator, which needs MSBuild"
-    fi
+    find "$drive" -name CMakeCache.txt -newer "$run/began" | while IFS= read -r cache; do
+      if grep -qaE '^CMAKE_GENERATOR(:\w+=Visual Studio|_(PLATFORM|TOOLSET):\w+=\w)' "$cache"; then
+        echo "CMake's Visual Studio generator, which needs MSBuild"
+      elif grep -qa '^CMAKE_GENERATOR:.*Multi-Config' "$cache" && grep -qa '^CUDA_VERSION:' "$cache"; then
+        echo "CMake's FindCUDA with --config (plain Ninja can: -G Ninja -DCMAKE_BUILD_TYPE=...)"
+      fi
+    done
   } >> "$run/gap.txt"
   exit 1
 fi

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from labs.model.errors import UsageError
 from labs.model.lock import Entry
-from labs.model.versions import matches
+from labs.model.versions import matches, newest_match
 from labs.store.context import Context
 from labs.tools.windows.installed import InstalledTool, Installer
 from labs.tools.windows.msvc import VCVARSALL, Msvc
@@ -30,6 +30,12 @@ class BuildTools(Msvc, InstalledTool):
     releases = TABLE["cl"]
     # With or without the build number. Only the installed cl can confirm that part.
     unlisted = rf"({'|'.join(map(re.escape, TABLE['cl']))}|19\.[5-9]\d)(\.\d+){{0,2}}"
+
+    def _choose(self, request: str) -> str:
+        """With `vs`, the newest is that release's own toolset."""
+        asked = release_asked(self.spec.vs)
+        own = (series for series, releases in TABLE["cl"].items() if any(matches(asked, vs) for vs in releases))
+        return newest_match(request, own) or super()._choose(request)
 
     @property
     def release(self) -> str:

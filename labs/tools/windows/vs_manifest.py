@@ -123,7 +123,7 @@ def manifests(ctx: Context, version: str = "*", vs: str | None = None) -> Iterat
     own = [release for release in reversed(TABLE["cl"].get(series, [])) if matches(asked, release)]
     majors = [major for major in reversed(CHANNELS) if matches(asked.partition(".")[0], major)]
     majors.sort(key=lambda major: not any(matches(major, release) for release in own))
-    own = [release for release in own if release in TABLE["manifest"]]
+    own = [release for release in ([asked] if "." in asked else own) if release in TABLE["manifest"]]
     for release in [*own, *majors] if version != series or "." in asked else [*majors, *own]:
         if release in CHANNELS:
             found = newest_manifest(ctx, release)

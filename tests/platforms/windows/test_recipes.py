@@ -87,9 +87,9 @@ def test_a_known_commit_is_written_in_full_so_that_git_can_fetch_it(name):
     assert job.lock.entries[f"git {source.git} {source.rev}"].commit == source.rev
 
 
-def test_the_fix_tests_and_collects_the_configuration_that_it_builds():
+def test_the_fix_tests_the_configuration_that_it_builds():
     fixed = load_job("zfp-cuda-win:fixed").recipe
-    assert all("Release" in text for text in (fixed.steps[1].run, fixed.steps[2].run, *fixed.collect.artifacts))
+    assert all("Release" in step.run for step in fixed.steps)
 
 
 @pytest.mark.parametrize("name", ["tvm-stale-dlpack", "mlc-llm-cuda111-win", "zfp-cuda-win"])

@@ -30,6 +30,8 @@ def test_versions_lists_msvc_and_each_has_its_own_installer(cold_lab):
     [
         ({"version": "19.42.34433", "vs": "17"}, "17.12"),
         ({"version": "19.37", "vs": "17.7.2"}, "17.7"),
+        ({"vs": "17.7"}, "17.7"),
+        ({"version": "19", "vs": "2019"}, "16.11"),
         ({"version": "19.28"}, "16.9"),
         ({"version": "19.28", "vs": "16.8"}, "16.8"),
         ({"version": "19.16", "vs": "2022"}, "17.14"),

@@ -1,5 +1,6 @@
 """MSVC, the SDK and CUDA from a mirror of their vendors' servers. The compiler in it is made_up_cl.c."""
 
+import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from labs.model.settings import load_settings
 from labs.store.context import Context
 from labs.tools.windows.msvc import UnpackedMsvc
 from labs.tools.windows.unpacked import CaselessTree
+from labs.tools.windows.vs_manifest import TABLE
 from support.cli import Lab, log_of
 from support.server import serving
 
@@ -106,6 +108,43 @@ def test_a_bisect_finds_the_planted_toolset(lab):
     file = wine_recipe(lab, "[source]\npath = 'project'\n" + one_step("cl /c a.cpp"), msvc="19.41")
     found = lab.json("bisect", file, "msvc", "--good", "19.41", "--bad", "19.43", "--engine", "wine", *ACCEPT)
     assert (found["last_good"], found["first_bad"]) == ("19.42", "19.43")
+
+
+@pytest.mark.slow
+def test_triage_matrix_and_diff_work_under_wine(lab):
+    lab.write("project/a.cpp", "19.42")
+    report = r"""
+    C:\work> cmake -S . -B build
+    C:\work> cmake --build build
+    cmake version 3.29.5
+    Microsoft (R) C/C++ Optimizing Compiler Version 19.42.34433 for x64
+    a.cpp(1): error C2039: 'planted': is not a member of 'std'
+    """
+    target = "add_custom_target(a ALL cl /c a.cpp WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})"
+    lab.write("project/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n{target}")
+    lab.write("report.txt", report)
+    found = lab.json("triage", "report.txt", "--source", "project", "--until", "reproduce", *ACCEPT)
+    assert found["verdict"] == "reproduced"
+    runs = lab.json("matrix", "bug.toml", "msvc=19.41,19.42", status=None)["runs"]
+    assert [(run["engine"], run["status"]) for run in runs] == [("wine", "passed"), ("wine", "failed")]
+    assert "19.41" in lab("diff", *(run["id"] for run in runs), status=1).stdout
+
+
+def test_a_minor_release_gives_its_own_toolset_and_not_the_channels(ctx, tmp_path):
+    vendors = Vendors(tmp_path / "mirror")
+    vendors.channel(17, vendors.toolset("14.44.17.14"))
+    manifest = {"info": {"productDisplayVersion": "17.7.2"}, "packages": vendors.toolset("14.37.17.7")}
+    vendors.put(
+        f"{MICROSOFT}/download/pr/{TABLE['manifest']['17.7']}/VisualStudio.vsman", json.dumps(manifest).encode()
+    )
+    with serving(vendors.folder) as url:
+        (tmp_path / "settings.toml").write_text(mirror_settings(url))
+        ctx = Context(store=ctx.store, settings=load_settings(tmp_path / "settings.toml"))
+        specs = (ToolSpec(), ToolSpec(vs="17.7"), ToolSpec(version="19.37.12345"), ToolSpec(version="19.37"))
+        found = [UnpackedMsvc("msvc", spec).pin(ctx).files[0].version[:5] for spec in specs]
+        assert found == ["14.44", "14.37", "14.37", "14.37"]
+        with pytest.raises(LabError, match=r"The nearest are 19\.44"):
+            UnpackedMsvc("msvc", ToolSpec(version="19.41")).pin(ctx)
 
 
 def test_new_releases_need_no_table(cold_lab, tmp_path):

@@ -154,17 +154,22 @@ def test_the_stand_in_stops_at_the_reported_library(lab):
 
 @pytest.mark.slow
 def test_the_stand_in_links_without_that_library(lab):
-    """As zfp-cuda-win:fixed does, it asks for a configuration."""
     script = r"""
     >mend.cmake echo file(READ src/CMakeLists.txt text)
     >>mend.cmake echo string(REPLACE " stdc++" "" text "${text}")
     >>mend.cmake echo file(WRITE src/CMakeLists.txt "${text}")
     cmake -P mend.cmake
-    cmake --build build --target zfp --config Release
-    if not exist build\bin\Release\zfp.dll exit 1
+    cmake --build build --target zfp
+    if not exist build\bin\zfp.dll exit 1
     """
     sets = ("--set", f"step.build.run={script}")
     assert lab.json("run", "zfp-cuda-win:stand-in", *sets, status=1)["verdict"] == "not-reproduced"
+
+
+@pytest.mark.slow
+def test_a_module_that_labs_choice_of_generator_breaks_is_not_the_projects_failure(lab):
+    build = "step.build.run=cmake --build build --config Release"
+    assert "FindCUDA" in lab.json("run", "zfp-cuda-win:stand-in", "--set", build, status=125)["reason"]
 
 
 @pytest.mark.slow
