@@ -105,5 +105,8 @@ def test_a_full_disk_is_never_the_projects_failure(tmp_path):
 
 
 def test_a_step_that_sends_to_a_closed_udp_port_is_left_to_run(lab):
-    recipe = lab.recipe("for i in {1..15}; do echo hit >/dev/udp/127.0.0.1/8125; sleep 0.1; done")
-    assert "Finding out" not in lab("run", recipe).stderr
+    """That looks like failed name look-ups, so lab repeats the steps. There, the first one would never end."""
+    head = "[[step]]\nrun = '[ -z \"$https_proxy\" ] || sleep 9999'\n"
+    script = "for i in {1..20}; do echo hit >/dev/udp/127.0.0.1/8125; seq 20000; sleep 0.1; done"
+    run = lab.json("run", lab.recipe(script, head), "-q")
+    assert log_of(run, 1).split() == [str(number) for number in range(1, 20001)] * 20
