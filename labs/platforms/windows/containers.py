@@ -22,13 +22,13 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.errors import LabError, UsageError
 from labs.model.lock import Entry
 from labs.model.plan import Plan, StoredTree
-from labs.model.platform import WINDOWS
 from labs.model.recipe import Container, Step
 from labs.model.snapshot import SourceRecord
 from labs.platforms.backend import Sections
 from labs.platforms.windows import description
 from labs.platforms.windows.advice import ways_on
 from labs.platforms.windows.checks import check_tools
+from labs.platforms.windows.lock_keys import IMAGE_KEY, keys_under_wine
 from labs.platforms.windows.plan import windows_plan
 from labs.store import trees
 from labs.store.context import Context
@@ -42,7 +42,6 @@ from labs.tools.windows.unpacked import UnpackedTool
 if TYPE_CHECKING:
     from labs.engines.windows.container import WindowsDocker
 
-_BASE_KEY = f"{WINDOWS.conda} image "
 _SWITCHING = (
     "Or switch Docker Desktop to Windows containers. Windows Home, Windows on Arm and a per-user install cannot: "
     "there, run `wsl --install`, and lab inside it."
@@ -101,22 +100,20 @@ class ContainerBackend:
             raise errors[0]
 
     def resolve_elsewhere(self, locker: Locker) -> None:
-        from labs.platforms.windows.wine import wine_keys
-
-        locker.used |= {
-            key: locker.known[key] for key in wine_keys(self.job) if key in locker.known and key not in locker.used
-        }
+        for key in keys_under_wine(self.job.recipe):
+            if key in locker.known:
+                locker.used.setdefault(key, locker.known[key])
 
     def resolve(self, locker: Locker) -> None:
         self.resolve_tools(locker)
         try:
             base = f"{SERVER_CORE}:{self._connect().base}"
         except NoWindowsHost:
-            locker.carry(_BASE_KEY)  # which base it is depends on the host
+            locker.carry(IMAGE_KEY)  # which base it is depends on the host
             return
-        entry = locker.entry(_BASE_KEY + base, lambda: self._base_entry(base), names=["image"], fresh_for=math.inf)
+        entry = locker.entry(IMAGE_KEY + base, lambda: self._base_entry(base), names=["image"], fresh_for=math.inf)
         if not entry.digest:
-            raise incomplete(_BASE_KEY + base)
+            raise incomplete(IMAGE_KEY + base)
         self.images = image_chain(f"{self._mirrored(SERVER_CORE)}@{entry.digest}", self.chain.tools.values())
 
     def _mirrored(self, reference: str) -> str:
@@ -210,8 +207,8 @@ class ContainerBackend:
         """It asks no daemon and fetches no installer, so what depends on either stays open."""
         if locker.frozen:  # which refuses what the lock lacks, and fetches nothing
             self.resolve_tools(locker)
-            if not any(key.startswith(_BASE_KEY) for key in locker.known):
-                locker.entry(_BASE_KEY + SERVER_CORE, Entry)
+            if not any(key.startswith(IMAGE_KEY) for key in locker.known):
+                locker.entry(IMAGE_KEY + SERVER_CORE, Entry)
         description.adopt_known(self.chain, locker)
         plan = self._plan("", self.job.recipe.container.isolation)
         return [

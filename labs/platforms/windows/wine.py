@@ -30,6 +30,7 @@ from labs.platforms.windows import description
 from labs.platforms.windows.advice import ways_on
 from labs.platforms.windows.checks import check_tools
 from labs.platforms.windows.containers import ContainerBackend, asked_tag
+from labs.platforms.windows.lock_keys import IMAGE_KEY, MSITOOLS_KEY, WINE_KEY
 from labs.platforms.windows.plan import windows_plan
 from labs.store.context import Context
 from labs.tools.roots.root import PackageRoot
@@ -38,19 +39,7 @@ from labs.tools.windows.toolchain import WindowsToolchain
 from labs.tools.windows.unpacked import UnpackedTool
 from labs.tools.wine import Wine
 
-_BASE_KEY, _WINE_KEY, _MSITOOLS_KEY = (f"{LINUX.conda} {key}" for key in ("base", "wine=*", "msitools"))
 _ENV = {"HOME": HOME_DIR, "LANG": "C.UTF-8", "PATH": "/usr/bin", "TZ": "UTC", "USER": USER}
-
-
-def wine_keys(job: Job) -> list[str]:
-    """The keys of the lock's entries that a run under Wine needs."""
-    tools = WindowsToolchain(job.recipe, for_wine=True).tools
-    return [
-        _BASE_KEY,
-        _WINE_KEY,
-        *([_MSITOOLS_KEY] if "msvc" in tools else []),
-        *(t.request for t in tools.values()),
-    ]
 
 
 class WineBackend:
@@ -113,7 +102,7 @@ class WineBackend:
         self.wine.lock(ctx, locker)
         if "msvc" in self.chain.tools:
             self._msitools = locker.entry(
-                _MSITOOLS_KEY,
+                MSITOOLS_KEY,
                 lambda: conda.solve(ctx, "msitools", ["msitools"]),
                 names=["msitools"],
                 fresh_for=DAY,
@@ -125,7 +114,7 @@ class WineBackend:
         except LabError as error:
             if "zig" not in self.chain.tools:
                 self.ctx.observer.note(f"Locked for Wine, and not for Windows containers: {error.cause}")
-        locker.carry("win-64 image ")
+        locker.carry(IMAGE_KEY)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -175,7 +164,7 @@ class WineBackend:
         if locker.frozen:  # which refuses what the lock lacks, and fetches nothing
             self.resolve(locker)
         description.adopt_known(self.chain, locker)
-        wine = locker.known.get(_WINE_KEY)
+        wine = locker.known.get(WINE_KEY)
         files = [(file.file, file.sha256) for file in wine.files] if wine else [("Debian's packages", None)]
         container = self.job.recipe.container
         options = {
