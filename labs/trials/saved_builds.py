@@ -32,10 +32,12 @@ class _SavingSession(SessionWrapper):
     def __init__(self, session: Session, save: SaveBuild, work: Path) -> None:
         super().__init__(session)
         self.step, self.folder, self.work = save.step, Path(save.folder), work
+        self.is_due = not self.folder.exists()  # a failed step may be run again, to find out more
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
         # Only an engine that works in these folders of the host's has them all up to date.
-        if step.name == self.step and all((self.work / name).is_dir() for name in WORK_FOLDERS):
+        if step.name == self.step and self.is_due and all((self.work / name).is_dir() for name in WORK_FOLDERS):
+            self.is_due = False
             try:
                 self.folder.mkdir()
                 for name in WORK_FOLDERS:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from labs.experiments.bisect.axis import Axis, Ends
@@ -139,8 +140,10 @@ class CommitAxis(Axis):
         locker = Locker(self.ctx, job.lock)
         record = self._read(job, locker)
         base = with_changes(self.ctx.store, record.base, self.changes)
-        tree, edited = patched(self.ctx, base, held.patches), held.edited if self.changes else record.edited
-        record = replace(record, base=base, patches=held.patches, tree=tree, edited=edited)
+        # An untracked file may be what a build made of another commit, so make must take it for out of date.
+        edited = {c.path: (held.edited or {})[c.path] if c.committed else -1 for c in self.changes if c.on_disk}
+        tree = patched(self.ctx, base, held.patches)
+        record = replace(record, base=base, patches=held.patches, tree=tree, edited=edited or UNSET)
         others = {
             key: entry
             for key, entry in job.lock.entries.items()

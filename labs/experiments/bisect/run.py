@@ -279,6 +279,12 @@ class Search:
                 f"The failure comes and goes: {axis.name} {again} {'bad' if is_fix else 'good'} again. "
                 "This is the earliest change that the probes saw, and there may be others."
             )
+        good = found.boundary.good.version
+        if self.candidates.guessed().get(good) is False and self.candidates.has_shortcut:
+            found.notes.append(
+                f"The failing command still fails by itself with {axis.label(good)}. "
+                "That build gives it other options or files, or does not run it."
+            )
         if search.inherited(history, known):
             found.notes.append("Branches that forked before the older end were left out: they inherit its past.")
         found.warnings += chance_remarks(self.prober, [self.trials[v] for v in goods], list(self.trials.values()))

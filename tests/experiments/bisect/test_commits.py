@@ -87,6 +87,15 @@ def test_a_test_that_is_not_committed_is_taken_along(lab, unique, check):
     assert f"uncommitted changes to {check}" in found["notes"][0]
 
 
+def test_an_untracked_file_that_make_made_is_made_again_at_each_commit(lab, unique):
+    repo = Repo(lab.folder / "project")
+    commits = [repo.commit({"Makefile": "sum.sh: sum.in\n\tcp $< $@\n", "sum.in": GOOD, "util.sh": ":\n"})]
+    commits += [repo.commit({"sum.in": text}) for text in (f"{GOOD}\n", WRONG, f"{WRONG}\n")]
+    lab.write("project/sum.sh", f"{WRONG}\n")
+    lab.recipe(f"make{CHECK.format('')}", f"[source]\npath = 'project'\n{unique}")
+    assert lab.json("bisect", "recipe.toml", "source", "--good", commits[0])["first_bad"] == commits[2]
+
+
 def test_a_submodule_bisect_finds_the_planted_commit_and_git_agrees(lab, unique):
     history, parent = plant(lab.folder / "library"), Repo(lab.folder / "project")
     parent("submodule", "add", "../library", "deps/lib")
