@@ -22,7 +22,7 @@ from labs.store import cache
 from labs.store.context import Context
 from labs.store.folders import remove_tree
 from labs.store.home import digest
-from labs.trials.probes import Outcome, Probe, Prober, Trial
+from labs.trials.probes import Probe, ProbeOutcome, Prober, Trial
 
 # Below this, a whole run costs little more than a guess.
 _WORTH_IT_SECONDS = 2
@@ -61,10 +61,10 @@ class KeptTree:
             outcome = "unusable"
         return Probe(trial.name, outcome, reason="by an incremental build")
 
-    def _outcome(self, trial: Trial) -> Outcome:
+    def _outcome(self, trial: Trial) -> ProbeOutcome:
         store, prober, job = self.ctx.store, self.prober, trial.make()
         key = digest(prober.batch.key(resolve(self.ctx, job, trial.options)), "incremental", str(prober.failure))
-        if not prober.policy.fresh and (known := cache.get(store, "tree-guesses", key, list[Outcome])):
+        if not prober.policy.fresh and (known := cache.get(store, "tree-guesses", key, list[ProbeOutcome])):
             return known[0]
         skipped = self._skipped if self._folder.exists() else ()
         outcome = self._run(trial, job, skipped)
@@ -75,7 +75,7 @@ class KeptTree:
             cache.put(store, "tree-guesses", key, [outcome])
         return outcome
 
-    def _second_opinion(self, trial: Trial, job: Job, *, has_skipped: bool) -> Outcome:
+    def _second_opinion(self, trial: Trial, job: Job, *, has_skipped: bool) -> ProbeOutcome:
         """Another failure may come from what the tree holds. So configure again, and then build afresh."""
         if has_skipped and (outcome := self._run(trial, job, ())) != "other":
             return outcome
@@ -84,7 +84,7 @@ class KeptTree:
             remove_tree(self._folder)
         return outcome
 
-    def _run(self, trial: Trial, job: Job, skipped: tuple[str, ...]) -> Outcome:
+    def _run(self, trial: Trial, job: Job, skipped: tuple[str, ...]) -> ProbeOutcome:
         extensions = (*trial.options.extensions, _Steering(folder=str(self._folder), skipped=skipped))
         options = replace(trial.options, until=self.failed.steps[-1].name, extensions=extensions)
         return self.prober.outcome_of(self.prober.run(job, options))

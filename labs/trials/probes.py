@@ -28,7 +28,7 @@ from labs.trials.failure import Failure
 from labs.trials.repeated_step import repeated_step, step_counts
 from labs.trials.saved_builds import SavedBuilds
 
-Outcome = Literal["good", "bad", "other", "unusable"]
+ProbeOutcome = Literal["good", "bad", "other", "unusable"]
 
 _RESUME = "Mend that, and run the same command: the finished probes are reused."
 
@@ -51,7 +51,7 @@ class Probe(Struct, frozen=True):
     """What a trial's runs say."""
 
     version: str
-    outcome: Outcome
+    outcome: ProbeOutcome
     snapshot: Snapshot | None = None
     """The run that decided it. None if the job could not be resolved, or only one command was tried."""
     cached: bool = False
@@ -92,7 +92,7 @@ class Prober:
         self.builds: SavedBuilds | None = None
         """Set once it is known that a step will have to be repeated."""
         self._example: Signature | None = None
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, ProbeOutcome] = {}
         self._kept: dict[str, list[Snapshot]] = {}
 
     def follow(self, failure: Failure) -> None:
@@ -222,10 +222,10 @@ class Prober:
         self.ctx.check_cancel()
         return snapshot
 
-    def _seen(self, trial: Trial) -> set[Outcome]:
+    def _seen(self, trial: Trial) -> set[ProbeOutcome]:
         return {self.outcome_of(run) for run in trial.runs}
 
-    def outcome_of(self, snapshot: Snapshot) -> Outcome:
+    def outcome_of(self, snapshot: Snapshot) -> ProbeOutcome:
         if snapshot.status not in FAILURES:
             return "good" if snapshot.status == "passed" else "unusable"
         if snapshot.id not in self._outcomes:

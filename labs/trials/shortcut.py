@@ -20,7 +20,7 @@ from labs.runner.resolve import resolve
 from labs.runner.verdict import signature
 from labs.store import cache
 from labs.store.home import digest
-from labs.trials.probes import Outcome, Probe, Prober, Trial
+from labs.trials.probes import Probe, ProbeOutcome, Prober, Trial
 from labs.trials.rerun import Rerun, rerunning
 
 _MOST_COMMANDS = 4
@@ -75,7 +75,7 @@ class Shortcut:
         self._has_passed |= outcome == "good"
         return Probe(trial.name, outcome, reason="by the failing command alone")
 
-    def _outcome(self, command: FailedCommand, trial: Trial) -> Outcome:
+    def _outcome(self, command: FailedCommand, trial: Trial) -> ProbeOutcome:
         store, failure = self.ctx.store, self.prober.failure
         try:
             job = trial.make()
@@ -96,7 +96,7 @@ class Shortcut:
             if wanted
             else output_shows(self.signature, ending.output, ending.exit_code)
         )
-        outcome: Outcome = "bad" if is_shown else "good" if ending.exit_code == 0 else "other"
+        outcome: ProbeOutcome = "bad" if is_shown else "good" if ending.exit_code == 0 else "other"
         cache.put(store, "guesses", key, _Guess(outcome))
         return outcome
 
@@ -110,4 +110,4 @@ class Shortcut:
 
 
 class _Guess(Struct):
-    outcome: Outcome
+    outcome: ProbeOutcome

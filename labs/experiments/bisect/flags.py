@@ -34,6 +34,10 @@ def flags_of(recipe: Recipe) -> dict[str, list[str]]:
     return found
 
 
+def asks_for_sanitizer(recipe: Recipe) -> bool:
+    return bool(recipe.container.sanitizers) or any(flag.startswith("-fsanitize=") for flag in flags_of(recipe))
+
+
 class FlagAxis(Axis):
     """A value stands for that flag and those before it, so the two sides of a boundary differ by one flag."""
 

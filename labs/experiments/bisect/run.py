@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.bisect.candidates import Candidates, side_of
+from labs.experiments.bisect.flags import asks_for_sanitizer
 from labs.experiments.bisect.result import Bisection, Boundary, doubts, fault_of_ends
 from labs.experiments.bisect.workbench import Workbench
 from labs.experiments.diff.runs import diff_runs
 from labs.jobs.loading import with_overrides
+from labs.model.snapshot import Snapshot
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
 from labs.trials import search
@@ -198,6 +200,9 @@ class Search:
         if any(self.found.probes[version].outcome == "bad" for version in goods):  # an end on another branch
             self.found.problem = f"{self.axis.label(goods[0])} has the failure too, at times."
             return True
+        probes = self.found.probes
+        if all(_lacks_the_sanitizer(probes[version].snapshot, probes[bad].snapshot) for version in goods):
+            return True
         trials = [self.trials[version] for version in goods]
         everything, may_race = list(self.trials.values()), self.candidates.shortcut.may_race
         chance = self.bench.repeater.test(trials, self.trials[bad], everything, may_race=may_race)
@@ -300,6 +305,13 @@ class Search:
             found.notes.append(f"{axis.label(old.version)} works only with an older host: --set {' '.join(moved)}")
         found.notes += axis.remarks(old.version, new.version)
         found.notes += [f"Every probe had --set {setting}, to hold that still." for setting in axis.held]
+
+
+def _lacks_the_sanitizer(good: Snapshot | None, bad: Snapshot | None) -> bool:
+    """Whether the failure is a sanitizer's report that the good side has no means to give, by any luck."""
+    if not (good and bad and bad.errors and (bad.errors[0].code or "").endswith("Sanitizer")):
+        return False
+    return asks_for_sanitizer(bad.recipe) and not asks_for_sanitizer(good.recipe)
 
 
 def _between_ends(history: History) -> list[str]:

@@ -166,9 +166,9 @@ class Survey:
         # If a listed version stood in for the root's own, it stays, so that another root does not move it.
         if axis.own != axis.bad and self._rebase(axis.job_at(axis.bad)):
             self._added += axis.settings(axis.bad)
+        settled = {axis.name}
         for name, weight in weights.items():
-            named = {answer.axis.name for answer in self.answers}
-            if weight < INVOLVED or not named.isdisjoint((name, _SAME_INPUT.get(name))):
+            if weight < INVOLVED or not settled.isdisjoint((name, _SAME_INPUT.get(name))):
                 continue
             self.ctx.observer.note(f"Checking whether it also depends on {name}")
             search = self._started(name)
@@ -176,11 +176,14 @@ class Survey:
                 continue
             self.bench.lookahead.turn_to(search.axis.job_at)
             if search.has_failure_at(far, trust_a_guess=weight < POINTED_TO):
+                # Where glibc can move by itself, the root has no other library that the build uses.
+                settled |= {name} & {"glibc"}
                 continue
             for _ in itertools.islice(search.looks(newer=False), _LOOKS_FOR_A_FURTHER_CAUSE):
                 pass
             if search.found.boundary:
                 self._accept(search)
+                settled.add(name)
 
     def _no_answer(self, names: list[str]) -> Bisection:
         found, source = self.written.found, self.written.axis.job.recipe.source
