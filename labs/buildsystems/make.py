@@ -28,7 +28,7 @@ class Make(BuildSystem):
         r"\bg?make(?:\[\d+\])?: (?:\*\*\*|Entering)|^(?:\$ )?make(?: +-j ?\d*)?$"
         r"|^[$+] (?:\w+=.* )?g?make\b|`make`"
     )
-    call = r"(?:^[ \t]*|[$#%>+`'] ?|&& |; )(?:\w+=\S+ )*g?make +"
+    call = r"(?:^[ \t]*|[$#%>+`'\"] ?|&& |; )(?:\w+=\S+ )*g?make +"
     option = r"(?!(?:CC|CXX|SHELL|MAKE\w*|AR|LD|RM)=)[A-Z][A-Z0-9_]*=(?:\w*|-.*)"
     folder_option, file_option = "-C", "-f"
     marks = ("build.ninja",)

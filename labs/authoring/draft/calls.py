@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from labs.authoring.draft.report import Cited, Report
 from labs.buildsystems.known import SYSTEMS
 from labs.buildsystems.system import BuildSystem
+from labs.privacy.redact import redact
 
 CUDA_HOME = "/usr/local/cuda"
 
@@ -53,16 +54,19 @@ def calls_of(report: Report, system: BuildSystem) -> list[Call]:
 
 
 def portable(option: str) -> str | None:
-    """The option with lab's CUDA folder for the reporter's. None if it means something only on their machine."""
+    """The option with lab's CUDA folder for the reporter's. None if it is of their machine, or holds a secret."""
     bare = _THEIR_CUDA.sub("cuda", option)
     is_local = not _INERT.fullmatch(bare) or _ABSOLUTE.search(bare) or _NAMES_A_TOOL.match(bare)
-    return None if is_local else _THEIR_CUDA.sub(CUDA_HOME, option)
+    return None if is_local or redact(option) != option else _THEIR_CUDA.sub(CUDA_HOME, option)
 
 
 def _call(report: Report, system: BuildSystem, found: re.Match[str]) -> Call:
     options, left_out, words = list[Cited](), list[Cited](), list[str]()
     places = dict.fromkeys(filter(None, (system.folder_option, system.file_option)), "")
-    for word in _arguments(report, *found.span(1), joined=("-D", "--preset", *places)):
+    start, end = found.span(1)
+    if (quote := found[0][0]) in "'\"" and quote in found[1]:  # a command that a sentence quotes
+        end = start + found[1].index(quote)
+    for word in _arguments(report, start, end, joined=("-D", "--preset", *places)):
         if flag := next(filter(word.value.startswith, places), None):
             places[flag] = word.value.removeprefix(flag)
         elif re.fullmatch(system.option, word.value) and (kept := portable(word.value)):

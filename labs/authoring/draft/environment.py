@@ -122,8 +122,16 @@ def versions(report: Report, tool: str) -> list[Cited]:
     return [each for value, each in stated.items() if not any(other.startswith(f"{value}.") for other in stated)]
 
 
+def is_only_said_later(report: Report, tool: str) -> bool:
+    """Whether the tool's version stands only in sentences after the error, which may be someone else's."""
+    is_shown = report.find(*_PRINTED[tool], *_IMPLIED.get(tool, ()))
+    return not is_shown and all(cited.line > (report.error_line or 0) for cited in versions(report, tool))
+
+
 def all_versions(report: Report, tool: str) -> list[Cited]:
     """Every version of the tool that the report has, whatever it says of it. The likeliest to fail comes first."""
+    if tool not in _PRINTED:
+        return []
     patterns = (*_PRINTED[tool], *_IMPLIED.get(tool, ()), _IN_PROSE[tool])
     others = (_as_requested(tool, cited) for pattern in patterns for cited in report.find_all(pattern))
     # A title is written in haste, so a version in the text below counts for more.

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from labs.authoring.draft.calls import portable
 from labs.authoring.draft.prose import is_about_the_failure
-from labs.authoring.draft.report import Cited, Report
+from labs.authoring.draft.report import Cited, Report, quoted
 from labs.compilers import DRIVER, GCC, HELPER
 from labs.model.findings import Diagnostic
 
@@ -123,7 +123,7 @@ def _assigned(name: str, cited: Cited, left_out: list[str]) -> tuple[Flag, ...]:
         flag, words = " ".join(words[:count]), words[count:]
         kept = portable(f"={flag}") if flag[0] == "-" and not _LOCAL.match(flag) else None
         flags += [Flag(name, kept[1:], str(cited))] if kept else []
-        left_out += [] if kept else [flag]
+        left_out += [] if kept else [quoted(flag)]
     return tuple(flags)
 
 
@@ -133,4 +133,5 @@ def _in_sentences(report: Report) -> Iterator[tuple[Cited, tuple[Flag, ...], boo
     for found in report.matches(rf"(?<![\w=,\[-]){_FLAG}(?: {_FLAG})*(?![\w-])"):
         cited = report.cite(found)
         if not _TOOL_OUTPUT.match(lines[cited.line - 1]):
-            yield cited, placed(cited.value.split(), str(cited)), is_about_the_failure(report, found)
+            is_theirs = is_about_the_failure(report, found) and not cited.value.startswith("-Wno-")
+            yield cited, placed(cited.value.split(), str(cited)), is_theirs

@@ -89,11 +89,18 @@ def system(report: Report) -> Cited | None:
 
 def distro(report: Report) -> Cited | None:
     """As in "ubuntu:24.04" or "fedora:40". Red Hat's kin are all "rhel"."""
-    for name, pattern in _DISTROS:
-        if found := in_prose(report, pattern):
-            value = name.format(found[0].value.lower())
-            return replace(found[0], value=_CODENAMES.get(value, value))
-    return None
+    return next(iter(distros(report)), None)
+
+
+def distros(report: Report) -> list[Cited]:
+    """Those before the error come first, since a later line may be someone else's comment."""
+    found = [
+        replace(cited, value=_CODENAMES.get(value, value))
+        for name, pattern in _DISTROS
+        for cited in in_prose(report, pattern)
+        if (value := name.format(cited.value.lower()))
+    ]
+    return sorted(found, key=lambda cited: cited.line > (report.error_line or cited.line))
 
 
 def machine(report: Report) -> Cited | None:

@@ -16,6 +16,7 @@ from labs.diagnostics.stream import clean_blocks
 from labs.diagnostics.text import printable
 from labs.model.errors import UsageError
 from labs.model.findings import Diagnostic, Findings
+from labs.privacy.redact import redact
 
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
@@ -71,8 +72,8 @@ class Report(Struct, frozen=True):
 
 
 def quoted(text: str) -> str:
-    """The text on one short line, without a URL's user name and password."""
-    quote = re.sub(r"(?<=://)[^/\s]*@", "", " ".join(text.split()))
+    """The text on one short line, without secrets or a URL's user name."""
+    quote = re.sub(r"(?<=://)[^/\s]*@", "", " ".join(redact(text).split()))
     if len(quote) > _QUOTE_LENGTH:
         return f"{quote[: _QUOTE_LENGTH // 2]}...{quote[-_QUOTE_LENGTH // 2 :]}"
     return quote

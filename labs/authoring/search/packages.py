@@ -50,8 +50,12 @@ class Packages(Generic[T]):
         search: Search[T],
         goal: Goal | None = None,
         vet: Callable[[Addition], Addition | None] = lambda each: each,
+        guesses: bool = True,
     ) -> None:
-        """`vet` may refuse an addition, or give another in its place."""
+        """`vet` may refuse an addition, or give another in its place. Without `guesses`, a failed build gets
+        only what it names, which suits a project that has been seen to build.
+        """
+        self.guesses = guesses
         self.search, self.goal, self.vet = search, goal or LacksNothing(), vet
         self._idle: set[Addition] = set()
         """Packages that left the file which they were added for missing."""
@@ -109,7 +113,7 @@ class Packages(Generic[T]):
         evidence, remedies = failed.evidence, failed.remedies
         certain = [each for each in remedies.certain(evidence) if each not in self._idle]
         yield certain, False
-        if failed.is_settled:
+        if failed.is_settled or not (self.guesses or evidence.stop):
             return
         taken = {*self._idle, *certain}
         named = [each for each in remedies.for_needs(evidence.named) if each not in taken][:_MOST_NAMED]

@@ -13,7 +13,7 @@ from labs.authoring.draft.calls import CUDA_HOME
 from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change
-from labs.authoring.nearest import glibc_of, nearest_arch, nearest_version
+from labs.authoring.nearest import gcc_of, glibc_of, nearest_arch, nearest_version
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.guess import Guess, is_compile_error, newest_series
 from labs.buildsystems.known import is_build_file
@@ -135,7 +135,7 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
     for tool, spec in run.recipe.tools.items():
         if re.search(rf"(?i)\b{re.escape(tool)}\b", run.reason) and not run.steps:
             with contextlib.suppress(LabError):
-                known = tool_versions(guess.sources.tries.ctx, tool)
+                known = tool_versions(guess.sources.tries.ctx, tool, run.recipe.platform)
                 own = [each for each in known if matches(spec.version, each)] or known[-1:]
                 later, earlier = known[known.index(own[-1]) + 1 :], known[: known.index(own[0])]
                 for version in (*later[:1], *earlier[-1:], *later[1:2]):
@@ -147,8 +147,15 @@ def named_versions(tried: Tried[Guess]) -> Proposals:
     """The other versions that the report has of the recipe's tools."""
     guess = tried.candidate.outline
     for tool, used in tried.result.snapshot.tools.items():
-        for cited in environment.all_versions(guess.report, tool)[:3]:
-            version = nearest_version(guess.sources.tries.ctx, tool, cited.value)
+        named = environment.all_versions(guess.report, tool)[:3]
+        distros = platform.distros(guess.report)[:2] if tool == "gcc" else []
+        for cited in (
+            *named,
+            *(replace(each, value=series) for each in distros if (series := gcc_of(each.value))),
+        ):
+            version = nearest_version(
+                None if guess.way.build.windows else guess.sources.tries.ctx, tool, cited.value
+            )
             if version and not matches(version, used):
                 yield _version(tried, tool, version, str(cited))
 

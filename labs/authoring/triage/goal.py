@@ -93,11 +93,10 @@ class ShowsFailure(Goal):
             return (0, len(run.steps))
         name = run.steps[-1].name if run.steps else ""
         stage = len(_STAGES) if result.passed else _STAGES.index(name) if name in _STAGES else 0
-        compiles = sum(each.runs - each.checks for each in run.programs or () if each.is_compiler)
         theirs = {error.message for error in self.report.findings.errors}
         shared = sum(error.message in theirs for error in run.errors)
         has_tests = self.report.error is not None and self.report.error.kind != "build" and run.tests_ran
-        return (1, shared, self.has_compiled(result), compiles > 0, has_tests, stage)
+        return (1, shared, self.has_compiled(result), has_built(result), has_tests, stage)
 
 
 class InTheSameWords(Goal):
@@ -112,6 +111,11 @@ class InTheSameWords(Goal):
 
     def is_nearer(self, result: Try, before: Try) -> bool:
         return False
+
+
+def has_built(result: Try) -> bool:
+    """Whether a compiler did more than answer a build system's checks."""
+    return any(each.runs > each.checks for each in result.snapshot.programs or () if each.is_compiler)
 
 
 def _paths(error: Diagnostic) -> list[str]:

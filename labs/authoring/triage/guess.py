@@ -8,7 +8,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.authoring.draft import environment
+from labs.authoring.draft import environment, platform
 from labs.authoring.draft.report import Report
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import Choices, lay_out, setup_of
@@ -74,6 +74,12 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
             if chosen := self._version(tool, setup):
                 setup.tools[tool] = chosen
                 del setup.undecided[tool]
+        distro = platform.distro(self.report)
+        is_first = distro and distro.line < (self.report.error_line or 0)
+        if distro and is_first and "gcc" in setup.tools and environment.is_only_said_later(self.report, "gcc"):
+            setup.tools["gcc"] = (
+                Fact(series, str(distro)) if (series := gcc_of(distro.value)) else setup.tools["gcc"]
+            )
         tool = self.way.system.tool if self.way.system and self.way.failing == "configure" else ""
         if tool in setup.tools and not environment.versions(self.report, tool):
             setup.tools[tool] = Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")

@@ -79,7 +79,7 @@ def reproduce(
         job = tries.job(text)
         found = Reproduction(
             job=job,
-            run=(search.stopped_by or best.result).snapshot,
+            run=(best.result if ctx.cancel.is_set() else search.stopped_by or best.result).snapshot,
             tried=tuple(search.history),
             differences=best.candidate.outline.draft.differences,
             questions=_questions(best.candidate.outline, search.history),
@@ -113,32 +113,24 @@ def _require_enough(guess: Guess) -> None:
 
 def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], routes: Routes) -> Tried[Guess]:
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
-    flagged = conditions.with_flags(start, conditions.first_flags(guess))
+    flags = conditions.first_flags(guess)
+    to_arrive = [conditions.neighbours, routes.asked_for, routes.switched_off, routes.other_steps]
+    others = [conditions.cuda_paths, routes.other_revisions, conditions.nearer_distros, conditions.other_flags]
+    others += [conditions.named_versions, conditions.their_processor, routes.earlier_revisions]
+    others += [conditions.past_other_errors, conditions.other_versions, conditions.other_compiler]
+    others += [conditions.release_build, conditions.other_distros]
+    if guess.way.build.windows:  # the other proposers know only Linux's flags and packages
+        others = [routes.other_revisions, conditions.named_versions, routes.earlier_revisions]
     best = None
-    if flagged != start and conditions.may_need_no_flags(guess):  # which spares the tries that would drop them
-        best = packages(search.begin(start, _describe(search, start)))
-        flagged = flagged.plus(*best.candidate.changes)
-    if best is None or not (goal.is_met(best.result) or search.has_stopped):
+    if conditions.may_need_no_flags(guess):  # which spares the tries that would drop them
+        best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
+        start = best.candidate
+    flagged = conditions.with_flags(start, flags)
+    if best is None or not (flagged == start or goal.is_met(best.result) or search.has_stopped):
         best = search.begin(flagged, _describe(search, flagged))
-    proposers = [
-        conditions.neighbours,
-        routes.asked_for,
-        routes.switched_off,
-        routes.other_steps,
-        conditions.cuda_paths,
-        routes.other_revisions,
-        conditions.nearer_distros,
-        conditions.other_flags,
-        conditions.named_versions,
-        conditions.their_processor,
-        routes.earlier_revisions,
-        conditions.past_other_errors,
-        conditions.other_versions,
-        conditions.other_compiler,
-        conditions.release_build,
-        conditions.other_distros,
-    ]
-    best = search.climb(best, goal, proposers, packages)
+    best = search.climb(best, goal, to_arrive, packages)
+    packages.guesses = not best.result.passed
+    best = search.climb(best, goal, [*to_arrive, *others], packages)
     if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
         best = search.climb(best, InTheSameWords(goal), [conditions.other_compiler, conditions.named_versions])
     return best
@@ -182,10 +174,12 @@ def _final_text(best: Tried[Guess], is_met: bool) -> str:
 
 def _questions(guess: Guess, history: Sequence[Move]) -> tuple[str, ...]:
     report, questions = guess.report, []
-    compiler = environment.compiler(report, guess.way.build.windows)
+    if guess.way.build.windows:
+        return ("Could they send the whole log, from the first command on, and say which commit it is?",)
+    compiler = environment.compiler(report, windows=False)
     if not (compiler and len(environment.versions(report, compiler)) == 1):
         questions.append("Which compiler is it? (`cc --version`)")
-    if not (platform.distro(report) or guess.way.build.windows):
+    if not platform.distro(report):
         questions.append("Which system and release is it? (`cat /etc/os-release`)")
     if not guess.revision.commit:
         questions.append("Which release or commit of the project is it, and is it patched?")

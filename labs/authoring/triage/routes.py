@@ -15,7 +15,7 @@ from labs.authoring.draft.ways import Way, ways_of
 from labs.authoring.editing import changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.conditions import compiler_for_make
-from labs.authoring.triage.goal import ShowsFailure
+from labs.authoring.triage.goal import ShowsFailure, has_built
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.history import Revision
 from labs.buildsystems.known import is_build_file, system_named
@@ -56,10 +56,13 @@ class Routes:
     def _has_arrived(self, tried: Tried[Guess]) -> bool:
         """Whether the run got as far as the reported one, so that other steps are unlikely to matter."""
         run, way = tried.result.snapshot, tried.candidate.outline.way
-        has_built = any(each.runs > each.checks for each in run.programs or () if each.is_compiler)
         if way.failing == "test":
             return self.goal.has_compiled(tried.result) and any(step.name == "test" for step in run.steps)
-        return self.goal.has_compiled(tried.result) and has_built and (tried.result.passed or bool(self.goal.unit))
+        return (
+            self.goal.has_compiled(tried.result)
+            and has_built(tried.result)
+            and (tried.result.passed or bool(self.goal.unit))
+        )
 
     def asked_for(self, tried: Tried[Guess]) -> Proposals:
         """A target that the project's own output says to make first."""
@@ -97,7 +100,7 @@ class Routes:
     def switched_off(self, tried: Tried[Guess]) -> Proposals:
         """The file with the error was never compiled: an option or a missing library may have left it out."""
         guess, result, unit = tried.candidate.outline, tried.result, self.goal.unit
-        if unit is None or self.goal.has_compiled(result) or result.is_trouble:
+        if unit is None or self.goal.has_compiled(result) or not (result.passed or has_built(result)):
             return
         why = f"since {unit} was not compiled"
         headers = [Need("header", name) for name in re.findall(r"#\s*include\s*<(\S+)>", guess.files.text(unit))]

@@ -2,9 +2,10 @@
 
 import pytest
 
-from labs.authoring.draft import environment
+from labs.authoring.draft import environment, platform
 from labs.authoring.draft.flags import read_flags
 from labs.authoring.draft.ways import ways_of
+from labs.authoring.draft.writer import write_draft
 from labs.authoring.nearest import gcc_of
 from support.reports import files_of, report_of
 
@@ -24,6 +25,14 @@ def test_flags_after_the_error_are_only_mentioned(comment):
     flags = read_flags(report_of(ERROR + comment))
     assert flags.given == ()
     assert [texts(group) for group in flags.mentioned] == [[("CFLAGS", "-std=gnu17")]]
+
+
+def test_a_secret_is_in_no_option_and_no_comment():
+    secret = "ghp_" + "a1B2c3D4e5" * 4
+    text = f"CFLAGS='-O2 -DTOKEN={secret}'\n$ cmake .. -DA=1 -DA_LONG_NAME_FOR_THE_API_TOKEN={secret}\n{ERROR}"
+    draft = write_draft(report_of(text))
+    assert "-DA=1" in draft.toml and "-O2" in draft.toml
+    assert secret[-12:] not in draft.toml + " ".join(draft.differences)
 
 
 def test_an_option_stays_or_goes_with_its_value():
@@ -50,6 +59,12 @@ def test_the_compiler_of_the_errors_language_counts(source, version):
     for text in (banners, "\n".join(reversed(banners.split("\n"))) + "\n"):
         report = report_of(f"{text}{source}:3:1: error: unknown type name 'u24'\n")
         assert [each.value for each in environment.versions(report, "gcc")] == [version]
+
+
+def test_the_distribution_before_the_error_is_the_reporters():
+    report = report_of(f"Make error in Ubuntu 22\n{ERROR}I have Ubuntu 20.04 and gcc 9.4.\n")
+    assert [each.value for each in platform.distros(report)] == ["ubuntu:22.04", "ubuntu:20.04"]
+    assert environment.is_only_said_later(report, "gcc")
 
 
 def test_a_title_counts_for_least_and_no_version_is_lost():
@@ -88,6 +103,7 @@ def test_the_linker(text, linker):
             {"Makefile": RULE, "port/CMakeLists.txt": CMAKE},
             "cmake -S port -B build -DA=1",
         ),
+        ("I ran 'make tools' and it's broken", {"Makefile": "all:\ntools:\n"}, "make tools"),
         ("CMake Warning", {"Makefile": RULE, "a/b/CMakeLists.txt": CMAKE}, "cmake -S a/b -B build"),
         (
             './configure --gpu --cflags="-I$CUDA_HOME/include" --prefix=/home/a/b',
