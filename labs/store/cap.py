@@ -7,9 +7,10 @@ here, and the whole store is measured only when it may be over the cap.
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import time
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from labs.model.errors import LabError
 from labs.model.settings import Settings, load_settings
@@ -43,7 +44,7 @@ def one_of_many(ctx: Context) -> Iterator[Context]:
         return
     ctx.store.lease()
     with contextlib.closing(Store(ctx.store.home)) as store:
-        own = dataclasses.replace(ctx, store=store)
+        own = replace(ctx, store=store)
         yield own
         if not ctx.cancel.is_set():
             with contextlib.suppress(OSError, LabError):  # the run's result stands, even on a full disk

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from labs.model.errors import Cancelled, LabError
 from labs.model.settings import Settings
@@ -52,8 +53,7 @@ class Observer:
         pass
 
 
-@dataclass(frozen=True, kw_only=True)
-class Context:
+class Context(Struct, frozen=True, kw_only=True):
     store: Store
     settings: Settings = field(default_factory=Settings)
     observer: Observer = field(default_factory=Observer)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import threading
 from collections.abc import Callable, Collection
+
+from msgspec.structs import replace
 
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import Cancelled, LabError
@@ -75,5 +76,5 @@ class Lookahead(Observer):
         # If this candidate's turn comes, its probe meets the same trouble and reports it.
         with contextlib.suppress(LabError, OSError, Cancelled):
             observer = self.ctx.observer if is_certain else Observer()
-            with one_of_many(dataclasses.replace(self.ctx, observer=observer, cancel=cancel)) as ctx:
+            with one_of_many(replace(self.ctx, observer=observer, cancel=cancel)) as ctx:
                 fetch(ctx, resolve(ctx, self.job_at(version), self.options))

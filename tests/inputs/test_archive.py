@@ -1,6 +1,5 @@
 """A distribution's signed archive, as Ubuntu lays it out, on loopback."""
 
-import dataclasses
 import gzip
 import hashlib
 import io
@@ -11,6 +10,7 @@ import time
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 from pysequoia import SignatureMode, Tsk, sign
 
 from labs.inputs import apt_mirrors, apt_sources, archive_keys
@@ -74,14 +74,14 @@ def jammy(ctx, archive, monkeypatch):
     monkeypatch.setitem(archive_keys.FINGERPRINTS, "ubuntu", [OURS.extract_certificate().fingerprint.upper()])
     with serving(archive) as url:
         settings = load_settings({"mirrors": {"ubuntu": url}})
-        yield DistroArchive(dataclasses.replace(ctx, settings=settings), DISTROS["ubuntu:22.04"])
+        yield DistroArchive(replace(ctx, settings=settings), DISTROS["ubuntu:22.04"])
 
 
 def test_the_index_has_the_fixes_and_the_universe_and_is_kept_for_offline_use(jammy, archive):
     assert [package.version for package in jammy.index().solve(["a", "b"])] == ["1.1", "1"]
     assert [gzip.decompress(path.read_bytes()) for path in jammy.contents()] == [b"usr/include/a.h libdevel/a\n"]
     shutil.rmtree(archive)
-    again = DistroArchive(dataclasses.replace(jammy.ctx, offline=True), jammy.distro)
+    again = DistroArchive(replace(jammy.ctx, offline=True), jammy.distro)
     assert again.index().get("a").version == "1.1" and again.contents() == jammy.contents()
 
 
@@ -181,9 +181,7 @@ def test_a_busy_mirror_is_waited_for_and_the_snapshot_service_is_spared(ctx, jam
         monkeypatch.setattr(apt_sources, "snapshot_uri", lambda *_: f"{url}/snapshot")
         (archive / "pool/b_1.deb").write_text("b")
         publish(archive, "jammy-updates", paragraph(archive, "b", "1", b"b").replace("Version: 1", "Version: 2"))
-        found = DistroArchive(
-            dataclasses.replace(ctx, settings=load_settings({"mirrors": {"ubuntu": url}})), jammy.distro
-        )
+        found = DistroArchive(replace(ctx, settings=load_settings({"mirrors": {"ubuntu": url}})), jammy.distro)
         assert found.fetch(locked_file(found.index().get("b")), "20260101T000000Z").read_text() == "b"
     assert not any("snapshot" in path for path in asked)
 

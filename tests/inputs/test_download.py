@@ -1,4 +1,3 @@
-import dataclasses
 import hashlib
 import json
 import random
@@ -9,6 +8,7 @@ import threading
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from labs.inputs import conda, http_client, python_index
 from labs.inputs.download import fetch, fetch_unhashed
@@ -51,7 +51,7 @@ def scripted(*acts):
 
 
 def with_settings(ctx, **settings):
-    return dataclasses.replace(ctx, settings=Settings(**settings))
+    return replace(ctx, settings=Settings(**settings))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_the_next_origin_is_tried_and_a_damaged_copy_is_replaced(ctx, tmp_path):
     with serving(tmp_path, scripted("wrong")) as bad, serving(tmp_path, scripted("ok")) as good:
         fetch(ctx, SHA256, "f", lambda: [bad, good]).write_bytes(b"damaged")
         with pytest.raises(LabError, match="Offline"):
-            fetch(dataclasses.replace(ctx, offline=True), SHA256, "f", lambda: [good])
+            fetch(replace(ctx, offline=True), SHA256, "f", lambda: [good])
         assert fetch(ctx, SHA256, "f", lambda: [good]).read_bytes() == BODY
 
 

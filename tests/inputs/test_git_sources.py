@@ -1,6 +1,5 @@
 """Shallow fetches, submodules that are skipped, Git LFS and `git_metadata`."""
 
-import dataclasses
 import hashlib
 import json
 import os
@@ -11,6 +10,7 @@ import zipfile
 
 import pytest
 from inputs.reading import Reader
+from msgspec.structs import replace
 
 from labs.inputs.access import Access
 from labs.inputs.git import Repository
@@ -62,7 +62,7 @@ def test_a_fetch_reports_its_bytes(read, tmp_path):
 
     reported = threading.Event()
     Repo(tmp_path / "p").commit({"a": os.urandom(300_000).hex()})
-    read.ctx = dataclasses.replace(read.ctx, observer=Listener())
+    read.ctx = replace(read.ctx, observer=Listener())
     with serving(tmp_path, Slow) as server:
         read(git=f"{server}/p", rev="main")
     assert reported.is_set()

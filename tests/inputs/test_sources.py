@@ -1,8 +1,8 @@
-import dataclasses
 import shutil
 
 import pytest
 from inputs.reading import Reader
+from msgspec.structs import replace
 
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import LabError, UsageError
@@ -93,7 +93,7 @@ def test_every_kind_of_rev_over_http_then_locked_then_offline(read, tmp_path):
         repo.commit({"a": "moved"})
         repo("update-server-info")
         assert read(git=url, rev="main")["a"] == "moved"
-    read.lock, read.ctx = lock, dataclasses.replace(read.ctx, offline=True)
+    read.lock, read.ctx = lock, replace(read.ctx, offline=True)
     assert read(git=url, rev="main")["a"] == "main"
 
 
@@ -145,7 +145,7 @@ def test_archives_from_each_origin(read, tmp_path, origin, kind):
         f'<a href="../pool/main/libx/libx/libx_1.orig#sha256={sha256}">f</a>'
     )
     with serving(tmp_path) as url:
-        read.ctx = dataclasses.replace(read.ctx, settings=Settings(mirrors=Mirrors(debian=url, pypi=url)))
+        read.ctx = replace(read.ctx, settings=Settings(mirrors=Mirrors(debian=url, pypi=url)))
         places = {"url": f"{url}/pool/main/libx/libx/libx_1.orig", "debian": "libx_1.orig", "pypi": "Lib_X==1"}
         keys = {"url": f"{url}/absent", origin: places[origin]}
         assert read(sha256=sha256, subdir="sub", **keys) == {"a.c": "a"}

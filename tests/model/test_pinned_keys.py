@@ -1,9 +1,9 @@
 """The keys that stores and locks already hold. A changed layer key costs every user a new install."""
 
-import dataclasses
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from labs.inputs.access import Access
 from labs.inputs.locker import Locker
@@ -43,7 +43,7 @@ LAYER_KEYS = {
 
 
 def resolved(ctx, name):
-    ctx, job = dataclasses.replace(ctx, offline=True), load_job(name)
+    ctx, job = replace(ctx, offline=True), load_job(name)
     backend, locker = backend_for(ctx, job, RunOptions()), Locker(ctx, job.lock, frozen=True)
     backend.resolve(locker)
     return backend, locker

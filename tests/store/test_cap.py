@@ -1,7 +1,7 @@
-import dataclasses
 import os
 
 import pytest
+from msgspec.structs import replace
 
 from labs.engines.docker.daemon import Daemon
 from labs.engines.docker.transfer import root_image
@@ -21,7 +21,7 @@ def call(ctx):
             ensure_layer(
                 ctx.store, name * 64, "/x", name, lambda tree: (tree / "f").write_bytes(os.urandom(2**20))
             )
-        cap.keep_under_cap(dataclasses.replace(ctx, settings=Settings(limits=Limits(store=limit))))
+        cap.keep_under_cap(replace(ctx, settings=Settings(limits=Limits(store=limit))))
         ctx.store.close()
         return "".join(sorted(name[0] for name in os.listdir(ctx.store.layers)))
 
@@ -48,7 +48,7 @@ def test_the_store_is_not_measured_until_it_may_be_too_large(call, monkeypatch):
 
 @pytest.mark.parametrize(("offline", "most"), [(False, 2), (True, 6)])
 def test_the_cap_holds_between_the_runs_of_one_command(ctx, offline, most):
-    ctx, counts = dataclasses.replace(ctx, settings=Settings(limits=Limits(store="2.5M")), offline=offline), []
+    ctx, counts = replace(ctx, settings=Settings(limits=Limits(store="2.5M")), offline=offline), []
     for name in "abcdef":
         with cap.one_of_many(ctx) as own:
             ensure_layer(

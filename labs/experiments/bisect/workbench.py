@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -55,7 +54,7 @@ class Workbench:
         self.ctx, self.options, self.cleanup = ctx, options, contextlib.ExitStack()
         self.lookahead = Lookahead(ctx, lambda _: job, options.run)
         self.cleanup.callback(self.lookahead.close)
-        watched = dataclasses.replace(ctx, observer=self.lookahead)
+        watched = replace(ctx, observer=self.lookahead)
         executor = executor_for(watched, options.executor, options.jobs, options.run)
         self.prober = Prober(ctx, executor, options.policy)
         self.repeater = Repeater(self.prober)

@@ -7,10 +7,10 @@ import os
 import platform
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from labs.authoring.capture.commands import script_of, variables_of
 from labs.authoring.capture.host import host_setup

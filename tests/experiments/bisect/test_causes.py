@@ -1,9 +1,9 @@
 """Finding what a failure depends on, and the commit that ends it, with no axis given."""
 
-import dataclasses
 import threading
 
 import pytest
+from msgspec.structs import replace
 
 from labs.experiments.bisect.causes import find_causes
 from labs.experiments.bisect.fix import find_fix
@@ -71,7 +71,7 @@ def test_an_interrupt_keeps_what_is_known(warm, lab, unique):
             if message.startswith("Checking whether"):
                 ctx.cancel.set()
 
-    ctx = dataclasses.replace(warm, observer=Impatient(), cancel=threading.Event())
+    ctx = replace(warm, observer=Impatient(), cancel=threading.Event())
     recipe = lab.recipe(f"{OLD_NINJA} || {FAIL}", f"{NINJA}{unique}CFLAGS = '-O2'\n")
     found = find_causes(ctx, job_of(recipe), RunOptions(), {"ninja": "1.11"})
     assert ([cause.axis for cause in found.causes], found.is_cut_short) == (["ninja"], True)

@@ -6,7 +6,6 @@ import contextlib
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace as with_fields
 from pathlib import Path
 
 from msgspec import field
@@ -57,7 +56,7 @@ class Recorder(Downloads, frozen=True, kw_only=True):
     def wrap(self, session: Session, tools: Mapping[str, str], work: Path) -> Iterator[Session]:
         assert self.ctx and self.job
         # With a cancel of its own, to stop the downloads that a step has not waited for.
-        own = with_fields(self.ctx, cancel=threading.Event())
+        own = replace(self.ctx, cancel=threading.Event())
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:
             yield _RecordingSession(session, own, self.job, pool, self.found)

@@ -7,7 +7,6 @@ steps are repeated in a second container, behind the proxy, only to learn the UR
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import re
 import threading
 import time
@@ -108,7 +107,7 @@ class _Repeat:
     @contextlib.contextmanager
     def beside(self, running: _Marked) -> Iterator[None]:
         """Find out while the step runs on, and stop it only if the repeat fails at a download."""
-        ctx = dataclasses.replace(running.ctx, cancel=self.abandoned)
+        ctx = replace(running.ctx, cancel=self.abandoned)
 
         def find_out() -> None:
             with contextlib.suppress(LabError, OSError, Cancelled):  # the step's own end will tell

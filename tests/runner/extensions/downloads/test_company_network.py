@@ -1,9 +1,8 @@
 """A whole first run, from an empty store, on a company's network that is made up on loopback."""
 
-import dataclasses
-
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from labs.inputs.archive import debian_mirror
 from labs.inputs.conda import channel_url, solve
@@ -16,7 +15,7 @@ pytestmark = pytest.mark.container
 
 def test_packages_are_resolved_through_a_socks_proxy(ctx):
     with socks_proxy() as (proxy, asked):
-        ctx = dataclasses.replace(ctx, settings=Settings(network=Network(proxy=proxy)))
+        ctx = replace(ctx, settings=Settings(network=Network(proxy=proxy)))
         assert solve(ctx, "ninja", ["ninja"]).version_of("ninja")
     assert asked
 

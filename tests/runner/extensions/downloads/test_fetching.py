@@ -1,11 +1,11 @@
 """Recording and fetching again, on the host's side."""
 
-import dataclasses
 import shutil
 import socket
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from labs.inputs import python_index
 from labs.inputs.access import Access
@@ -26,7 +26,7 @@ from support.server import QuietHandler, serving
 
 @pytest.fixture
 def ctx(ctx, site):
-    return dataclasses.replace(ctx, settings=load_settings(site.settings))
+    return replace(ctx, settings=load_settings(site.settings))
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_a_redirect_cannot_lead_to_a_server_that_the_settings_do_not_name(ctx, t
             self.end_headers()
 
     with serving(tmp_path, Unnamed) as unnamed, serving(tmp_path, Redirecting) as named:
-        ctx = dataclasses.replace(ctx, settings=Settings(network=Network(private_hosts=(named,))))
+        ctx = replace(ctx, settings=Settings(network=Network(private_hosts=(named,))))
         with pytest.raises(LabError, match="private address"):
             record(ctx, f"{named}/a")
     assert heard == []
@@ -136,9 +136,9 @@ def test_only_a_host_of_the_settings_gets_the_users_password(ctx, tmp_path, monk
     with serving(tmp_path, with_password("me", "hunter2", GitHandler)) as server:
         url = f"{server}/a".replace("127.0.0.1", "localhost")
         with pytest.raises(LabError, match=r"401|Username"):
-            record(dataclasses.replace(ctx, settings=Settings()), url)
+            record(replace(ctx, settings=Settings()), url)
         named = Settings(network=Network(private_hosts=("localhost",)))
-        assert "hunter2" not in repr(record(dataclasses.replace(ctx, settings=named), url))
+        assert "hunter2" not in repr(record(replace(ctx, settings=named), url))
 
 
 @pytest.mark.parametrize("record", [record_file, record_clone])
@@ -149,7 +149,7 @@ def test_a_public_host_is_reached_by_its_checked_address_or_through_the_proxy(ct
     with socks_proxy() as (proxy, asked):
         for network in (Network(ca_file=site.ca_file), Network(ca_file=site.ca_file, proxy=proxy)):
             assert not asked
-            found = record(dataclasses.replace(ctx, settings=Settings(network=network)), url)
+            found = record(replace(ctx, settings=Settings(network=network)), url)
             assert found.refs if record is record_clone else found[0].sha256
     assert len(asked) >= (3 if record is record_clone else 1)
 
@@ -208,9 +208,7 @@ def test_pips_pages_name_neither_the_machines_mirror_nor_its_password(ctx, tmp_p
     (tmp_path / "files").mkdir()
     (tmp_path / "files/six-1.whl").write_text("wheel")
     with serving(tmp_path, with_password("me", "hunter2")) as server:
-        ctx = dataclasses.replace(
-            ctx, settings=Settings(mirrors=Mirrors(pypi=server.replace("//", "//me:hunter2@")))
-        )
+        ctx = replace(ctx, settings=Settings(mirrors=Mirrors(pypi=server.replace("//", "//me:hunter2@"))))
         page = record_file(ctx, f"{python_index.default_index()}/six/")[1]
         assert b'<a href="six-1.whl" data-requires-python="&gt;=3">' in page
         assert record_file(ctx, f"{python_index.default_index()}/six/six-1.whl")[1].read_text() == "wheel"
@@ -227,5 +225,5 @@ def test_a_repository_on_disk_is_read_only_as_a_mirror_of_the_settings(ctx, tmp_
     with pytest.raises(LabError):
         record_clone(ctx, (tmp_path / "r").as_uri())
     settings = Settings(mirrors=Mirrors(urls={"https://example.invalid/": f"{tmp_path.as_uri()}/"}))
-    entry = record_clone(dataclasses.replace(ctx, settings=settings), "https://example.invalid/r")
+    entry = record_clone(replace(ctx, settings=settings), "https://example.invalid/r")
     assert (entry.head, entry.refs) == ("refs/heads/main", {"refs/heads/main": commit})

@@ -1,7 +1,5 @@
 """A run's recorded downloads outlast the store's cap, since their server may be gone."""
 
-import dataclasses
-
 from msgspec.structs import replace
 
 from labs import Lab
@@ -16,7 +14,7 @@ from labs.store.layers import ensure_layer
 
 
 def test_only_a_gc_that_is_told_to_removes_them(ctx, site):
-    ctx = dataclasses.replace(ctx, settings=replace(load_settings(), limits=Limits(store="1K")))
+    ctx = replace(ctx, settings=replace(load_settings(), limits=Limits(store="1K")))
     site.repository("r").commit({"a": "a"})
     for name in ("used", "unused"):
         (site.folder / name).write_text(name)

@@ -1,9 +1,9 @@
 """Which recorded downloads may leave in a bundle or an export. They come from servers on loopback."""
 
 import zipfile
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from labs.inputs.recorded import addresses
 from labs.inputs.recorded.clones import record_clone, stored_pack
