@@ -32,6 +32,7 @@ CASES = {
         "ln -s first l || :; gcc -c a.c",
         "ln -sfn second l",
     ),
+    "limit": ({"a.c": "int a;"}, "gcc -c a.c", "ulimit -v 20000"),
     "folder": ({"a.c": ""}, "gcc -c a.c -o first/a.o", "rm -r first"),
 }
 
@@ -56,6 +57,12 @@ def breaks_with_a_warm_cache(lab, cases, head):
 
 def test_a_change_that_breaks_the_build_breaks_it_with_a_warm_cache(lab):
     breaks_with_a_warm_cache(lab, CASES, HEAD)
+
+
+def test_clang_is_cached_as_safely(lab):
+    cases = {name: CASES[name] for name in ("hidden", "optional", "assembler", "response")}
+    cases = {name: (files, line.replace("gcc", "clang"), edit) for name, (files, line, edit) in cases.items()}
+    breaks_with_a_warm_cache(lab, cases, HEAD.replace("gcc = '11.4'", "clang = '18'"))
 
 
 def test_a_header_that_only_host_code_reads_counts_for_nvcc(lab):

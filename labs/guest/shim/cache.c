@@ -1,7 +1,7 @@
 /* The compiler cache. It knows nothing of options or languages: it sees what a compile does.
  *
  * An entry lists each path that the compile looked for, with what was there, and holds all that it wrote and
- * printed. It is used for the same command, folder and variables, while all those paths are as they were.
+ * printed. It is used for the same command, folder, variables and limits, while all those paths are as they were.
  */
 #include "shim.h"
 
@@ -11,6 +11,7 @@ int through_cache(char **argv, int *is_hit) { return (void)argv, (void)is_hit, -
 #include <dirent.h>
 #include <ftw.h>
 #include <search.h>
+#include <sys/resource.h>
 
 enum { VARIANTS = 32, UNIT = 1 << 20 };
 typedef unsigned __int128 digest;
@@ -96,7 +97,7 @@ static digest first_state(struct file *file, enum use use) {
 }
 
 static void touched(enum use use, const char *path) {
-  if (*path && is_under(path, "ignored")) return;
+  if (*path && (is_under(path, "ignored") || (use == LOOKS_AT && is_under(path, "refused")))) return;
   if (use == DOES_MORE || is_under(path, "refused")) is_spoilt = 1;
   else if (is_under(path, "fixed") || (use == LISTS && !strcmp(path, "/tmp"))) return; /* nvcc tidies up there */
   else if (use == WRITES) file_at(path)->is_written = 1;
@@ -187,6 +188,12 @@ static digest key_of(char **argv) {
   mode_t mask = umask(0);
   umask(mask);
   digest key = with_text(with_text(mask, setting("cache")[1]), get_current_dir_name()), variables = 0;
+  const int kinds[] = {RLIMIT_STACK, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU, RLIMIT_FSIZE};
+  for (size_t at = 0; at < sizeof kinds / sizeof *kinds; at++) {
+    struct rlimit limit = {0, 0};
+    getrlimit(kinds[at], &limit);
+    key = mixed(key, &limit.rlim_cur, sizeof limit.rlim_cur);
+  }
   for (; *argv; argv++) key = with_text(key, *argv);
   for (char **variable = environ; *variable; variable++) {
     char **name = setting("unread");

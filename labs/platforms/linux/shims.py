@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from labs.buildsystems.known import PROBES
-from labs.compilers import DRIVERS, NVCC, compiler_of
+from labs.compilers import DRIVERS, MSVC, NVCC, compiler_of
 from labs.model.evidence import ProgramUse
 from labs.model.plan import EVIDENCE_DIR, FILES_DIR, TOOLS_DIR, Layer, Plan
 from labs.platforms.linux.container_files import ContainerFiles
@@ -33,7 +33,7 @@ _NOTES = {
         *PROBES,
         *("* - *", "* /dev/null -o *", "*[c+E] /dev/null *"),
     ),
-    "native": ("*[= ]native *",),
+    "native": ("*=native[ ,+]*", "*-arch native *", "*-architecture native *"),
     "cuda": ("*.cu *", "* -x*cuda *", f"*{CUDA_DIR}*", "*/usr/local/cuda*", *(f"* {f}*" for f in LIBRARY_FLAGS)),
 }
 
@@ -89,7 +89,7 @@ def without_shims(env: Mapping[str, str]) -> dict[str, str]:
 
 def _takes_shim(name: str) -> bool:
     compiler = compiler_of(name)
-    return bool(compiler and not compiler.marks_toolkit)
+    return bool(compiler and compiler is not MSVC and not compiler.marks_toolkit)
 
 
 def _provider(program: str, tools: Collection[str]) -> str | None:

@@ -48,7 +48,7 @@ class CompilerCache(RunExtension, frozen=True, kw_only=True):
         }
         return with_settings(
             replace(plan, cache=cache),
-            ("cache", CACHE_DIR, digest(sorted(fixed.items())), str(_MOST_MIB)),
+            ("cache", CACHE_DIR, digest(sorted(fixed.items()), plan.memory), str(_MOST_MIB)),
             ("note", "cacheable", *_COMPILES),
             ("unread", *_UNREAD),
             *(("under", place, kinds[place]) for place in sorted(kinds, reverse=True)),
