@@ -41,7 +41,7 @@ def init(source, home):
 
 def steps_so_far(home):
     """The time of all steps of all runs in a store, which leaves out installing packages."""
-    return sum(step.seconds for run in runs.list_runs(Store(home)) for step in run.steps)
+    return sum(step.seconds for run in runs.readable_runs(Store(home)) for step in run.steps)
 
 
 def own_build(source, home):
