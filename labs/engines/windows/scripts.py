@@ -1,7 +1,4 @@
-"""The batch files that run a step.
-
-They add no `&&` or `||`, so that the cmd of older Wines, which takes both for `&`, can test them.
-"""
+"""The batch files that run a step."""
 
 from __future__ import annotations
 

@@ -3,27 +3,30 @@
 import pytest
 
 from labs.engines.windows import scripts
+from labs.jobs.job import Job, RunOptions
+from labs.jobs.loading import load_job
+from labs.model.errors import LabError
+from labs.model.recipe import Container, Recipe, Step
+from labs.runner.provision import provision
+from labs.runner.resolve import resolve
 
 pytestmark = pytest.mark.container
 
 
 @pytest.fixture
-def run(wine, tmp_path):
-    (tmp_path / "src").mkdir()
-    (tmp_path / "lab/run").mkdir(parents=True)
-    (tmp_path / "src/helper.bat").write_bytes(b"@echo helper %1\r\n")
-
+def run(warm_ctx):
     def run(script, setup=()):
-        argv, files = scripts.step_files("step-1", script, "cmd")
-        files |= {scripts.ENVIRONMENT: scripts.environment_script(setup), scripts.NEXT: scripts.next_script(argv)}
-        for name, text in {**files, scripts.STATUS: ""}.items():
-            (tmp_path / "lab/run" / name).write_bytes(text.encode())
-        with wine.start(
-            tmp_path, [scripts.CMD, "/d", "/c", rf"{scripts.FILES_DIR}\{scripts.NEXT}"], {}
-        ) as process:
-            output = process.communicate(timeout=120)[0].decode()
-        status = (tmp_path / "lab/run" / scripts.STATUS).read_text().strip()
-        return int(status) if status else None, [line.strip() for line in output.splitlines() if line.strip()]
+        recipe = Recipe(container=Container(os="windows"), steps=(Step(name="main", run=script),))
+        job = Job(name="cmd", recipe=recipe, lock=load_job("zfp-cuda-win").lock)
+        resolved = resolve(warm_ctx, job, RunOptions(engine="wine"))
+        plan, output = provision(warm_ctx, resolved).plan, bytearray()
+        plan.files[f"drive/lab/run/{scripts.ENVIRONMENT}"] = scripts.environment_script(setup)
+        with warm_ctx.store.scratch() as work:
+            (work / "src").mkdir()
+            (work / "src/helper.bat").write_bytes(b"@echo helper %1\r\n")
+            with resolved.backend.engine().open(plan, work) as session:
+                status = session.execute(plan.steps[0], output.extend).exit_code
+        return status, [line.strip() for line in output.decode().splitlines() if line.strip()]
 
     return run
 
@@ -32,7 +35,7 @@ CASES = {
     "passes": ("echo a\r\n\r\nrem b\r\n:: c\r\necho d\r\n", 0, ["a", "d"]),
     "first failing line": ("echo a\ncmd /c exit 3\necho b", 3, ["a"]),
     "last line fails": ("echo a\ncmd /c exit 300", 300, ["a"]),
-    "crash": ("cmd /c exit -1073741819\necho b", -1073741819, []),
+    "crash": ("cmd /c exit -1073741819\necho b", 0xC0000005, []),
     "plain exit": ("exit 5\necho b", 5, []),
     "early success": ("if exist helper.bat exit /b 0\necho b", 0, []),
     "in a block": ("if exist helper.bat (\n  echo a\n  cmd /c exit 4\n  echo b\n)\necho c", 4, ["a"]),
@@ -50,6 +53,10 @@ CASES = {
     "percent and quotes": ('set "N=a b"\necho 5%% "%N%" "x & y" !N!', 0, ['5% "a b" "x & y" !N!']),
     "batch file by name": ('helper.bat 1\n".\\helper.bat" 2\necho b', 0, ["helper 1", "helper 2", "b"]),
     "batch file last": ("echo a\nhelper 1", 0, ["a", "helper 1"]),
+    "and": ("cmd /c exit 0 && echo a\ncmd /c exit 3 && echo b\necho c", 3, ["a"]),
+    "or": ("cmd /c exit 0 || echo a\ncmd /c exit 3 || (call )\necho b", 0, ["b"]),
+    "failed built-in": ("cd nowhere 2>nul >nul\necho b", 1, []),
+    "pipe": ("echo a| findstr b\necho c", 1, []),
     "standard error": ("echo a 1>&2", 0, ["a"]),
 }
 
@@ -72,4 +79,5 @@ def test_a_batch_file_that_never_returns_is_not_a_pass(run):
 
 
 def test_a_broken_environment_leaves_no_status(run):
-    assert run("echo a", ["echo no such toolset", "exit /b 1"]) == (None, ["no such toolset"])
+    with pytest.raises(LabError, match="stopped before the step"):
+        run("echo a", ["echo no such toolset", "exit /b 1"])
