@@ -19,9 +19,10 @@ from labs.store.context import Context
 
 _STEP = ("/bin/bash", "-p", f"{FILES_DIR}/step.sh")  # with -p, bash reads no file that a variable names
 _RUN = "drive/lab/run"
+_IN_WINDOWS = ("comp", "curl", "forfiles", "tar", "timeout")
 # Wine's own powershell.exe does nothing, and passes.
 _TRAPS = (
-    *(f"drive/windows/{name}.exe" for name in ("msbuild", "devenv", "pwsh")),
+    *(f"drive/windows/{name}.exe" for name in ("msbuild", "devenv", "pwsh", *_IN_WINDOWS)),
     "drive/windows/system32/WindowsPowerShell/v1.0/powershell.exe",
 )
 _RESULT = f"cd {SOURCE_DIR}/lab/run; head -n 1 status.txt | tr -d '\\n'; echo; head -n 1 gap.txt"
@@ -35,7 +36,7 @@ def under_wine(windows: Plan, linux: Plan, folders: Mapping[str, str]) -> Plan:
     return replace(
         linux,
         files={
-            "step.sh": guest.text("wine/step.sh"),
+            **{name: guest.text(f"wine/{name}") for name in ("step.sh", "gaps.sh")},
             "drive/windows/system32/cmd.exe.manifest": guest.text("wine/cmd.exe.manifest"),
             **dict.fromkeys(_TRAPS, guest.text("wine/trap.sh")),
             **{f"{_RUN}/{name}": text for name, text in batches.items()},

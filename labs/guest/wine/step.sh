@@ -2,6 +2,8 @@
 # Runs the batch file $1 under Wine. $2 is "terminal" for a shell.
 # It exits with 0 only if the step passed. Otherwise lab reads status.txt and gap.txt.
 export WINEPREFIX=/home/lab/.wine WINEDEBUG=-all,err+module,err+mscoree WINEDLLOVERRIDES=
+# Wine counts the processors in /sys, which the sandbox lacks, so Ninja would run two jobs on any machine.
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 drive=/src run=/src/lab/run
 wine=/opt/lab/wine/bin/wine said=/home/lab/.wine-messages
 
@@ -24,25 +26,18 @@ if [[ ${2:-} == terminal ]]; then
 fi
 
 # The batch file sends the programs' errors to their output, so only Wine's own messages come on standard error.
+WINEDEBUG+=$(printf ',fixme+%s' certutil fc file find findstr robocopy sort subst where wmic),trace+findstr
 touch "$run/began"
 $wine cmd /d /c "C:\\lab\\run\\$1" 2> "$said"
-while grep -qsixE '(msbuild|devenv|powershell|pwsh)\.exe' /proc/[0-9]*/comm; do sleep 0.05; done # see trap.sh
+while grep -qsaE '^/bin/bash./[^ ]*\.exe' /proc/[0-9]*/cmdline; do sleep 0.05; done # see trap.sh
 ${wine}server --kill # which saves the registry for the next step
 
+# shellcheck source=wine/gaps.sh
+source /opt/lab/run/gaps.sh
+gaps_in_any_step "$said" >> "$run/gap.txt"
 if [[ $(tr -d ' \r' 2> /dev/null < "$run/status.txt") != 0 ]]; then
   grep -aE '^wine: |:err:module:import_dll Library' "$said" | sed -E 's/^[0-9a-f]+:err:module:import_dll/wine:/'
-  {
-    sed -nE 's/.*unimplemented function ([^ ,]+).*/a program that calls \1/p' "$said"
-    sed -nE 's/.*(:err:mscoree:|Library mscoree\.dll).*/a .NET program/Ip' "$said"
-    sed -nE 's/.*(syswow64|wow64).*/a 32-bit program/Ip' "$said"
-    find "$drive" -name CMakeCache.txt -newer "$run/began" | while IFS= read -r cache; do
-      if grep -qaE '^CMAKE_GENERATOR(:\w+=Visual Studio|_(PLATFORM|TOOLSET):\w+=\w)' "$cache"; then
-        echo "CMake's Visual Studio generator, which needs MSBuild"
-      elif grep -qa '^CMAKE_GENERATOR:.*Multi-Config' "$cache" && grep -qa '^CUDA_VERSION:' "$cache"; then
-        echo "CMake's FindCUDA with --config (plain Ninja can: -G Ninja -DCMAKE_BUILD_TYPE=...)"
-      fi
-    done
-  } >> "$run/gap.txt"
+  gaps_in_failed_step "$said" "$run/began" >> "$run/gap.txt"
   exit 1
 fi
 [[ ! -s $run/gap.txt ]]

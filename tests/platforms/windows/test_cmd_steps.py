@@ -56,7 +56,7 @@ CASES = {
     "and": ("cmd /c exit 0 && echo a\ncmd /c exit 3 && echo b\necho c", 3, ["a"]),
     "or": ("cmd /c exit 0 || echo a\ncmd /c exit 3 || (call )\necho b", 0, ["b"]),
     "failed built-in": ("cd nowhere 2>nul >nul\necho b", 1, []),
-    "pipe": ("echo a| findstr b\necho c", 1, []),
+    "pipe": ('echo a.c| findstr /i /c:"A.C"\necho a| findstr /r "^b"\necho c', 1, ["a.c"]),
     "standard error": ("echo a 1>&2", 0, ["a"]),
 }
 
@@ -64,6 +64,15 @@ CASES = {
 @pytest.mark.parametrize(("script", "status", "lines"), CASES.values(), ids=CASES)
 def test_script(run, script, status, lines):
     assert run(script) == (status, lines)
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["findstr /v a helper.bat", 'findstr "^@" helper.bat', "robocopy . C:\\b", "tar -tf a", "mklink a b\ntype a"],
+)
+def test_a_command_that_wine_lacks_or_fakes_gives_no_result(run, script):
+    with pytest.raises(LabError, match="Wine cannot run"):
+        run(script)
 
 
 def test_a_missing_program_fails(run):

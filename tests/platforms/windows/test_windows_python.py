@@ -61,7 +61,11 @@ def test_redirected_output_is_utf_8(lab):
     assert "hömé 家" in lab("doctor", "--offline", status=125)
 
 
-def test_the_headline_run_through_a_named_pipe(lab, python, site, zfp_site):
+def test_the_headline_run_through_a_named_pipe(lab, python, site, zfp_site, tmp_path):
+    (tmp_path / "hömé 家").mkdir()
+    (tmp_path / "hömé 家/settings.toml").write_text(
+        (site.home / "settings.toml").read_text().partition("[hosts")[0]
+    )
     with named_pipe(python, "engine", site.daemon.url.rpartition(":")[2]) as pipe:
         run = json.loads(lab("run", "zfp-cuda-win", "--source", "zfp", "--json", *ACCEPT, pipe=pipe))
         assert (run["verdict"], run["host"]["client"]) == ("reproduced", "win32")

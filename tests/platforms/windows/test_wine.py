@@ -140,6 +140,7 @@ def test_a_program_that_crashes_is_the_projects_failure_and_one_for_32_bits_is_n
     assert "a 32-bit program" in lab.json("run", f"{file}:small", status=125)["reason"]
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_step_and_keeps_its_files(lab):
     step = one_step("echo x>made.txt\ncmake -E sleep 600", "timeout = '6s'\n[collect]\nartifacts = ['made.txt']")
     run = lab.json("run", wine_recipe(lab, step, **TOOLS), status=1)
