@@ -16,7 +16,7 @@ _CRASH_FILE = re.compile(
 )
 _COMPILER_CRASHED = re.compile(
     r"crash |internal (compiler )?error|error: (died |.*(command failed|unable to execute command))"
-    r"|Error: Internal Compiler Error"
+    r"|[Ee]rror: Internal Compiler Error"
 )
 _LACKS_A_FILE = re.compile(
     r"(?i)No such file|file not found|No rule to|cannot (?:find|open)|module file|truncated"

@@ -105,7 +105,7 @@ class Reducer:
         return status == "passed"
 
     def _run_cvise(self, session: Session, form: int, flags: Sequence[Flag]) -> None:
-        began, shown, said = time.monotonic(), (0.0, ""), []
+        began, shown, said = time.monotonic(), (-3.0, ""), []
 
         def progress(chunk: bytes) -> None:
             nonlocal shown

@@ -33,7 +33,9 @@ def test_a_compile_error_becomes_one_file_whose_recipe_reproduces_it(lab):
 
 
 def test_ctrl_c_keeps_the_smallest_so_far(lab, engine):
-    with lab.start("reduce", project(lab), "--engine", engine) as process:
+    recipe, source = project(lab), lab.folder / "src/main.c"
+    source.write_text(source.read_text().replace("argc", "long_enough_to_need_c_vise" * 4))
+    with lab.start("reduce", recipe, "--engine", engine) as process:
         next(line for line in process.stderr if " after " in line)
         process.send_signal(signal.SIGINT)
         assert "Interrupted" in process.communicate()[0]
@@ -91,3 +93,12 @@ def test_cuda_code_that_only_the_device_rejects(lab, tools, command):
     found = lab.json("reduce", lab.recipe(f"{command} -c a.cu", f"{HEAD}\ncuda = '12.4'\n{tools}"))
     text = Path(found["source"]).read_text()
     assert len(text) < 120 and "threadIdx" in text and found["verdict"] == "reproduced"
+
+
+@pytest.mark.slow
+def test_an_internal_error_of_cicc(lab):
+    kernel = '__global__ void fill(int *p) {\n  int a;\n  asm("mov.b32 %0, %3;" : "=r"(a));\n  *p = a;\n}\n'
+    lab.write("a.cu", f'#include <cstdio>\n{kernel}int main() {{ std::puts("hello"); }}\n')
+    found = lab.json("reduce", lab.recipe("nvcc -O2 -c a.cu", f"{HEAD}\ncuda = '12.4'"))
+    assert (found["verdict"], found["command"]) == ("reproduced", "nvcc -c reduced.cu") and found["size"] < 100
+    assert "crashes" in Path(found["report"]).read_text()
