@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import tomli_w
 from msgspec import Struct
 
-from labs.diagnostics.text import printable
+from labs.model.text import printable
 
 MARK = "FILL IN"
 

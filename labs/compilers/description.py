@@ -18,7 +18,6 @@ class Compiler(Struct, frozen=True, kw_only=True):
     """Programs that a driver starts, and that print errors under their own names."""
     banner: str
     """A pattern for what it prints of itself, whose one group is the version."""
-    version_flags: tuple[str, ...] = ("--version",)
     cmake_id: str | None = None
     """As in "The C compiler identification is GNU"."""
     syntax_only: tuple[str, ...] = ("-fsyntax-only",)
@@ -35,7 +34,6 @@ class Compiler(Struct, frozen=True, kw_only=True):
         r"|target|arch|-param|-sysroot)"
     )
     """A pattern for the options whose value is the next word."""
-    linker: str = "ld"
     sanitizers: tuple[str, ...] = ()
     sanitize_flag: str = "-fsanitize={}"
     """Turns on one sanitizer."""

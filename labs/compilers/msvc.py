@@ -8,13 +8,11 @@ MSVC = Compiler(
     drivers={"c": "cl", "c++": "cl"},
     helpers=("c1", "c1xx"),
     banner=r"Optimizing Compiler Version (\d{1,3}(?:\.\d{1,6}){1,3})",
-    version_flags=(),
     cmake_id="MSVC",
     syntax_only=("/Zs",),
     preprocess=("/E",),
     show_directives=(),
     takes_value=r"[-/](?:[DUI]|FI|external:I)",
-    linker="link",
     sanitizers=("address",),
     sanitize_flag="/fsanitize={}",
 )

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from labs.diagnostics.ending import last_word_of
 from labs.diagnostics.signature import root_errors
 from labs.diagnostics.stops import WENT_ON
-from labs.diagnostics.text import printable
 from labs.model.findings import Signature
+from labs.model.text import printable
 
 _OWN_LINE = "lab: "
 _UNRESOLVED = r"could(?:n't| not) resolve host|failure in name resolution|unable to resolve host"

@@ -10,7 +10,7 @@ from labs.compilers import DRIVER
 from labs.diagnostics.formats.common import CARET, EXCERPT
 from labs.diagnostics.identity import comparable, steady
 from labs.diagnostics.stops import WENT_ON
-from labs.diagnostics.text import printable
+from labs.model.text import printable
 
 _LAST_LINES = 3
 _RECENT_LINES = 8

@@ -13,8 +13,9 @@ from labs.diagnostics.identity import is_worded_otherwise
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stream import Log, without_prefixes
-from labs.diagnostics.text import ADDRESS, printable, with_quotes_restored
+from labs.diagnostics.text import ADDRESS, with_quotes_restored
 from labs.model.findings import Findings
+from labs.model.text import printable
 
 _QUOTES = "'\"`‘’“”"
 _GAP = rf"[\s{_QUOTES}]"

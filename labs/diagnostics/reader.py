@@ -17,8 +17,8 @@ from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stops import Stops
 from labs.diagnostics.stream import Log, clean_blocks
 from labs.diagnostics.tally import MOST_KEPT, Sighting, Tally
-from labs.diagnostics.text import printable
 from labs.model.findings import Diagnostic, Findings
+from labs.model.text import printable
 
 TAIL_LINES = 40
 _MARGIN = 1 << 16  # how far a parser can see beyond the block that its line is in

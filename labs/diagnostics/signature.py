@@ -18,21 +18,6 @@ from labs.diagnostics.signals import NAMES, signal_in
 from labs.diagnostics.stream import Log
 from labs.model.findings import CrashSite, Diagnostic, Findings, Signature, TestFailure
 
-__all__ = [
-    "CANNOT_TELL",
-    "cannot_tell",
-    "headline",
-    "is_build_error",
-    "is_link_error",
-    "is_silent",
-    "may_hide",
-    "output_shows",
-    "root_errors",
-    "same_diagnostic",
-    "same_failure",
-    "signature_of",
-]
-
 CANNOT_TELL = (
     "Both fail in the same step with the same exit status and no message, so lab cannot tell whether it is one "
     "failure. Make the step print why it fails, or give the recipe an [expect]."

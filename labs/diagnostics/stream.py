@@ -11,8 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from labs.diagnostics.text import ESCAPES, with_quotes_restored
+from labs.diagnostics.text import with_quotes_restored
 from labs.model.errors import UsageError
+from labs.model.text import ESCAPES
 
 Log = Path | bytes
 

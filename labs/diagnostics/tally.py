@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from labs.diagnostics.hints import hints_for
 from labs.diagnostics.stops import Effect, can_be_passed
-from labs.diagnostics.text import ADDRESS, printable
+from labs.diagnostics.text import ADDRESS
 from labs.model.findings import Diagnostic, Findings, Kind
+from labs.model.text import printable
 
 MOST_KEPT = 1000  # of each kind
 _LONGEST_MESSAGE = 1000

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from labs.diagnostics.stream import Log, raw_blocks
-from labs.diagnostics.text import ESCAPES
 from labs.model.findings import TestCounts
+from labs.model.text import ESCAPES
 
 
 class Summary(Struct, frozen=True):

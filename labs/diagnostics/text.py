@@ -1,11 +1,8 @@
-"""Log text made safe to show, and made comparable between runs."""
+"""Making log text comparable between runs."""
 
 from __future__ import annotations
 
 import re
-
-from labs.model.text import ESCAPES as ESCAPES
-from labs.model.text import printable as printable
 
 # Eight digits are more often a constant, such as 0xdeadbeef.
 ADDRESS = r"\b0x(?:[0-9a-fA-F]{9,}|[0-9a-f]{6,7})\b|(?<=\w\+)0x[0-9a-f]+\b"

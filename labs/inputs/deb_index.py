@@ -33,8 +33,6 @@ class Package(Struct, frozen=True, array_like=True, gc=False):
     priority: str
     is_essential: bool
     size: int
-    installed_size: int
-    """In KiB."""
     depends: str
     """With its pre-dependencies, as the index writes them."""
     provides: str
@@ -86,7 +84,6 @@ def parse_packages(text: str) -> list[Package]:
                     field("Priority", ""),
                     field("Essential") == "yes",
                     int(field("Size", 0)),
-                    int(field("Installed-Size", 0)),
                     ", ".join(filter(None, (field("Pre-Depends"), field("Depends")))),
                     field("Provides", ""),
                     ", ".join(filter(None, (field("Conflicts"), field("Breaks")))),

@@ -10,10 +10,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from msgspec import Struct
 
-from labs.diagnostics.text import printable
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.model.snapshot import FAILURES, Snapshot
+from labs.model.text import printable
 from labs.privacy.redact import redact
 from labs.report.explain import explain_text
 from labs.report.places import RunPlaces

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from labs.diagnostics.text import printable
 from labs.model.findings import Diagnostic, Findings
+from labs.model.text import printable
 from labs.report.markdown import code_block, inline_code, table
 
 _ERRORS_SHOWN = 8

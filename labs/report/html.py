@@ -12,12 +12,12 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-from labs.diagnostics.text import printable
 from labs.experiments.diff.logs import log_diff, read_lines
 from labs.experiments.diff.result import Log, RunDiff
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
+from labs.model.text import printable
 from labs.model.units import format_duration, format_size
 from labs.privacy.redact import redact_html
 from labs.report import diff as diff_views

@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from labs.diagnostics.text import printable
+from labs.model.text import printable
 
 
 def code_block(text: str, language: str = "") -> str:

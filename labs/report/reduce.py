@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from labs.diagnostics.text import printable
 from labs.experiments.reduce.run import RECIPE_NAME, Reduction
+from labs.model.text import printable
 from labs.model.units import format_size
 from labs.privacy.redact import redact
 from labs.report.markdown import code_block, inline_code

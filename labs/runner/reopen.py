@@ -9,7 +9,6 @@ from pathlib import Path
 from labs.engines.engine import Session
 from labs.jobs.job import Job, RunOptions
 from labs.model.snapshot import Snapshot
-from labs.runner.evidence.commands import rerun as rerun
 from labs.runner.execute import open_session
 from labs.runner.provision import provision
 from labs.runner.resolve import backend_for, resolve

@@ -18,7 +18,8 @@ from labs.jobs.job import Job, RunOptions
 from labs.model.evidence import FailedCommand
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
-from labs.runner.reopen import copy_left_tree, reopen, rerun
+from labs.runner.evidence.commands import rerun
+from labs.runner.reopen import copy_left_tree, reopen
 from labs.runner.resolve import freeze_sources
 from labs.store import trees
 from labs.store.context import Context

@@ -11,8 +11,8 @@ from labs.diagnostics import stream
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.signature import headline, same_failure, signature_of
 from labs.diagnostics.tally import MOST_KEPT
-from labs.diagnostics.text import printable
 from labs.model.errors import UsageError
+from labs.model.text import printable
 from labs.report.explain import explain_markdown, explain_text
 
 

@@ -3,7 +3,8 @@ from __future__ import annotations
 import pytest
 
 from labs.diagnostics.stream import clean_blocks
-from labs.diagnostics.text import normalised, printable
+from labs.diagnostics.text import normalised
+from labs.model.text import printable
 
 HOSTILE = "a\x1b[2J\x1b]0;title\x07\x1b]8;;file:///x\x1b\\b\x1bc\x9b\x08\r\u202e\x1b[31mc\x1b[0m\t\n\x1b"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from labs.diagnostics.signature import same_failure
-from labs.runner.reopen import rerun
+from labs.runner.evidence.commands import rerun
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
 from labs.store import runs

@@ -13,9 +13,9 @@ from msgspec import Struct
 from labs.diagnostics.log_file import plain_log
 from labs.diagnostics.reader import read_log
 from labs.diagnostics.stream import clean_blocks
-from labs.diagnostics.text import printable
 from labs.model.errors import UsageError
 from labs.model.findings import Diagnostic, Findings
+from labs.model.text import printable
 from labs.privacy.redact import redact
 
 _LARGEST = 32 * 2**20

@@ -82,7 +82,7 @@ def reproduce(
             run=(best.result if ctx.cancel.is_set() else search.stopped_by or best.result).snapshot,
             tried=tuple(search.history),
             differences=best.candidate.outline.draft.differences,
-            questions=_questions(best.candidate.outline, search.history),
+            questions=_questions(best.candidate.outline),
         )
         if not best.result.is_trouble:
             tries.save_lock(best.result)
@@ -172,7 +172,7 @@ def _final_text(best: Tried[Guess], is_met: bool) -> str:
     return re.sub(r"(?m)^\[env\]\n+(?=\[)", "", candidate.text())
 
 
-def _questions(guess: Guess, history: Sequence[Move]) -> tuple[str, ...]:
+def _questions(guess: Guess) -> tuple[str, ...]:
     report, questions = guess.report, []
     if guess.way.build.windows:
         return ("Could they send the whole log, from the first command on, and say which commit it is?",)

@@ -14,10 +14,10 @@ from docker.types import DeviceRequest, LogConfig, Mount
 
 from labs import guest
 from labs.engines import gpu
-from labs.engines.docker.daemon import Daemon, docker_errors
+from labs.engines.docker.daemon import KEPT_LABEL, Daemon, docker_errors
 from labs.engines.docker.limits import killed_for_memory, limit_options
 from labs.engines.docker.output_pump import OutputPump
-from labs.engines.docker.transfer import KEPT_LABEL, copy_in, copy_out, layer_mount, root_image
+from labs.engines.docker.transfer import copy_in, copy_out, layer_mount, root_image
 from labs.engines.engine import (
     SHARED_MEMORY,
     Sink,

@@ -15,8 +15,7 @@ from typing import IO
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import DriverConfig, Mount
 
-from labs.engines.docker.daemon import KEPT_LABEL as KEPT_LABEL
-from labs.engines.docker.daemon import STORE_LABEL, Daemon, docker_errors
+from labs.engines.docker.daemon import KEPT_LABEL, STORE_LABEL, Daemon, docker_errors
 from labs.model.plan import HOME_DIR, PREFIX_DIR, SOURCE_DIR, UID, Layer
 from labs.model.platform import LINUX
 from labs.store.context import Context

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from labs.diagnostics.signature import same_diagnostic
+from labs.diagnostics.identity import same_diagnostic
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.diff.result import Change, RunDiff
 from labs.trials.failure import Failure

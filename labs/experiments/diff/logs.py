@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from labs.diagnostics.stream import plain_blocks
-from labs.diagnostics.text import normalised, printable
+from labs.diagnostics.text import normalised
 from labs.experiments.diff.result import Log, LogDiff
 from labs.model.snapshot import Snapshot
+from labs.model.text import printable
 from labs.store.home import Store
 from labs.store.runs import log_path
 

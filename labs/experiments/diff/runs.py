@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from labs.diagnostics.identity import same_diagnostic
 from labs.diagnostics.reader import read_log
-from labs.diagnostics.signature import CANNOT_TELL, cannot_tell, headline, same_diagnostic, same_failure
+from labs.diagnostics.signature import CANNOT_TELL, cannot_tell, headline, same_failure
 from labs.diagnostics.tally import MOST_KEPT
 from labs.experiments.diff import inputs
 from labs.experiments.diff.artifacts import diff_artifacts

@@ -8,7 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_diagnostic, same_failure
+from labs.diagnostics.identity import same_diagnostic
+from labs.diagnostics.signature import cannot_tell, headline, is_silent, same_failure
 from labs.experiments.matrix.cells import Cell
 from labs.model.findings import Diagnostic, Signature
 from labs.model.plan import SOURCE_DIR

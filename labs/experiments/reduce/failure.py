@@ -19,7 +19,7 @@ from labs.experiments.reduce.headers import inlined, own_files, pasted
 from labs.model.errors import UsageError
 from labs.model.evidence import FailedCommand
 from labs.model.snapshot import Snapshot
-from labs.runner.reopen import rerun
+from labs.runner.evidence.commands import rerun
 
 MESSAGES = guest.path("reduce/messages.sed")
 

@@ -84,7 +84,7 @@ def gather(
         names = tuple(patch.path for patch in record.patches) or ()
         folder = f"inputs/{len(contents.carried) + 1}" if dest else "source"
         if is_local(source) or (with_tools and source.git):
-            record = _carry(ctx, contents, source, record, folder, exclude)
+            record = _carry(ctx, contents, record, folder, exclude)
         records[dest] = record
         if is_local(source):
             return replace(source, path=folder, patches=names, **_NO_ORIGIN)
@@ -125,7 +125,7 @@ def _with_patches_renamed(contents: Contents, record: SourceRecord) -> SourceRec
 
 
 def _carry(
-    ctx: Context, contents: Contents, source: Source, record: SourceRecord, folder: str, exclude: Excluding
+    ctx: Context, contents: Contents, record: SourceRecord, folder: str, exclude: Excluding
 ) -> SourceRecord:
     carried = Carried(record, folder, [])
     contents.carried.append(carried)
