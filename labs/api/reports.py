@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
+
+from msgspec import Struct
 
 from labs.api.call import Commands, Options, StrPath
 from labs.api.results.base import Result
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
     from labs.buildsystems.files import Files
 
 
-@dataclass(eq=False, repr=False)
-class DraftResult(Result):
+class DraftResult(Result, Struct, eq=False):
     recipe: str
     """The TOML text."""
     missing: tuple[str, ...]

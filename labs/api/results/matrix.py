@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from labs.api.results.base import Result
 from labs.api.results.run import RunResult
@@ -36,8 +36,7 @@ class CellNotStarted(Result):
         self.tests = TestCounts()
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     name: str
     kind: str
     headline: str
@@ -45,8 +44,7 @@ class Group:
     runs: list[str]
 
 
-@dataclass(frozen=True)
-class NotRun:
+class NotRun(Struct, frozen=True):
     cell: Cell
     reason: str
 
