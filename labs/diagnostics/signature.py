@@ -17,6 +17,7 @@ from labs.diagnostics.sections import failed_outputs, without_passing_tests
 from labs.diagnostics.signals import NAMES, signal_in
 from labs.diagnostics.stream import Log
 from labs.model.findings import CrashSite, Diagnostic, Findings, Signature, TestFailure
+from labs.model.text import shortened
 
 CANNOT_TELL = (
     "Both fail in the same step with the same exit status and no message, so lab cannot tell whether it is one "
@@ -174,7 +175,7 @@ def headline(sig: Signature) -> str:
         silence = f"{ending} from `{command}`" if command else f"{ending} with no output"
         is_quiet = not sig.tail or sig.inner_command or _QUIET_CHECK.match(sig.command or "")
         text = silence if is_quiet else f"{ending}: {sig.tail[-1]}"
-    return text if len(text) <= 160 else text[:157] + "..."
+    return shortened(text, 160)
 
 
 def _causes(sig: Signature, certain: bool = False) -> list[Diagnostic]:

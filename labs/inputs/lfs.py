@@ -15,6 +15,7 @@ from labs.inputs.access import Access, is_usual_url, local_path
 from labs.inputs.download import transfer, without_credentials
 from labs.inputs.git import GitError, Repository, git, git_reading
 from labs.model.errors import LabError
+from labs.model.text import first_names
 from labs.store import objects, trees
 from labs.store.context import Context
 from labs.store.parallel import in_parallel
@@ -54,9 +55,8 @@ def with_large_files(
     for owner, wanted in lacking.items():
         reason = _fetch(repositories[owner], access, wanted) if owner in repositories else "it is not in git"
         if lost := [file.path for file in wanted if not objects.has_object(ctx.store, file.sha256, file.size)]:
-            more = f" and {len(lost) - 5} more" if len(lost) > 5 else ""
             raise LabError(
-                f"The source keeps {', '.join(lost[:5])}{more} in Git LFS, and lab cannot get it: {reason}.",
+                f"The source keeps {first_names(lost, 5)} in Git LFS, and lab cannot get it: {reason}.",
                 "Use a checkout after `git lfs fetch`. If no step needs it, give the source `lfs = false`.",
             )
     found = {file.name: file for file in files}

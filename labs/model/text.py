@@ -1,8 +1,9 @@
-"""Text that is safe to show, though it comes from a log or a stranger's recipe."""
+"""Making text fit to show: safe, though it comes from a log or a stranger's recipe, and short."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 _ESCAPE = (
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]"  # CSI: colour and cursor movement
@@ -20,3 +21,18 @@ ODD_SPACE = "[\xa0\u2000-\u200d\u202f\u2060\u3000\ufeff]"
 def printable(text: str, keep_colour: bool = False) -> str:
     """`text` without escape sequences, or control characters other than newline and tab."""
     return _UNSAFE.sub(r"\1" if keep_colour else "", text)
+
+
+def shortened(text: str, longest: int) -> str:
+    """`text`, cut to `longest` characters with "..." at the end if it is longer."""
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
+
+
+def first_lines(lines: Collection[str], most: int) -> list[str]:
+    """The first few lines, and one that says how many more there are."""
+    return [*list(lines)[:most], f"and {len(lines) - most} more"] if len(lines) > most else list(lines)
+
+
+def first_names(names: Collection[str], most: int) -> str:
+    """The first few names, as in "a, b and 3 more"."""
+    return ", ".join(list(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from labs.model.findings import Diagnostic, Findings
-from labs.model.text import printable
+from labs.model.text import printable, shortened
 from labs.report.markdown import code_block, inline_code, table
 
 _ERRORS_SHOWN = 8
@@ -27,7 +27,7 @@ def explain_text(findings: Findings) -> str:
     heading, tail = _tail(findings)
     lines += [*heading, *(f"    {_short(line)}" for line in tail)]
     for hint in findings.hints:
-        lines += [f"Hint: {hint.advice}", f"    because of: {_short(hint.evidence, 100)}"]
+        lines += [f"Hint: {hint.advice}", f"    because of: {shortened(hint.evidence, 100)}"]
     return printable("\n".join(lines))
 
 
@@ -45,7 +45,7 @@ def explain_markdown(findings: Findings) -> str:
     if tail:
         parts.append(code_block("\n".join(map(_short, tail)), "text"))
     for hint in findings.hints:
-        parts.append(f"**Hint:** {hint.advice} Because of: {inline_code(_short(hint.evidence, 100))}")
+        parts.append(f"**Hint:** {hint.advice} Because of: {inline_code(shortened(hint.evidence, 100))}")
     return "\n\n".join(parts)
 
 
@@ -85,5 +85,5 @@ def _place(error: Diagnostic) -> str:
     return place
 
 
-def _short(text: str, longest: int = _LONGEST) -> str:
-    return text if len(text) <= longest else text[: longest - 3] + "..."
+def _short(text: str) -> str:
+    return shortened(text, _LONGEST)

@@ -12,7 +12,7 @@ import msgspec
 
 from labs.model.findings import Findings
 from labs.model.snapshot import Snapshot, StepResult
-from labs.model.text import ODD_SPACE
+from labs.model.text import ODD_SPACE, first_lines
 from labs.model.units import format_duration, format_size
 from labs.report.backtrace import backtrace_text
 from labs.report.places import RunPlaces, here
@@ -172,8 +172,7 @@ def run_text(store: Store, run: Snapshot, *, full: bool = False) -> str:
 
 
 def _first(lines: list[str], full: bool) -> list[str]:
-    hidden = 0 if full else len(lines) - _MOST_LISTED
-    return [*lines[:_MOST_LISTED], f"and {hidden} more"] if hidden > 0 else lines
+    return lines if full else first_lines(lines, _MOST_LISTED)
 
 
 def _last_lines(view: RunView) -> str:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from labs.model.snapshot import Snapshot
+from labs.model.text import first_lines
 from labs.model.units import format_size
 from labs.report.markdown import code_block, inline_code
 from labs.report.run_markdown import run_markdown
@@ -30,16 +31,11 @@ def contents_text(shared: Shared, *, full: bool = False) -> str:
     lines = [f"Besides {layout.MANIFEST}, the record of the run, the bundle holds:"]
     lines += [f"{format_size(size):>10}  {name}" for size, name in rows]
     remarks = {
-        "Excluded": shared.excluded if full else _first(shared.excluded),
+        "Excluded": shared.excluded if full else first_lines(shared.excluded, _MOST_LISTED),
         "Left out, because it may not be redistributed": shared.withheld,
         "Replaced": shared.replaced,
     }
     return "\n".join(lines + [f"{label}: {', '.join(items)}" for label, items in remarks.items() if items])
-
-
-def _first(items: Sequence[str]) -> list[str]:
-    more = len(items) - _MOST_LISTED
-    return [*items[:_MOST_LISTED], *([f"and {more} more"] if more > 0 else [])]
 
 
 def issue_markdown(store: Store, shared: Shared, run: Snapshot, needs: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from labs.authoring.triage.workarounds import Workaround
 from labs.experiments.bisect.causes import Causes
 from labs.experiments.bisect.fix import Fix
 from labs.model.snapshot import Snapshot
+from labs.model.text import shortened
 from labs.privacy.redact import redact
 from labs.report.markdown import code_block, inline_code, plain
 
@@ -124,5 +125,4 @@ def _setting(run: Snapshot) -> str:
 
 
 def _short(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_ERROR else f"{line[: _LONGEST_ERROR - 3]}..."
+    return shortened(" ".join(text.split()), _LONGEST_ERROR)

@@ -6,6 +6,7 @@ import shlex
 
 from labs.experiments.why.run import Explanation, flag_words
 from labs.experiments.why.sides import Difference
+from labs.model.text import shortened
 from labs.privacy.redact import redact
 from labs.report.diff import shown
 from labs.report.markdown import inline_code, prose_block, table
@@ -28,8 +29,7 @@ def _values(difference: Difference) -> str:
 
 
 def _brief(value: str | None) -> str:
-    text = " ".join(shown(value).split())
-    return text if len(text) <= 100 else f"{text[:97]}..."
+    return shortened(" ".join(shown(value).split()), 100)
 
 
 def _remarks(found: Explanation) -> list[str]:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
+from labs.model.text import first_names
 from labs.platforms.features import Feature, require, supports
 from labs.runner.editing.follow import edited_folders, following
 from labs.runner.editing.patch import Baseline, Edits
@@ -162,5 +163,4 @@ def _keep(ctx: Context, patch: bytes) -> Path:
 
 def _some(paths: Sequence[str]) -> str:
     """Name the first few, those nearest to the top first."""
-    first = sorted(paths, key=lambda path: path.count("/"))[:_MOST_NAMED]
-    return ", ".join(first) + (f" and {len(paths) - len(first)} more" if len(paths) > len(first) else "")
+    return first_names(sorted(paths, key=lambda path: path.count("/")), _MOST_NAMED)

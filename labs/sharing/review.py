@@ -14,6 +14,7 @@ from labs.inputs.access import Access
 from labs.model.errors import MayBePrivate, UsageError
 from labs.model.recipe import Source
 from labs.model.snapshot import SourceRecord
+from labs.model.text import first_names
 from labs.privacy import files
 from labs.privacy.rule import Rule
 from labs.sharing.provenance import Provenance
@@ -115,5 +116,4 @@ class Review(Struct):
     def warnings(self) -> list[str]:
         """Names are for a person to judge, and lab's own files need no judging."""
         names = [name for name in self.untracked if posixpath.basename(name) not in ("lab.toml", "lab.lock")]
-        more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-        return [f"These are not committed, and go too: {', '.join(names[:_MOST_LISTED])}{more}."] if names else []
+        return [f"These are not committed, and go too: {first_names(names, _MOST_LISTED)}."] if names else []

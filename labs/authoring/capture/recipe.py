@@ -29,6 +29,7 @@ from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError, UsageError
 from labs.model.findings import Signature
 from labs.model.plan import SOURCE_DIR
+from labs.model.text import first_names
 from labs.privacy.redact import redact
 from labs.privacy.rule import REDACTED
 from labs.store.context import Context
@@ -89,9 +90,8 @@ def recipe_text(
     steps[name] = earlier + script_of(workspace, seen.command, setup.differences)
     setup.differences += differences
     if outside := [_without_home(path) for path in data_files(programs, files)]:
-        more = f" and {len(outside) - _MOST_NAMED} more" * (len(outside) > _MOST_NAMED)
         setup.differences.append(
-            f"The command read {', '.join(outside[:_MOST_NAMED])}{more} outside the project. The container has "
+            f"The command read {first_names(outside, _MOST_NAMED)} outside the project. The container has "
             "only the project's files."
         )
     if setup.fact("os") != "linux":

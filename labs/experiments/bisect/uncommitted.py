@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from labs.model.errors import LabError
 from labs.model.snapshot import SourceRecord
+from labs.model.text import first_names
 from labs.store import objects, trees
 from labs.store.home import Store
 from labs.store.trees import TreeEntry
@@ -90,5 +91,4 @@ def _hunks(old: list[bytes], text: bytes) -> list[tuple[int, int, tuple[bytes, .
 
 
 def described(changes: Sequence[FileChange]) -> str:
-    more = f" and {len(changes) - _MOST_NAMED} more" * (len(changes) > _MOST_NAMED)
-    return ", ".join(change.path for change in changes[:_MOST_NAMED]) + more
+    return first_names([change.path for change in changes], _MOST_NAMED)

@@ -10,6 +10,7 @@ from typing import IO, AnyStr
 
 from labs.experiments.diff.logs import unmatched
 from labs.experiments.diff.result import Detail
+from labs.model.text import first_names, shortened
 
 MOST_BYTES = 16 * 2**20
 _MOST_NAMED = 6
@@ -26,8 +27,7 @@ _TIME = re.compile(
 
 
 def listed(names: Collection[str]) -> str:
-    hidden = len(names) - _MOST_NAMED
-    return ", ".join(list(names)[:_MOST_NAMED]) + (f" and {hidden} more" if hidden > 0 else "")
+    return first_names(names, _MOST_NAMED)
 
 
 def demangled(symbol: str) -> str:
@@ -36,7 +36,7 @@ def demangled(symbol: str) -> str:
 
     is_mangled = symbol.startswith(("_Z", "_R", "?")) and symbol.isascii() and len(symbol) <= _LONGEST_SYMBOL
     name = (pydemumble.demangle(symbol) if is_mangled else "") or symbol
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+    return shortened(name, _LONGEST_NAME)
 
 
 def listed_symbols(symbols: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ from labs.model.lock import LOCK_FORMAT, Lock, LockKey
 from labs.model.recipe import Recipe
 from labs.model.recipe_file import build_recipe
 from labs.model.snapshot import SourceRecord, StoredFile
+from labs.model.text import first_names
 from labs.store import trees
 from labs.store.context import Context
 from labs.tools.wired import WIRED
@@ -129,7 +130,7 @@ class Mixture:
                 continue
             places = {} if dest else self.submodules
             if files := self._changed_files(good, bad, places.values()):
-                listed = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
+                listed = first_names(files, 3)
                 yield Difference(
                     key, ("source", dest), tree_words(good), f"{tree_words(bad)}, differing in {listed}"
                 )

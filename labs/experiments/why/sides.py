@@ -12,6 +12,7 @@ from labs.model.lock import Entry, LockKey
 from labs.model.recipe import ToolSpec
 from labs.model.recipe_file import recipe_data
 from labs.model.snapshot import SourceRecord
+from labs.model.text import first_names
 from labs.runner.resolve import resolve
 from labs.store.context import Context
 from labs.tools.wired import WIRED
@@ -72,7 +73,7 @@ def told_apart(good: str | None, bad: str | None) -> tuple[str | None, str | Non
 def lacking(entry: Entry, other: Entry) -> str:
     """What of one entry the other does not have."""
     files = [f"{file.name} {file.version}" for file in entry.files if file not in other.files]
-    return (entry.digest or "")[:19] or ", ".join(files[:3]) + (f" and {len(files) - 3} more" * (len(files) > 3))
+    return (entry.digest or "")[:19] or first_names(files, 3)
 
 
 def tree_words(record: SourceRecord | None) -> str | None:

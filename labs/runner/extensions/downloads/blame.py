@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from labs.inputs.download import without_credentials
 from labs.jobs.job import Job
 from labs.model.errors import MissingDownload
+from labs.model.text import first_lines
 
 KEPT_OUTPUT = 2**16
 _MOST_LISTED = 5
@@ -27,8 +28,7 @@ def refused(step: str, problems: Mapping[str, str]) -> MissingDownload:
 
 
 def _listed(lines: Collection[str]) -> str:
-    shown = [without_credentials(line) for line in list(lines)[:_MOST_LISTED]]
-    shown += [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
+    shown = first_lines([without_credentials(line) for line in lines], _MOST_LISTED)
     return shown[0] if len(shown) == 1 else "these:" + "".join(f"\n  {line}" for line in shown)
 
 
