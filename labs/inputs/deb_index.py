@@ -13,7 +13,7 @@ from msgspec import Struct
 from labs.model.errors import LabError, did_you_mean
 
 _FIELD = re.compile(
-    r"^(Package|Version|Source|Section|Priority|Essential|Size|Installed-Size|Pre-Depends|Depends|Provides"
+    r"^(Package|Version|Source|Section|Priority|Essential|Size|Pre-Depends|Depends|Provides"
     r"|Conflicts|Breaks|Filename|SHA256): (.*(?:\n .*)*)",
     re.MULTILINE,
 )
