@@ -14,9 +14,9 @@ from labs.authoring.search.tries import Tries
 from labs.authoring.triage import workarounds
 from labs.authoring.triage.history import later_commit
 from labs.authoring.triage.reproduce import Reproduction, reproduce
+from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.causes import Cause, Causes, find_causes
 from labs.experiments.bisect.fix import find_fix
-from labs.experiments.bisect.packages import settings_to_add
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
 from labs.jobs.job import Job

@@ -1,4 +1,4 @@
-"""For a failed run, the lines that its recipe lacks."""
+"""The packages that a failed run lacks: as a list, as advice and as `--set` words."""
 
 from __future__ import annotations
 
@@ -15,12 +15,34 @@ from labs.model.findings import Hint
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
+from labs.store import runs
 from labs.store.context import Context
 
 _WITHOUT_APT = re.compile(r"alpine|fedora|centos|rocky|alma|\bubi\d|suse|archlinux|manylinux|amazonlinux|busybox")
 
 
-def lacking_packages(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Addition]:
+def lacking_packages(ctx: Context, run: Snapshot) -> list[Addition]:
+    """The packages that have what a stored run's failure says is missing."""
+    if run.failed_step is None:
+        return []
+    return _lacking(ctx, run, runs.log_path(ctx.store, run, run.failed_step), runs.work_tree(ctx.store, run))
+
+
+def settings_to_add(recipe: Recipe, additions: Sequence[Addition]) -> list[str]:
+    """The `--set` words that add these packages to the recipe."""
+    settings = []
+    if apt := [each.package for each in additions if each.table == "apt"]:
+        settings += [] if recipe.container.names_root else [f"distro={DEFAULT_DISTRO}"]
+        settings.append(f"container.apt={json.dumps([*recipe.container.apt, *apt])}")
+    for each in additions:
+        if tool := each.component_of:
+            settings.append(f"{tool}.components={','.join(_components(recipe, tool, additions))}")
+        elif each.table != "apt":
+            settings.append(f"{each.package}={each.version}")
+    return list(dict.fromkeys(settings))
+
+
+def _lacking(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Addition]:
     """`log` is the failed step's, and `tree` the work tree that it left."""
     recipe = snapshot.recipe
     if not supports(recipe, Feature.PACKAGES):
@@ -43,8 +65,8 @@ def lacking_packages(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) ->
 
 
 def missing_dependencies(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Hint]:
-    """The same, as advice."""
-    recipe, additions = snapshot.recipe, lacking_packages(ctx, snapshot, log, tree)
+    """Advice on what to add to the recipe, for a run that is not stored yet."""
+    recipe, additions = snapshot.recipe, _lacking(ctx, snapshot, log, tree)
     packages = [each for each in additions if each.table == "apt"]
     hints = [
         Hint(advice=_tool_line(recipe, each), evidence=_missing([each]))
@@ -63,7 +85,7 @@ def _apt_line(recipe: Recipe, additions: Sequence[Addition]) -> str:
     names = ", ".join(f'"{each.package}"' for each in additions)
     if container.apt:
         line = f"{names} to `apt`"
-    elif container.distro or container.image or container.rootfs:
+    elif container.names_root:
         line = f"apt = [{names}]"
     else:
         line = f'distro = "{DEFAULT_DISTRO}" and apt = [{names}]'
@@ -74,5 +96,11 @@ def _tool_line(recipe: Recipe, addition: Addition) -> str:
     if not (tool := addition.component_of):
         return f'Add {addition.package} = "{addition.version}" under [toolchain].'
     version = recipe.tools[tool].version if tool in recipe.tools else addition.version
-    components = [*(recipe.tools[tool].components if tool in recipe.tools else ()), addition.package]
+    components = _components(recipe, tool, [addition])
     return f'Write {tool} = {{ version = "{version}", components = {json.dumps(components)} }} under [toolchain].'
+
+
+def _components(recipe: Recipe, tool: str, additions: Sequence[Addition]) -> list[str]:
+    """The tool's components in the recipe, and then those among the additions."""
+    present = recipe.tools[tool].components if tool in recipe.tools else ()
+    return [*present, *(each.package for each in additions if each.component_of == tool)]

@@ -9,6 +9,7 @@ import tomli
 
 from labs.model.errors import UsageError, did_you_mean
 from labs.model.keys import ANY_TOOL, full_key, is_list, keys_of
+from labs.model.recipe import ROOT_KEYS
 
 Data = dict[str, Any]
 
@@ -70,7 +71,7 @@ def _drop_other_kinds(source: Data, over: Data) -> None:
 
 def _drop_other_roots(container: Data, over: Data) -> None:
     if over.keys() & {"distro", "image", "rootfs"}:
-        for key in ("distro", "image", "rootfs", "rootfs_sha256"):
+        for key in ROOT_KEYS:
             container.pop(key, None)
 
 

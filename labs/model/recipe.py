@@ -108,6 +108,10 @@ class Input(Source, frozen=True, kw_only=True):
         _require_inside("dest", self.dest)
 
 
+ROOT_KEYS = ("distro", "image", "rootfs", "rootfs_sha256")
+"""The keys of [container] that say what the root is."""
+
+
 class Container(Table, frozen=True, kw_only=True):
     """The root file system and its limits."""
 
@@ -155,6 +159,11 @@ class Container(Table, frozen=True, kw_only=True):
             raise ValueError(f"the sanitizers {' and '.join(sorted(names))} cannot be in one program")
         if self.sanitizers and self.os != "linux":
             raise ValueError("`sanitize` is for Linux containers")
+
+    @property
+    def names_root(self) -> bool:
+        """Whether it names a root in the place of lab's default one, which has no apt."""
+        return bool(self.distro or self.image or self.rootfs)
 
     @property
     def sanitizers(self) -> tuple[str, ...]:

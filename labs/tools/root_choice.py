@@ -47,8 +47,7 @@ class RootChoice:
         self.recipe, container = recipe, recipe.container
         self.distro = distro_named(container.distro) if container.distro else None
         self.needs = _platform_packages(recipe)
-        is_unnamed = not (self.distro or container.image or container.rootfs)
-        self.is_implied = is_unnamed and bool(self.needs or recipe.platform != LINUX)
+        self.is_implied = not container.names_root and bool(self.needs or recipe.platform != LINUX)
         """Whether Debian stands in for the default root, which has no other processor or C library."""
         self.image: BaseImage | None = None
         if container.rootfs_sha256 and not container.rootfs:

@@ -27,7 +27,6 @@ from labs.model.recipe import Recipe
 from labs.model.recipe_file import recipe_data
 from labs.model.snapshot import Snapshot
 from labs.model.versions import version_key
-from labs.store import runs
 from labs.store.context import Context
 from labs.tools.changed_defaults import CHANGED_DEFAULTS, ChangedDefault
 
@@ -91,12 +90,8 @@ def with_flags(
 
 def missing_packages(ctx: Context, failed: Snapshot) -> list[Addition]:
     """The packages that have what the failure says is missing."""
-    if failed.failed_step is None:
-        return []
     # To a recipe that expects the failure, these are the very packages not to add.
-    run = replace(failed, recipe=replace(failed.recipe, expect=None), verdict=None)
-    log = runs.log_path(ctx.store, failed, failed.failed_step)
-    return lacking_packages(ctx, run, log, runs.work_tree(ctx.store, failed))
+    return lacking_packages(ctx, replace(failed, recipe=replace(failed.recipe, expect=None), verdict=None))
 
 
 def with_settings(ctx: Context, job: Job, options: RunOptions, sets: Sequence[str]) -> Workaround | None:

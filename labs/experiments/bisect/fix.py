@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.axis import AsWritten, Ends
 from labs.experiments.bisect.choice import choose_axis
-from labs.experiments.bisect.packages import packages_behind, settings_to_add
+from labs.experiments.bisect.packages import packages_behind
 from labs.experiments.bisect.result import answer
 from labs.experiments.bisect.run import Search
 from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache

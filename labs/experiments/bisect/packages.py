@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import functools
-import json
-from collections.abc import Sequence
 
-from labs.dependencies.advice import lacking_packages
+from labs.dependencies.advice import lacking_packages, settings_to_add
 from labs.dependencies.remedies import Addition
 from labs.experiments.bisect.candidates import Candidates
 from labs.jobs.loading import with_overrides
-from labs.model.distros import DEFAULT_DISTRO
-from labs.model.recipe import Recipe
-from labs.store import runs
 from labs.trials.probes import Trial
 
 _MOST_ROUNDS = 10
@@ -24,10 +19,9 @@ def packages_behind(candidates: Candidates, version: str) -> list[Addition]:
     added: list[Addition] = []
     for _ in range(_MOST_ROUNDS):
         run = probe.snapshot
-        if probe.outcome != "other" or not (run and run.failed_step):
+        if probe.outcome != "other" or run is None:
             break
-        log, tree = runs.log_path(ctx.store, run, run.failed_step), runs.work_tree(ctx.store, run)
-        lacking = [each for each in lacking_packages(ctx, run, log, tree) if each not in added]
+        lacking = [each for each in lacking_packages(ctx, run) if each not in added]
         if not lacking:
             break
         added += lacking
@@ -35,15 +29,3 @@ def packages_behind(candidates: Candidates, version: str) -> list[Addition]:
         make = functools.partial(with_overrides, trial.make(), settings_to_add(trial.make().recipe, added))
         probe = candidates.prober.probe(Trial(trial.name, make, trial.options))
     return added if probe.outcome in ("good", "bad") else []
-
-
-def settings_to_add(recipe: Recipe, additions: Sequence[Addition]) -> list[str]:
-    """As for `--set`."""
-    container, settings = recipe.container, []
-    if apt := [each.package for each in additions if each.table == "apt"]:
-        settings += [] if container.distro or container.image or container.rootfs else [f"distro={DEFAULT_DISTRO}"]
-        settings.append(f"container.apt={json.dumps([*container.apt, *apt])}")
-    for tool in (each for each in additions if each.table != "apt"):
-        is_component = tool.package == "gfortran"
-        settings.append("gcc.components=gfortran" if is_component else f"{tool.package}={tool.version}")
-    return settings

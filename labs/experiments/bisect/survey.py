@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
+from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.axis import AsWritten, Axis, Ends
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.flags import FLAGS, FlagAxis
-from labs.experiments.bisect.packages import packages_behind, settings_to_add
+from labs.experiments.bisect.packages import packages_behind
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.run import Search
 from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, suspects

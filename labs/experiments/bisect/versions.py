@@ -155,7 +155,7 @@ class GlibcAxis(ToolAxis):
         recipe = resolved.job.recipe
         root = recipe.container
         # On any other root a compiler uses that root's glibc, though its lock names a sysroot too.
-        if not (root.distro or root.image or root.rootfs) or any(spec.sysroot for spec in recipe.tools.values()):
+        if not root.names_root or any(spec.sysroot for spec in recipe.tools.values()):
             return super()._present(resolved, name)
         # Programs that are linked with a newer one would not start on this root.
         limit = distro_named(root.distro).glibc if root.distro else None

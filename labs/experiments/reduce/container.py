@@ -55,8 +55,9 @@ def _moved(text: str) -> str:
 def on_a_distribution(job: Job) -> Job:
     """The job with no source, on a root that has apt: its own if possible."""
     recipe, container = job.recipe, job.recipe.container
-    has_apt = container.distro or container.image or container.rootfs
-    container = replace(container, distro=container.distro if has_apt else DEFAULT_DISTRO, ccache=False)
+    container = replace(
+        container, distro=container.distro if container.names_root else DEFAULT_DISTRO, ccache=False
+    )
     steps = (Step(name="reduce", run="true"),)
     recipe = replace(
         recipe, source=None, inputs=(), container=container, steps=steps, collect=Collect(), expect=None

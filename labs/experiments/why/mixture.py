@@ -27,15 +27,13 @@ from labs.inputs.patches import patched
 from labs.jobs.job import Job, RunOptions
 from labs.model.keys import keys_of
 from labs.model.lock import LOCK_FORMAT, Lock, LockKey
-from labs.model.recipe import Recipe
+from labs.model.recipe import ROOT_KEYS, Recipe
 from labs.model.recipe_file import build_recipe
 from labs.model.snapshot import SourceRecord, StoredFile
 from labs.model.text import first_names
 from labs.store import trees
 from labs.store.context import Context
 from labs.tools.wired import WIRED
-
-_ROOT_KEYS = ("image", "distro", "rootfs", "rootfs_sha256")
 
 
 class Mixture:
@@ -310,7 +308,7 @@ def _grouped(table: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The keys that say what the root is can only move together."""
     groups: dict[str, dict[str, Any]] = {}
     for key, value in table.items():
-        groups.setdefault("image" if key in _ROOT_KEYS else key, {})[key] = value
+        groups.setdefault("image" if key in ROOT_KEYS else key, {})[key] = value
     return groups
 
 
