@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from labs.diagnostics.signature import cannot_tell, headline, is_build_error, is_silent, same_failure
+from labs.diagnostics.matching import log_contains
+from labs.diagnostics.signature import cannot_tell, headline, is_build_error, is_silent, root_errors, same_failure
 from labs.model.findings import Signature
 from labs.model.recipe import Expect
 from labs.model.snapshot import Snapshot
@@ -15,6 +17,7 @@ from labs.store import runs
 from labs.store.home import Store
 
 _BUILD_FILE = re.compile(r"(?:CMakeLists\.txt|\.cmake|meson\.build)$")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Failure(Struct, frozen=True):
@@ -22,6 +25,16 @@ class Failure(Struct, frozen=True):
 
     expect: Expect | None = None
     signature: Signature | None = None
+    example: Signature | None = None
+    """The tool's errors that the [expect] quotes. Another version of the tool may word them otherwise."""
+
+    def with_example(self, found: Signature | None) -> Failure:
+        """`found` is of a run that met the [expect]."""
+        quoted = self.expect.error if self.expect and not self.expect.test else None
+        if self.example or not (quoted and found and is_deterministic(found)):
+            return self
+        meant = tuple(error for error in root_errors(found)[:20] if log_contains(error.message.encode(), quoted))
+        return replace(self, example=replace(found, errors=meant, doubtful=(), inputs=None)) if meant else self
 
     def __str__(self) -> str:
         if self.signature:
@@ -37,7 +50,10 @@ class Failure(Struct, frozen=True):
 
     def shown_by(self, store: Store, snapshot: Snapshot) -> bool:
         if self.signature is None:
-            return judge(runs.run_folder(store, snapshot), snapshot, self.expect) == "reproduced"
+            if judge(runs.run_folder(store, snapshot), snapshot, self.expect) == "reproduced":
+                return True
+            found = signature(store, snapshot) if self.example else None
+            return bool(found and self.example and _is_reworded(found, self.example))
         found, wanted = signature(store, snapshot), self.signature
         if found and not same_failure(found, wanted):  # a bundle's may have lost a secret on the way
             shared = signature_as_shared(runs.run_folder(store, snapshot), snapshot)
@@ -53,6 +69,17 @@ class Failure(Struct, frozen=True):
             f"{self.signature.exit_code} in that step, and no message. If the step can fail so for more than one "
             "reason, make it print the reason."
         ]
+
+
+def _is_reworded(found: Signature, example: Signature) -> bool:
+    """Whether the same source gives the same error, or one at the same line that differs only in its numbers."""
+
+    def shapes(sig: Signature) -> set[object]:
+        return {(e.file, e.line, e.message.translate(_NO_DIGITS)) for e in root_errors(sig) if e.line}
+
+    if (found.source, found.step) != (example.source, example.step):
+        return False
+    return same_failure(found, example) or not shapes(found).isdisjoint(shapes(example))
 
 
 def is_deterministic(found: Signature | None) -> bool:

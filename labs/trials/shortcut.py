@@ -91,10 +91,10 @@ class Shortcut:
             return "unusable"
         assert self.signature
         wanted = failure.expect.error if failure and failure.expect else None
-        is_shown = ending.exit_code != 0 and (
-            log_contains(ending.output, wanted)
-            if wanted
-            else output_shows(self.signature, ending.output, ending.exit_code)
+        example = failure.example if failure and wanted else self.signature
+        is_shown = ending.exit_code != 0 and bool(
+            (wanted and log_contains(ending.output, wanted))
+            or (example and output_shows(example, ending.output, ending.exit_code))
         )
         outcome: ProbeOutcome = "bad" if is_shown else "good" if ending.exit_code == 0 else "other"
         cache.put(store, "guesses", key, _Guess(outcome))

@@ -65,6 +65,8 @@ class Search:
         bad = found.probes[axis.bad]
         if prober.failure is None and bad.snapshot and bad.outcome == "bad":
             prober.follow(Failure(signature=signature(self.ctx.store, bad.snapshot)))
+        elif prober.failure and bad.snapshot and bad.outcome == "bad":
+            prober.follow(prober.failure.with_example(signature(self.ctx.store, bad.snapshot)))
         found.failure = prober.failure
         if bad.snapshot and bad.outcome == "bad" and axis.tool and (unused := why_unused(bad.snapshot, axis.tool)):
             found.notes.append(f"At the bad end, {unused}")

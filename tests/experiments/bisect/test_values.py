@@ -155,3 +155,10 @@ def test_the_summary_repeats_it_and_the_page_keeps_text_as_text(lab, unique):
     page = (lab.folder / "page.html").read_text()
     assert "&lt;i&gt;c bad" in page
     assert "<i>" not in page
+
+
+def test_an_expected_error_is_followed_into_another_wording(lab, unique):
+    error = 'CMake Error at a.cmake:17 (math):\\n  math cannot parse the expression: "2005$N // x"\\n\\n'
+    script = f"[ $N -gt 0 ] || exit 0\nprintf '{error}' | sed \"s/\\$N/0$N/\"; exit 1"
+    lab.recipe(script, f"expect.error = 'cannot parse the expression: \"200502'\n{unique}")
+    assert boundary(lab.json("bisect", "recipe.toml", "env.N", "--versions", "0,1,2")) == ("0", [], "1")
