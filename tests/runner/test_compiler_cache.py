@@ -62,7 +62,7 @@ def test_a_change_that_breaks_the_build_breaks_it_with_a_warm_cache(lab):
 def test_clang_is_cached_as_safely(lab):
     cases = {name: CASES[name] for name in ("hidden", "optional", "assembler", "response")}
     cases = {name: (files, line.replace("gcc", "clang"), edit) for name, (files, line, edit) in cases.items()}
-    breaks_with_a_warm_cache(lab, cases, HEAD.replace("gcc = '11.4'", "clang = '18'"))
+    breaks_with_a_warm_cache(lab, cases, HEAD.replace("gcc = '11.4'", "clang = '14.0.6'"))
 
 
 def test_a_header_that_only_host_code_reads_counts_for_nvcc(lab):

@@ -7,7 +7,7 @@ from support.cli import log_of
 pytestmark = pytest.mark.container
 
 
-@pytest.mark.parametrize("compiler", ["gcc = '11.4'", "clang = '18'"])
+@pytest.mark.parametrize("compiler", ["gcc = '11.4'", "clang = '14.0.6'"])
 def test_it_prints_nothing_and_passes_on_input_and_status(lab, compiler):
     script = """
         env LC_ALL=en_US.UTF-8 BASH_ENV=/none $CC -x c - -o a <<<'int main(void) { return 3; }'
