@@ -19,6 +19,6 @@ class Files:
 
     @staticmethod
     def junit_file(path: StrPath) -> UserFile:
-        """The same for `junit()`."""
+        """The file for `junit()` to write. Only earlier JUnit results may be replaced."""
         is_junit = has_near_start(b"<testsuite")
         return UserFile(Path(path), replace=is_junit, refusal="holds no JUnit results", fix="Name another file.")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def is_bundle(reference: str) -> bool:
-    """By its name, so that a broken download is refused as a bundle; else by its first bytes."""
+    """Whether a file is a bundle. Its name counts first, so that a broken download is refused as one."""
     if not os.path.isfile(reference):
         if reference.lower().endswith((".lab", ".zip")) and not os.path.exists(f"{reference}.toml"):
             raise UsageError(f"There is no bundle {reference!r}.", "`lab share` writes one.")
@@ -49,7 +49,7 @@ class References:
         return self._bundles[reference]
 
     def run(self, reference: str) -> Snapshot:
-        """For a bundle, the sender's run: it can be shown and compared, and is repeated through `job`."""
+        """The run that a reference names. For a bundle that is the sender's, which only `job` can repeat."""
         if is_bundle(reference):
             from labs.sharing.bundle.replay import sender_run
 

@@ -125,7 +125,7 @@ class Running(Commands):
 
 
 def _incrementally(job: Job, options: RunOptions, on_a_copy: bool = False) -> tuple[Job, RunOptions]:
-    """Also an earlier run is repeated with its folder as that is now."""
+    """The job and options of an incremental run. It reads the source folder again, even for a stored run."""
     from labs.runner.editing.follow import with_folders_unread
     from labs.runner.editing.incremental import Incremental
 

@@ -141,7 +141,7 @@ class Sharing(Commands):
 
 
 def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[Cell]:
-    """One for each combination of the axes of [matrix] that --set leaves free."""
+    """A cell for each combination of the axes of [matrix] that --set leaves free."""
     from labs.experiments.matrix.axes import axis_key
     from labs.experiments.matrix.cells import own_axes, plan_matrix
     from labs.sharing.export.github import Cell
@@ -164,7 +164,7 @@ def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[Cell
 
 
 def _committed(call: Call, reference: str) -> tuple[str, str]:
-    """The same recipe or bundle as a checkout names it, and its variant."""
+    """The name of a recipe or bundle in a checkout, and its variant."""
     from labs.sharing.export.github import path_in_repository
 
     if is_bundle(reference):

@@ -62,7 +62,7 @@ class NearestRoot(Struct, frozen=True):
 
 
 def glibc_of(distro: str) -> str | None:
-    """For a name such as "fedora:40". None for one that lab does not know, or that is always changing."""
+    """The glibc of a release such as "fedora:40". None if lab does not know it, or it still changes."""
     if distro in DISTROS:
         return DISTROS[distro].glibc
     family, _, version = distro.partition(":")
@@ -87,7 +87,7 @@ def gcc_of(distro: str) -> str | None:
 def nearest_root(
     distro: str | None, glibc: str | None, needs_distro: bool = False, without: str = ""
 ) -> NearestRoot:
-    """`without` is a family of distributions that is not to be had."""
+    """The root that is nearest to a distribution and a glibc. `without` is a family that cannot be had."""
     if (
         distro in DISTROS
         and DISTROS[distro].family != without

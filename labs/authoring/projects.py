@@ -135,12 +135,12 @@ def _read(files: Files, folder: str) -> list[Project]:
 
 
 def _compiles(makefile: str) -> bool:
-    """As against one that only has short cuts for a Python package."""
+    """Whether a makefile compiles anything. Some only have short cuts for a Python package."""
     return bool(re.search(r"\$[({](?:CC|CXX|FC|MAKE)[)}]|\.o\b(?<!\*\.o)", makefile))
 
 
 def _folder_name(folder: Path) -> str:
-    """Without the version that a release's folder has."""
+    """The folder's name, without the version that a release adds to it."""
     return re.sub(r"[-_]v?\d+\.\d.*", "", os.path.basename(folder.resolve()))
 
 

@@ -35,7 +35,7 @@ class TomlWriter:
         self._lines.append(f"# {one_line(text)}")
 
     def value(self, key: str, value: Value, why: object = "", disabled: bool = False) -> None:
-        """One line. A string's line breaks and runs of spaces become single spaces; `script` keeps them."""
+        """Write a key on one line. Line breaks and runs of spaces become one space; `script` keeps them."""
         line = f"{_key(key)} = {_inline(one_line(value) if isinstance(value, str) else value)}"
         self._lines.append(("# " if disabled else "") + line + _remark(why))
 

@@ -175,7 +175,7 @@ class BuildSystem:
         return {}
 
     def apt(self, build: Build) -> dict[str, str]:
-        """The same for the distribution's packages."""
+        """The distribution's packages that its steps need when the project's files are not at hand."""
         return {}
 
     def action(self, words: Sequence[str]) -> Action:

@@ -85,5 +85,5 @@ def command(
 
 
 def _listed(versions: list[str]) -> list[str]:
-    """One option holds a list. Values that have commas of their own come one to an option."""
+    """The values given. A single option is split at commas; repeated options are each one value."""
     return [value.strip() for value in versions[0].split(",") if value.strip()] if len(versions) == 1 else versions

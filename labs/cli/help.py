@@ -60,7 +60,7 @@ class GroupedCommands(TyperGroup):
 
 class OwnOptionsFirst(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        """As manuals write them: RECIPE, not {recipe}."""
+        """The words of the usage line, as manuals write them: RECIPE, not {recipe}."""
         pieces = (piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx))
         return [piece if "|" in piece else piece.upper() for piece in pieces]
 

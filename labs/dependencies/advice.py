@@ -43,7 +43,7 @@ def settings_to_add(recipe: Recipe, additions: Sequence[Addition]) -> list[str]:
 
 
 def _lacking(ctx: Context, snapshot: Snapshot, log: Path, tree: Path) -> list[Addition]:
-    """`log` is the failed step's, and `tree` the work tree that it left."""
+    """The packages that a run lacks, from the failed step's log and the work tree that it left."""
     recipe = snapshot.recipe
     if not supports(recipe, Feature.PACKAGES):
         return []

@@ -106,7 +106,7 @@ def read_evidence(
 
 
 def _suspects(facts: Facts, checks: list[Need], paths: list[Need]) -> tuple[list[Need], list[Need]]:
-    """Those that the complaint names, and the others. Each costs a try, so a mistake in code gets no others."""
+    """The needs that the complaint names, and the others. A mistake in code gets no others: each costs a try."""
     complaint = facts.complaint
     named = [need for need in (*checks, *paths) if _shares_word(need, complaint.names)][:_MOST_NEEDS]
     if complaint.is_undeclared:  # as in code that takes an optional library for granted

@@ -70,7 +70,7 @@ class FileIndex:
 
     @functools.cached_property
     def packages(self) -> frozenset[str]:
-        """Those with a file that a build can ask for."""
+        """The packages with a file that a build can ask for."""
         listed = b",".join(row[0] for row in self._query("SELECT DISTINCT packages FROM files"))
         return frozenset(package.rpartition("/")[2] for package in listed.decode(errors="replace").split(","))
 

@@ -113,7 +113,7 @@ class PackageFinder:
 
     @functools.cached_property
     def _development(self) -> dict[str, list[str]]:
-        """By their bare names, with and without a version: liblzo2-dev is under "lzo2" and "lzo"."""
+        """Development packages by bare name, with and without a version: liblzo2-dev is "lzo2" and "lzo"."""
         packages = sorted(each for each in self.index.packages if each.endswith("-dev") and not _NEVER.match(each))
         names = {_bare(each).rstrip("0123456789"): [each] for each in packages}
         return names | {_bare(each): [each] for each in packages}

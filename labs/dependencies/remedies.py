@@ -46,7 +46,7 @@ class Addition(Struct, frozen=True, eq=False):
 
     @classmethod
     def meeting(cls, need: Need, package: str, version: str | None = None) -> Addition:
-        """With a version it is a tool, and without one the distribution's package."""
+        """The addition for a need: a tool if it has a version, and else the distribution's package."""
         tool = "gcc" if version and package == "gfortran" else ""
         return cls(package, f"for {need}", "toolchain" if version else "apt", version or "*", need, tool)
 
@@ -78,7 +78,7 @@ class Remedies:
         return distinct(filter(None, map(self.for_need, needs)))
 
     def for_need(self, need: Need) -> Addition | None:
-        """None if no package has it, or the recipe has that package and the trouble is something else."""
+        """What to add for a need. None if no package has it, or the recipe has that package already."""
         tools = self.recipe.tools
         if need in self._expected:
             return None
@@ -124,7 +124,7 @@ class Remedies:
 
 
 def well_known_additions(needs: Iterable[Need]) -> list[Addition]:
-    """Those that take no index of files."""
+    """The additions that can be found without the index of files."""
     found = ((need, well_known.known_tool(need) or (well_known.known_package(need), None)) for need in needs)
     return distinct(Addition.meeting(need, package, version) for need, (package, version) in found if package)
 
@@ -146,7 +146,7 @@ def _expected_needs(recipe: Recipe) -> list[Need]:
 
 
 def _distro_of(recipe: Recipe) -> str:
-    """For an image, the release that its name shows. Package names seldom differ between releases."""
+    """The recipe's distribution, or the one in its image's name. Package names seldom differ between releases."""
     words = re.split(r"[:/@-]", recipe.container.image or "")
     shown = (
         name for name, each in DISTROS.items() if each.codename in words or {each.family, each.version} <= {*words}

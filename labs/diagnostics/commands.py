@@ -61,7 +61,7 @@ def files_lacked(error: Diagnostic) -> set[str]:
 
 
 def is_crash_message(message: str) -> bool:
-    """For a compiler's message without its place, as in "error: ..."."""
+    """Whether a compiler's message, given without its place, says that the compiler crashed."""
     return bool(_COMPILER_CRASHED.match(message))
 
 

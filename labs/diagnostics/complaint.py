@@ -43,7 +43,7 @@ class Complaint(Struct, frozen=True, kw_only=True):
 
 
 def complaint_in(text: str, stop: str) -> Complaint:
-    """`stop` is the message with which a configure step gave up, if one did."""
+    """What a failed step complained of. `stop` is the message with which a configure step gave up, if any."""
     said = stop or "\n".join(_COMPLAINT.findall(text)[:10]) or "\n".join(text.rstrip().splitlines()[-4:])
     # Beside a compiler's error, a Makefile's advice on what to install says nothing.
     errors = re.findall(r"(?s)(?:^CMake Error|: ERROR: ).*" if stop else r"error: (?!#error).*", said)

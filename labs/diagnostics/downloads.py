@@ -82,7 +82,7 @@ def unreachable_urls(output: bytes) -> list[str]:
 
 
 def _names_one(text: str, urls: Collection[str]) -> bool:
-    """By its host or its file's name. A message that something is missing may leave off version and suffix."""
+    """Whether the text names a URL's host or file. It may leave off the file's version and suffix."""
     for url in map(urlsplit, urls):
         name = url.path.rstrip("/").rpartition("/")[2]
         stem = re.split(r"\.|[-_]v?\d", name)[0]

@@ -116,7 +116,7 @@ def _background(line: str) -> str:
 
 
 def _under_its_heading(said: Sequence[str], index: int) -> str:
-    """The same complaint from another test is another failure."""
+    """A line with its test's heading, since the same complaint from another test is another failure."""
     line = steady(re.sub(r"^not ok \d+ (?=\S)|^\[ *\d+/\d+\] ", "", said[index]))
     if _HEADING.match(said[index]):
         return line

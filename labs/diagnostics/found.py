@@ -40,7 +40,7 @@ class Found(Struct, frozen=True):
 
 
 def found_in(text: str) -> list[Found]:
-    """In the log's order."""
+    """What the log says was found, in the log's order."""
     found = []
     for number, line in enumerate(text.split("\n"), 1):
         for kind, pattern in _FOUND if _TELLING.search(line := line[:1000]) else ():

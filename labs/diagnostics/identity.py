@@ -254,7 +254,7 @@ def _of_family(family: str, parts: dict[str, str]) -> Subject:
 
 
 def _arguments(call: str) -> tuple[str, ...] | None:
-    """Of each, only the capitalised names: compilers spell the built-in and standard types in many ways."""
+    """The capitalised names in each argument. Compilers spell built-in and standard types in many ways."""
     found = _ARGUMENTS.search(_without_templates(call))
     if found is None:
         return None

@@ -85,7 +85,7 @@ _CMAKE_ERROR = re.compile(
 
 
 def plain(log: str) -> str:
-    """Without colours or pip's indentation, and with every quote a straight single one."""
+    """The log without colours or pip's indentation, and with every quote a straight single one."""
     text = re.sub(r"[‘’“”`\"]", "'", re.sub(r"\x1b\[[\d;]*[A-Za-z]|\r", "", log)) + "\n"
     indent = re.search(r"(?m)^( {1,8})(?:CMake Error|The Meson build system)", text)
     return re.sub(rf"(?m)^{indent[1]}", "", text) if indent else text

@@ -56,7 +56,7 @@ def read_log(source: Log, compiles: Compiles | None = None) -> Findings:
 
 
 def has_sanitizer_report(source: Log) -> bool:
-    """Also one that the program went on from, or that a passing test printed."""
+    """Whether a log has a sanitizer's report, even one that the program survived or a passing test printed."""
     found = _read(clean_blocks(source), Compiles())
     return any((each.code or "").endswith("Sanitizer") for each in (*found.errors, *found.warnings))
 

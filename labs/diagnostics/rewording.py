@@ -45,7 +45,7 @@ _SAYS_LITTLE = re.compile(
 
 
 def is_reworded(a: Diagnostic, b: Diagnostic, *, same_source: bool, same_maker: bool) -> bool:
-    """`same_maker` is true of two versions of one compiler, which quote the same names for the same fault."""
+    """Whether two errors are one complaint. `same_maker` means two versions of one compiler, which quote alike."""
     if not (a.kind == b.kind == "build") or is_internal(a) or is_internal(b):
         return False
     if is_linker_error(a) or is_linker_error(b) or _place(a) is None or _place(a) != _place(b):
@@ -68,7 +68,7 @@ def is_reworded(a: Diagnostic, b: Diagnostic, *, same_source: bool, same_maker: 
 
 
 def _stems(error: Diagnostic) -> set[str]:
-    """Of the message's telling words, with the keywords that it quotes."""
+    """The stems of the message's telling words, with the keywords that it quotes."""
     words = {*subject_of(error).words, *re.findall(r"'(this|virtual|delete|new|typename|static)'", error.message)}
     return {word[:6] for word in words if not _SAYS_LITTLE.fullmatch(word)}
 
@@ -81,7 +81,7 @@ def _complaint(error: Diagnostic) -> str | None:
 
 
 def _place(diagnostic: Diagnostic) -> str | None:
-    """For an error inside a library's template, the project's line that asked for it."""
+    """Where an error is. Inside a library's template, that is the project's line that asked for it."""
     if diagnostic.origin:
         return file_name(diagnostic.origin)
     return f"{file_name(diagnostic.file)}:{diagnostic.line}" if diagnostic.file and diagnostic.line else None

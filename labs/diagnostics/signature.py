@@ -50,7 +50,7 @@ def signature_of(
     junit: Mapping[str, str] | None = None,
     compiles: Compiles | None = None,
 ) -> Signature:
-    """`junit` has each failed test's message. Its names replace the log's, which may be spelled otherwise."""
+    """A failed step's signature. The test names in `junit` replace the log's, which may be spelled otherwise."""
     findings = read_log(log, compiles)
     signature = Signature(
         step=step,
@@ -179,7 +179,7 @@ def headline(sig: Signature) -> str:
 
 
 def _causes(sig: Signature, certain: bool = False) -> list[Diagnostic]:
-    """Without those that only follow from an earlier one, for unrelated failures have them in common."""
+    """The errors that do not merely follow from an earlier one. Unrelated failures share those that do."""
     causes: list[Diagnostic] = []
     files: set[str | None] = set()
     left_out = set(sig.doubtful) if certain else set()
@@ -203,12 +203,12 @@ def _same_error(a: Signature, one: Diagnostic, b: Signature, other: Diagnostic) 
 
 
 def _makers(sig: Signature) -> set[str]:
-    """Each entry is a tool with its version, "clang" if the log is in its voice, or a digest."""
+    """Which compilers made the log. An entry is a tool with its version, "clang" by its wording, or a digest."""
     return {re.sub(r" .*", " ", entry) for entry in sig.compilers if entry == "clang" or " " in entry}
 
 
 def _is_order_alone(a: Signature, b: Signature) -> bool:
-    """With the same inputs, a compile error in either build is in both: each stopped at the first it reached."""
+    """Whether two builds with the same inputs differ only in which compile error each reached first."""
     return a.inputs is not None and a.inputs == b.inputs and may_hide(a, b) and b.stopped_early
 
 

@@ -55,7 +55,7 @@ def clean_blocks(source: Log) -> Iterator[str]:
 
 
 def plain_blocks(source: Log) -> Iterator[str]:
-    """Each block ends in a newline. A line too long to hold is broken into several."""
+    """The log as blocks of text that each end in a newline. A line too long to hold is broken up."""
     pending = ""
     for text in _decoded(source):
         pending += text
@@ -108,7 +108,7 @@ def _encoding_of(sample: bytes) -> str:
 
 
 def _in_code_page(block: str) -> str:
-    """One log may mix UTF-8 with a code page, for each tool in a build has its own idea."""
+    """Decode line by line, since the tools of one build may mix UTF-8 with a code page."""
     lines = block.split("\n")
     foreign = {n: line.encode(errors="surrogateescape") for n, line in enumerate(lines) if _NOT_UTF8.search(line)}
     encoding = _encoding_of(b"\n".join(foreign.values())[:4096])

@@ -42,7 +42,7 @@ _SYSTEM_COMPILER = re.compile(
 
 
 def symptoms_in(text: str, stop: str) -> frozenset[Symptom]:
-    """`stop` is the message with which a configure step gave up, if one did."""
+    """A failure's symptoms. `stop` is the message with which a configure step gave up, if any."""
     errors = " ".join((stop or " ".join(filter(_ERROR_LINE.search, text.splitlines()))).split())
     found = {symptom for symptom, pattern in _IN_ERRORS.items() if re.search(pattern, errors)}
     found |= {symptom for symptom, words in _ANYWHERE.items() if words in text}

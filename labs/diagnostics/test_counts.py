@@ -42,7 +42,7 @@ def _after(text: str, labels: str) -> int:
 
 
 def _ctest(text: str) -> TestCounts:
-    """Its total takes in the skipped tests, and leaves out the disabled ones."""
+    """CTest's counts. Its total includes the skipped tests, and not the disabled ones."""
     total, failed = int(next(iter(re.findall(r"out of (\d{1,9})", text)), 0)), _before(text, "tests failed")
     skipped, disabled = text.count("(Skipped)"), text.count("(Disabled)")
     return TestCounts(max(total - failed - skipped, 0), failed, skipped + disabled)
@@ -79,7 +79,7 @@ def _unity(text: str) -> TestCounts:
 
 
 def _prove(text: str) -> TestCounts:
-    """It does not say how many failed."""
+    """The counts of Perl's prove, which does not say how many failed."""
     failed = int("FAIL" in text)
     return TestCounts(max(_after(text, "Tests") - failed, 0), failed)
 
@@ -144,7 +144,7 @@ def summaries_in(log: Log) -> list[Summary]:
 
 
 def total_of(summaries: list[Summary]) -> TestCounts | None:
-    """None if no runner reported."""
+    """The sum of the runners' counts, or None if no runner reported."""
     drivers = {runner.name for runner in _RUNNERS if runner.drives_others}
     outer = [each for each in summaries if each.runner in drivers and each.counts.ran]
     total = Counter[str]()

@@ -31,7 +31,7 @@ class Check(Struct, frozen=True, kw_only=True):
 
 
 def configured_hosts(ctx: Context, host: str | None) -> dict[str, Host]:
-    """Those of the settings, and the one that `--host` names."""
+    """The hosts in the settings, and the one that `--host` names."""
     named = choice.named_host(ctx, host)
     return {**ctx.settings.hosts, **({host: named} if host and named else {})}
 

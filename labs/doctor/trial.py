@@ -68,7 +68,7 @@ class _Target(Struct, frozen=True):
 
 
 def try_everything(ctx: Context, options: RunOptions, sets: Sequence[str]) -> list[Stage]:
-    """`options` may narrow it to one engine or host. An engine of this machine that does not start is left out."""
+    """Try each engine and host, or the one in `options`. A local engine that does not start is left out."""
     return [stage for found in _targets(ctx, options) for stage in _try(ctx, found, sets)]
 
 

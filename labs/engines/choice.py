@@ -38,7 +38,7 @@ def engine_name(ctx: Context, asked: str | None, host: str | None) -> str:
 
 
 def linux_engine(ctx: Context, asked: str | None, host: str | None, *, needs_gpu: bool = False) -> Engine:
-    """`auto` takes the sandbox where it works, else Docker; a host in the settings when this one cannot serve."""
+    """The engine for a Linux run. `auto` takes the sandbox, else Docker, else a host in the settings."""
     if asked == WINE:
         raise UsageError("--engine wine is for Windows recipes.", "For a Linux one, add wine under [toolchain].")
     name = engine_name(ctx, asked, host).replace(WINE, "auto")  # the settings may name it for every recipe
@@ -83,7 +83,7 @@ def has_gpu() -> bool:
 
 
 def sandbox_engine(ctx: Context, *, may_ask: bool = False) -> Engine:
-    """With `may_ask`, it offers the user a change to the machine that allows the sandbox."""
+    """The sandbox. With `may_ask`, the user is offered a change to the machine that allows it."""
     if sys.platform == "linux" and host_platform() in (LINUX, Platform("linux", Cpu.ARM64)):
         from labs.engines.sandbox.engine import Sandbox
 

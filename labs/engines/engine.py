@@ -74,7 +74,7 @@ class Engine(Protocol):
         """The engine's version and its machine, with nothing that identifies either."""
 
     def open(self, plan: Plan, work: Path) -> AbstractContextManager[Session]:
-        """`work` is a private folder that holds the work tree as "src"."""
+        """Start a container for the plan. `work` is a private folder that holds the work tree as "src"."""
 
 
 def shell_command(plan: Plan, command: str | None) -> list[str]:

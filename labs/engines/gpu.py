@@ -106,7 +106,7 @@ def _cards_of_slices(listing: str) -> dict[str, str]:
 
 
 def _driver_libraries() -> dict[str, str]:
-    """Those beside the libcuda.so.1 that a program on the host would load."""
+    """The libraries beside the libcuda.so.1 that a program on the host would load."""
     cache = _output(shutil.which("ldconfig") or "/sbin/ldconfig", "-p")
     folders = [
         *filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")),

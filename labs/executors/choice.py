@@ -19,7 +19,7 @@ class Executor(Protocol):
     """How many calls of `run` are worth making at once."""
 
     def run(self, job: Job, options: RunOptions) -> Snapshot:
-        """As `labs.runner.run.run`, from any thread. The snapshot is in this machine's store."""
+        """Run a job, from any thread. The snapshot is in this machine's store."""
 
 
 class LocalExecutor:
@@ -32,7 +32,7 @@ class LocalExecutor:
 
 
 def executor_for(ctx: Context, name: str | None, jobs: int | None, options: RunOptions | None = None) -> Executor:
-    """For `--executor` and `-j`. With no name, the hosts in the settings, unless `options` say where to run."""
+    """The executor for `--executor` and `-j`. By default the settings' hosts, unless `options` name a place."""
     if name is not None and name not in EXECUTORS:
         raise UsageError(f"There is no executor {name!r}.", did_you_mean(name, EXECUTORS))
     if name == "slurm":

@@ -68,7 +68,7 @@ class HostsExecutor:
             return run(ctx, job, options)
 
     def _run_on_one_of(self, able: list[str], job: Job, options: RunOptions) -> Snapshot | None:
-        """None if none of them answers any more."""
+        """Run the job on one of these hosts. None if none of them answers any more."""
         tried: list[str] = []
         left, losses = list(able), 0
         while True:

@@ -15,7 +15,7 @@ _PUBLISHED = Path("/usr/share/python-apt/templates")
 
 
 def mirrors(ctx: Context, archive: str) -> list[str]:
-    """For "debian", "ubuntu" or "ubuntu-ports": the one in the settings, or else all, the likeliest first."""
+    """The mirrors of "debian", "ubuntu" or "ubuntu-ports": the settings' one, or else all, the likeliest first."""
     if named := _in_settings(ctx, archive):
         return [named]
     likely, doubtful = _in_apt_sources(archive)
@@ -35,7 +35,7 @@ def _in_settings(ctx: Context, archive: str) -> str:
 
 
 def _in_apt_sources(archive: str) -> tuple[list[str], list[str]]:
-    """Those that look like the distribution's own, and those that may well be a vendor's."""
+    """The URLs in apt's sources that look like the distribution's own, and those that may be a vendor's."""
     codenames = {distro.codename for distro in DISTROS.values() if archive.startswith(distro.family)}
     likely, doubtful = [], []
     # A vendor has one suite, and a distribution's mirror has its updates as well.

@@ -34,7 +34,7 @@ class Source(Struct, frozen=True, kw_only=True):
 
     @property
     def folder(self) -> str:
-        """Of its Release file. A suite that ends in a slash is a flat repository."""
+        """The folder of its Release file. A suite that ends in a slash is a flat repository."""
         return self.suite.lstrip("/").removeprefix("./") if self.suite.endswith("/") else f"dists/{self.suite}/"
 
     @property
@@ -42,7 +42,7 @@ class Source(Struct, frozen=True, kw_only=True):
         return ".".join((urlsplit(self.uri).hostname or "").split(".")[-2:])
 
     def at(self, time: str) -> Source | None:
-        """As it was then, if it has a snapshot service."""
+        """The source as it was at that time, if it has a snapshot service."""
         if self.domain not in _SNAPSHOT_PATHS:
             return None
         path = urlsplit(self.uri).path.split("/")
@@ -62,7 +62,7 @@ def snapshot_uri(family: str, archive: str, time: str) -> str:
 
 
 def parse_sources(files: Mapping[str, str]) -> list[Source]:
-    """From the text of each .list and .sources file. Lines for the same suite become one source."""
+    """Read the texts of .list and .sources files. Lines for the same suite become one source."""
     found: dict[tuple[str, str], Source] = {}
     for name, text in files.items():
         for uri, suite, components, options in _stanzas(text) if name.endswith(".sources") else _lines(text):
@@ -99,7 +99,7 @@ def _stanzas(text: str) -> Iterator[_Listed]:
 
 
 def reachable(ctx: Context, sources: Sequence[Source], snapshot: str | None) -> list[Source]:
-    """Those on the web, at the snapshot's time if there is one."""
+    """The sources that are on the web, at the snapshot's time if there is one."""
     web = [source for source in sources if urlsplit(source.uri).scheme in ("http", "https")]
     for uri in sorted({source.uri for source in sources if source not in web}):
         ctx.observer.warn(f"Passing over the image's apt source {without_credentials(uri)}, which is not http.")
@@ -122,7 +122,7 @@ def listed_hashes(release: str) -> dict[str, str]:
 
 
 def fetch_listed(ctx: Context, source: Source, name: str, sha256: str) -> Path:
-    """By hash first, as the file under its plain name may have moved on since the Release file."""
+    """Fetch a file that a Release file lists. By hash first, as the one under its name may have changed since."""
     paths = (posixpath.join(posixpath.dirname(name), "by-hash/SHA256", sha256), name)
     urls = [url_in(ctx, source, source.folder + path) for path in paths]
     return fetch(ctx, sha256, f"{posixpath.basename(name)} of {source.suite}", urls.copy)

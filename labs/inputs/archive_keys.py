@@ -37,7 +37,7 @@ def require_verifier() -> None:
 
 
 def own_keys(ctx: Context) -> bytes:
-    """Those of a mirror that signs for itself, if the settings name any."""
+    """The keys of a mirror that signs for itself, if the settings name any."""
     path = ctx.settings.mirrors.keyring
     try:
         return Path(path).read_bytes() if path else b""

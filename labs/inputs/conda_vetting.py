@@ -74,7 +74,7 @@ def _problems(root: Path) -> Iterator[str]:
 
 
 def _stays_inside(link: Path, target: str) -> bool:
-    """With `..` only at its start, since after another link that could lead anywhere."""
+    """Whether a link stays in the package. `..` may only come first: after another link it leads anywhere."""
     parts = Path(target).parts
     ups = parts.count("..")
     return not os.path.isabs(target) and ups < len(link.parts) and parts[:ups] == ("..",) * ups

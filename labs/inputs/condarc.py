@@ -21,7 +21,7 @@ class _Condarc(msgspec.Struct):
     channel_alias: str | None = None
 
     def urls(self) -> list[str]:
-        """For the channel, the most particular setting first."""
+        """The channel's URLs, from the most particular setting first."""
         bases = ((self.custom_channels or {}).get(_CHANNEL), self.channel_alias)
         custom, alias = (f"{base.rstrip('/')}/{_CHANNEL}" if base else "" for base in bases)
         listed = (url for url in self.channels or () if url.rstrip("/").endswith(f"/{_CHANNEL}"))

@@ -63,14 +63,14 @@ class Relation(Struct, frozen=True):
 
 @functools.lru_cache(maxsize=4096)
 def relations(text: str) -> tuple[Relation, ...]:
-    """Each one in a field, whether commas or bars stand between them."""
+    """Each relation in a field, whether commas or bars stand between them."""
     return tuple(
         Relation(*found.groups("")) for part in re.split("[,|]", text) if (found := _RELATION.match(part))
     )
 
 
 def parse_packages(text: str) -> list[Package]:
-    """From a `Packages` file. python-debian's parser takes ten times as long over its 60,000 paragraphs."""
+    """Read a `Packages` file. python-debian's parser takes ten times as long over its 60,000 paragraphs."""
     packages = []
     for paragraph in text.split("\n\n"):
         field = dict(_FIELD.findall(paragraph)).get
@@ -127,7 +127,7 @@ class PackageIndex:
         return next(iter(self.versions(name)), None)
 
     def providers(self, name: str) -> list[Package]:
-        """Of a virtual package, in the order in which to try them."""
+        """The packages that provide a virtual one, in the order in which to try them."""
 
         def rank(package: Package) -> tuple[int, str]:
             return (*_PRIORITIES, package.priority).index(package.priority), package.name

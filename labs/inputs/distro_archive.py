@@ -148,7 +148,7 @@ class DistroArchive:
         return found
 
     def _first_signed(self) -> list[tuple[Source, _Hashes]]:
-        """From the first server whose index a known key has signed, which rules out a vendor's."""
+        """The indexes of the first server that a known key has signed, which rules out a vendor's."""
         candidates = dict(self._candidates)
         if self.distro.last_day and not self.snapshot:
             past = self._past(self.distro.last_day)
@@ -171,7 +171,7 @@ class DistroArchive:
         ]
 
     def _release_file(self, source: Source) -> bytes:
-        """Empty for updates that the mirror does not carry."""
+        """A source's Release file. Empty for updates that the mirror does not carry."""
         with self.ctx.store.scratch() as scratch:
             url = url_in(self.ctx, source, f"{source.folder}InRelease")
             try:
@@ -222,7 +222,7 @@ def locked_file(package: Package) -> LockedFile:
 
 
 def _hashes(release: str, suite: str) -> _Hashes:
-    """Its `Valid-Until` is not held against it: mirrors lag, and the lock freezes the packages in any case."""
+    """A Release file's hashes. `Valid-Until` is ignored: mirrors lag, and the lock freezes the packages anyway."""
     if suite not in re.findall(r"^(?:Suite|Codename): (\S+)", release, re.MULTILINE):
         raise LabError(f"The mirror's index of {suite} is that of another release.")
     return apt_sources.listed_hashes(release)

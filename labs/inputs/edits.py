@@ -37,7 +37,7 @@ def edits_in(
 
 
 def newer_files(store: Store, sources: Iterable[SourceRecord]) -> dict[str, int]:
-    """The same for stored sources, by their paths in the work tree."""
+    """The stored sources' files that make must see as newer, by their paths in the work tree."""
     return {path: place for record in sources for path, place in _newer_in(store, record).items()}
 
 
@@ -57,7 +57,7 @@ def _newer_in(store: Store, record: SourceRecord) -> dict[str, int]:
 
 
 def _uncommitted(folder: Path, repositories: Mapping[str, Repository]) -> list[str] | None:
-    """None if there is no commit to compare with."""
+    """The files that differ from the commit. None if there is no commit to compare with."""
     if "" not in repositories:
         return None
     changed: list[str] = []

@@ -34,7 +34,7 @@ _ALONE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def read_facts(repository: Repository, commit: str, *, is_on_disk: bool) -> GitFacts:
-    """`is_on_disk` says that the files are the checkout's own, so that its branch and its edits count."""
+    """What git says of a commit. With `is_on_disk`, the checkout's branch and edits count too."""
     repository.resolve(commit)  # which fetches the history and the tags
     # Walking a long history takes seconds, so the answer is kept until a tag or the depth changes.
     store, shallow = (
@@ -74,7 +74,7 @@ def _history_facts(repository: Repository, commit: str) -> GitFacts:
 
 
 def _asked(repository: Repository, *arguments: str) -> str:
-    """Empty if git has no answer."""
+    """Git's answer, or an empty string if it has none."""
     with contextlib.suppress(GitError):
         return repository.git(*arguments)
     return ""
@@ -145,7 +145,7 @@ def write_repository(ctx: Context, folder: Path, commit: str, facts: GitFacts) -
 
 
 def _history(facts: GitFacts, tree: str) -> tuple[str, int]:
-    """For `git fast-import`: a line of empty commits that ends in the tree. Also its length."""
+    """Input for `git fast-import`: a line of empty commits that ends in the tree, and its length."""
     length = max([min(facts.count, _LONGEST_HISTORY), *(tag.distance + 1 for tag in facts.tags)])
     commits = (
         f"commit refs/heads/made\nmark :{number}\ncommitter lab <> {facts.date}\ndata 0\n\n"

@@ -44,7 +44,7 @@ def client(network: Network, guard: Guard | None = None) -> httpx.Client:
 
 
 def proxy_for(network: Network, url: httpx.URL) -> str | None:
-    """From the settings, else from the environment or the system."""
+    """The proxy for a URL: from the settings, else from the environment or the system."""
     host, theirs = url.netloc.decode(), urllib.request.getproxies()
     exempt = network.no_proxy or ("" if network.proxy else theirs.get("no", ""))
     if urllib.request.proxy_bypass_environment(host, {"no": exempt}):  # type: ignore[attr-defined]
@@ -86,7 +86,7 @@ class _Router(httpx.BaseTransport):
 
 @functools.cache
 def _transport(proxy: str | None, ca_file: str | None, host: str) -> httpx.HTTPTransport:
-    """One for each host, since a pool would otherwise mix up hosts that share an address."""
+    """A transport for one host, since a shared pool would mix up hosts that share an address."""
     trusted = _trusted(ca_file)
     try:
         is_encrypted = proxy and proxy.startswith("https:")

@@ -137,7 +137,7 @@ def environment(entry: Entry, fetch: Fetch) -> list[str]:
 
 
 def flatten(ctx: Context, layers: Sequence[Path], tree: Path) -> None:
-    """Each layer is unpacked alone and then moved into place, so nothing is written through an earlier link."""
+    """Lay an image's layers into one tree. Each is unpacked alone, so nothing is written through a link."""
     for layer in layers:
         ctx.check_cancel()
         with ctx.store.scratch() as scratch, open(layer, "rb") as file:
@@ -164,7 +164,7 @@ def _lay_over(upper: Path, lower: Path, tree: Path, listed: set[Path]) -> list[t
     names, here = set(os.listdir(upper)), lower.relative_to(tree).as_posix()
 
     def is_merged(name: str) -> bool:
-        """`bin/x` with no `bin/` goes where the image's link leads, as to usr/bin."""
+        """Whether a folder is merged into where the image's link leads, as bin is into usr/bin."""
         found = lower / name if upper / name in listed else locate(tree, f"{here}/{name}")
         return _is_folder(upper / name) and found is not None and _is_folder(found)
 

@@ -27,7 +27,7 @@ class IndexFile(Struct, frozen=True):
 
 
 def index_url(ctx: Context) -> str:
-    """From lab's settings, else the index that pip would use on this machine."""
+    """The index in lab's settings, else the one that pip would use on this machine."""
     return (ctx.settings.mirrors.pypi or _configured_index() or default_index()).rstrip("/")
 
 

@@ -41,7 +41,7 @@ def lock_rootfs(ctx: Context, locker: Locker, access: Access, location: str, sha
 
 
 def _hash_on_disk(ctx: Context, locker: Locker, key: str, access: Access, written: str) -> str | None:
-    """None for a replay, which has the lock but not the recipe's folder."""
+    """The hash of the tarball on disk. None for a replay, which has the lock but not the recipe's folder."""
     try:
         path = _tarball(access, written)
     except UsageError:

@@ -57,7 +57,7 @@ def distro_with(compiler: str | None, series: int) -> Distro:
 
 
 def distro_named(name: str) -> Distro:
-    """By its version, as in "debian:12", or by its code name, as in "debian:bookworm"."""
+    """Look up a distribution by version, as in "debian:12", or by code name, as in "debian:bookworm"."""
     wanted = name.lower().replace(":unstable", ":sid")
     for distro in DISTROS.values():
         if wanted in (distro.name, f"{distro.family}:{distro.codename}"):

@@ -66,7 +66,7 @@ def trouble_of(error: BaseException | None) -> Trouble | None:
 
 
 def trouble_in(output: str) -> Trouble | None:
-    """The same for another program's output, which gives the C library's text in place of the errno."""
+    """The trouble that another program's output shows, by the C library's text for an errno."""
     return "disk-full" if any(os.strerror(code).lower() in output.lower() for code in _NO_SPACE) else None
 
 

@@ -99,7 +99,7 @@ class LockKey(Struct, frozen=True):
 
     @property
     def url(self) -> str:
-        """In the key of a file, a download or a clone."""
+        """The URL in the key of a file, a download or a clone."""
         return self.request.partition(" ")[2]
 
     @property

@@ -43,6 +43,6 @@ class Need(Struct, frozen=True):
 
 
 def pkg_config_needs(modules: str) -> list[Need]:
-    """From a list such as "glib-2.0 >= 2.40, zlib". Words that hold a variable are left out."""
+    """The needs in a list such as "glib-2.0 >= 2.40, zlib". Words that hold a variable are left out."""
     words = re.sub(r"\s*(?:[<>!]?=|[<>])\s*[^\s,;]+", " ", modules).replace(",", " ").replace(";", " ").split()
     return [Need("pkg-config", word) for word in words if re.fullmatch(r"[A-Za-z][\w.+-]*", word)]

@@ -28,7 +28,7 @@ class Cpu(Enum):
 
 
 def cpu_named(name: str) -> Cpu | None:
-    """By Debian's name for it, or by that of `uname -m`."""
+    """Look up a processor by Debian's name for it, or by that of `uname -m`."""
     return next((cpu for cpu in Cpu if name in (cpu.debian, cpu.machine)), None)
 
 

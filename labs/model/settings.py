@@ -157,7 +157,7 @@ def _server(url: str) -> tuple[str, int | None]:
 
 
 def is_loopback(url: str) -> bool:
-    """By its spelling alone."""
+    """Whether a URL's host is spelled as a loopback address. No name is looked up."""
     return bool(_LOOPBACK.fullmatch(_server(url)[0]))
 
 

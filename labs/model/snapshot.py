@@ -104,7 +104,7 @@ class StepResult(Record, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def summary(self) -> str:
-        """As in "build: failed (exit status 2, 1.5 s, 23 MiB)"."""
+        """One line, such as "build: failed (exit status 2, 1.5 s, 23 MiB)"."""
         details = [f"exit status {self.exit_code}"] if self.exit_code else []
         details.append(format_duration(self.seconds))
         details += [format_size(self.peak_memory)] if self.peak_memory else []
@@ -179,7 +179,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
 
     @property
     def test_counts(self) -> dict[str, int]:
-        """From the JUnit results or, without any, from the test runners' summaries."""
+        """The number of tests by status: from the JUnit results or, without any, the runners' summaries."""
         statuses = ("passed", "failed", "skipped")
         if self.tests:
             return {status: sum(test.status == status for test in self.tests) for status in statuses}

@@ -35,6 +35,6 @@ def nearest(request: str, ordered: Sequence[str], each_side: int = 2) -> list[st
 
 
 def upstream_version(debian_version: str) -> str:
-    """Without a distribution's additions: "1:1.2.13.dfsg-1" is "1.2.13"."""
+    """A version without a distribution's additions: "1:1.2.13.dfsg-1" is "1.2.13"."""
     found = re.match(r"(?:\d+:)?(\d+(?:\.\d+)*(?:[a-z](?![a-z]))?)", debian_version)
     return found[1] if found else debian_version

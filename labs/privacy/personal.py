@@ -28,7 +28,7 @@ _SHORTEST_NAME = 4
 
 
 def personal_rules(folders: Iterable[Path] = ()) -> list[Rule]:
-    """For this user on this machine, and for other `folders` of the host's. Longer matches come first."""
+    """Rules for this user on this machine, and for other `folders` of the host's, longer matches first."""
     home, host = Path.home(), socket.gethostname()
     users = sorted(_user_names(home) - {USER})
     hosts = [name for name in dict.fromkeys((host, host.partition(".")[0])) if name]
@@ -78,7 +78,7 @@ def _word(what: str, name: str, new: bytes, *, identifies: bool = True, after: b
 
 
 def _path(what: str, path: Path, new: bytes, *, identifies: bool) -> Rule:
-    """With either slash, doubled or not. A short one such as /root does not count at the end of a longer path."""
+    """A rule for a path with either slash, doubled or not. A short one such as /root must start the path."""
     parts = [os.fsencode(part) for part in re.split(r"[/\\]", str(path))]
     start = rb"(?:(?<![\w.})])|(?<=-[A-Za-z]))" if len(path.parts) < 3 else b""
     pattern = re.compile(start + rb"(?:/|\\{1,2})".join(map(re.escape, parts)) + rb"(?![\w-]|\.\w)")

@@ -36,7 +36,7 @@ def redact(text: str, recipes: Collection[Recipe] = ()) -> str:
 
 
 def redact_html(markup: str, recipes: Collection[Recipe] = ()) -> str:
-    """The same for a page's text and tooltips, as a reader sees them. Its markup stays as it is."""
+    """Redact a page's text and tooltips, as a reader sees them. Its markup stays as it is."""
     pieces = re.split(r'(<[^>]*? title="|"[^<>]*>|<[^>]*>)', markup.replace("\f", " "))
     # A form feed stands for each tag. It ends a value, and outlasts any replacement.
     texts = redact("\f".join(map(html.unescape, pieces[::2])), recipes).split("\f")

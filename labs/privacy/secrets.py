@@ -92,7 +92,7 @@ def _assigned(found: Match) -> bool:
 
 
 def _configured(found: Match) -> bool:
-    """As in JSON, YAML, an INI file or a header; not as in `token = next(lexer)` or "bad token: x86_64"."""
+    """Whether a secret is set as in JSON, YAML, an INI file or a header. `token = next(lexer)` is not."""
     name, text = found["name"].decode(), found.string
     starts_line = re.search(rb"(?:^|[\n\f])[ \t-]*$", text[max(0, found.start() - 40) : found.start()])
     is_compound = is_password(name) or bool(re.search(r"[_.-]|[a-z][A-Z]", name))
@@ -293,7 +293,7 @@ def recipe_secrets(recipe: Recipe) -> dict[str, set[str]]:
 
 
 def value_rules(values: Iterable[str]) -> list[Rule]:
-    """For these secrets wherever they stand, in any form in which a program may print them."""
+    """Rules for these secrets wherever they stand, in any form in which a program may print them."""
     forms = {form for value in values if len(value) >= SHORTEST for form in _forms(value)}
     long = sorted((form for form in forms if len(form) >= SHORTEST), key=lambda form: (-len(form), form))
     return [_rule("a secret's value", "|".join(map(re.escape, long)), long, spans_lines=True)] if long else []

@@ -161,7 +161,7 @@ def _name(run: Snapshot) -> str:
 
 
 def diff_text(diff: RunDiff, *, full: bool = False) -> str:
-    """It ends with the verdict. `full` adds every row, and the log lines that only one run has."""
+    """A comparison, with the verdict last. `full` adds every row, and the log lines that only one run has."""
     parts = [f"A  {_name(diff.a)}\nB  {_name(diff.b)}"]
     for section in _shown(diff, full):
         width = min(40, max((len(change.name) for change in section.changes), default=0))

@@ -32,7 +32,7 @@ def explain_text(findings: Findings) -> str:
 
 
 def explain_markdown(findings: Findings) -> str:
-    """The same for pasting into an issue."""
+    """A log's findings, for pasting into an issue."""
     parts: list[str] = []
     if findings.errors:
         rows = [

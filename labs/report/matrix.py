@@ -47,7 +47,7 @@ class MatrixView:
         return f"{self.axes[0].key} " + ", ".join(self.value(0, r.cell.values[0]) for r in results)
 
     def heading(self, group: Group) -> str:
-        """All but the failure's own words."""
+        """A group's heading, without the failure's own words."""
         first = group.results[0].snapshot
         assert first
         verdict = f", {outcome(first)}" if first.verdict else ""

@@ -29,7 +29,7 @@ class Comparison(Struct, frozen=True):
 
 
 def with_reporter(run: Snapshot) -> Comparison:
-    """Empty unless the run missed the failure of a recipe that says what its reporter had."""
+    """Compare a run with the reporter's set-up. Empty unless it missed the failure and has a [reporter]."""
     if not run.recipe.reporter or run.verdict not in ("not-reproduced", "different-failure"):
         return Comparison()
     differences = tuple(_differences(run))

@@ -65,7 +65,7 @@ class RunView:
         self.store, self.run, self.title, self.base = store, run, title(run), base
 
     def ending(self, quoted: Callable[[str], str] = repr) -> str:
-        """As in "reproduced (failed in step 'build')"."""
+        """How the run ended, as in "reproduced (failed in step 'build')"."""
         run, status = self.run, str(self.run.status)
         if run.failed_step:
             status += f" in step {quoted(run.failed_step.name)}"
@@ -75,7 +75,7 @@ class RunView:
 
     @functools.cached_property
     def findings(self) -> Findings | None:
-        """None also where only the JUnit results failed, and the log has nothing to add."""
+        """The failed step's findings. None if only the JUnit results failed, and the log has nothing to add."""
         findings, step = findings_of(self.store, self.run, self.base), self.run.failed_step
         return (
             findings

@@ -39,7 +39,7 @@ def contents_text(shared: Shared, *, full: bool = False) -> str:
 
 
 def issue_markdown(store: Store, shared: Shared, run: Snapshot, needs: Sequence[str]) -> str:
-    """`run` is read from the bundle, so this says nothing that the bundle does not."""
+    """The text for an issue. `run` is read from the bundle, so this says nothing that the bundle does not."""
     name = shared.bundle.path.name
     word = shlex.quote(f"./{name}" if name.startswith("-") else name)
     parts = [run_markdown(store, run, with_id=False)]

@@ -18,7 +18,7 @@ from labs.runner.verdict import signature_in
 
 
 def with_blame(run: Snapshot, plan: Plan, download: MissingDownload | None, logs: Path, tree: Path) -> Snapshot:
-    """`download` is what the failed step asked for and did not get, and `tree` the work tree that it left."""
+    """The run, as an `error` if lab is to blame. `download` is what the failed step asked for and did not get."""
     if not download and not any(error.kind == "build" for error in run.errors):
         return run  # which spares reading the log again
     failure, step = signature_in(logs, run), run.failed_step

@@ -36,7 +36,7 @@ def _parts(pattern: str) -> list[str]:
 
 
 def _matches(root: Path, pattern: list[str], fold: Callable[[str], str]) -> Iterator[tuple[str, Path]]:
-    """With a list of what is left to look at, since a build's folders may be nested too deep to recurse."""
+    """The paths that match a pattern. It does not recurse, since a build's folders may be nested too deep."""
     pending = [("", str(root), pattern)]
     while pending:
         at, real, parts = pending.pop()

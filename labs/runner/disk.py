@@ -28,7 +28,7 @@ class Room(Struct):
             self.least = free if self.least is None else min(self.least, free)
 
     def ran_out(self, failed_log: bytes | None) -> bool:
-        """`failed_log` is the end of the step's log, if it failed. A test may print the error on purpose."""
+        """Whether the disk was full. The end of the step's log alone does not prove it: a test may print that."""
         if failed_log is None:
             return self.least is not None and self.least < _FULL
         if self.first is not None and self.least is not None:

@@ -37,7 +37,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
 
 def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work: Path) -> Snapshot:
-    """`logs` becomes the run's folder, and a failed run's tree in `work` is kept for `lab shell`."""
+    """Store a run. `logs` becomes its folder, and a failed run's tree in `work` is kept for `lab shell`."""
     job = attempt.job
     if executed.status not in FAILURES:
         remove_tree(work)  # first, since it may be what has filled the disk

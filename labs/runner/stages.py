@@ -56,7 +56,7 @@ class Executed(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def ended_by(cls, error: BaseException) -> Executed:
-        """For a run that the lab's own trouble, or an interrupt, cut short."""
+        """The result of a run that the lab's own trouble, or an interrupt, cut short."""
         if isinstance(error, MissingDownload):
             return cls(status="error", reason=str(error), unrecorded=error.urls)
         if isinstance(error, LabError | OSError):

@@ -76,7 +76,7 @@ class StepLog:
 
 
 def log_end(log: Path) -> bytes:
-    """Its last megabyte."""
+    """A log's last megabyte."""
     with open(log, "rb") as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - 2**20))
         return file.read()

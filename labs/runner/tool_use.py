@@ -45,7 +45,7 @@ def why_refused(store: Store, snapshot: Snapshot) -> str | None:
 
 
 def _is_called_by_path(snapshot: Snapshot, tool: str) -> bool:
-    """Only calls through PATH are seen. nvcc, for one, is given its host compiler's path."""
+    """Whether a tool may be called by its path, as nvcc calls its host compiler. Such calls are not seen."""
     values = [value for name, value in snapshot.env.items() if not name.endswith("PATH")]
     texts = [*values, *snapshot.recipe.env.values(), *(step.run for step in snapshot.recipe.steps)]
     if tool == NVCC.tool:  # nvcc is seen wherever it is called from, but the toolkit's other parts never are

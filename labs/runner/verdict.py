@@ -20,12 +20,12 @@ _COMPILERS = ("gcc", "clang", "llvm", "cuda", "msvc")
 
 
 def signature(store: Store, snapshot: Snapshot) -> Signature | None:
-    """None unless the project failed."""
+    """The signature of a stored run's failure. None unless the project failed."""
     return signature_in(run_folder(store, snapshot), snapshot)
 
 
 def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
-    """The same, for a run whose logs are in `folder`."""
+    """The signature of a run whose logs are in `folder`."""
     from labs.diagnostics.signature import signature_of
 
     step, recipe = snapshot.failed_step, snapshot.recipe
@@ -50,7 +50,7 @@ def signature_in(folder: Path, snapshot: Snapshot) -> Signature | None:
 
 
 def _failed_line(snapshot: Snapshot, step: StepResult) -> str | None:
-    """Its text, for numbers move when a script is edited. Lines with one text are counted."""
+    """The failed line by its text, since numbers move when a script is edited. Equal lines are counted."""
     if not (step.line and step.command):
         return None
     script = next((each.run for each in snapshot.recipe.steps if each.name == step.name), "")
@@ -77,7 +77,7 @@ def _uncloned(function: str) -> str:
 def judge(
     folder: Path, snapshot: Snapshot, expect: Expect | None, expected: Signature | None = None
 ) -> Verdict | None:
-    """None if nothing was expected, or if the run did not get far enough, or say enough, to tell."""
+    """A run's verdict. None if nothing was expected, or the run did not get far enough or say enough to tell."""
     if (expect is None and expected is None) or snapshot.status not in ("passed", *FAILURES):
         return None
     if snapshot.status == "passed":

@@ -25,7 +25,7 @@ _PRIVATE = {
 
 
 def review_downloads(review: Review, entries: Mapping[str, Entry], contents: Mapping[str, Path]) -> None:
-    """`contents` has the file or the git pack of each entry that is to be sent."""
+    """Look over the downloads that are to be sent. `contents` has the file or the git pack of each."""
     routes = routes_of(review.ctx, (LockKey.parse(key).url for key in contents))
     for key, content in contents.items():
         url, route = urlsplit(written := LockKey.parse(key).url), routes[written]

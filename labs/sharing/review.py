@@ -97,7 +97,7 @@ class Review(Struct):
             self.add(name, f"is a patch that {problem}")
 
     def require_clean(self, outcome: str, remedy: str) -> None:
-        """`outcome` is as in "Nothing was shared", and `remedy` says how to keep a file back."""
+        """Raise if anything may be private. `outcome` is as in "Nothing was shared"; `remedy` is the advice."""
         if not self.findings:
             return
         groups: dict[str, list[str]] = {}

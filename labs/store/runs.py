@@ -56,7 +56,7 @@ def run_names(store: Store) -> list[str]:
 
 
 def whole_run_names(store: Store) -> list[str]:
-    """Those that have a record. Any other may be a folder of the user's with such a name."""
+    """The run folders that have a record. Any other may be a folder of the user's with such a name."""
     return [name for name in run_names(store) if (store.runs / name / "snapshot.json").exists()]
 
 
@@ -78,7 +78,7 @@ def readable_runs(store: Store) -> Iterator[Snapshot]:
 
 
 def find_run(store: Store, reference: str) -> Snapshot:
-    """By id, by a unique prefix of one, or `last`."""
+    """Find a run by its id, by a unique prefix of that, or as `last`."""
     names = run_names(store)
     if reference == "last":
         found = names[:1]

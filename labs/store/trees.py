@@ -188,7 +188,7 @@ def source_time(path: str, start: bytes, newer: Mapping[str, int]) -> int:
 
 
 def is_compiled(path: str, start: bytes) -> bool:
-    """`start` is the file's first eight bytes, or more."""
+    """Whether a file is a build's product. `start` is its first eight bytes, or more."""
     return start.startswith(_COMPILED) or path.endswith(_LIBTOOL)
 
 

@@ -55,7 +55,7 @@ class Binutils(CondaTool):
 
 
 def _make_deterministic(tree: Path, name: str) -> None:
-    """As Debian's and Ubuntu's are. Otherwise every static library holds the time at which it was built."""
+    """Make a program leave times out of static libraries, as Debian's and Ubuntu's do."""
     layer_edit.inside(tree, f"bin/{name}").rename(layer_edit.inside(tree, f"bin/.{name}"))
     script = f'#!/bin/bash\nexec -a "$0" {BINUTILS_DIR}/bin/.{name} -D "$@"\n'
     layer_edit.write(tree, f"bin/{name}", script, 0o755)

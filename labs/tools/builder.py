@@ -63,7 +63,7 @@ class ToolBuilder(Protocol):
         """Resolve the recipe that builds the tool `name`, and add its entries to this run's lock."""
 
     def daemon_image(self, name: str) -> DaemonImage | None:
-        """None if there is no Docker daemon, or it has no such image."""
+        """An image in the Docker daemon. None if there is no daemon, or it has no such image."""
 
     def save_image(self, image_id: str, target: Path) -> None:
-        """As `docker save` does."""
+        """Write an image to a file, as `docker save` does."""

@@ -55,7 +55,7 @@ class Clang(CondaTool):
 
     @property
     def _for_cuda(self) -> list[str]:
-        """From 20 on, Clang links CUDA programs with clang-linker-wrapper, which is in a package of its own."""
+        """The packages for CUDA. From 20 on, Clang links it with clang-linker-wrapper, which is packaged apart."""
         is_older = 0 <= major(self.spec.version) < 20
         return [] if is_older or not self.with_cuda else ["clang-tools"]
 

@@ -27,7 +27,7 @@ def default_compiler(cc: str, cxx: str) -> ToolEnvironment:
 
 
 def sysroot_search(sysroot: str) -> dict[str, tuple[str, ...]]:
-    """So that CMake's find_library(m) and find_path(pthread.h) find what the compiler uses."""
+    """Search paths with which CMake's find_library(m) and find_path(pthread.h) find what the compiler uses."""
     if sysroot == "/":
         return {}
     return {

@@ -51,7 +51,7 @@ def write(tree: Path, relative: str, text: str, mode: int = 0o644) -> None:
 
 
 def read(tree: Path, relative: str) -> str:
-    """Empty if there is no such plain file."""
+    """A file's text, or an empty string if there is no such plain file."""
     path = inside(tree, relative)
     is_plain = path.is_file() and not path.is_symlink()
     return path.read_text(encoding="utf-8", errors="surrogateescape") if is_plain else ""

@@ -26,7 +26,7 @@ class Llvm(CondaTool):
         note_runtime_needs(tree)
 
     def install(self, ctx: Context, context: ToolContext) -> Layer:
-        """It gives way where the root can build with a library that only came along with it, such as zlib."""
+        """Install LLVM, hiding a library that only came along with it, such as zlib, if the root has its own."""
         if not context.shares_root:
             return super().install(ctx, context)
         root, packages = context.root_layers[0].path, conda.descriptions(ctx, self.entry)
@@ -48,7 +48,7 @@ class Llvm(CondaTool):
         return conda.layer(ctx, self.entry, self.mount_point, str(self), finish, revision)
 
     def environment(self, context: ToolContext) -> ToolEnvironment:
-        """It has a zlib and the like, for its CMake files to find. Those that the recipe names go first."""
+        """LLVM's environment. Its CMake files find its own zlib and the like, after any that the recipe names."""
         own, packages = prefix_environment(self), context.tools.get("packages")
         if context.shares_root:
             del own.search["LD_RUN_PATH"]

@@ -38,7 +38,7 @@ def hide_from_builds(tree: Path, package: Description) -> None:
 
 
 def _is_tool(name: str, package: Description) -> bool:
-    """It has programs, and nothing to link with. Python has both, and is one."""
+    """Whether a package has programs and nothing to link with. Python has both, and counts as a tool."""
     has_programs = any(path.startswith(("bin/", "python-scripts/")) for path in package.paths)
     has_library = any(re.fullmatch(r"include/.*|lib/[^/]+\.so", path) for path in package.paths)
     return name in ("python", "perl") or (has_programs and not has_library)

@@ -103,7 +103,7 @@ class Tool:
         return {}
 
     def install(self, ctx: Context, context: ToolContext) -> Layer | None:
-        """None if the tool is part of the root."""
+        """Make the tool's layer. None if the tool is part of the root."""
         raise NotImplementedError
 
     def environment(self, context: ToolContext) -> ToolEnvironment:

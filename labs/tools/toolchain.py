@@ -78,7 +78,7 @@ class Toolchain:
 
     @property
     def versions(self) -> dict[str, str]:
-        """Of the tools that the recipe names, and of a compiler that came as a companion."""
+        """The versions of the tools that the recipe names, and of a compiler that came as a companion."""
         found = {name: version for tool in self.tools.values() for name, version in tool.versions.items()}
         return {name: found[name] for name in (*self.recipe.tools, *DRIVERS) if name in found}
 
@@ -117,7 +117,7 @@ class Toolchain:
         return {name: tool.build.key for name, tool in self.tools.items() if isinstance(tool, BuiltTool)}
 
     def layers(self, only: Iterable[Tool] | None = None) -> list[Layer]:
-        """Of all the tools, or `only` some, with those that they borrow."""
+        """The layers of all the tools, or `only` some, with those that they borrow."""
         tools = list(self.tools.values() if only is None else only)
         found: dict[str, Layer] = {}
         for layer in (*(tool.layer for tool in tools), *(layer for tool in tools for layer in tool.borrowed)):
@@ -184,7 +184,7 @@ def _tools(recipe: Recipe, not_for_its_cpu: Collection[str]) -> dict[str, Tool]:
 
 
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:
-    """None for a plain package."""
+    """The class for a tool, or None for a plain package."""
     wired = WIRED.get(name)
     plain = Wine if name == "wine" else wired
     usual = AptTool if spec.apt else BuiltTool if spec.recipe is not None else plain

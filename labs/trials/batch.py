@@ -77,7 +77,7 @@ class Batch:
 
 
 def processors(host: Mapping[str, str]) -> dict[str, str]:
-    """Of a machine's facts, the number and kind of its processors."""
+    """The number and kind of a machine's processors, from its facts."""
     return {name: value for name, value in host.items() if name == "arch" or name.startswith("cpu")}
 
 

@@ -139,7 +139,7 @@ class Prober:
         return bool(usable)
 
     def rerun(self, trial: Trial) -> Snapshot:
-        """One more whole run, for the sake of its work tree."""
+        """Make one more whole run, for the sake of its work tree."""
         self.repeat_whole(trial, 1, until_failure=False)
         return trial.runs[-1]
 
@@ -156,7 +156,7 @@ class Prober:
         return Probe(trial.name, outcome, snapshot, trial.is_reused, reason, counts, snapshot.trouble)
 
     def counts_by_run(self, trial: Trial) -> list[RunCounts]:
-        """One for each run. Another failure may hide this one, so it counts only if no run got further."""
+        """The counts of each run. Another failure may hide this one, so it counts only if none got further."""
         outcomes = [self.outcome_of(run) for run in trial.runs]
         missing = "good" if "good" in outcomes else "other"
         return [

@@ -92,7 +92,7 @@ class Repeater:
         return totals
 
     def _repeat(self, trial: Trial, run: Snapshot, step: StepResult, times: int, *, until_failure: bool) -> None:
-        """`run` shows what `step` costs, and the steps before it."""
+        """Run a trial again, whole or only its `step`. `run` shows what that step and those before it cost."""
         is_saved = bool(self.prober.builds and self.prober.builds.of(trial, step.name))
         is_step_enough = (
             self._is_step_enough

@@ -87,7 +87,7 @@ class Rerun:
 
 @contextlib.contextmanager
 def rerunning(ctx: Context, failed: Snapshot) -> Iterator[Rerun | None]:
-    """None if the run's work tree is no longer kept."""
+    """Reopen a failed run's work tree, to run its command again. None if the tree is no longer kept."""
     with ctx.store.scratch() as work:
         yield Rerun(ctx, failed, work) if copy_left_tree(ctx, failed, work) else None
 

@@ -94,7 +94,7 @@ def _distro() -> str:
 
 
 def _default_compiler() -> list[Path]:
-    """For a command that compiled nothing, such as a test, whose build the recipe must still do."""
+    """This machine's C compiler, for a command that compiled nothing. The recipe must still do the build."""
     found = shutil.which((os.environ.get("CC") or "cc").split()[-1])
     return [_behind_cache(Path(found))] if found else []
 

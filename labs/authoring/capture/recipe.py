@@ -180,7 +180,7 @@ def _earlier_steps(seen: Observed, setup: Setup) -> dict[str, str]:
 
 
 def _add_needs(setup: Setup, project: Project, steps: dict[str, str]) -> None:
-    """Those steps were not watched, so the project's files say what they need."""
+    """Add what the project's files say that these steps need, since the steps were not watched."""
     scripts = " ".join(steps.values()).lower()
     for name, (version, why) in project.tools.items():
         if name != "gcc" and (name != "ninja" or "ninja" in scripts or "meson" in scripts):

@@ -46,7 +46,7 @@ def system_of(report: Report) -> tuple[BuildSystem, Cited] | None:
 
 
 def calls_of(report: Report, system: BuildSystem) -> list[Call]:
-    """Those before the error come first, the nearest first, and those with options before those without."""
+    """The report's calls of a build system. Those with options come first, then the nearest before the error."""
     matches = report.matches(system.call + _REST) if system.call and system.option else []
     calls = [_call(report, system, found) for found in matches]
     error = report.error_line or 0

@@ -54,7 +54,7 @@ def line_of(report: Report, error: Diagnostic, text: str) -> int:
 
 
 def failing_step(report: Report, error: Diagnostic) -> str:
-    """One of "configure", "build", "test" and, for a command that the report does not show, "run"."""
+    """The step that failed: "configure", "build", "test" or, for a command that the report omits, "run"."""
     gave_up = report.find(r"Configuring incomplete|^configure: error|meson\.build:\d+:\d+: ERROR")
     configured = report.find_all(r"Build files have been written|\] Building ")
     heading = report.text.split("\n")[(error.log_line or 1) - 1]

@@ -23,7 +23,7 @@ _BUILT_HERE = r"^Package: ([\w-]+)|^ERROR: ([\w.-]+)/\S+ Error in|==> ([\w-]+): 
 
 
 def libraries(report: Report, python: bool) -> list[Library]:
-    """Without those that the build failed for want of, for the failure must show again."""
+    """The libraries that the report had. Any whose absence is the failure are left out, so that it shows again."""
     absent = {_key(need.name) for need in needs_in_log(report.text[-(2**20) :])}
     absent |= {_key(each.value) for each in report.find_all(_BUILT_HERE)}
     found: dict[str, Library] = {}

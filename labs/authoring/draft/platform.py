@@ -88,12 +88,12 @@ def system(report: Report) -> Cited | None:
 
 
 def distro(report: Report) -> Cited | None:
-    """As in "ubuntu:24.04" or "fedora:40". Red Hat's kin are all "rhel"."""
+    """The reporter's distribution, such as "ubuntu:24.04". Red Hat's kin are all "rhel"."""
     return next(iter(distros(report)), None)
 
 
 def distros(report: Report) -> list[Cited]:
-    """Those before the error come first, since a later line may be someone else's comment."""
+    """The distributions named. Those before the error come first: a later one may be someone else's."""
     found = [
         replace(cited, value=_CODENAMES.get(value, value))
         for name, pattern in _DISTROS

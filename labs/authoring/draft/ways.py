@@ -82,7 +82,7 @@ def source_file(path: str | None, paths: Collection[str]) -> list[str]:
 
 
 def _projects(report: Report, files: Files, system: BuildSystem | None, calls: list[Call]) -> list[Project]:
-    """In the folders that the report's commands name, at the top, and where the error's path points."""
+    """The projects in the folders that the report's commands name, at the top, and on the error's path."""
     folders = project_folders(files.paths)
     named = [
         posixpath.normpath(place).removeprefix("../")

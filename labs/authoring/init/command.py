@@ -85,7 +85,7 @@ def init_recipe(
 
 
 def _ways(files: Files, preset: str | None) -> list[Project]:
-    """With their tests and CUDA switched on. A build system that has tests comes before one that has none."""
+    """The ways to build the project, with tests and CUDA switched on. Those that have tests come first."""
     projects = read_projects(files.root, files.paths)
     if preset is not None:
         return [cuda.with_cuda(with_preset(projects, files, preset), files)]

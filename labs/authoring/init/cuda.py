@@ -35,7 +35,7 @@ def with_cuda(project: Project, files: Files) -> Project:
 
 
 def without_cuda(project: Project) -> Build:
-    """Its build without the options that `with_cuda` added."""
+    """The project's build without the options that `with_cuda` added."""
     added = (*project.cuda_options, *project.system.cuda_architecture(ARCHITECTURE))
     return replace(project.build, options=tuple(each for each in project.build.options if each not in added))
 

@@ -14,7 +14,7 @@ _MOST_NAMED = 5
 
 
 def left_out(search: InitSearch, tried: Tried[Way]) -> dict[str, str]:
-    """For a try whose build step passed."""
+    """Each part that a try does not build or test, with the reason. The try's build step must have passed."""
     way, result, files = tried.candidate.outline, tried.result, search.files
     project, parts = way.project, dict[str, str]()
     missed = list(dict.fromkeys(need.name for need in search.facts(result, "configure").missed))

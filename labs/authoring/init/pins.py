@@ -135,7 +135,7 @@ class Pins:
 
 
 def _bare(name: str) -> str:
-    """One spelling for libfmt-dev, fmt/core.h and FMT."""
+    """A name in the one spelling that libfmt-dev, fmt/core.h and FMT share."""
     name = re.sub(r"^lib|(?:\d[\d.]*g?)?-dev$|[/.].*", "", name.lower())
     return re.sub(r"[^a-z]", "", name).replace("google", "g")
 
@@ -163,7 +163,7 @@ def _vcpkg(files: Files) -> Iterator[Pin]:
 
 
 def _submodules(files: Files, sources: Iterable[SourceRecord]) -> Iterator[Pin]:
-    """Those that are empty. A release's archive records no commit for them, so there they pin nothing."""
+    """The pins of empty submodules. A release's archive records no commit for them, so it pins nothing."""
     recorded = {path for source in sources for path in source.recorded_submodules}
     for section in files.text(".gitmodules").split("[submodule")[1:]:
         values = dict(re.findall(r"(?m)^\s*(path|url)\s*=\s*(.*\S)", section))

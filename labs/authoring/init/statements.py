@@ -39,7 +39,7 @@ def ci_packages(files: Files) -> dict[str, str]:
 
 
 def ci_options(files: Files, system: BuildSystem) -> list[tuple[str, tuple[str, ...]]]:
-    """Each set of options that they give this build system, with a file that does."""
+    """Each set of options that the CI files give this build system, with a file that does."""
     found: dict[tuple[str, ...], str] = {}
     for path, text in _ci_files(files) if system.option else ():
         for rest in re.findall(rf"(?m){system.call}([^\n;&|]*)", text):
@@ -50,6 +50,6 @@ def ci_options(files: Files, system: BuildSystem) -> list[tuple[str, tuple[str, 
 
 
 def _ci_files(files: Files) -> Iterator[tuple[str, str]]:
-    """With each command on one line. In a folded block, a line that starts with an option goes on."""
+    """The CI files, with each command on one line. A line that starts with an option continues the last."""
     for path in files.matching(_CI_FILES):
         yield path, re.sub(r"\\\n|\n[ \t]*(?=--?\w)", " ", files.code(path))

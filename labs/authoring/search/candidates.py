@@ -40,7 +40,7 @@ class Candidate(Struct, Generic[T], frozen=True):
         return with_changes(self.outline.text(), self.changes, variant)
 
     def plus(self, *changes: Change) -> Candidate[T]:
-        """With these changes, in the place of any that they replace."""
+        """The candidate with these changes, in the place of any that they replace."""
         kept = [old for old in self.changes if old in changes or not any(new.replaces(old) for new in changes)]
         return replace(self, changes=tuple(dict.fromkeys((*kept, *changes))))
 

@@ -71,7 +71,7 @@ class Search(Generic[T]):
         return tried
 
     def result_of(self, candidate: Candidate[T]) -> Try | None:
-        """None if it has not been run."""
+        """The candidate's try, or None if it has not been run."""
         return self._results.get(candidate.text(self.tries.variant))
 
     def climb(
@@ -169,7 +169,7 @@ class Search(Generic[T]):
         return goal.is_met(result) or (not proposal.must_arrive and goal.is_nearer(result, best.result))
 
     def _run_if_valid(self, candidate: Candidate[T]) -> Tried[T] | None:
-        """None for a recipe that lab refuses, such as one with a version that there is not."""
+        """Run the candidate. None if lab refuses its recipe, as for a version that does not exist."""
         try:
             return self.run(candidate)
         except LabError as error:

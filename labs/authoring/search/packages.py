@@ -28,7 +28,7 @@ class LacksNothing(Goal):
         return result.is_settled and not lacks_more
 
     def is_nearer(self, result: Try, before: Try) -> bool:
-        """That a complaint has gone is not enough, since the build may have gone on from it."""
+        """Whether the failure has changed. A complaint that has gone may not have been what stopped it."""
         if result.is_trouble:
             return False
         if before.snapshot.verdict != result.snapshot.verdict:
@@ -109,7 +109,7 @@ class Packages(Generic[T]):
                 yield allowed, is_sweep
 
     def _guesses(self, failed: Try) -> Iterator[tuple[list[Addition], bool]]:
-        """All that the failure names at once, and then guesses. The flag marks a sweep."""
+        """Sets of additions to try: all that the failure names, and then guesses. The flag marks a sweep."""
         evidence, remedies = failed.evidence, failed.remedies
         certain = [each for each in remedies.certain(evidence) if each not in self._idle]
         yield certain, False

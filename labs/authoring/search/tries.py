@@ -93,7 +93,7 @@ class Tries:
         return freeze_sources(self.ctx, job, self.options)  # which raises if they could not be read
 
     def run(self, text: str, label: tuple[str, ...] = ()) -> Try:
-        """`label` tells the try from the others in `lab runs`."""
+        """Run a recipe's text. `label` tells the try from the others in `lab runs`."""
         job, paths = replace(self.job(text), sets=label), list[str]()
 
         def inspect(tree: Path) -> None:

@@ -33,7 +33,7 @@ Proposals = Iterator[Proposal[Guess]]
 
 
 def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[Guess]:
-    """With these flags in the place of those that it has. Sanitizers become the `sanitize` key."""
+    """The candidate with these flags in the place of its own. Sanitizers become the `sanitize` key."""
     guess, flags = candidate.outline, list(flags)
     named = [name for flag in flags if "-fsanitize=" in flag.text for name in re.split(r"[=,]", flag.text)]
     code = (guess.report.error.code or "").lower() if guess.report.error else ""

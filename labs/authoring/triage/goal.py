@@ -128,5 +128,5 @@ def _name(path: str | None) -> str:
 
 
 def _function(scope: str | None) -> str:
-    """Without its parameters and return type, which symbolizers spell in their own ways."""
+    """A function's name, without the parameters and return type that symbolizers spell in their own ways."""
     return "".join(re.sub(r"[<(].*", "", scope or "").split()[-1:])

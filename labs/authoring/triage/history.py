@@ -33,7 +33,7 @@ class History:
         self.errors = [error for error in report.findings.errors if error.file and error.line][:_MOST_ERRORS]
 
     def likely(self) -> list[Revision]:
-        """Those that the report names, and the newest. One with the quoted lines in their places comes first."""
+        """The revisions that the report names, and the newest. One that has the quoted lines comes first."""
         newest = Revision(self.head, "the newest commit") if self.repository.url else Revision()
         named, possible = self._tags()
         found = {each.commit: each for each in reversed([*self._commits(), *named, newest])}

@@ -148,7 +148,7 @@ def _describe(search: Search[Guess], candidate: Candidate[Guess]) -> str:
 
 
 def _shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> Tried[Guess]:
-    """Without the flags and options that the failure does not need."""
+    """The best try, without the flags and options that the failure does not need."""
     way, error = best.candidate.outline.way, best.candidate.outline.report.error
     flags = [change for change in conditions.flag_changes(best.candidate) if change.key.startswith("env.")]
     words = list(dict.fromkeys(str(change.value) for change in flags))

@@ -31,7 +31,7 @@ Proposals = Iterator[Proposal[Guess]]
 
 
 def on_way(candidate: Candidate[Guess], way: Way) -> Candidate[Guess]:
-    """With other steps. Words that were added to the old ones go with them."""
+    """The candidate with other steps. Words that were added to the old steps are dropped."""
     kept = candidate.minus(*(change for change in candidate.changes if change.key.startswith("step.")))
     guess = replace(candidate.outline, way=way)
     is_handwritten = way.system and way.system.file_option and not way.build.windows

@@ -148,7 +148,7 @@ def _for_next_error(tried: Tried[Written]) -> Iterator[Proposal[Written]]:
 def _deliveries(
     start: Candidate[Written], recipe: Recipe, changes: Sequence[Change], like: Candidate[Written] | None = None
 ) -> Iterator[Candidate[Written]]:
-    """In variables and, since a makefile may set those itself, as a part of the CC that make is given."""
+    """Candidates that pass the flags in variables and, since a makefile may override those, in make's CC."""
     earlier = [each for each in like.changes if each.key.startswith("step.")] if like else []
     if not earlier:
         yield start.plus(*changes)

@@ -45,7 +45,7 @@ def parse(at: Cursor) -> Diagnostic | None:
 
 
 def _following(at: Cursor) -> list[str]:
-    """Without the record that PowerShell puts after a program's first line on standard error."""
+    """The next lines, without the record that PowerShell adds after a first line on standard error."""
     lines = list(at.following(30))
     if lines and _POWERSHELL.match(lines[0]):
         return lines[next((n for n, line in enumerate(lines, 1) if "+ FullyQualifiedErrorId" in line), 0) :]

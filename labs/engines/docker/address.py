@@ -29,7 +29,7 @@ class Address(Struct, frozen=True):
 
 
 def address_of(host: Host | None) -> Address:
-    """With no `host`, the one that the `docker` command would use."""
+    """The address of a host's daemon. With no `host`, of the one that the `docker` command would use."""
     if host is None:
         if url := os.environ.get("DOCKER_HOST"):
             return _of_url(url if "://" in url else f"tcp://{url}", None)

@@ -56,7 +56,7 @@ def docker_errors(doing: str, fix: str = "") -> Iterator[None]:
 
 
 def _local_fix(error: BaseException) -> str:
-    """For a socket or a named pipe that is not there, or is closed to this user."""
+    """Advice for a socket or a named pipe that is not there, or is closed to this user."""
     error = _innermost(error)
     code = getattr(error, "winerror", None)
     if code == _NO_PIPE or isinstance(error, FileNotFoundError | ConnectionRefusedError):

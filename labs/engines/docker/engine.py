@@ -248,7 +248,7 @@ class DockerSession:
         return self._gpu
 
     def _requested_gpu(self) -> str:
-        """By CDI where the daemon lists NVIDIA's devices and its hooks work, else by a device request."""
+        """Start with a GPU: by CDI where the daemon lists NVIDIA's devices and its hooks work, else by request."""
         chosen = list(self.plan.gpus)
         listed = self.daemon.info.get("DiscoveredDevices") or ()
         if self.daemon.is_podman or any(device.get("ID", "").startswith("nvidia.com/") for device in listed):

@@ -26,7 +26,7 @@ def is_rootless(info: Mapping[str, Any]) -> bool:
 
 
 def limit_options(plan: Plan, info: Mapping[str, Any]) -> dict[str, Any]:
-    """For `create_host_config`. A limit that the daemon would pass over is refused, since it can decide a run."""
+    """The limits for `create_host_config`. One that the daemon would ignore is refused: it can decide a run."""
     # Podman says that it has every controller. Without root, cgroup v1 gives it none, and systemd no cpuset.
     has_cgroups = not is_rootless(info) or info.get("CgroupVersion") == "2"
     options: dict[str, Any] = {"pids_limit": MAX_PROCESSES} if has_cgroups else {}

@@ -112,7 +112,7 @@ class SshAdapter(BaseHTTPAdapter):
 
 @functools.cache
 def ssh_adapter(url: str) -> SshAdapter:
-    """One for all of a process's runs, which would otherwise each leave an idle ssh behind."""
+    """The adapter that all of a process's runs share. Otherwise each would leave an idle ssh behind."""
     return SshAdapter(url)
 
 

@@ -101,7 +101,7 @@ def _fetched(ctx: Context) -> str:
 
 
 def _probed(ctx: Context, program: str) -> Bubblewrap | None:
-    """None if it is too old. What worked once is not tried again under the same confinement."""
+    """Try a bubblewrap, unless it has worked under the same confinement. None if it is too old."""
     # A profile takes the capabilities from what bubblewrap starts, and root needs them to become nobody.
     outer = _fetched(ctx) if permission.apparmor_restricts() and is_real_root() else program
     key = digest(program, os.stat(program).st_mtime_ns, permission.confinement())

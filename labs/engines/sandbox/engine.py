@@ -246,7 +246,7 @@ def _in_memory(content: bytes) -> Iterator[int]:
 
 
 def _undo_ignored_signals() -> Callable[[], None] | None:
-    """`nohup` and a script's `&` ignore signals, which a step would inherit and its shell could not undo."""
+    """A function that restores the signals which `nohup` or `&` ignore. A step's shell could not do that."""
     ignored = {number for number in signal.valid_signals() if signal.getsignal(number) == signal.SIG_IGN}
     ignored -= {signal.SIGPIPE, signal.SIGXFSZ}  # Python's own, which Popen undoes
 

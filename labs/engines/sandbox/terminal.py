@@ -18,7 +18,7 @@ assert sys.platform == "linux"
 
 
 def run_on_terminal(start: Callable[..., subprocess.Popen[bytes]]) -> int:
-    """`start` takes Popen's keywords, and starts a new session."""
+    """Run a program and give its exit status. `start` takes Popen's keywords, and starts a new session."""
     ours, theirs = os.openpty()
 
     def resize(*_: Any) -> None:

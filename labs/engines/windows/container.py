@@ -133,7 +133,7 @@ class WindowsSession:
         return outcome_of(stopped, exit_code, ran_out, None)
 
     def _exit_code(self, step: PlannedStep) -> int:
-        """From the file: a container that is stopped from outside, or cannot set itself up, has a status too."""
+        """The step's status, from its file. The container's own may come from a stop or a failed set-up."""
         archive = b"".join(self.api.get_archive(self.container, rf"{FILES_DIR}\{STATUS}")[0])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             file = files.extractfile(files.getmembers()[0])

@@ -12,7 +12,7 @@ NO_CUDA = "Microsoft supports no CUDA execution in Windows containers: their GPU
 
 
 def host_options(plan: Plan, info: Mapping[str, Any]) -> dict[str, Any]:
-    """In the API's own names. `info` is the daemon's."""
+    """The container's options, under the API's own names. `info` is the daemon's."""
     options: dict[str, Any] = {"NetworkMode": "none", "Isolation": plan.isolation, "StorageOpt": {"size": "127G"}}
     memory, cpus = plan.memory, min(filter(None, (plan.cpus, info.get("NCPU"))), default=None)
     if plan.isolation == "hyperv":

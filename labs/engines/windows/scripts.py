@@ -133,7 +133,7 @@ def _mark(more: str) -> str:
 
 
 def _statements(script: str) -> list[str]:
-    """Its lines, keeping together those between which no other may come."""
+    """The script's lines, grouped so that another line may be put between any two groups."""
     found: list[str] = []
     joins = False
     for line in re.split(r"\r?\n", script.strip("\r\n")):

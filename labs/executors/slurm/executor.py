@@ -79,7 +79,7 @@ class SlurmExecutor:
         return resolved.job
 
     def _attempt(self, job: Job, options: RunOptions, request: dict[str, Any]) -> tuple[Snapshot, Ending | None]:
-        """With the job's ending if that, and not the run, decided the snapshot."""
+        """Run the job once. Gives its snapshot, and how Slurm ended the job if that decided the snapshot."""
         from labs.executors.slurm.queue import run_job
 
         ctx = self.ctx

@@ -37,7 +37,7 @@ class Ending(Struct, frozen=True):
 
 
 def run_job(ctx: Context, function: Callable[[], object], folder: Path, options: dict[str, Any]) -> Ending:
-    """`folder` is the job's own, on a disk that the nodes see. `options` are sbatch's."""
+    """Run a function as a Slurm job. `folder` is on a disk that the nodes see, and `options` are sbatch's."""
     name = f"lab-{os.urandom(6).hex()}"
     # Python imports from the folder that it starts in, and the user's may hold a stranger's files.
     fixed = {"job-name": name, "chdir": str(folder), "no-requeue": True}

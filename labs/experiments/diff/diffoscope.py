@@ -18,7 +18,7 @@ def program() -> str | None:
 
 
 def reports(store: Store, artifacts: Artifacts) -> dict[str, str]:
-    """By path, once for each pair of contents."""
+    """diffoscope's reports by path, one for each pair of contents."""
     path = program()
     if path is None:
         raise LabError(

@@ -17,7 +17,7 @@ from labs.store.home import Store, digest
 
 
 def source_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
-    """Only the files count, unless `git_metadata` lets a step ask which commit they came from."""
+    """How the sources differ. Only files count, unless `git_metadata` lets a step ask for the commit."""
     old, new = ({source.dest: source for source in run.sources} for run in (a, b))
     found: list[Change] = []
     for dest in {**old, **new}:
@@ -46,7 +46,7 @@ def _source_facts(source: SourceRecord | None) -> dict[str, str]:
 
 
 def file_changes(store: Store, a: Snapshot, b: Snapshot) -> FileChanges | None:
-    """None if the store lacks a run's list of files, as after importing a bundle."""
+    """The files that differ. None if the store lacks a run's list of files, as after importing a bundle."""
     try:
         old, new = (
             {
@@ -80,7 +80,7 @@ def package_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
 
 
 def _packages(run: Snapshot) -> dict[str, set[LockedFile]]:
-    """By layer and name, as in "gcc: libgcc". A lock's key also holds the request, which is no input."""
+    """A run's packages by layer and name, as in "gcc: libgcc". The request in a lock's key is no input."""
     found = defaultdict(set)
     for key, entry in run.lock.entries.items():
         for file in entry.files:
@@ -114,7 +114,7 @@ def environment_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
 
 
 def _variables(run: Snapshot) -> dict[str, str]:
-    """Without lab's means of watching and caching, which change no result and which older runs lack."""
+    """A run's variables, without those for watching and caching. They change no result, and old runs lack them."""
     return {
         name: value
         for name, value in without_shims(run.env).items()

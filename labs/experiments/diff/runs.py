@@ -104,6 +104,6 @@ def _tests(run: Snapshot) -> dict[str, str]:
 
 
 def _logged_tests(a: Signature | None, b: Signature | None) -> tuple[Change, ...]:
-    """Without JUnit results, only the failures are known."""
+    """How the failed tests in the logs differ. Without JUnit results, no others are known."""
     old, new = (dict.fromkeys(failure.failed_tests if failure else (), "failed") for failure in (a, b))
     return changes(old, new)

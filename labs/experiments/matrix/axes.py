@@ -45,7 +45,7 @@ class Axis(Struct, frozen=True):
 
 
 def with_compilers_joined(axes: Sequence[Axis]) -> list[Axis]:
-    """`gcc=13,15 clang=18` means three compilers. Crossed, each cell would have two and use only one."""
+    """Make one axis of the compilers, so that `gcc=13,15 clang=18` is three cells with one compiler each."""
     compilers = [axis for axis in axes if axis.tool in DRIVERS]
     if len(compilers) < 2 or any(axis.full_key == COMPILER for axis in axes):
         return list(axes)
@@ -91,7 +91,7 @@ def _flat(table: Data, label: str, prefix: str = "") -> Iterator[tuple[str, tupl
 
 
 def _values(key: str, values: list[Any], label: str) -> tuple[str, ...]:
-    """Each as `--set` would take it."""
+    """An axis's values, each as `--set` would take it."""
 
     def text(value: object) -> str:
         if isinstance(value, bool):
@@ -128,7 +128,7 @@ def _split(key: str, text: str) -> tuple[str, ...]:
 
 
 def exclusion_from(argument: str, axes: Sequence[Axis]) -> Exclusion:
-    """As in "gcc=9,10,cmake=3.20"."""
+    """Read an exclusion such as "gcc=9,10,cmake=3.20"."""
     parts = from_arguments(re.split(r"[,\s]\s*(?=[A-Za-z_][\w./-]*=)", argument))
     exclusion = {part.full_key: part.values for part in parts}
     _require_axes(exclusion, axes, f"--exclude {argument}")

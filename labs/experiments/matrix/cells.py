@@ -136,7 +136,7 @@ def _settings(axes: Sequence[Axis], values: Sequence[str]) -> dict[str, str]:
 
 
 def _expanded(ctx: Context, axis: Axis, recipe: Recipe, variants: dict[str, Data]) -> Axis:
-    """`all` is special only for a tool and for `variant`: it is a good value for env.TARGET."""
+    """The axis with `all` spelled out, for a tool or `variant`. For env.TARGET, say, it is a plain value."""
     everything = ["all"]
     if axis.key == VARIANT:
         everything = list(dict.fromkeys([BASE, *variants]))
@@ -209,7 +209,7 @@ def _in_order(sets: Sequence[str], settings: Sequence[str]) -> list[str]:
 
 
 def _from_the_file(job: Job, settings: Sequence[str], sets: Sequence[str], source: Path | None) -> Job:
-    """`settings` stay out of `changed`, which takes a path for the user's own word: they may be a stranger's."""
+    """A cell's job. `settings` may be a stranger's, so they stay out of `changed`, whose paths are trusted."""
 
     def applied(to: Job) -> Recipe:
         return build_recipe(recipe_data(to.recipe), job.name, sets=_in_order((), settings))

@@ -70,7 +70,7 @@ def choose_variation(ctx: Context, provisioned: Provisioned, wanted: Collection[
 def _tried(
     ctx: Context, provisioned: Provisioned, first: Conditions, preloaded: tuple[str, ...], reasons: dict[str, str]
 ) -> Variation:
-    """`reasons` holds what is already known not to be varied."""
+    """Try out what can be varied. `reasons` holds what is already known not to be."""
     before = _probe(ctx, provisioned, first)
     cpus = int(before.get("cpus", 1))
     # Half rather than one, so that a build on a large machine still ends.

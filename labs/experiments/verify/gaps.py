@@ -15,7 +15,7 @@ _NATIVE = re.compile(rb"(?:-m?arch|-mcpu|-mtune|target-cpu)=native")
 
 
 def why_unverifiable(store: Store, run: Snapshot) -> str:
-    """Empty if the run's artifacts are what the recipe means to compare."""
+    """Why the run's artifacts are not what the recipe means to compare. Empty if they are."""
     patterns, ignore_case = run.recipe.collect.artifacts, run.recipe.platform.ignores_case
     unmatched = [
         pattern

@@ -93,7 +93,7 @@ class Mixture:
         return aligned(name, self.good.recipe.env.get(name, ""), self.bad.recipe.env.get(name, ""))
 
     def pieces(self, whole: Difference) -> list[Difference]:
-        """For a variable of flags, each flag that is added or removed. Anything else is its own only piece."""
+        """Split a difference in a variable of flags into one for each flag. Any other stays whole."""
         flags = self._flags(whole.part[1]) if whole.part[0] == "env" else []
         pieces = [
             Difference(
@@ -288,7 +288,7 @@ def _source_table(side: Side, record: SourceRecord) -> dict[str, Any]:
 
 
 def _interleaved(first: list[str], second: list[str]) -> list[str]:
-    """`first`, with each name that only `second` has after the name that it follows there."""
+    """The names of both lists. One that only `second` has comes after the name that it follows there."""
     names = list(first)
     for place, name in enumerate(second):
         if name not in names:

@@ -64,7 +64,7 @@ def why(
     policy: Policy,
     executor: Executor,
 ) -> Explanation:
-    """Each side is a run and the job that repeats it. Both are run again: they are the claim, not the evidence."""
+    """Find the cause between two sides, each a run and its job. Both are first run again, to check them."""
     failure = _failure(ctx, good[0], bad[0])
     shared = any(step.name == bad[0].until for step in good[0].recipe.steps)
     options = replace(options, until=bad[0].until if shared else None)
@@ -93,7 +93,7 @@ def _failure(ctx: Context, good: Snapshot, bad: Snapshot) -> Failure:
 
 
 def _engines(ctx: Context, sides: tuple[tuple[Snapshot, Job], ...], options: RunOptions) -> list[str | None]:
-    """Each run's own, unless this machine lacks one of them."""
+    """The engine for each side: its run's own, unless this machine lacks one of them."""
     try:
         return [backend_for(ctx, job, replace(options, engine=run.engine)).engine().name for run, job in sides]
     except LabError:

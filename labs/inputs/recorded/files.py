@@ -75,7 +75,7 @@ def python_page(url: str, files: Mapping[str, Entry]) -> bytes:
 
 
 def _page(files: list[IndexFile]) -> bytes:
-    """Its links stay under the page, so that the lock names no mirror of this machine's."""
+    """An index's page for these files. Its links are relative, so that the lock names no local mirror."""
     lines = ["<!DOCTYPE html><html><body>"]
     for file in files:
         link = quote(file.name) + (f"#sha256={file.sha256}" if file.sha256 else "")

@@ -78,7 +78,7 @@ def _is_cxx_header(header: str, layers: dict[str, Path]) -> bool:
 
 
 def _own_sysroot(run: Snapshot, layers: dict[str, Path]) -> Path | None:
-    """None if the compiler uses the root's C library, or is not one of conda-forge's."""
+    """The compiler's own sysroot. None if it uses the root's C library, or is not conda-forge's."""
     recipe = run.recipe
     layer = layers.get(f"{TOOLS_DIR}/{'libstdcxx' if recipe.compiler == 'clang' else recipe.compiler}")
     return next((found.parent for found in layer.glob("*-linux-gnu/sysroot/usr")), None) if layer else None

@@ -85,7 +85,7 @@ def recipe_plan(
     steps: Sequence[Step],
     shim: Layer | None = None,
 ) -> Plan:
-    """For a recipe's steps, as against lab's own scripts: they have its limits, and note what happens."""
+    """The plan for a recipe's steps. Unlike lab's own scripts, they have its limits, and are watched."""
     container, path = recipe.container, environment.search["PATH"]
     plan = with_shims(linux_plan(layers, environment, steps), path, recipe.tools, shim)
     env = {"CTEST_OUTPUT_ON_FAILURE": "1", **environment.env}  # or the log would not say how a test failed

@@ -22,7 +22,7 @@ _C_DRIVERS = (SYSTEM_DRIVERS["c"], *(names[0] for names in DRIVERS.values()))
 
 
 def shim_layer(ctx: Context, engine: Engine, chain: Toolchain) -> Layer | None:
-    """None if the container has no compiler that can build a C program."""
+    """The layer with the built shim. None if the container has no compiler that can build a C program."""
     tool = next((chain.tools[name] for name in DRIVERS if name in chain.tools), None)
     members = chain.with_companions(tool) if isinstance(tool, CondaTool) else None
     environment = chain.environment(members)

@@ -39,7 +39,7 @@ _NOTES = {
 
 
 def with_shims(plan: Plan, path: Sequence[str], tools: Collection[str], shim: Layer | None) -> Plan:
-    """`path` holds the tools' and the root's folders, `tools` the recipe's tools, and `shim` the built shim."""
+    """The plan with a wrapper for each compiler and build tool in the folders of `path`."""
     files = ContainerFiles(plan)
     build_tools = {name: tool for tool, names in _BUILD_TOOLS.items() if tool in tools for name in names}
     found = {}

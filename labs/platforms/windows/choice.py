@@ -22,7 +22,7 @@ def windows_backend(ctx: Context, job: Job, options: RunOptions, *, is_dry: bool
 
 
 def _takes_wine(ctx: Context, job: Job, options: RunOptions, is_dry: bool) -> bool:
-    """`auto` takes a Windows host if there is one, even one that is down, so that a search never mixes the two."""
+    """Whether to use Wine. `auto` keeps to a Windows host even if it is down, so no search mixes the two."""
     asked = options.engine or "auto"
     if asked != WINE and engine_name(ctx, asked, options.host) == "sandbox":
         raise UsageError(

@@ -204,7 +204,7 @@ class ContainerBackend:
         return replace(plan, memory=container.memory_bytes, cpus=container.cpus, isolation=isolation)
 
     def describe(self, locker: Locker) -> Sections:
-        """It asks no daemon and fetches no installer, so what depends on either stays open."""
+        """The plan for `--dry-run`. No daemon is asked and no installer fetched, so some of it stays open."""
         if locker.frozen:  # which refuses what the lock lacks, and fetches nothing
             self.resolve_tools(locker)
             if not any(key.startswith(IMAGE_KEY) for key in locker.known):

@@ -160,7 +160,7 @@ class WineBackend:
         return under_wine(self._windows_plan(steps, env), linux, folders)
 
     def describe(self, locker: Locker) -> Sections:
-        """It asks no server, so what the lock lacks stays open."""
+        """The plan for `--dry-run`. No server is asked, so what the lock lacks stays open."""
         if locker.frozen:  # which refuses what the lock lacks, and fetches nothing
             self.resolve(locker)
         description.adopt_known(self.chain, locker)

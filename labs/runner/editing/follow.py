@@ -45,7 +45,7 @@ def with_folders_unread(job: Job) -> Job:
 def following(
     ctx: Context, session: Session, job: Job, options: RunOptions, sources: tuple[SourceRecord, ...]
 ) -> Iterator[Following]:
-    """`sources` are what the work tree was made from. What has changed since is there when the shell starts."""
+    """Bring edits into the work tree made from `sources`, starting with those made before the shell starts."""
     state, ended, sent = Following(sources), threading.Event(), 0
     live = with_folders_unread(job)
 

@@ -26,7 +26,7 @@ def with_evidence(
     done: Executed,
     afresh: Callable[[], AbstractContextManager[Session]] | None,
 ) -> Executed:
-    """`afresh` opens another container on the source as it was before any step."""
+    """The result with its evidence. `afresh` opens another container on the source as it was before any step."""
     plan, has_failed = provisioned.plan, bool(log.results) and log.results[-1].status in FAILURES
     journal = read_journal(session, plan, work, has_failed)
     done = replace(done, programs=journal.programs, failed_commands=tuple(journal.failed_commands))

@@ -45,7 +45,7 @@ def read_journal(session: Session, plan: Plan, work: Path, has_failed: bool) -> 
 
 
 def _programs(watched: dict[str, ProgramUse], counts: Counter[str]) -> tuple[ProgramUse, ...]:
-    """One program may have several names."""
+    """The programs that were used, each once, though it may have several names."""
     found: dict[str, ProgramUse] = {}
     for name, program in watched.items():
         so_far, checks = found.get(program.path, program), counts[f"check {name}"]

@@ -22,7 +22,7 @@ _TRAPS, _LINES = f"{EVIDENCE_DIR}/traps", f"{EVIDENCE_DIR}/lines"
 
 
 def inner_line(session: Session, plan: Plan, failed: StepResult, log_end: str) -> str:
-    """Empty if the step said why it failed, or if no such line is found."""
+    """The line at which a step failed. Empty if the step said why, or if no such line is found."""
     if not is_wordless(log_end):
         return ""
     if failed.seconds < _LONGEST_REPEAT and _SCRIPT.search(failed.command):

@@ -9,7 +9,7 @@ from labs.platforms.features import Feature, supports
 
 
 def extensions_of(job: Job, options: RunOptions) -> Iterator[RunExtension]:
-    """Those that the recipe calls for, then the caller's. One that serves downloads needs the bare session."""
+    """The recipe's extensions, then the caller's. One that serves downloads needs the bare session."""
     if recorders := [extension for extension in options.extensions if extension.serves_downloads]:
         yield from recorders
     elif job.lock.recorded and supports(job.recipe, Feature.RECORDED_DOWNLOADS):

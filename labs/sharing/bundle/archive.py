@@ -76,7 +76,7 @@ class Archive:
             raise damaged(self.label, f"{name!r} cannot be read") from error
 
     def checked(self, name: str, member: Member) -> Iterator[bytes]:
-        """It raises at the end, so nothing may be made of the chunks before then."""
+        """A member's chunks. A wrong hash raises only at the end, so they must not be used before then."""
         hasher, size = hashlib.sha256(), 0
         for chunk in self.chunks(name):
             hasher.update(chunk)
@@ -117,7 +117,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
 
 
 def write_archive(file: IO[bytes], contents: Mapping[str, bytes | Path]) -> None:
-    """In the order given, with nothing of this machine or this moment."""
+    """Write the members in the order given, with nothing of this machine or this moment."""
     with zipfile.ZipFile(file, "w") as zipped:
         for name, content in contents.items():
             info = zipfile.ZipInfo(name, (1980, 1, 1, 0, 0, 0))

@@ -21,7 +21,7 @@ _SUBMODULES = "fetch submodules"
 
 
 def needs(ctx: Context, bundle: Bundle, recipe: Recipe) -> list[str]:
-    """Each completes "the bundle would ..."."""
+    """What takes the user's consent, each as words that complete "the bundle would ..."."""
     container, held = recipe.container, {member.sha256 for member in bundle.downloads.values()}
     found = [f"give the GPU to its step {step.name!r}" for step in recipe.steps if step.gpu]
     if recipe.platform.is_windows and bundle.run.engine != "wine":  # a run under Wine is replayed there

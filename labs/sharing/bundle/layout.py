@@ -79,7 +79,7 @@ def is_plain_path(path: bytes) -> bool:
 
 
 def check_limits(label: str, sizes: dict[str, int], packed: int) -> None:
-    """`sizes` are the members' when unpacked, and `packed` is the file's."""
+    """Refuse a bundle that is too large. `sizes` are the members' when unpacked, and `packed` is the file's."""
     total = sum(sizes.values())
     if len(sizes) > MAX_MEMBERS:
         raise UsageError(f"{label} has {len(sizes):,} entries, and the limit is {MAX_MEMBERS:,}.")

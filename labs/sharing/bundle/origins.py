@@ -24,7 +24,7 @@ def has_local_rootfs(recipe: Recipe) -> bool:
 
 
 def registry_of(image: str) -> str | None:
-    """None for a name that the default registry serves."""
+    """An image's registry. None for a name that the default registry serves."""
     first, slash, _ = image.partition("/")
     return first if slash and (first == "localhost" or re.search("[.:A-Z]", first)) else None
 

@@ -75,7 +75,7 @@ def replay_job(
 
 
 def _located(store: Store, bundle: Bundle) -> Snapshot:
-    """With the patches' real paths, so that they also apply to another revision of the source."""
+    """The bundle's run with its patches' real paths, so that they also apply to another revision."""
     run, folder = bundle.run, runs.run_folder(store, bundle.run)
     recipe: Recipe = run.recipe
 

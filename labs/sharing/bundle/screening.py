@@ -39,7 +39,7 @@ def excluding(store: Store, snapshot: Snapshot, exclude: Patterns, allow: Patter
 
 
 def rules_for(ctx: Context, snapshot: Snapshot, contents: Contents, allow: Patterns) -> list[Rule]:
-    """With the secrets of the recipe and of the files left out, since a step may have printed them."""
+    """The rules for what is private. They include the recipe's secrets and those of the files left out."""
     found = secrets.recipe_secrets(snapshot.recipe)
     values = {value for key in found if not allow.match(key) for value in found[key]}
     for entry in contents.excluded.values():

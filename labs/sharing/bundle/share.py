@@ -174,7 +174,7 @@ def _without_values(run: Snapshot, names: list[str]) -> Snapshot:
 
 
 def _recipe_text(recipe: Recipe, scrubber: Scrubber) -> bytes:
-    """As it ran, so without the comments and the other variants of its file."""
+    """The recipe as it ran, so without the comments and the other variants of its file."""
     data: Data = recipe_data(recipe)
     for key in data.keys() - {"source", "input", "container", "toolchain"}:  # which say what to fetch
         data[key] = scrubber.values(data[key])

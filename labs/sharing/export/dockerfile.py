@@ -145,7 +145,7 @@ def _enter(plan: Plan) -> str:
 
 
 def _write_layers(ctx: Context, plan: Plan, folder: Path) -> list[str]:
-    """As tar archives, which keep links and modes on any file system. Gives the lines that add them."""
+    """Write the layers as tar archives, which keep links and modes anywhere. Gives the lines that add them."""
     lines = []
     for number, layer in enumerate(plan.all_layers, 1):
         ctx.observer.doing(f"Packing {layer.mount_point}")

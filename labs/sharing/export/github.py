@@ -67,7 +67,7 @@ class Cell(Struct, frozen=True):
 
 
 def github_workflow(ctx: Context, job: Job, cells: Sequence[Cell], request: Request) -> Workflow:
-    """`cells` are those of the recipe's [matrix], or one with no label."""
+    """The workflow for a job. `cells` are those of the recipe's [matrix], or one with no label."""
     if len(cells) > _MOST_JOBS:
         raise UsageError(f"The matrix has {len(cells)} combinations, and GitHub runs at most {_MOST_JOBS} jobs.")
     _require_public(request)
@@ -117,7 +117,7 @@ def _runner_system(job: Job) -> str:
 
 
 def _template() -> jinja2.Template:
-    """With delimiters of its own, since a workflow is full of double braces."""
+    """The workflow's template. It has delimiters of its own, since a workflow is full of double braces."""
     text = (resources.files(__package__) / "github.yml").read_text(encoding="utf-8")
     return jinja2.Environment("<%", "%>", "<<", ">>", trim_blocks=True, keep_trailing_newline=True).from_string(
         text
@@ -248,7 +248,7 @@ def installed_from() -> str | None:
 
 
 def path_in_repository(path: Path) -> str:
-    """As a workflow names it: from the top of its repository or, in none, from the current folder."""
+    """A path as a workflow names it: from the top of its repository or, in none, from the current folder."""
     top = repository_around(path.resolve().parent) or Path.cwd().resolve()
     if not path.resolve().is_relative_to(top):
         raise UsageError(f"{path} is in no git repository, so a workflow cannot find it.", "Commit it to one.")

@@ -107,7 +107,7 @@ RUNFILES = {
 
 
 def older_versions() -> list[str]:
-    """Those from before conda-forge had nvcc, oldest first."""
+    """The releases from before conda-forge had nvcc, oldest first."""
     runfiles = (file.version for file in RUNFILES.values() if major(file.version) < 12)
     return sorted({*runfiles, *DEBIAN_VERSIONS}, key=version_key)
 

@@ -48,7 +48,7 @@ _NATIVE = re.compile(r"""(?:(?<!\S)-arch[= ]|--gpu-architecture[= ]|CUDA_ARCHITE
 
 
 def release_of(cuda: str) -> str:
-    """As "12.4" for "12.4.131"."""
+    """The release of a version: "12.4" for "12.4.131"."""
     return ".".join(cuda.split(".")[:2])
 
 
@@ -86,7 +86,7 @@ def host_warnings(cuda: str, compiler: str, version: str) -> list[str]:
 
 
 def clang_warnings(cuda: str, clang: str) -> list[str]:
-    """For Clang as the CUDA compiler. Its own headers use parts of CUDA that each major release has dropped."""
+    """Warnings for Clang as the CUDA compiler. Its headers use parts of CUDA that each major release drops."""
     oldest = {12: 16, 13: 22}.get(major(cuda), 0)
     if not clang or major(clang) >= oldest:
         return []
@@ -94,7 +94,7 @@ def clang_warnings(cuda: str, clang: str) -> list[str]:
 
 
 def architecture_warnings(cuda: str, text: str) -> list[str]:
-    """For the architectures that `text`, a recipe's commands and variables, asks for."""
+    """Warnings about the architectures that `text`, a recipe's commands and variables, asks for."""
     known = support(cuda).architectures
     listed = re.findall(r"\d{2,3}", " ".join(_ARCHITECTURE_LIST.findall(text)))
     unknown = sorted({*map(int, (*listed, *_NAMED_ARCHITECTURE.findall(text)))} - {*known})

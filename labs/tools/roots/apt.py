@@ -149,7 +149,7 @@ class AptRoot(Root):
 
 
 def _listed(printed: str) -> list[LockedFile]:
-    """From the lines of `apt-get --print-uris`: URI, NAME_VERSION_ARCH.deb, size and hash."""
+    """The files in the lines of `apt-get --print-uris`: URI, NAME_VERSION_ARCH.deb, size and hash."""
     files = []
     for line in printed.splitlines():
         if line.startswith("'"):

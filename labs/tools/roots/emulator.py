@@ -31,7 +31,7 @@ _MODELS = {Cpu.ARM64: " -cpu neoverse-n1"}
 
 
 def emulator_layers(ctx: Context, host: Cpu, guest: Cpu) -> tuple[Layer, ...]:
-    """None where the host is of the guest's kind."""
+    """The layers that emulate a processor. Empty where the host is of the guest's kind."""
     if host is guest:
         return ()
     is_compatible = (host, guest) == (Cpu.AMD64, Cpu.I386)

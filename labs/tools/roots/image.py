@@ -107,7 +107,7 @@ class Image(BaseImage):
 
 
 def _save(ctx: Context, builder: ToolBuilder, image_id: str) -> str:
-    """Its digest, which is not its id where the daemon keeps images in containerd."""
+    """Import an image from the daemon. Gives its digest, which under containerd is not its id."""
     from labs.inputs import image
 
     with ctx.store.scratch() as scratch:

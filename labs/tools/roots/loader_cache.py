@@ -12,7 +12,7 @@ _X86_64_LIBRARY = 0x0303
 
 
 def loader_cache(libraries: Iterable[str]) -> bytes:
-    """As ldconfig writes it, for libraries whose file names are their sonames."""
+    """The cache as ldconfig writes it, for libraries whose file names are their sonames."""
     paths = sorted(libraries, key=_order, reverse=True)
     start, entries, strings = _HEADER.size + len(paths) * _ENTRY.size, b"", b""
     for path in paths:

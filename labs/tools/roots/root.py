@@ -42,7 +42,7 @@ class Root:
         raise NotImplementedError
 
     def version_of(self, package: str) -> str | None:
-        """Of a Debian package that the lock adds to it."""
+        """The version of a Debian package that the lock adds to the root."""
         return None
 
     def environment(self) -> ToolEnvironment:

@@ -32,14 +32,14 @@ class BuildTools(Msvc, InstalledTool):
     unlisted = rf"({'|'.join(map(re.escape, TABLE['cl']))}|19\.[5-9]\d)(\.\d+){{0,2}}"
 
     def _choose(self, request: str) -> str:
-        """With `vs`, the newest is that release's own toolset."""
+        """The toolset for a request. With `vs`, the newest is that release's own."""
         asked = release_asked(self.spec.vs)
         own = (series for series, releases in TABLE["cl"].items() if any(matches(asked, vs) for vs in releases))
         return newest_match(request, own) or super()._choose(request)
 
     @property
     def release(self) -> str:
-        """Of Visual Studio, such as "17.12"."""
+        """The release of Visual Studio, such as "17.12"."""
         offered: list[str] = TABLE["cl"].get(self.series, [_NEWEST])
         asked = release_asked(self.spec.vs)
         fitting = [vs for vs in offered if matches(asked, vs) or matches(vs, asked)]

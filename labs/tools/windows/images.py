@@ -26,7 +26,7 @@ class Image(Struct, frozen=True, kw_only=True):
 
 
 def image_chain(base: str, tools: Iterable[WindowsTool]) -> list[Image]:
-    """`base` is a reference to Server Core."""
+    """The images to build, in order. `base` is a reference to Server Core."""
     chain: list[Image] = []
     for tool in (None, *tools):
         name = tool.definition if tool else "base"

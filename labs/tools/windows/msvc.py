@@ -114,7 +114,7 @@ class UnpackedMsvc(Msvc, UnpackedTool):
             yield from (payload.locked(package.id, package.version) for payload in package.payloads)
 
     def locked_version(self, entry: Entry) -> str:
-        """Only cl itself can confirm a build number."""
+        """The version in a lock entry. A build number stays as asked, since only cl itself can confirm it."""
         series, request = "19." + entry.files[0].version.partition(".")[2].partition(".")[0], self.version
         return request if request.startswith(f"{series}.") and "*" not in request else series
 
@@ -194,7 +194,7 @@ class WindowsSdk(UnpackedTool):
         raise no_such_version("winsdk", self.spec.version, sorted(offered))
 
     def _files(self, ctx: Context, package: Package) -> list[LockedFile]:
-        """Only an MSI file itself says which of the hundreds of CAB files are its own."""
+        """A package's files. Only an MSI file itself says which of the hundreds of CAB files are its own."""
         payloads = {payload.name.lower(): payload for payload in package.payloads}
         chosen = (payload for name, payload in payloads.items() if _SDK_INSTALLERS.fullmatch(name))
         files = [payload.locked(payload.name, self.spec.version) for payload in chosen]

@@ -44,7 +44,7 @@ class UnpackedTool(WindowsTool):
         return entry.files[0].version
 
     def unpack(self, downloads: Downloads, tree: CaselessTree, run: RunScript | None) -> None:
-        """`run` is None for a Windows container."""
+        """Unpack the downloads into the tree. `run` is None for a Windows container."""
         raise NotImplementedError
 
     @property
@@ -111,7 +111,7 @@ class CaselessTree:
         return self._spelt[name.lower()]
 
     def files(self) -> dict[str, Path]:
-        """By their paths in lower case."""
+        """The files, by their paths in lower case."""
         return {name: path for name, path in sorted(self._spelt.items()) if path.is_file()}
 
     def unzip(self, archive: Path, rename: Callable[[str], str | None]) -> None:
@@ -128,7 +128,7 @@ class CaselessTree:
             raise LabError(f"The archive cannot be read: {error}.") from error
 
     def take(self, folder: Path, rename: Callable[[str], str | None]) -> None:
-        """The same for the plain files in a folder, which are moved."""
+        """Move the plain files of a folder into the tree."""
         for above, _, names in sorted(os.walk(folder)):
             for path in (Path(above, name) for name in sorted(names)):
                 if not path.is_symlink() and (name := rename(path.relative_to(folder).as_posix())):

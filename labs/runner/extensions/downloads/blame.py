@@ -33,7 +33,7 @@ def _listed(lines: Collection[str]) -> str:
 
 
 def _command(job: Job) -> str:
-    """With the recipe's file, if that is still where it was."""
+    """The `lab lock` command to suggest, with the recipe's file if that is still where it was."""
     files = sorted(job.folder.glob("*.toml")) if job.folder else []
     own = [file for file in files if file.read_text("utf-8-sig", "replace").split() == job.text.split()]
     return f"lab lock {shlex.quote(os.path.relpath(own[0])) if own else 'RECIPE'} --record"

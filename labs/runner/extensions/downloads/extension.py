@@ -92,7 +92,7 @@ def lock_proxy(ctx: Context, job: Job, locker: Locker) -> Entry:
 def behind_proxy(
     ctx: Context, plan: Plan, layers: list[Layer], folder: str, mode: str, *, serves_loopback: bool
 ) -> Plan:
-    """Each step starts a proxy that answers from `folder`, and gets the variables that lead programs to it."""
+    """The plan with a proxy in each step that answers from `folder`, and variables that lead programs to it."""
     env = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{_PORT}")
     env |= dict.fromkeys(
         ("no_proxy", "NO_PROXY"), "" if serves_loopback else f"localhost,127.0.0.1,::1,{HOSTNAME}"
