@@ -10,7 +10,7 @@ from labs.store.user_file import UserFile, has_near_start
 _OWN_PAGE = b'<meta name="generator" content="lab">'
 
 
-class Files:
+class ResultFiles:
     @staticmethod
     def html_file(path: StrPath) -> UserFile:
         """A file to `write` a result's `html()` to. Raises UsageError if it holds anything but such a page."""

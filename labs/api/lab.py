@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from labs.api.catalogue import Catalogue
 from labs.api.comparing import Comparing
-from labs.api.files import Files
+from labs.api.files import ResultFiles
 from labs.api.locking import Locking
 from labs.api.projects import Projects
 from labs.api.records import Records
@@ -20,7 +20,7 @@ from labs.api.upkeep import Upkeep
 class Lab(
     Catalogue,
     Comparing,
-    Files,
+    ResultFiles,
     Locking,
     Projects,
     Records,

@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Section(Struct, frozen=True):
+class PlanSection(Struct, frozen=True):
     title: str
     text: str
 
 
 class PlanResult(Result, Struct, eq=False):
-    plan: list[Section]
+    plan: list[PlanSection]
 
 
 class Running(Commands):
@@ -93,7 +93,9 @@ class Running(Commands):
             job = call.job(recipe, set, source)
             if is_bundle(named(recipe)):
                 until = until or call.references.run(named(recipe)).until
-            return PlanResult([Section(*section) for section in describe(call.ctx, job, call.run_options(until))])
+            return PlanResult(
+                [PlanSection(*section) for section in describe(call.ctx, job, call.run_options(until))]
+            )
 
     def shell(
         self,

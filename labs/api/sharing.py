@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from labs.api.results.sharing import ExportResult, ShareResult
     from labs.jobs.job import Job
-    from labs.sharing.export.github import Cell
+    from labs.sharing.export.github import WorkflowJob
 
 EXPORTS = ("github", "dockerfile")
 
@@ -95,7 +95,7 @@ class Sharing(Commands):
         """Export a recipe as a GitHub workflow ("github"), or as a folder for `docker build` ("dockerfile")."""
         from labs.api.results.sharing import ExportResult
         from labs.sharing.export.dockerfile import export_dockerfile
-        from labs.sharing.export.github import Cell, Request, github_workflow
+        from labs.sharing.export.github import Request, WorkflowJob, github_workflow
 
         if kind not in EXPORTS:
             raise UsageError(f"lab cannot export {kind!r}.", did_you_mean(kind, EXPORTS))
@@ -126,7 +126,7 @@ class Sharing(Commands):
                 runner=runs_on,
                 allow=["*"] if allow_all else allow,
             )
-            cells = _cells(call, call.job(recipe), variant, request.sets) or [Cell("", job, variant)]
+            cells = _cells(call, call.job(recipe), variant, request.sets) or [WorkflowJob("", job, variant)]
             if any(cell.job.recipe.platform.is_windows for cell in cells) and not ctx.accepted_licences:
                 ctx.observer.warn(
                     "The workflow accepts no vendor's licence unless you give --accept-licence NAME here."
@@ -140,11 +140,11 @@ class Sharing(Commands):
         return ExportResult(workflow.warnings, workflow=workflow.text)
 
 
-def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[Cell]:
+def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[WorkflowJob]:
     """A cell for each combination of the axes of [matrix] that --set leaves free."""
     from labs.experiments.matrix.axes import axis_key
     from labs.experiments.matrix.cells import own_axes, plan_matrix
-    from labs.sharing.export.github import Cell
+    from labs.sharing.export.github import WorkflowJob
 
     fixed = {axis_key(text.partition("=")[0].strip()) for text in sets}
     if all(axis.full_key in fixed for axis in own_axes(job)[0]):
@@ -158,7 +158,9 @@ def _cells(call: Call, job: Job, variant: str, sets: Sequence[str]) -> list[Cell
             )
         settings = [text for text in cell.job.sets if text not in sets]
         cells.append(
-            Cell(matrix.label(cell), cell.job, cell.job.name[len(stem) + 1 :], settings, matrix.swept_tools(cell))
+            WorkflowJob(
+                matrix.label(cell), cell.job, cell.job.name[len(stem) + 1 :], settings, matrix.swept_tools(cell)
+            )
         )
     return cells
 

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from labs.doctor.checks import Check
-    from labs.doctor.trial import Stage
+    from labs.doctor.trial import TrialStage
 
 
 class DoctorResult(Result, Struct, eq=False):
     ok: bool
     """Whether any engine works, no damage was found, and no stage failed."""
     checks: list[Check]
-    stages: list[Stage]
+    stages: list[TrialStage]
     report: str | None
 
     @property
@@ -95,13 +95,13 @@ class Upkeep(Commands):
     ) -> GcResult:
         """Free disk. Snapshots stay unless `keep_runs` is given, and live runs are never disturbed."""
         from labs.store.cap import cap_of
-        from labs.store.gc import Policy, collect
+        from labs.store.gc import GcPolicy, collect
 
         limit, age = parse_size(max_size) if max_size else None, 0 if all else parse_duration(unused_for)
         with self._call() as call:
             ctx = call.ctx
             cap = None if max_size else cap_of(call.store, self.settings)
-            done = collect(call.store, Policy(unused_for=age, max_size=limit, cap=cap, keep_runs=keep_runs))
+            done = collect(call.store, GcPolicy(unused_for=age, max_size=limit, cap=cap, keep_runs=keep_runs))
             if docker or host:
                 from labs.engines.choice import named_host
                 from labs.engines.docker.daemon import Daemon

@@ -74,7 +74,7 @@ class Library(Struct, frozen=True):
     why: str = ""
 
 
-class Packages(Struct):
+class LibraryPackages(Struct):
     tools: dict[str, tuple[str, str]] = {}
     """For [toolchain]: each one's version, and the reason for it."""
     apt: dict[str, str] = {}
@@ -89,9 +89,9 @@ def known_as(name: str) -> Known | None:
 
 def packages_for(
     ctx: Context | None, libraries: Iterable[Library], distro: str | None, only_apt: bool = False
-) -> Packages:
+) -> LibraryPackages:
     """The distribution's package where that has the version, else conda-forge's. Without `ctx`, known ones."""
-    packages = Packages()
+    packages = LibraryPackages()
     finder = PackageFinder(ctx, distro or DEFAULT_DISTRO) if ctx else None
     for library in sorted(libraries, key=lambda each: each.version is None):
         need, why = library.need, library.why

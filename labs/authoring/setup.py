@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from labs.authoring.libraries import Library, Packages, packages_for
+from labs.authoring.libraries import Library, LibraryPackages, packages_for
 from labs.authoring.nearest import (
     NearestRoot,
     gcc_of,
@@ -154,7 +154,7 @@ def _write_tools(toml: TomlWriter, ctx: Context | None, setup: Setup, root: Near
             toml.value(tool, value, why)
 
 
-def _write_packages(toml: TomlWriter, setup: Setup, packages: Packages) -> None:
+def _write_packages(toml: TomlWriter, setup: Setup, packages: LibraryPackages) -> None:
     for name, (version, why) in packages.tools.items():
         if name not in setup.tools:
             toml.value(name, version, why)

@@ -47,7 +47,7 @@ _STAGES = Path(__file__).with_name("stages")
 _LOG_LINES = 30
 
 
-class Stage(Struct, frozen=True, kw_only=True):
+class TrialStage(Struct, frozen=True, kw_only=True):
     target: str
     """The engine or host."""
     name: str
@@ -67,12 +67,12 @@ class _Target(Struct, frozen=True):
     has_gpu: bool
 
 
-def try_everything(ctx: Context, options: RunOptions, sets: Sequence[str]) -> list[Stage]:
+def try_everything(ctx: Context, options: RunOptions, sets: Sequence[str]) -> list[TrialStage]:
     """Try each engine and host, or the one in `options`. A local engine that does not start is left out."""
     return [stage for found in _targets(ctx, options) for stage in _try(ctx, found, sets)]
 
 
-def _targets(ctx: Context, options: RunOptions) -> Iterator[_Target | Stage]:
+def _targets(ctx: Context, options: RunOptions) -> Iterator[_Target | TrialStage]:
     from labs.engines.docker.daemon import Daemon
 
     if options.engine == choice.WINE:  # only when asked, since it downloads much that Linux recipes never use
@@ -92,7 +92,7 @@ def _targets(ctx: Context, options: RunOptions) -> Iterator[_Target | Stage]:
             os = "linux" if name == "sandbox" else Daemon(ctx, hosts[host] if host else None).os
         except LabError as error:
             if host or asked == name:
-                yield Stage(
+                yield TrialStage(
                     target=name, name="connect", description="It answers", status="failed", detail=str(error)
                 )
             continue
@@ -100,8 +100,8 @@ def _targets(ctx: Context, options: RunOptions) -> Iterator[_Target | Stage]:
         yield _Target(name, chosen, os, hosts[host].gpu if host else has_gpu)
 
 
-def _try(ctx: Context, target: _Target | Stage, sets: Sequence[str]) -> Iterator[Stage]:
-    if isinstance(target, Stage):
+def _try(ctx: Context, target: _Target | TrialStage, sets: Sequence[str]) -> Iterator[TrialStage]:
+    if isinstance(target, TrialStage):
         yield target
         return
     passed: set[str | None] = {None}
@@ -109,7 +109,7 @@ def _try(ctx: Context, target: _Target | Stage, sets: Sequence[str]) -> Iterator
         if target.os == "linux" and name in ("gpu", "cuda") and not target.has_gpu:
             continue
         job = _job(ctx, "linux" if target.os == "linux" else "windows", name, sets)
-        stage = Stage(target=target.name, name=name, description=job.recipe.description, status="skipped")
+        stage = TrialStage(target=target.name, name=name, description=job.recipe.description, status="skipped")
         terms = [] if target.os == "linux" else licences.missing(ctx, job.recipe, for_wine=target.os == "wine")
         if terms:
             yield replace(stage, detail=f"It needs {' '.join(f'--accept-licence {term}' for term in terms)}.")
@@ -137,7 +137,7 @@ def _job(ctx: Context, os: str, stage: str, sets: Sequence[str]) -> Job:
     return with_overrides(job, list(filter(applies, sets)))
 
 
-def _run(ctx: Context, job: Job, options: RunOptions, stage: Stage) -> Stage:
+def _run(ctx: Context, job: Job, options: RunOptions, stage: TrialStage) -> TrialStage:
     try:
         snapshot = run(ctx, job, options)
     except LabError as error:

@@ -26,7 +26,7 @@ _SNAPSHOT_PATHS = {"ubuntu.com": "ubuntu/{time}", "debian.org": "archive/{archiv
 """Where each distribution's snapshot service keeps an archive's past."""
 
 
-class Source(Struct, frozen=True, kw_only=True):
+class AptSource(Struct, frozen=True, kw_only=True):
     uri: str
     suite: str
     components: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Source(Struct, frozen=True, kw_only=True):
     def domain(self) -> str:
         return ".".join((urlsplit(self.uri).hostname or "").split(".")[-2:])
 
-    def at(self, time: str) -> Source | None:
+    def at(self, time: str) -> AptSource | None:
         """The source as it was at that time, if it has a snapshot service."""
         if self.domain not in _SNAPSHOT_PATHS:
             return None
@@ -61,9 +61,9 @@ def snapshot_uri(family: str, archive: str, time: str) -> str:
     return f"https://snapshot.{domain}/{_SNAPSHOT_PATHS[domain].format(time=time, archive=archive)}"
 
 
-def parse_sources(files: Mapping[str, str]) -> list[Source]:
+def parse_sources(files: Mapping[str, str]) -> list[AptSource]:
     """Read the texts of .list and .sources files. Lines for the same suite become one source."""
-    found: dict[tuple[str, str], Source] = {}
+    found: dict[tuple[str, str], AptSource] = {}
     for name, text in files.items():
         for uri, suite, components, options in _stanzas(text) if name.endswith(".sources") else _lines(text):
             architectures = options.get("architectures", options.get("arch", LINUX.cpu.debian))
@@ -72,7 +72,7 @@ def parse_sources(files: Mapping[str, str]) -> list[Source]:
             uri = uri.rstrip("/")
             kept = {option: options[option] for option in _KEPT_OPTIONS if option in options}
             first = found.get(
-                (uri, suite), Source(uri=uri, suite=suite.replace("$(ARCH)", LINUX.cpu.debian), options=kept)
+                (uri, suite), AptSource(uri=uri, suite=suite.replace("$(ARCH)", LINUX.cpu.debian), options=kept)
             )
             found[uri, suite] = replace(first, components=tuple(dict.fromkeys((*first.components, *components))))
     return list(found.values())
@@ -98,7 +98,7 @@ def _stanzas(text: str) -> Iterator[_Listed]:
                     yield uri, suite, fields.get("components", "").split(), fields
 
 
-def reachable(ctx: Context, sources: Sequence[Source], snapshot: str | None) -> list[Source]:
+def reachable(ctx: Context, sources: Sequence[AptSource], snapshot: str | None) -> list[AptSource]:
     """The sources that are on the web, at the snapshot's time if there is one."""
     web = [source for source in sources if urlsplit(source.uri).scheme in ("http", "https")]
     for uri in sorted({source.uri for source in sources if source not in web}):
@@ -110,7 +110,7 @@ def reachable(ctx: Context, sources: Sequence[Source], snapshot: str | None) -> 
     return [source.at(snapshot) or source for source in web] if snapshot else web
 
 
-def url_in(ctx: Context, source: Source, path: str) -> str:
+def url_in(ctx: Context, source: AptSource, path: str) -> str:
     is_debian = source.domain == "debian.org" and urlsplit(source.uri).path == "/debian"
     uri = (ctx.settings.mirrors.debian if is_debian else None) or source.uri
     return f"{uri.rstrip('/')}/{quote(path, safe='/+~')}"
@@ -121,14 +121,16 @@ def listed_hashes(release: str) -> dict[str, str]:
     return {name: sha256 for sha256, name in re.findall(r"^ ([0-9a-f]{64}) +\d+ (\S+)", release, re.M)}
 
 
-def fetch_listed(ctx: Context, source: Source, name: str, sha256: str) -> Path:
+def fetch_listed(ctx: Context, source: AptSource, name: str, sha256: str) -> Path:
     """Fetch a file that a Release file lists. By hash first, as the one under its name may have changed since."""
     paths = (posixpath.join(posixpath.dirname(name), "by-hash/SHA256", sha256), name)
     urls = [url_in(ctx, source, source.folder + path) for path in paths]
     return fetch(ctx, sha256, f"{posixpath.basename(name)} of {source.suite}", urls.copy)
 
 
-def fetch_index(ctx: Context, source: Source, more: Sequence[str], into: Path) -> tuple[Source, dict[str, Path]]:
+def fetch_index(
+    ctx: Context, source: AptSource, more: Sequence[str], into: Path
+) -> tuple[AptSource, dict[str, Path]]:
     """The source with those of the `more` components that it has, and its index files by their paths in it.
 
     Nothing here is believed: apt checks the signature, and each list against the hash that was signed.
@@ -161,7 +163,7 @@ def fetch_index(ctx: Context, source: Source, more: Sequence[str], into: Path) -
     return source, files
 
 
-def fetch_package(ctx: Context, sources: Sequence[Source], file: LockedFile, time: str) -> Path:
+def fetch_package(ctx: Context, sources: Sequence[AptSource], file: LockedFile, time: str) -> Path:
     """Archives drop a package once it is superseded. Their snapshots of the `time` of locking still have it."""
     past = [then for source in sources if time and (then := source.at(time))]
     urls = dict.fromkeys(url_in(ctx, source, file.file) for source in (*sources, *past))

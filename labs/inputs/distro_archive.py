@@ -14,7 +14,7 @@ import msgspec
 
 from labs.inputs import apt_sources
 from labs.inputs.apt_mirrors import mirrors
-from labs.inputs.apt_sources import Source, url_in
+from labs.inputs.apt_sources import AptSource, url_in
 from labs.inputs.archive_keys import keys_in_package, own_keys, require_verifier, signed_text
 from labs.inputs.deb_index import Package, PackageIndex, parse_packages
 from labs.inputs.download import (
@@ -87,13 +87,13 @@ class DistroArchive:
     def fetch(self, file: LockedFile, locked_at: str = "") -> Path:
         """Mirrors drop a package once it is superseded. Snapshots of the time of locking still have it."""
 
-        def from_any(sources: Callable[[], Iterable[Source]]) -> Path:
+        def from_any(sources: Callable[[], Iterable[AptSource]]) -> Path:
             def urls() -> list[str]:
                 return list(dict.fromkeys(url_in(self.ctx, source, file.file) for source in sources()))
 
             return fetch(self.ctx, file.sha256, file.file.rpartition("/")[2], urls)
 
-        def usual() -> list[Source]:
+        def usual() -> list[AptSource]:
             return [source for sources in self._candidates.values() for source in sources]
 
         last_day = self.distro.last_day
@@ -105,18 +105,18 @@ class DistroArchive:
                 raise
         return from_any(lambda: [*self._past(when), *usual()])
 
-    def _suites(self, uri: str, security_uri: str) -> list[Source]:
+    def _suites(self, uri: str, security_uri: str) -> list[AptSource]:
         codename = self.distro.codename
         suites = {codename: uri, f"{codename}-updates": uri, f"{codename}-security": security_uri}
-        return [Source(uri=at, suite=suite) for suite, at in suites.items()][: 1 if codename == "sid" else None]
+        return [AptSource(uri=at, suite=suite) for suite, at in suites.items()][: 1 if codename == "sid" else None]
 
-    def _past(self, when: str) -> list[Source]:
+    def _past(self, when: str) -> list[AptSource]:
         family = self.distro.family
         uri = apt_sources.snapshot_uri(family, family, when)
         return self._suites(uri, apt_sources.snapshot_uri(family, f"{family}-security", when))
 
     @functools.cached_property
-    def _candidates(self) -> dict[str, list[Source]]:
+    def _candidates(self) -> dict[str, list[AptSource]]:
         """The suites as each server would have them, by its URL. The one that last served them comes first."""
         family = self.distro.family
         uris = [] if self.snapshot else mirrors(self.ctx, "ubuntu-ports" if self._is_port else family)
@@ -128,11 +128,11 @@ class DistroArchive:
         return {uri: self._suites(uri, uri + "-security" * (family == "debian")) for uri in uris}
 
     @functools.cached_property
-    def _releases(self) -> list[tuple[Source, _Hashes]]:
+    def _releases(self) -> list[tuple[AptSource, _Hashes]]:
         ctx, distro = self.ctx, self.distro
         key = digest(distro.name, self._is_port, self.snapshot, ctx.settings.mirrors)
         with ctx.store.lock(f"release-{key[:32]}"):
-            last = cache.get(ctx.store, "releases", key, tuple[float, list[tuple[Source, _Hashes]]])
+            last = cache.get(ctx.store, "releases", key, tuple[float, list[tuple[AptSource, _Hashes]]])
             if last and ctx.offline:
                 return last[1]
             is_recent = last and not self.fresh and time.time() - last[0] < _FRESH_FOR
@@ -147,7 +147,7 @@ class DistroArchive:
         del self._candidates  # so that the proven one is first
         return found
 
-    def _first_signed(self) -> list[tuple[Source, _Hashes]]:
+    def _first_signed(self) -> list[tuple[AptSource, _Hashes]]:
         """The indexes of the first server that a known key has signed, which rules out a vendor's."""
         candidates = dict(self._candidates)
         if self.distro.last_day and not self.snapshot:
@@ -161,7 +161,7 @@ class DistroArchive:
             "A mirror that signs with a key of its own needs `keyring` there too.",
         )
 
-    def _signed(self, sources: list[Source]) -> list[tuple[Source, _Hashes]]:
+    def _signed(self, sources: list[AptSource]) -> list[tuple[AptSource, _Hashes]]:
         texts = in_parallel(self.ctx, self._release_file, sources)
         keys = own_keys(self.ctx) or self._archive_keys(sources[0], texts[0])
         return [
@@ -170,7 +170,7 @@ class DistroArchive:
             if text or source == sources[0]
         ]
 
-    def _release_file(self, source: Source) -> bytes:
+    def _release_file(self, source: AptSource) -> bytes:
         """A source's Release file. Empty for updates that the mirror does not carry."""
         with self.ctx.store.scratch() as scratch:
             url = url_in(self.ctx, source, f"{source.folder}InRelease")
@@ -182,7 +182,7 @@ class DistroArchive:
                 return b""
             return (scratch / "InRelease").read_bytes()
 
-    def _archive_keys(self, source: Source, release: bytes) -> bytes:
+    def _archive_keys(self, source: AptSource, release: bytes) -> bytes:
         """The host need not have a keyring: the archive's own is searched for the keys that lab knows."""
         name, unchecked = _KEYRINGS[self.distro.family], _hashes(release.decode(errors="replace"), source.suite)
         listed, server = self._package_list(unchecked, "main"), without_credentials(source.uri)
@@ -199,10 +199,10 @@ class DistroArchive:
         forms = (f"{component}/binary-{self.cpu.debian}/Packages.{end}" for end in ("xz", "gz"))
         return next((name for name in forms if name in hashes), None)
 
-    def _index_file(self, source: Source, hashes: _Hashes, name: str) -> Path:
+    def _index_file(self, source: AptSource, hashes: _Hashes, name: str) -> Path:
         return apt_sources.fetch_listed(self.ctx, source, name, hashes[name])
 
-    def _packages(self, source: Source, hashes: _Hashes, name: str) -> list[Package]:
+    def _packages(self, source: AptSource, hashes: _Hashes, name: str) -> list[Package]:
         key = digest(hashes[name], Package.__struct_fields__)
         packages = cache.get(self.ctx.store, "deb-packages", key, list[Package])
         if packages is None:

@@ -33,7 +33,7 @@ def repository_of(name: str) -> tuple[str, str]:
     return registry, f"library/{path}" if registry == auth.INDEX_NAME and "/" not in path else path
 
 
-class Repository:
+class ImageRepository:
     def __init__(self, ctx: Context, name: str) -> None:
         self.ctx, self.name = ctx, name
         self.registry, path = repository_of(name)

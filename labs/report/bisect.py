@@ -18,7 +18,7 @@ _COLOURS = {"good": 32, "bad": 31, "other": 33, "unusable": 35}
 _MOST_MOVED = 8
 
 
-class Cell(Struct, frozen=True):
+class StripPlace(Struct, frozen=True):
     """A place on the strip: a probe, or a stretch that was not tried."""
 
     label: str
@@ -35,7 +35,7 @@ class Cell(Struct, frozen=True):
         return " ".join(filter(None, [tries, self.about, self.about and probe.reason and "-", probe.reason]))
 
 
-def strip(found: Bisection) -> list[Cell]:
+def strip(found: Bisection) -> list[StripPlace]:
     axis, boundary, cells = found.axis, found.boundary, []
     sides = (boundary.good.version, boundary.bad.version) if boundary else ()
     probes = {**found.guesses, **found.probes}
@@ -44,9 +44,11 @@ def strip(found: Bisection) -> list[Cell]:
     for tried, group in groupby([v for v in axis.values if v in listed] or listed, probes.__contains__):
         names = list(group)
         if tried:
-            cells += [Cell(axis.short(name), probes[name], axis.about(name), name in sides) for name in names]
+            cells += [
+                StripPlace(axis.short(name), probes[name], axis.about(name), name in sides) for name in names
+            ]
         else:
-            cells.append(Cell(f"{len(names)} not tried"))
+            cells.append(StripPlace(f"{len(names)} not tried"))
     return cells
 
 

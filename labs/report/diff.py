@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from labs.experiments.diff.result import Artifacts, Change, NewAndGone, RunDiff
+from labs.experiments.diff.result import Artifacts, ChangedValue, NewAndGone, RunDiff
 from labs.experiments.diff.strings import listed
 from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot
@@ -26,7 +26,7 @@ class Section(Struct, frozen=True):
     """What every view shows under one heading: values side by side, then lines."""
 
     title: str
-    changes: Sequence[Change] = ()
+    changes: Sequence[ChangedValue] = ()
     lines: Sequence[str] = ()
 
 
@@ -82,7 +82,7 @@ def sections(diff: RunDiff) -> list[Section]:
 def asides(diff: RunDiff) -> list[Section]:
     """What is worth knowing, and never makes two runs different."""
     old, new = ({step.name: format_duration(step.seconds) for step in run.steps} for run in (diff.a, diff.b))
-    timings = [Change(step, old.get(step), new.get(step)) for step in {**old, **new}]
+    timings = [ChangedValue(step, old.get(step), new.get(step)) for step in {**old, **new}]
     found = [Section("Timings (not compared)", timings), Section("Host (not compared)", diff.host)]
     return [section for section in found if section.changes]
 
@@ -101,7 +101,7 @@ def artifact_lines(artifacts: Artifacts) -> list[str]:
     return lines + [f"removed {file.path}" for file in artifacts.removed]
 
 
-def _script_lines(change: Change) -> list[str]:
+def _script_lines(change: ChangedValue) -> list[str]:
     old, new = ((script or "").splitlines() for script in (change.a, change.b))
     lines = list(difflib.unified_diff(old, new, n=1, lineterm=""))[3:]
     return [f"{change.name}:", *("  ..." if line.startswith("@@") else f"  {line}" for line in lines)]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import urlsplit
 
 from labs.doctor.checks import Check
-from labs.doctor.trial import Stage
+from labs.doctor.trial import TrialStage
 from labs.privacy.redact import redact
 from labs.report.markdown import code_block, inline_code, plain, table
 from labs.version import __version__
@@ -18,7 +18,7 @@ _LEFT_OUT = ("debian", "settings")
 _NOT_SHOWN = ("lab", "client", "cpu_flags")
 
 
-def trial_markdown(checks: Sequence[Check], stages: Sequence[Stage], host_urls: Iterable[str]) -> str:
+def trial_markdown(checks: Sequence[Check], stages: Sequence[TrialStage], host_urls: Iterable[str]) -> str:
     failed = [stage for stage in stages if stage.status == "failed"]
     passed = sum(stage.status == "passed" for stage in stages)
     system = f"{platform.system()} {platform.release()} {platform.machine()}"
@@ -50,7 +50,7 @@ def trial_markdown(checks: Sequence[Check], stages: Sequence[Stage], host_urls: 
     return redact(text)
 
 
-def _row(stage: Stage) -> tuple[str, ...]:
+def _row(stage: TrialStage) -> tuple[str, ...]:
     results = {
         "passed": f"passed in {stage.seconds:.1f} s",
         "failed": "**failed**",

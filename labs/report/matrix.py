@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from labs.experiments.matrix.axes import axis_key, tool_of
-from labs.experiments.matrix.groups import Group, Result
+from labs.experiments.matrix.groups import CellOutcome, Group
 from labs.experiments.matrix.sweep import Sweep
 from labs.model.recipe import Recipe
 from labs.privacy.redact import redact
@@ -18,7 +18,7 @@ _KINDS = ("passed", "failure", "unreadable")
 
 class Grid(Struct, frozen=True):
     header: list[str]
-    rows: list[tuple[list[str], list[Result | None]]]
+    rows: list[tuple[list[str], list[CellOutcome | None]]]
     """Each row's values, then its results; None where a combination is excluded."""
 
 
@@ -34,14 +34,14 @@ class MatrixView:
     def recipes(self) -> list[Recipe]:
         return [self.sweep.matrix.job.recipe, *(r.snapshot.recipe for r in self.sweep.results if r.snapshot)]
 
-    def mark(self, result: Result | None) -> str:
+    def mark(self, result: CellOutcome | None) -> str:
         return "-" if result is None else self._marks.get(result, "n/a")
 
-    def label(self, result: Result) -> str:
+    def label(self, result: CellOutcome) -> str:
         values = enumerate(result.cell.values)
         return " ".join(f"{self.axes[place].key}={self.value(place, value)}" for place, value in values)
 
-    def members(self, results: list[Result]) -> str:
+    def members(self, results: list[CellOutcome]) -> str:
         if len(self.axes) > 1:
             return "; ".join(map(self.label, results))
         return f"{self.axes[0].key} " + ", ".join(self.value(0, r.cell.values[0]) for r in results)
@@ -70,8 +70,8 @@ class MatrixView:
                     return versions.pop() if axis.tool else f"{tool}-{versions.pop()}"
         return " ".join((value.removeprefix("==") if axis.tool else value).split()) or "(none)"
 
-    def problems(self) -> dict[str, list[Result]]:
-        found: dict[str, list[Result]] = {}
+    def problems(self) -> dict[str, list[CellOutcome]]:
+        found: dict[str, list[CellOutcome]] = {}
         for result in self.sweep.not_run:
             found.setdefault(result.problem, []).append(result)
         return found
@@ -82,7 +82,7 @@ class MatrixView:
         fitting = [place for place in places if len(self.axes[place].values) <= _MOST_COLUMNS]
         across = fitting[-1] if fitting and len(self.axes) > 1 else None
         down = [place for place in places if place != across]
-        rows: dict[tuple[str, ...], dict[str, Result]] = {}
+        rows: dict[tuple[str, ...], dict[str, CellOutcome]] = {}
         for result in self.sweep.results:
             values = result.cell.values
             row = rows.setdefault(tuple(values[place] for place in down), {})
@@ -117,10 +117,10 @@ class MatrixView:
         notes = [f"Versions: {', '.join(versions)}."] if versions else []
         return notes + ([f"Held still in every cell: {' '.join(held)} (--set changes that)."] if held else [])
 
-    def nearest_pass(self, group: Group) -> tuple[Result, Result] | None:
+    def nearest_pass(self, group: Group) -> tuple[CellOutcome, CellOutcome] | None:
         """A cell that passed and one of this group's, as few axes and steps apart as there are."""
 
-        def distance(pair: tuple[Result, Result]) -> tuple[int, int]:
+        def distance(pair: tuple[CellOutcome, CellOutcome]) -> tuple[int, int]:
             values = zip(self.axes, pair[0].cell.values, pair[1].cell.values, strict=True)
             steps = [abs(axis.values.index(a) - axis.values.index(b)) for axis, a, b in values]
             return sum(map(bool, steps)), sum(steps)
@@ -150,7 +150,7 @@ def matrix_text(sweep: Sweep) -> str:
     view = MatrixView(sweep)
     grid = view.grid()
 
-    def cell(result: Result | None) -> str:
+    def cell(result: CellOutcome | None) -> str:
         return f"{view.mark(result):4} {result.snapshot.id[:8] if result and result.snapshot else ''}"
 
     rows = [grid.header, *([*values, *map(cell, results)] for values, results in grid.rows)]

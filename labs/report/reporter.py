@@ -17,14 +17,14 @@ _BY_DEFAULT = {"arch": "amd64", "libc": "glibc", "stdlib": "libstdc++"}
 _PLATFORM = ("os", "distro", "glibc", "commit", "flags", *_BY_DEFAULT)
 
 
-class Difference(Struct, frozen=True):
+class Mismatch(Struct, frozen=True):
     name: str
     theirs: str
     ours: str
 
 
 class Comparison(Struct, frozen=True):
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[Mismatch, ...] = ()
     to_try: tuple[str, ...] = ()
 
 
@@ -46,22 +46,22 @@ def comparison_text(run: Snapshot) -> str:
     return "\n".join([heading, *rows, "To try next:", *(f"  - {each}" for each in found.to_try)])
 
 
-def _differences(run: Snapshot) -> Iterator[Difference]:
+def _differences(run: Snapshot) -> Iterator[Mismatch]:
     for name, theirs in run.recipe.reporter.items():
         ours = _ours(run, name)
         if name == "flags":
             if missing := _flags_not_given(run):
-                yield Difference(name, missing, "not in the recipe, though the project may add them")
+                yield Mismatch(name, missing, "not in the recipe, though the project may add them")
         elif name == "commit":
             is_hash = all(letter in "0123456789abcdef" for letter in theirs)
             if not (ours or "").startswith(theirs) and (
                 is_hash or not run.recipe.source or not run.recipe.source.rev
             ):
-                yield Difference(name, theirs, ours[:12] if ours else "a folder with no history")
+                yield Mismatch(name, theirs, ours[:12] if ours else "a folder with no history")
         elif name == "host_run":
             continue
         elif ours is None or not (matches(theirs, ours) or matches(theirs, upstream_version(ours))):
-            yield Difference(name, theirs, ours or "none")
+            yield Mismatch(name, theirs, ours or "none")
 
 
 def _ours(run: Snapshot, name: str) -> str | None:
@@ -88,7 +88,7 @@ def _flags_not_given(run: Snapshot) -> str:
     return " ".join(flag for flag in run.recipe.reporter.get("flags", "").split() if flag not in given)
 
 
-def _suggestions(run: Snapshot, differences: tuple[Difference, ...]) -> Iterator[str]:
+def _suggestions(run: Snapshot, differences: tuple[Mismatch, ...]) -> Iterator[str]:
     """What is known to differ comes before what the report leaves open."""
     theirs, recipe, changed = run.recipe.reporter, run.recipe, {each.partition("=")[0] for each in run.sets}
     if run.verdict == "different-failure":

@@ -17,7 +17,7 @@ from labs.store.home import Store, digest
 from labs.store.inventory import Item, Usage, live_pins
 
 
-class Policy(Struct, frozen=True, kw_only=True):
+class GcPolicy(Struct, frozen=True, kw_only=True):
     unused_for: float
     """Seconds after which what can be made again is removed."""
     max_size: int | None = None
@@ -36,7 +36,7 @@ class Collected(Struct, frozen=True, kw_only=True):
     runs_removed: int
 
 
-def collect(store: Store, policy: Policy) -> Collected:
+def collect(store: Store, policy: GcPolicy) -> Collected:
     leftovers = Usage(store.leases()).total
     store.lease()  # which clears away what killed processes left
     freed = max(0, leftovers - Usage(store.leases()).total) + _size_of_snapshots(store)

@@ -21,7 +21,7 @@ from labs.tools.tool import Tool, ToolContext
 _REVISION = 2
 
 
-class Packages(Tool):
+class PlainPackages(Tool):
     def __init__(self, requests: dict[str, str], recipe: Recipe) -> None:
         super().__init__("packages", ToolSpec(), recipe)
         self.requests = dict(sorted(requests.items()))

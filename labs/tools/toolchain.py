@@ -22,7 +22,7 @@ from labs.tools.gcc import Gcc, Libstdcxx
 from labs.tools.libcxx import Libcxx
 from labs.tools.musl import MUSL_DIR, musl_environment
 from labs.tools.origins import AptTool, BuiltTool
-from labs.tools.packages import Packages
+from labs.tools.packages import PlainPackages
 from labs.tools.root_choice import RootChoice
 from labs.tools.roots.root import PackageRoot, Root
 from labs.tools.runtime import root_runtime_environment, runtime_environment
@@ -90,7 +90,7 @@ class Toolchain:
                 part.layer = part.install(ctx, self.context)
 
         # Those that only unpack go side by side. The others may need the root, and may need the whole machine.
-        plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), Packages)]
+        plain = [tool for tool in self.tools.values() if type(tool) in (*_COMPANIONS.values(), PlainPackages)]
         parts: list[Root | Tool] = [self.root, *plain]
         if self.choice.image or (self.choice.is_shared and "llvm" in self.tools):  # which then look at its files
             install(parts.pop(0))
@@ -99,7 +99,7 @@ class Toolchain:
             if tool not in plain:
                 install(tool)
         packages = self.tools.get("packages")
-        if isinstance(self.root, PackageRoot) and isinstance(packages, Packages) and packages.layer:
+        if isinstance(self.root, PackageRoot) and isinstance(packages, PlainPackages) and packages.layer:
             pinned = self.root.with_pinned(ctx, packages.layer, packages.requests)
             self.root_layers = (*pinned, *self.builder.emulator()) if pinned else self.root_layers
 
@@ -138,7 +138,7 @@ class Toolchain:
         compiler = self.recipe.compiler if self.recipe.compiler in compilers else next(iter(compilers), None)
         first = (compiler, "libstdcxx" if compiler == "clang" else None)
         # Packages come last, as their dependencies may hold a program that a wired tool provides.
-        tools.sort(key=lambda tool: (tool.name not in first, isinstance(tool, Packages), tool.name))
+        tools.sort(key=lambda tool: (tool.name not in first, isinstance(tool, PlainPackages), tool.name))
         environments = [
             ToolEnvironment(search={"PATH": (BIN_DIR,)}),
             *(tool.environment(self.context) for tool in tools),
@@ -180,7 +180,7 @@ def _tools(recipe: Recipe, not_for_its_cpu: Collection[str]) -> dict[str, Tool]:
             requests[name] = spec.version
     if "cmake" in not_for_its_cpu:  # it asks `uname` what the processor is, so any build of it serves
         tools["cmake"].platform = LINUX
-    return {**tools, "packages": Packages(requests, recipe)} if requests else tools
+    return {**tools, "packages": PlainPackages(requests, recipe)} if requests else tools
 
 
 def _kind(name: str, spec: ToolSpec) -> type[Tool] | None:

@@ -12,7 +12,7 @@ from labs.trials.shortcut import Shortcut
 T = TypeVar("T", bound=Hashable)
 
 
-class Reduction(Generic[T]):
+class SubsetSearch(Generic[T]):
     def __init__(self, prober: Prober, trial_for: Callable[[tuple[T, ...]], Trial]) -> None:
         self.prober, self.trial_for = prober, trial_for
         self.tried: dict[Trial, tuple[T, ...]] = {}

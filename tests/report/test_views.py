@@ -4,9 +4,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from labs.experiments.diff.runs import diff_runs
-from labs.experiments.matrix.axes import Axis
+from labs.experiments.matrix.axes import MatrixAxis
 from labs.experiments.matrix.cells import Cell, Matrix
-from labs.experiments.matrix.groups import Result, group_results
+from labs.experiments.matrix.groups import CellOutcome, group_results
 from labs.experiments.matrix.sweep import Sweep
 from labs.jobs.job import Job
 from labs.model.recipe import Recipe, Step
@@ -42,11 +42,11 @@ def runs(stored_run):
 def sweep(ctx, runs):
     good, bad = runs
     results = [
-        Result(Cell(("11", "x"), None), good),
-        Result(Cell(("11", MARKUP), None), bad, signature(ctx.store, bad)),
-        Result(Cell(("==13.1", "x"), None), problem=MARKUP),
+        CellOutcome(Cell(("11", "x"), None), good),
+        CellOutcome(Cell(("11", MARKUP), None), bad, signature(ctx.store, bad)),
+        CellOutcome(Cell(("==13.1", "x"), None), problem=MARKUP),
     ]
-    axes = Axis("gcc", ("11", "==13.1")), Axis("env.V", ("x", MARKUP))
+    axes = MatrixAxis("gcc", ("11", "==13.1")), MatrixAxis("env.V", ("x", MARKUP))
     matrix = Matrix(Job(name=MARKUP, recipe=good.recipe), axes, tuple(result.cell for result in results), ())
     return Sweep(matrix, results, group_results(results))
 

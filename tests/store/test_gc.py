@@ -7,7 +7,7 @@ import pytest
 
 from labs.store import objects
 from labs.store.audit import audit
-from labs.store.gc import Policy, collect
+from labs.store.gc import GcPolicy, collect
 from labs.store.home import Store
 from labs.store.layers import ensure_layer, is_intact
 
@@ -23,10 +23,10 @@ def add_layer(store, name):
 def test_what_a_live_process_uses_is_spared_until_it_ends(ctx):
     layer, sha256 = add_layer(ctx.store, "a"), objects.add_bytes(ctx.store, b"soon in a snapshot")
     other = Store(ctx.store.home)
-    collect(other, Policy(unused_for=0))
+    collect(other, GcPolicy(unused_for=0))
     assert layer.path.exists() and objects.has_object(ctx.store, sha256)
     ctx.store.close()
-    assert collect(other, Policy(unused_for=0)).freed >= MEBIBYTE
+    assert collect(other, GcPolicy(unused_for=0)).freed >= MEBIBYTE
     assert not layer.path.exists() and not objects.has_object(ctx.store, sha256)
 
 
@@ -35,7 +35,7 @@ def test_a_size_cap_takes_the_least_recently_used(ctx):
     for when, layer in zip((2, 1, 3), layers, strict=True):
         os.utime(layer.path.parent, (when, when))
     ctx.store.close()
-    collected = collect(ctx.store, Policy(unused_for=float("inf"), max_size=int(2.5 * MEBIBYTE)))
+    collected = collect(ctx.store, GcPolicy(unused_for=float("inf"), max_size=int(2.5 * MEBIBYTE)))
     assert [layer.path.exists() for layer in layers] == [True, False, True]
     assert collected.size <= 2.5 * MEBIBYTE
 
@@ -73,10 +73,10 @@ def test_what_lab_did_not_make_is_never_removed(ctx):
         path.parent.mkdir(parents=True)
         path.write_text("the user's")
         os.utime(path.parent, (0, 0))
-    collect(ctx.store, Policy(unused_for=0))
+    collect(ctx.store, GcPolicy(unused_for=0))
     assert all(path.exists() for path in theirs)
     shutil.rmtree(ctx.store.live / "site")  # or objects are not swept at all
-    collect(ctx.store, Policy(unused_for=0))
+    collect(ctx.store, GcPolicy(unused_for=0))
     assert theirs[1].exists()
 
 
@@ -99,7 +99,7 @@ def test_files_that_merely_look_like_labs_are_neither_removed_nor_called_damaged
     theirs += plant(f"layers/{'e' * 32}/a", "runs/2024-202401011230/a", "work-trees/202401011230/a")
     theirs += plant("live/20240101-website1/index")
     os.utime(theirs[-1].parent, (0, 0))
-    collect(ctx.store, Policy(unused_for=0, keep_runs=0))
+    collect(ctx.store, GcPolicy(unused_for=0, keep_runs=0))
     assert [found for found in audit(ctx.store) if "removed" in found] == []
     assert [path for path in theirs if not path.exists()] == []
 
@@ -108,5 +108,5 @@ def test_a_download_of_labs_own_is_removed(ctx):
     ctx.store.lease()
     path = ctx.store.downloads / hashlib.sha256(b"fetched").hexdigest()
     path.write_bytes(b"fetched")
-    collect(ctx.store, Policy(unused_for=0))
+    collect(ctx.store, GcPolicy(unused_for=0))
     assert not path.exists()

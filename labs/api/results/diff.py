@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from labs.api.results.base import Result
 from labs.api.results.run import RunResult
 from labs.experiments.diff import diffoscope
-from labs.experiments.diff.result import Artifacts, Change, RunDiff
+from labs.experiments.diff.result import Artifacts, ChangedValue, RunDiff
 from labs.experiments.diff.runs import diff_runs
 from labs.model.snapshot import Snapshot
 from labs.report.diff import diff_markdown, diff_text
 from labs.store.home import Store
 
 
-def pairs(changes: Sequence[Change]) -> dict[str, list[str | None]]:
+def pairs(changes: Sequence[ChangedValue]) -> dict[str, list[str | None]]:
     return {change.name: [change.a, change.b] for change in changes}
 
 

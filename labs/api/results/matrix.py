@@ -28,7 +28,7 @@ class CellNotStarted(Result):
     cell: Cell
     group: str | None
 
-    def __init__(self, result: groups.Result) -> None:
+    def __init__(self, result: groups.CellOutcome) -> None:
         self.id = self.verdict = self.engine = None
         self.status, self.reason = "interrupted" if result.is_interrupted else "error", result.problem
         self.tools: dict[str, str] = {}
@@ -53,7 +53,7 @@ class MatrixResult(Result):
     def __init__(self, store: Store, sweep: Sweep, *, is_interrupted: bool) -> None:
         view = MatrixView(sweep)
 
-        def cell(result: groups.Result) -> Cell:
+        def cell(result: groups.CellOutcome) -> Cell:
             pairs = zip(view.axes, result.cell.values, strict=True)
             return {axis.key: value.removeprefix("==") if axis.tool else value for axis, value in pairs}
 

@@ -23,7 +23,7 @@ _THEIR_CUDA = re.compile(r"\$[({]?CUDA\w*[)}]?|/(?:usr/local|opt)/cuda(?:-[\d.]+
 _NAMES_A_TOOL = re.compile(r"-DCMAKE_(?:\w+_COMPILER(?:_LAUNCHER)?|MAKE_PROGRAM|TOOLCHAIN_FILE)[:=]")
 
 
-class Call(Struct, frozen=True, kw_only=True):
+class ShownCall(Struct, frozen=True, kw_only=True):
     system: BuildSystem
     line: int
     options: tuple[Cited, ...] = ()
@@ -45,7 +45,7 @@ def system_of(report: Report) -> tuple[BuildSystem, Cited] | None:
     return next(((system, cited[0]) for system, pattern in signs if (cited := report.find_all(pattern))), None)
 
 
-def calls_of(report: Report, system: BuildSystem) -> list[Call]:
+def calls_of(report: Report, system: BuildSystem) -> list[ShownCall]:
     """The report's calls of a build system. Those with options come first, then the nearest before the error."""
     matches = report.matches(system.call + _REST) if system.call and system.option else []
     calls = [_call(report, system, found) for found in matches]
@@ -60,7 +60,7 @@ def portable(option: str) -> str | None:
     return None if is_local or redact(option) != option else _THEIR_CUDA.sub(CUDA_HOME, option)
 
 
-def _call(report: Report, system: BuildSystem, found: re.Match[str]) -> Call:
+def _call(report: Report, system: BuildSystem, found: re.Match[str]) -> ShownCall:
     options, left_out, words = list[Cited](), list[Cited](), list[str]()
     places = dict.fromkeys(filter(None, (system.folder_option, system.file_option)), "")
     start, end = found.span(1)
@@ -75,7 +75,7 @@ def _call(report: Report, system: BuildSystem, found: re.Match[str]) -> Call:
             left_out.append(word)
         elif not word.value.startswith("-"):
             words.append(word.value)
-    return Call(
+    return ShownCall(
         system=system,
         line=report.cite(found).line,
         options=tuple(options),

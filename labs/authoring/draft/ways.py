@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labs.authoring.draft.calls import Call, calls_of, system_of
+from labs.authoring.draft.calls import ShownCall, calls_of, system_of
 from labs.authoring.draft.expectation import failing_step
 from labs.authoring.draft.report import Report
 from labs.authoring.projects import project_folders, read_projects
@@ -29,7 +29,7 @@ class Way(Struct, frozen=True, kw_only=True):
     build: Build = Build()
     project: Project | None = None
     """What the source's build files say, if the source is at hand."""
-    call: Call | None = None
+    call: ShownCall | None = None
     """The reporter's own command, whose options `build` has."""
     failing: str = "build"
     """The step that fails: "configure", "build", "test" or, for a command that is not known, "run"."""
@@ -81,7 +81,7 @@ def source_file(path: str | None, paths: Collection[str]) -> list[str]:
     return []
 
 
-def _projects(report: Report, files: Files, system: BuildSystem | None, calls: list[Call]) -> list[Project]:
+def _projects(report: Report, files: Files, system: BuildSystem | None, calls: list[ShownCall]) -> list[Project]:
     """The projects in the folders that the report's commands name, at the top, and on the error's path."""
     folders = project_folders(files.paths)
     named = [
@@ -114,13 +114,13 @@ def _projects(report: Report, files: Files, system: BuildSystem | None, calls: l
     )
 
 
-def _with_named_file(calls: list[Call], files: Files) -> Iterator[Project]:
+def _with_named_file(calls: list[ShownCall], files: Files) -> Iterator[Project]:
     for call in calls:
         if call.file and posixpath.join(call.folder, call.file) in files:
             yield Project(system=call.system, build=Build(folder=call.folder or ".", file=call.file))
 
 
-def _with_targets(way: Way, calls: list[Call], files: Files) -> Iterator[Way]:
+def _with_targets(way: Way, calls: list[ShownCall], files: Files) -> Iterator[Way]:
     """The way with the targets that a call names, where its build file has them."""
     if not (way.system and way.system.file_option):
         return
@@ -134,7 +134,7 @@ def _with_targets(way: Way, calls: list[Call], files: Files) -> Iterator[Way]:
             return
 
 
-def _as_called(report: Report, way: Way, system: BuildSystem | None, call: Call | None) -> Way:
+def _as_called(report: Report, way: Way, system: BuildSystem | None, call: ShownCall | None) -> Way:
     # The reporter's build type is the one that they gave, or none. Release would switch assertions off.
     way = replace(way, build=replace(way.build, release=False))
     if way.system is not system:

@@ -13,7 +13,7 @@ from labs.authoring.init import cuda
 from labs.authoring.init.left_out import left_out
 from labs.authoring.init.pins import Pins
 from labs.authoring.init.products import artifact_patterns
-from labs.authoring.init.progress import InitSearch, MoreTests, NothingToAdd, Stage, TestsRun, Way
+from labs.authoring.init.progress import InitSearch, MoreTests, NothingToAdd, ProjectOutline, Stage, TestsRun
 from labs.authoring.init.proposers import Proposers
 from labs.authoring.projects import read_projects, require_project
 from labs.authoring.search.candidates import Candidate, Tried
@@ -68,7 +68,7 @@ def init_recipe(
     pins = Pins(None, files, sources, projects[0].name)
     projects = [pins.with_package_manager(project) for project in projects] if record else projects
     known = changes_for(filter(None, map(pins.vet, well_known_additions(projects[0].needs))))
-    first = Candidate(Way(projects[0]), tuple(known))
+    first = Candidate(ProjectOutline(projects[0]), tuple(known))
     file.write(first.text())  # so that there is one, however it ends
     if not run:
         return Initialised(projects[0], Completed(path, first.changes, reason=_sentence(pins.refusal())))
@@ -105,9 +105,9 @@ class _Builder:
         self._refusals: dict[str, str] = {}
         """By build system."""
 
-    def best_of(self, projects: list[Project]) -> Tried[Way]:
+    def best_of(self, projects: list[Project]) -> Tried[ProjectOutline]:
         """The first way that runs the tests or, if none does, the one that got furthest."""
-        tried: list[Tried[Way]] = []
+        tried: list[Tried[ProjectOutline]] = []
         try:
             for project in projects:
                 if not any(self._is_pointless(project, each) for each in tried):
@@ -130,7 +130,7 @@ class _Builder:
                 self.ctx.cancel.set()
             return max(tried, key=self.progress_rank)
 
-    def finished(self, best: Tried[Way], path: Path) -> tuple[Initialised, Candidate[Way]]:
+    def finished(self, best: Tried[ProjectOutline], path: Path) -> tuple[Initialised, Candidate[ProjectOutline]]:
         """The recipe without what its build had no use for, and with the files that it turned out to make."""
         search, stage = self.search, self.search.stage(best.result)
         parts, way = left_out(search, best) if stage > Stage.FAILS else {}, best.candidate.outline
@@ -160,24 +160,24 @@ class _Builder:
         done = Initialised(way.project, completed, stage >= Stage.BUILDS, is_tested, parts)
         return done, best.candidate.outlined_by(way)
 
-    def _climb(self, project: Project, is_first: bool) -> Tried[Way]:
+    def _climb(self, project: Project, is_first: bool) -> Tried[ProjectOutline]:
         how = next(iter(project.steps.values())).splitlines()[0]
         title = project.system.title
         self.ctx.observer.note(f"Building {project.name} with {title}" if is_first else f"Trying {title}: {how}")
         if project.system.name == "python":
             self._drop_unpackaged(project)
         self.pins.refusals.clear()
-        recipe = self.search.tries.job(Way(project).text()).recipe
+        recipe = self.search.tries.job(ProjectOutline(project).text()).recipe
         required = Remedies(self.ctx, recipe, EMPTY_LOCK).for_needs(project.needs)
         start = self.search.run(
-            Candidate(Way(project), tuple(changes_for(filter(None, map(self.pins.vet, required)))))
+            Candidate(ProjectOutline(project), tuple(changes_for(filter(None, map(self.pins.vet, required)))))
         )
         if self.search.stage(start.result) != Stage.TROUBLE:
             start = self.search.climb(start, self.goal, self.proposers.all, self.packages)
         self._refusals[project.system.name] = self.pins.refusal()
         return start
 
-    def _is_pointless(self, project: Project, earlier: Tried[Way]) -> bool:
+    def _is_pointless(self, project: Project, earlier: Tried[ProjectOutline]) -> bool:
         """Whether an earlier try leaves nothing for this way to better."""
         stage, run = self.search.stage(earlier.result), earlier.result.snapshot
         if self.search.has_stopped or stage == Stage.TROUBLE or stage >= Stage.TESTS_FAIL:
@@ -186,16 +186,16 @@ class _Builder:
             return stage >= Stage.BUILDS or any(error.kind == "build" and error.line for error in run.errors[:1])
         return stage >= Stage.BUILDS and project.build.tests is None
 
-    def progress_rank(self, tried: Tried[Way]) -> tuple[int, bool, bool]:
+    def progress_rank(self, tried: Tried[ProjectOutline]) -> tuple[int, bool, bool]:
         """An error says more than an empty build. One that only lacks a download comes first among failures."""
         run, stage = tried.result.snapshot, self.search.stage(tried.result)
         got_to_build = any(step.name == "build" for step in run.steps)
         return -1 if stage == Stage.MAKES_NOTHING else stage, bool(run.unrecorded), got_to_build
 
-    def _refusal(self, tried: Tried[Way]) -> str:
+    def _refusal(self, tried: Tried[ProjectOutline]) -> str:
         return self._refusals.get(tried.candidate.outline.project.system.name, "")
 
-    def _reason(self, best: Tried[Way]) -> str:
+    def _reason(self, best: Tried[ProjectOutline]) -> str:
         stage, run = self.search.stage(best.result), best.result.snapshot
         if self.search.stopped_by:
             return reason_for_stopping(self.search.stopped_by)
@@ -225,7 +225,7 @@ class _Builder:
                 del project.tools[name]
 
 
-def _may_lack_a_gpu(stage: Stage, tried: Tried[Way]) -> bool:
+def _may_lack_a_gpu(stage: Stage, tried: Tried[ProjectOutline]) -> bool:
     return stage == Stage.TESTS_FAIL or (stage > Stage.BUILDS and tried.result.snapshot.test_counts["skipped"] > 0)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 
 from labs.authoring.init import cuda
-from labs.authoring.init.progress import InitSearch, Stage, Way
+from labs.authoring.init.progress import InitSearch, ProjectOutline, Stage
 from labs.authoring.init.proposers import test_files
 from labs.authoring.search.candidates import Tried
 from labs.buildsystems.system import TEST_FOLDERS
@@ -13,7 +13,7 @@ from labs.buildsystems.system import TEST_FOLDERS
 _MOST_NAMED = 5
 
 
-def left_out(search: InitSearch, tried: Tried[Way]) -> dict[str, str]:
+def left_out(search: InitSearch, tried: Tried[ProjectOutline]) -> dict[str, str]:
     """Each part that a try does not build or test, with the reason. The try's build step must have passed."""
     way, result, files = tried.candidate.outline, tried.result, search.files
     project, parts = way.project, dict[str, str]()

@@ -30,7 +30,7 @@ class Stage(enum.IntEnum):
     TESTS_PASS = 6
 
 
-class Way(Struct, frozen=True):
+class ProjectOutline(Struct, frozen=True):
     """The outline of a recipe: a way to build the project, and the parts that were given up, with the reasons."""
 
     project: Project
@@ -39,14 +39,14 @@ class Way(Struct, frozen=True):
     def text(self) -> str:
         return recipe_text(self.project)
 
-    def changed(self, **fields: object) -> Way:
+    def changed(self, **fields: object) -> ProjectOutline:
         return replace(self, project=replace(self.project, **fields))
 
-    def building(self, **fields: object) -> Way:
+    def building(self, **fields: object) -> ProjectOutline:
         return self.changed(build=replace(self.project.build, **fields))
 
 
-class InitSearch(Search[Way]):
+class InitSearch(Search[ProjectOutline]):
     """A search that also looks at what each try made."""
 
     def __init__(self, tries: Tries, files: Files) -> None:
@@ -54,7 +54,7 @@ class InitSearch(Search[Way]):
         self.files = files
         self._seen: dict[str, tuple[Stage, Products]] = {}
 
-    def run(self, candidate: Candidate[Way]) -> Tried[Way]:
+    def run(self, candidate: Candidate[ProjectOutline]) -> Tried[ProjectOutline]:
         project, made = candidate.outline.project, [Products()]
 
         def inspect(tree: Path) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from labs.authoring.editing import changes_for
 from labs.authoring.init import cuda
 from labs.authoring.init.pins import Pins
-from labs.authoring.init.progress import InitSearch, Stage, Way
+from labs.authoring.init.progress import InitSearch, ProjectOutline, Stage
 from labs.authoring.init.statements import ci_options, ci_packages, is_wanted
 from labs.authoring.search.candidates import Proposal, Proposer, Tried
 from labs.authoring.search.tools import other_tools
@@ -20,7 +20,7 @@ from labs.diagnostics.commands import files_lacked
 from labs.model.needs import Need
 from labs.store import trees
 
-Proposals = Iterator[Proposal[Way]]
+Proposals = Iterator[Proposal[ProjectOutline]]
 
 _MOST_SWEPT, _MOST_WAYS, _MOST_TEST_FILES = 12, 4, 200
 _TEST_FILE = r"(?i)(?:^|[/_.-])(?:unit_?)?test(?:s|ing|suite)?[/_.-]|[a-z]tests?\.\w+$"
@@ -32,7 +32,7 @@ class Proposers:
         self.search, self.files, self.pins = search, search.files, pins
 
     @property
-    def all(self) -> list[Proposer[Way]]:
+    def all(self) -> list[Proposer[ProjectOutline]]:
         return [
             self.tests_that_were_made,
             self.pinned_versions,
@@ -44,23 +44,23 @@ class Proposers:
             self.without_extras,
         ]
 
-    def tests_that_were_made(self, tried: Tried[Way]) -> Proposals:
+    def tests_that_were_made(self, tried: Tried[ProjectOutline]) -> Proposals:
         """The build may have defined tests that its files did not show, or left their programs unbuilt."""
         tests, way = self.search.products(tried.result).tests, tried.candidate.outline
         if self._is_untested(tried) and tests and tests != way.project.build.tests:
             words = "the tests, with their own targets" if tests.prepare else "the tests that the build defined"
             yield _proposal(tried, way.building(tests=tests), words)
 
-    def pinned_versions(self, tried: Tried[Way]) -> Proposals:
+    def pinned_versions(self, tried: Tried[ProjectOutline]) -> Proposals:
         needs = [forms[0] for forms in tried.result.evidence.lacks]
         if changes := changes_for(filter(None, map(self.pins.for_need, needs))):
             yield Proposal(tried.candidate.plus(*changes), ", ".join(map(str, changes)))
 
-    def other_tools(self, tried: Tried[Way]) -> Proposals:
+    def other_tools(self, tried: Tried[ProjectOutline]) -> Proposals:
         """No other distribution has what the project pins either."""
         return iter(()) if self.pins.refusals else other_tools(tried)
 
-    def missed_libraries(self, tried: Tried[Way]) -> Proposals:
+    def missed_libraries(self, tried: Tried[ProjectOutline]) -> Proposals:
         """A configure step that misses a library may drop the tests, or all there is, and pass."""
         if not self._is_untested(tried):
             return
@@ -70,7 +70,7 @@ class Proposers:
             missed = tuple(need for need in missed if _is_named(need, text))
         yield from self._sweep(tried, tried.result.remedies.for_needs(missed))
 
-    def lacked_by_tests(self, tried: Tried[Way]) -> Proposals:
+    def lacked_by_tests(self, tried: Tried[ProjectOutline]) -> Proposals:
         """Some tests ran. Others may have failed for want of a program, or been dropped by the configure step."""
         result = tried.result
         lists = [path for path in test_files(self.files) if is_build_file(path)][:_MOST_TEST_FILES]
@@ -82,13 +82,13 @@ class Proposers:
             tried, [each for each in result.remedies.for_needs(needs) if is_wanted(each.package)]
         )
 
-    def other_tests(self, tried: Tried[Way]) -> Proposals:
+    def other_tests(self, tried: Tried[ProjectOutline]) -> Proposals:
         way = tried.candidate.outline
         if self._is_untested(tried) and self._may_have_tests(way):
             for words, build in self.search.products(tried.result).other_tests[:_MOST_WAYS]:
                 yield _proposal(tried, way.changed(build=build), words)
 
-    def what_ci_does(self, tried: Tried[Way]) -> Proposals:
+    def what_ci_does(self, tried: Tried[ProjectOutline]) -> Proposals:
         """The packages and options of the project's CI files and presets."""
         way, result = tried.candidate.outline, tried.result
         project, is_untested = way.project, self._is_untested(tried)
@@ -105,7 +105,7 @@ class Proposers:
             combined = tuple(dict.fromkeys((*project.build.options, *options)))
             yield _proposal(tried, way.building(options=combined), f"the options of {place}")
 
-    def without_extras(self, tried: Tried[Way]) -> Proposals:
+    def without_extras(self, tried: Tried[ProjectOutline]) -> Proposals:
         """Give up what lab switched on, if that is what stops the build. The project's defaults always stay."""
         way, project = tried.candidate.outline, tried.candidate.outline.project
         if self.search.stage(tried.result) != Stage.FAILS:
@@ -118,22 +118,22 @@ class Proposers:
             fewer = way.building(options=tuple(each for each in project.build.options if each not in words))
             fewer = fewer.building(tests=None) if "tests" in dropped else fewer
             fewer = fewer.changed(build=cuda.without_cuda(fewer.project)) if "CUDA" in dropped else fewer
-            fewer = Way(fewer.project, (*way.left_out, *((part, why) for part in dropped)))
+            fewer = ProjectOutline(fewer.project, (*way.left_out, *((part, why) for part in dropped)))
             yield _proposal(tried, fewer, f"without {' or '.join(dropped)}")
 
-    def _is_untested(self, tried: Tried[Way]) -> bool:
+    def _is_untested(self, tried: Tried[ProjectOutline]) -> bool:
         return self.search.stage(tried.result) in (Stage.MAKES_NOTHING, Stage.BUILDS)
 
-    def _may_have_tests(self, way: Way) -> bool:
+    def _may_have_tests(self, way: ProjectOutline) -> bool:
         return bool(way.project.build.tests or test_files(self.files)) and "tests" not in dict(way.left_out)
 
-    def _sweep(self, tried: Tried[Way], additions: list[Addition]) -> Proposals:
+    def _sweep(self, tried: Tried[ProjectOutline], additions: list[Addition]) -> Proposals:
         allowed = list(filter(None, map(self.pins.vet, additions)))[:_MOST_SWEPT]
         if changes := changes_for(allowed):
             yield Proposal(tried.candidate.plus(*changes), ", ".join(map(str, changes)), is_sweep=True)
 
 
-def other_settings(tried: Tried[Way]) -> Proposals:
+def other_settings(tried: Tried[ProjectOutline]) -> Proposals:
     """Take back a choice of lab's that the error objects to."""
     way, symptoms = tried.candidate.outline, tried.result.evidence.facts.symptoms
     project, build = way.project, way.project.build
@@ -164,7 +164,7 @@ def why_it_fails(result: Try) -> str:
     return f"the build fails: {first or 'no error is named'} (`lab show {run.id}`)."
 
 
-def _proposal(tried: Tried[Way], way: Way, words: str) -> Proposal[Way]:
+def _proposal(tried: Tried[ProjectOutline], way: ProjectOutline, words: str) -> Proposal[ProjectOutline]:
     return Proposal(tried.candidate.outlined_by(way), words)
 
 

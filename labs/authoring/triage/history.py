@@ -25,7 +25,7 @@ class Revision(Struct, frozen=True):
     why: str = "the source as it is"
 
 
-class History:
+class Revisions:
     def __init__(self, repository: Repository, report: Report, name: str) -> None:
         """`repository` is opened at the project's folder, and `name` is the project's."""
         self.repository, self.report, self.name = repository, report, re.sub(r"[\W_]", "", name.lower())

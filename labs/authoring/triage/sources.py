@@ -12,7 +12,7 @@ import tomli_w
 from labs.authoring.draft import origin
 from labs.authoring.draft.report import Report
 from labs.authoring.search.tries import Tries
-from labs.authoring.triage.history import History, Revision
+from labs.authoring.triage.history import Revision, Revisions
 from labs.buildsystems.files import Files
 from labs.inputs.access import Access, is_usual_url, repository_around
 from labs.inputs.git import GitError, Repository
@@ -25,7 +25,7 @@ class Sources:
     def __init__(self, tries: Tries, report: Report, folder: Path | None, scratch: Path) -> None:
         """Without a `folder`, the project is the repository that the report names."""
         self.tries, self.scratch, ctx = tries, scratch, tries.ctx
-        self.history: History | None = None
+        self.history: Revisions | None = None
         self.path: str | None = None
         self.exclude: tuple[str, ...] = ()
         self._files: dict[str | None, Files] = {}
@@ -35,7 +35,9 @@ class Sources:
                 said = f"names {named.value}, which is no well-known site" if named else "names no repository"
                 raise UsageError(f"The report {said}.", "Give the project's folder with --source DIR.")
             self.url = named.value
-            self.history = History(Repository.at(ctx, self.url, Access(None)), report, self.url.rpartition("/")[2])
+            self.history = Revisions(
+                Repository.at(ctx, self.url, Access(None)), report, self.url.rpartition("/")[2]
+            )
             return
         if not folder.is_dir():
             raise UsageError(f"--source {folder} is not a folder.")
@@ -47,7 +49,7 @@ class Sources:
         with contextlib.suppress(GitError, UsageError):
             repository = Repository(ctx, folder)
             if repository_around(folder) and repository.git("ls-tree", "HEAD"):
-                self.history = History(repository, report, folder.name)
+                self.history = Revisions(repository, report, folder.name)
 
     def likely(self) -> list[Revision]:
         return self.history.likely() if self.history else [Revision()]

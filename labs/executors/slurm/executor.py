@@ -24,7 +24,7 @@ from labs.store import runs
 from labs.store.context import Context
 
 if TYPE_CHECKING:
-    from labs.executors.slurm.queue import Ending
+    from labs.executors.slurm.queue import JobEnding
 
 _ATTEMPTS = 3
 _OWN_MEMORY = 2**29
@@ -78,7 +78,9 @@ class SlurmExecutor:
             conda.host_program(self.ctx, "bubblewrap", "bwrap")
         return resolved.job
 
-    def _attempt(self, job: Job, options: RunOptions, request: dict[str, Any]) -> tuple[Snapshot, Ending | None]:
+    def _attempt(
+        self, job: Job, options: RunOptions, request: dict[str, Any]
+    ) -> tuple[Snapshot, JobEnding | None]:
         """Run the job once. Gives its snapshot, and how Slurm ended the job if that decided the snapshot."""
         from labs.executors.slurm.queue import run_job
 
@@ -157,7 +159,7 @@ def _voided(snapshot: Snapshot, trouble: LabError) -> Snapshot:
     )
 
 
-def _trouble(ending: Ending) -> LabError:
+def _trouble(ending: JobEnding) -> LabError:
     cause = f"The Slurm job {ending.job_id} ended as {ending.state} before its run was done."
     if ending.state != "FAILED":
         return LabError(cause, _LIMITS.get(ending.state, ""))

@@ -27,7 +27,7 @@ _CACHE_SECONDS = 60
 """For so long, NFS may hide a file that another machine has written."""
 
 
-class Ending(Struct, frozen=True):
+class JobEnding(Struct, frozen=True):
     job_id: str
     state: str
     node: str
@@ -36,7 +36,7 @@ class Ending(Struct, frozen=True):
     log: str
 
 
-def run_job(ctx: Context, function: Callable[[], object], folder: Path, options: dict[str, Any]) -> Ending:
+def run_job(ctx: Context, function: Callable[[], object], folder: Path, options: dict[str, Any]) -> JobEnding:
     """Run a function as a Slurm job. `folder` is on a disk that the nodes see, and `options` are sbatch's."""
     name = f"lab-{os.urandom(6).hex()}"
     # Python imports from the folder that it starts in, and the user's may hold a stranger's files.
@@ -69,7 +69,7 @@ def run_job(ctx: Context, function: Callable[[], object], folder: Path, options:
     # The job's own `result` and `done` ask sacct, which a cluster without accounting cannot answer.
     outcome, value = job._get_outcome_and_result() if _has_replied(job) else ("", None)
     log = job.paths.stdout.read_text(errors="replace") if job.paths.stdout.exists() else ""
-    return Ending(job.job_id, state, node, value if outcome == "success" else None, log)
+    return JobEnding(job.job_id, state, node, value if outcome == "success" else None, log)
 
 
 def _refusal(error: FailedJobError) -> LabError:

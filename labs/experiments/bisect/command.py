@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from labs.experiments.bisect.axis import AsWritten, Axis, Ends
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.result import Bisection
-from labs.experiments.bisect.run import Search
+from labs.experiments.bisect.run import AxisSearch
 from labs.experiments.bisect.survey import Survey
 from labs.experiments.bisect.suspects import suspects
 from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache
@@ -38,7 +38,7 @@ def bisect(
 
 def _search(ctx: Context, job: Job, axis: Axis, options: BisectOptions) -> Bisection:
     with Workbench(ctx, job, with_ccache(job, options, by_default=axis.unit == "commit")) as bench:
-        return Search(bench, axis).run()
+        return AxisSearch(bench, axis).run()
 
 
 def _search_between(ctx: Context, job: Job, ends: Ends, options: BisectOptions) -> Bisection:
@@ -69,7 +69,7 @@ def _axes_with(ctx: Context, job: Job, ends: Ends, options: BisectOptions) -> It
         if not any(end[0].isdecimal() and len(end) < 12 for end in ends if end):
             return  # no tool has such a version
     with Workbench(ctx, job, options) as bench:
-        written = Search(bench, AsWritten(ctx, job))
+        written = AxisSearch(bench, AsWritten(ctx, job))
         written.start(may_be_flaky=False)
     run = written.found.probes[written.axis.bad].snapshot
     for name in suspects(ctx.store, run) if run else job.recipe.tools:

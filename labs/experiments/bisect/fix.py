@@ -11,7 +11,7 @@ from labs.experiments.bisect.axis import AsWritten, Ends
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.packages import packages_behind
 from labs.experiments.bisect.result import answer
-from labs.experiments.bisect.run import Search
+from labs.experiments.bisect.run import AxisSearch
 from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
@@ -53,14 +53,14 @@ def find_fix(ctx: Context, job: Job, options: RunOptions, later: str) -> Fix:
     return Fix(state="fixed", sentence=answer(found), commit=boundary.good.version, notes=notes)
 
 
-def _at_later_commit(bench: Workbench, job: Job, later: str, *, may_add_packages: bool) -> Search | Fix:
+def _at_later_commit(bench: Workbench, job: Job, later: str, *, may_add_packages: bool) -> AxisSearch | Fix:
     """The search for the fix if the later commit is free of the failure, and otherwise the answer."""
-    written = Search(bench, AsWritten(bench.ctx, job))
+    written = AxisSearch(bench, AsWritten(bench.ctx, job))
     if not written.start():
         return Fix(state="unknown", sentence=written.found.problem)
     bench.stop_after_failing_step(written.candidates.failed)
     axis = choose_axis(bench.ctx, written.axis.job, bench.options.run, "source", Ends(good=later))
-    search = Search(bench, axis, written)
+    search = AxisSearch(bench, axis, written)
     candidates, commit = search.candidates, axis.good
     candidates.counts_past = True
     if commit is None or not search.start():

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from labs.diagnostics.identity import same_diagnostic
 from labs.experiments.bisect.axis import Axis
-from labs.experiments.diff.result import Change, RunDiff
+from labs.experiments.diff.result import ChangedValue, RunDiff
 from labs.trials.failure import Failure
 from labs.trials.probes import Probe
 
@@ -46,7 +46,7 @@ class Bisection(Struct, kw_only=True):
     """The other inputs that the failure needs."""
 
     @property
-    def also_moved(self) -> list[Change]:
+    def also_moved(self) -> list[ChangedValue]:
         """The inputs that differ at the boundary, other than the axis and its own packages."""
         if self.boundary is None:
             return []

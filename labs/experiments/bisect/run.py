@@ -27,8 +27,8 @@ from labs.trials.search import History, State
 _MANY_COMMITS = 16
 
 
-class Search:
-    def __init__(self, bench: Workbench, axis: Axis, written: Search | None = None) -> None:
+class AxisSearch:
+    def __init__(self, bench: Workbench, axis: Axis, written: AxisSearch | None = None) -> None:
         """`written` is a search of the job that the axis was made from, and has run it."""
         self.bench, self.ctx, self.options, self.prober = bench, bench.ctx, bench.options, bench.prober
         self.axis, self.width = axis, bench.prober.batch.width

@@ -14,7 +14,7 @@ from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.flags import FLAGS, FlagAxis
 from labs.experiments.bisect.packages import packages_behind
 from labs.experiments.bisect.result import Bisection
-from labs.experiments.bisect.run import Search
+from labs.experiments.bisect.run import AxisSearch
 from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, suspects
 from labs.experiments.bisect.workbench import Workbench
 from labs.jobs.job import Job
@@ -33,7 +33,7 @@ class _Suspect(Struct, eq=False):
     weight: float
     good: str | None = None
     """A value that is said to work."""
-    search: Search | None = None
+    search: AxisSearch | None = None
     looks: Iterator[str] | None = None
 
 
@@ -42,10 +42,10 @@ class Survey:
 
     def __init__(self, bench: Workbench, job: Job, works_with: Mapping[str, str] = {}) -> None:
         self.bench, self.ctx, self.works_with = bench, bench.ctx, works_with
-        self.written = Search(bench, AsWritten(bench.ctx, job))
+        self.written = AxisSearch(bench, AsWritten(bench.ctx, job))
         self.answers: list[Bisection] = []
         """One for each input that the failure has been seen to need."""
-        self._searches: dict[str, Search] = {}
+        self._searches: dict[str, AxisSearch] = {}
         self._refusals: dict[str, str] = {}
         self._added: list[str] = []
         self._mends = 0
@@ -84,7 +84,7 @@ class Survey:
         """What is known of each axis so far."""
         return [*filter(None, (search.tried() for search in self._searches.values())), *self._refusals.values()]
 
-    def _first_that_helps(self, left: list[_Suspect], *, newer: bool) -> Search | None:
+    def _first_that_helps(self, left: list[_Suspect], *, newer: bool) -> AxisSearch | None:
         while left:
             suspect = max(left, key=lambda each: each.weight)
             search = suspect.search = suspect.search or self._started(suspect.name, suspect.good)
@@ -105,10 +105,10 @@ class Survey:
                 suspect.weight *= _AFTER_A_MISS
         return None
 
-    def _started(self, name: str, good: str | None = None) -> Search | None:
+    def _started(self, name: str, good: str | None = None) -> AxisSearch | None:
         """A search whose bad end has shown the failure. None if the axis cannot be searched."""
         try:
-            search = Search(self.bench, self._axis(name, good), self.written)
+            search = AxisSearch(self.bench, self._axis(name, good), self.written)
             search.axis.bad_ends, search.candidates.counts_past = [search.axis.bad], True
             if (
                 good is not None
@@ -131,7 +131,7 @@ class Survey:
             return FlagAxis(self.ctx, job, leads_of(self.ctx.store, self.written.candidates.failed).flag)
         return choose_axis(self.ctx, job, self.bench.options.run, name, Ends(good))
 
-    def _mend(self, search: Search, version: str) -> bool:
+    def _mend(self, search: AxisSearch, version: str) -> bool:
         """Give every run the packages that this candidate lacks, if it lacks any and the failure stays."""
         if version not in search.found.probes or search.candidates.is_good(version) is not None:
             return False
@@ -147,12 +147,12 @@ class Survey:
 
     def _rebase(self, job: Job) -> bool:
         """Go on from another job, if it shows the failure."""
-        written = Search(self.bench, AsWritten(self.ctx, job))
+        written = AxisSearch(self.bench, AsWritten(self.ctx, job))
         if is_shown := written.start(may_be_flaky=False):
             self.written = written
         return is_shown
 
-    def _accept(self, search: Search) -> None:
+    def _accept(self, search: AxisSearch) -> None:
         search.found.added = tuple(self._added)
         if self.answers:
             self.answers[0].further.append(search.found)
@@ -161,7 +161,7 @@ class Survey:
             search.found.notes.append(f"Past the failure the build lacks packages, so both sides had {settings}.")
         self.answers.append(search.found)
 
-    def _find_further_causes(self, first: Search, weights: Mapping[str, float]) -> None:
+    def _find_further_causes(self, first: AxisSearch, weights: Mapping[str, float]) -> None:
         """Find each other input that, put back by itself, also ends the failure."""
         axis = first.axis
         # If a listed version stood in for the root's own, it stays, so that another root does not move it.

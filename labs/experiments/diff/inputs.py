@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from labs.experiments.diff.result import Change, FileChanges, changes
+from labs.experiments.diff.result import ChangedValue, FileChanges, changes
 from labs.inputs.sources import work_tree_entries
 from labs.model.errors import LabError
 from labs.model.lock import LockedFile, LockKey
@@ -16,10 +16,10 @@ from labs.platforms.linux.shims import without_shims
 from labs.store.home import Store, digest
 
 
-def source_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+def source_changes(a: Snapshot, b: Snapshot) -> tuple[ChangedValue, ...]:
     """How the sources differ. Only files count, unless `git_metadata` lets a step ask for the commit."""
     old, new = ({source.dest: source for source in run.sources} for run in (a, b))
-    found: list[Change] = []
+    found: list[ChangedValue] = []
     for dest in {**old, **new}:
         one, other = old.get(dest), new.get(dest)
         if (one and (one.tree, git_words(one))) != (other and (other.tree, git_words(other))):
@@ -65,7 +65,7 @@ def file_changes(store: Store, a: Snapshot, b: Snapshot) -> FileChanges | None:
     )
 
 
-def package_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+def package_changes(a: Snapshot, b: Snapshot) -> tuple[ChangedValue, ...]:
     old, new = _packages(a), _packages(b)
     found = []
     for name in sorted({**old, **new}):
@@ -75,7 +75,7 @@ def package_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
         one, other = (", ".join(sorted(file.version for file in side)) for side in sides)
         if one == other:  # another build of one version
             one, other = (", ".join(sorted(f"{f.version} ({f.sha256[:8]})" for f in side)) for side in sides)
-        found.append(Change(name, one or None, other or None))
+        found.append(ChangedValue(name, one or None, other or None))
     return tuple(found)
 
 
@@ -108,7 +108,7 @@ def settings_of(run: Snapshot) -> dict[str, str]:
     return {name: value for name, value in found.items() if value}
 
 
-def environment_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+def environment_changes(a: Snapshot, b: Snapshot) -> tuple[ChangedValue, ...]:
     """A run that never reached its container knows only its recipe's variables."""
     return changes(_variables(a), _variables(b)) if a.env and b.env else changes(a.recipe.env, b.recipe.env)
 
@@ -122,11 +122,11 @@ def _variables(run: Snapshot) -> dict[str, str]:
     }
 
 
-def command_changes(a: Snapshot, b: Snapshot) -> tuple[Change, ...]:
+def command_changes(a: Snapshot, b: Snapshot) -> tuple[ChangedValue, ...]:
     found = changes(_commands(a), _commands(b))
     old, new = ([step.name for step in run.recipe.steps_until(run.until)] for run in (a, b))
     if [name for name in old if name in new] != [name for name in new if name in old]:
-        found += (Change("order of steps", ", ".join(old), ", ".join(new)),)
+        found += (ChangedValue("order of steps", ", ".join(old), ", ".join(new)),)
     return found
 
 

@@ -13,7 +13,7 @@ from labs.model.snapshot import Snapshot, StoredFile
 Clue = Literal["time", "order", "process-id", "lost-exports"]
 
 
-class Change(Struct, frozen=True):
+class ChangedValue(Struct, frozen=True):
     """A value in the first run and in the second. None means that the run has no such thing."""
 
     name: str
@@ -21,8 +21,8 @@ class Change(Struct, frozen=True):
     b: str | None
 
 
-def changes(a: Mapping[str, str], b: Mapping[str, str]) -> tuple[Change, ...]:
-    return tuple(Change(name, a.get(name), b.get(name)) for name in {**a, **b} if a.get(name) != b.get(name))
+def changes(a: Mapping[str, str], b: Mapping[str, str]) -> tuple[ChangedValue, ...]:
+    return tuple(ChangedValue(name, a.get(name), b.get(name)) for name in {**a, **b} if a.get(name) != b.get(name))
 
 
 class FileChanges(Struct, frozen=True, kw_only=True):
@@ -98,29 +98,29 @@ class LogDiff(Struct, frozen=True, kw_only=True):
 class RunDiff(Struct, frozen=True, kw_only=True):
     a: Snapshot
     b: Snapshot
-    source: tuple[Change, ...]
+    source: tuple[ChangedValue, ...]
     files: FileChanges
-    tools: tuple[Change, ...]
-    packages: tuple[Change, ...]
-    settings: tuple[Change, ...]
+    tools: tuple[ChangedValue, ...]
+    packages: tuple[ChangedValue, ...]
+    settings: tuple[ChangedValue, ...]
     """The container, the tools' options and what is collected."""
-    environment: tuple[Change, ...]
-    commands: tuple[Change, ...]
-    outcome: Change | None
+    environment: tuple[ChangedValue, ...]
+    commands: tuple[ChangedValue, ...]
+    outcome: ChangedValue | None
     same_failure: bool | None
     """None unless both runs failed, and there is something to compare the failures by."""
     undecided: bool
     """Both failed silently and alike, which shows neither one failure nor two."""
     errors: NewAndGone
     warnings: NewAndGone
-    tests: tuple[Change, ...]
+    tests: tuple[ChangedValue, ...]
     artifacts: Artifacts
-    host: tuple[Change, ...]
+    host: tuple[ChangedValue, ...]
     logs: tuple[LogDiff, ...]
     notes: tuple[str, ...]
 
     @property
-    def inputs(self) -> dict[str, tuple[Change, ...]]:
+    def inputs(self) -> dict[str, tuple[ChangedValue, ...]]:
         """The kinds of input that differ."""
         kinds = ("source", "tools", "packages", "settings", "environment", "commands")
         return {kind: getattr(self, kind) for kind in kinds if getattr(self, kind)}

@@ -12,7 +12,7 @@ from labs.diagnostics.tally import MOST_KEPT
 from labs.experiments.diff import inputs
 from labs.experiments.diff.artifacts import diff_artifacts
 from labs.experiments.diff.logs import log_diffs
-from labs.experiments.diff.result import Change, FileChanges, NewAndGone, RunDiff, changes
+from labs.experiments.diff.result import ChangedValue, FileChanges, NewAndGone, RunDiff, changes
 from labs.model.findings import Diagnostic, Signature
 from labs.model.snapshot import Snapshot
 from labs.runner.verdict import signature
@@ -58,7 +58,7 @@ def diff_runs(store: Store, a: Snapshot, b: Snapshot) -> RunDiff:
         settings=changes(inputs.settings_of(a), inputs.settings_of(b)),
         environment=inputs.environment_changes(a, b),
         commands=inputs.command_changes(a, b),
-        outcome=None if alike or (alike is None and ends[0] == ends[1]) else Change("outcome", *ends),
+        outcome=None if alike or (alike is None and ends[0] == ends[1]) else ChangedValue("outcome", *ends),
         same_failure=alike,
         undecided=undecided,
         errors=NewAndGone(new=_only_in(after, before), gone=_only_in(before, after)),
@@ -103,7 +103,7 @@ def _tests(run: Snapshot) -> dict[str, str]:
     return {name: ", ".join(sorted(statuses)) for name, statuses in found.items()}
 
 
-def _logged_tests(a: Signature | None, b: Signature | None) -> tuple[Change, ...]:
+def _logged_tests(a: Signature | None, b: Signature | None) -> tuple[ChangedValue, ...]:
     """How the failed tests in the logs differ. Without JUnit results, no others are known."""
     old, new = (dict.fromkeys(failure.failed_tests if failure else (), "failed") for failure in (a, b))
     return changes(old, new)

@@ -22,7 +22,7 @@ Exclusion = dict[str, tuple[str, ...]]
 """By each axis's full key, the values to leave out. A cell is excluded when it matches on every key."""
 
 
-class Axis(Struct, frozen=True):
+class MatrixAxis(Struct, frozen=True):
     key: str
     """As it was written."""
     values: tuple[str, ...]
@@ -44,7 +44,7 @@ class Axis(Struct, frozen=True):
         return {self.key: value}
 
 
-def with_compilers_joined(axes: Sequence[Axis]) -> list[Axis]:
+def with_compilers_joined(axes: Sequence[MatrixAxis]) -> list[MatrixAxis]:
     """Make one axis of the compilers, so that `gcc=13,15 clang=18` is three cells with one compiler each."""
     compilers = [axis for axis in axes if axis.tool in DRIVERS]
     if len(compilers) < 2 or any(axis.full_key == COMPILER for axis in axes):
@@ -53,7 +53,9 @@ def with_compilers_joined(axes: Sequence[Axis]) -> list[Axis]:
         return list(axes)
     values = tuple(f"{axis.tool}-{value.removeprefix('==')}" for axis in compilers for value in axis.values)
     return [
-        Axis("compiler", values) if axis is compilers[0] else axis for axis in axes if axis is not compilers[1]
+        MatrixAxis("compiler", values) if axis is compilers[0] else axis
+        for axis in axes
+        if axis is not compilers[1]
     ]
 
 
@@ -66,7 +68,7 @@ def tool_of(key: str) -> str | None:
     return found[1] if found and found[1] != "compiler" else None
 
 
-def from_table(table: object, label: str) -> tuple[list[Axis], list[Exclusion]]:
+def from_table(table: object, label: str) -> tuple[list[MatrixAxis], list[Exclusion]]:
     if not isinstance(table, dict):
         raise UsageError(f"{label}: write the matrix as a table.", 'For example: [matrix], then gcc = ["9", "13"]')
     rules = table.get("exclude", [])
@@ -74,7 +76,9 @@ def from_table(table: object, label: str) -> tuple[list[Axis], list[Exclusion]]:
         raise UsageError(
             f"{label}: matrix.exclude must be a list of tables.", 'For example: [{ gcc = "9", cmake = "3.20" }]'
         )
-    axes = _merged([Axis(*pair) for pair in _flat({k: v for k, v in table.items() if k != "exclude"}, label)])
+    axes = _merged(
+        [MatrixAxis(*pair) for pair in _flat({k: v for k, v in table.items() if k != "exclude"}, label)]
+    )
     exclusions = [{axis_key(key): values for key, values in _flat(rule, label)} for rule in rules]
     for exclusion in exclusions:
         _require_axes(exclusion, axes, f"{label}: matrix.exclude")
@@ -110,13 +114,13 @@ def _values(key: str, values: list[Any], label: str) -> tuple[str, ...]:
     return tuple(map(text, values))
 
 
-def from_arguments(arguments: Sequence[str]) -> list[Axis]:
+def from_arguments(arguments: Sequence[str]) -> list[MatrixAxis]:
     axes = []
     for argument in arguments:
         key, equals, text = argument.partition("=")
         if not equals or not key.strip():
             raise UsageError(f"{argument!r} is not an axis.", "Write KEY=A,B, as in gcc=9,13 or cmake=all.")
-        axes.append(Axis(key.strip(), _split(key.strip(), text)))
+        axes.append(MatrixAxis(key.strip(), _split(key.strip(), text)))
     return _merged(axes)
 
 
@@ -127,7 +131,7 @@ def _split(key: str, text: str) -> tuple[str, ...]:
     return tuple(value.strip() for value in text.split(","))
 
 
-def exclusion_from(argument: str, axes: Sequence[Axis]) -> Exclusion:
+def exclusion_from(argument: str, axes: Sequence[MatrixAxis]) -> Exclusion:
     """Read an exclusion such as "gcc=9,10,cmake=3.20"."""
     parts = from_arguments(re.split(r"[,\s]\s*(?=[A-Za-z_][\w./-]*=)", argument))
     exclusion = {part.full_key: part.values for part in parts}
@@ -146,15 +150,15 @@ def excludes(exclusion: Exclusion, cell: Mapping[str, str]) -> bool:
     return all(key in cell and any(covers(key, value) for value in values) for key, values in exclusion.items())
 
 
-def _merged(axes: Sequence[Axis]) -> list[Axis]:
-    found: dict[str, Axis] = {}
+def _merged(axes: Sequence[MatrixAxis]) -> list[MatrixAxis]:
+    found: dict[str, MatrixAxis] = {}
     for axis in axes:
         first = found.get(axis.full_key, axis)
-        found[axis.full_key] = Axis(first.key, tuple(dict.fromkeys((*first.values, *axis.values))))
+        found[axis.full_key] = MatrixAxis(first.key, tuple(dict.fromkeys((*first.values, *axis.values))))
     return list(found.values())
 
 
-def _require_axes(exclusion: Exclusion, axes: Sequence[Axis], label: str) -> None:
+def _require_axes(exclusion: Exclusion, axes: Sequence[MatrixAxis], label: str) -> None:
     keys = {axis_key(key) for axis in axes for value in axis.values for key in axis.settings(value)}
     for key in exclusion.keys() - keys:
         name = key.removeprefix("toolchain.")

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from labs.compilers import DRIVERS
 from labs.experiments.matrix import axes as written
-from labs.experiments.matrix.axes import COMPILER, VARIANT, Axis, Exclusion
+from labs.experiments.matrix.axes import COMPILER, VARIANT, Exclusion, MatrixAxis
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
 from labs.model.errors import UsageError, did_you_mean
@@ -39,7 +39,7 @@ class Cell(Struct, frozen=True):
 
 class Matrix(Struct, frozen=True):
     job: Job
-    axes: tuple[Axis, ...]
+    axes: tuple[MatrixAxis, ...]
     cells: tuple[Cell, ...]
     held: tuple[str, ...]
     """Settings that keep a swept tool's companions from moving with it."""
@@ -61,7 +61,7 @@ class Matrix(Struct, frozen=True):
         return " ".join(f"{axis.key}={value.removeprefix('==') if axis.tool else value}" for axis, value in pairs)
 
 
-def own_axes(job: Job) -> tuple[list[Axis], list[Exclusion]]:
+def own_axes(job: Job) -> tuple[list[MatrixAxis], list[Exclusion]]:
     """The recipe's [matrix], as the job's variant has it. `matrix = false` there leaves it with none."""
     data = _file_of(job)
     variant = variants_of(data, job.name).get(_name_and_variant(job, data)[1], {})
@@ -130,12 +130,12 @@ def plan_matrix(
     return Matrix(job, tuple(axes), tuple(cells), held)
 
 
-def _settings(axes: Sequence[Axis], values: Sequence[str]) -> dict[str, str]:
+def _settings(axes: Sequence[MatrixAxis], values: Sequence[str]) -> dict[str, str]:
     pairs = zip(axes, values, strict=True)
     return {key: text for axis, value in pairs for key, text in axis.settings(value).items()}
 
 
-def _expanded(ctx: Context, axis: Axis, recipe: Recipe, variants: dict[str, Data]) -> Axis:
+def _expanded(ctx: Context, axis: MatrixAxis, recipe: Recipe, variants: dict[str, Data]) -> MatrixAxis:
     """The axis with `all` spelled out, for a tool or `variant`. For env.TARGET, say, it is a plain value."""
     everything = ["all"]
     if axis.key == VARIANT:
@@ -145,11 +145,11 @@ def _expanded(ctx: Context, axis: Axis, recipe: Recipe, variants: dict[str, Data
     elif axis.tool and "all" in axis.values:
         everything = [f"=={version}" for version in tool_versions(ctx, axis.tool, recipe.platform)]
     values = (value for one in axis.values for value in (everything if one == "all" else [one]))
-    return Axis(axis.key, tuple(dict.fromkeys(values)))
+    return MatrixAxis(axis.key, tuple(dict.fromkeys(values)))
 
 
 def _combinations(
-    axes: Sequence[Axis], exclusions: Sequence[Exclusion], arguments: Sequence[str], fixed: dict[str, str]
+    axes: Sequence[MatrixAxis], exclusions: Sequence[Exclusion], arguments: Sequence[str], fixed: dict[str, str]
 ) -> list[tuple[str, ...]]:
     count = math.prod(len(axis.values) for axis in axes)
     if count > MOST_CELLS:
@@ -175,7 +175,7 @@ def _combinations(
 
 
 def _held(
-    recipe: Recipe, axes: Sequence[Axis], rows: Sequence[dict[str, str]], swept: Sequence[str | None]
+    recipe: Recipe, axes: Sequence[MatrixAxis], rows: Sequence[dict[str, str]], swept: Sequence[str | None]
 ) -> tuple[str, ...]:
     keys = {axis.full_key for axis in axes}
     if VARIANT in keys:  # a variant may choose the companion itself

@@ -16,7 +16,7 @@ from labs.model.plan import SOURCE_DIR
 from labs.model.snapshot import Snapshot
 
 
-class Result(Struct, frozen=True, eq=False):
+class CellOutcome(Struct, frozen=True, eq=False):
     cell: Cell
     snapshot: Snapshot | None = None
     failure: Signature | None = None
@@ -33,7 +33,7 @@ class Result(Struct, frozen=True, eq=False):
 class Group(Struct):
     kind: Literal["passed", "failure", "unreadable"]
     """Unreadable failures left nothing to compare by: they are listed together, and are not known to be one."""
-    results: list[Result] = []
+    results: list[CellOutcome] = []
 
     @property
     def failures(self) -> list[Signature]:
@@ -69,7 +69,7 @@ class Group(Struct):
         return next(shared, None)
 
 
-def group_results(results: Sequence[Result]) -> list[Group]:
+def group_results(results: Sequence[CellOutcome]) -> list[Group]:
     """Passes first. Every two failures in a group are the same, so one with two errors joins no two others."""
     passed = [result for result in results if not result.problem and not result.failure]
     groups: list[Group] = []

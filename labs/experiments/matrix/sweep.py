@@ -12,7 +12,7 @@ from labs.compilers import DRIVERS
 from labs.diagnostics.signature import headline
 from labs.executors.choice import Executor
 from labs.experiments.matrix.cells import Cell, Matrix
-from labs.experiments.matrix.groups import Group, Result, group_results
+from labs.experiments.matrix.groups import CellOutcome, Group, group_results
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import INTERRUPTS, LabError, UsageError
 from labs.runner.lock_file import add_to_lock
@@ -26,15 +26,15 @@ _INTERRUPTED = "Interrupted."
 
 class Sweep(Struct, frozen=True):
     matrix: Matrix
-    results: Sequence[Result]
+    results: Sequence[CellOutcome]
     groups: Sequence[Group]
 
     @property
-    def not_run(self) -> list[Result]:
+    def not_run(self) -> list[CellOutcome]:
         return [result for result in self.results if result.problem]
 
     @property
-    def unexpected(self) -> list[Result]:
+    def unexpected(self) -> list[CellOutcome]:
         return [r for r in self.results if not r.problem and r.snapshot and not r.snapshot.as_expected]
 
 
@@ -42,12 +42,12 @@ def run_matrix(ctx: Context, matrix: Matrix, options: RunOptions, executor: Exec
     """After Ctrl-C it gives what was finished, with `ctx.cancel` set."""
     batch = Batch(ctx, executor)
     jobs = {cell.values: batch.freeze(cell.job, options) for cell in matrix.cells if cell.job}
-    done: dict[tuple[str, ...], Result] = {}
+    done: dict[tuple[str, ...], CellOutcome] = {}
     counter = itertools.count(1)
 
     def work(cell: Cell) -> None:
         job = jobs.get(cell.values)
-        refused = Result(cell, problem=cell.problem, is_refused=True)
+        refused = CellOutcome(cell, problem=cell.problem, is_refused=True)
         result = _run(batch, cell, job, options, matrix.swept_tools(cell)) if job else refused
         done[cell.values] = result
         if not ctx.cancel.is_set():
@@ -59,33 +59,34 @@ def run_matrix(ctx: Context, matrix: Matrix, options: RunOptions, executor: Exec
     except INTERRUPTS:
         ctx.cancel.set()
     results = [
-        done.get(cell.values) or Result(cell, problem=_INTERRUPTED, is_interrupted=True) for cell in matrix.cells
+        done.get(cell.values) or CellOutcome(cell, problem=_INTERRUPTED, is_interrupted=True)
+        for cell in matrix.cells
     ]
     if all(result.is_refused for result in results):  # it is the command or the recipe that is wrong
         raise UsageError(results[0].problem)
     return Sweep(matrix, results, group_results(results))
 
 
-def _run(batch: Batch, cell: Cell, job: Job, options: RunOptions, swept: Sequence[str]) -> Result:
+def _run(batch: Batch, cell: Cell, job: Job, options: RunOptions, swept: Sequence[str]) -> CellOutcome:
     ctx = batch.ctx
     try:
         snapshot = batch.run(replace(job, lock_path=None), options)
     except (LabError, OSError) as error:
-        return Result(cell, problem=str(error), is_refused=isinstance(error, UsageError))
+        return CellOutcome(cell, problem=str(error), is_refused=isinstance(error, UsageError))
     # Here and not in the run, which may happen on a machine that cannot see the lock.
     if job.lock_path:
         add_to_lock(ctx, job.lock_path, snapshot.lock)
     if snapshot.status in ("error", "interrupted"):
-        return Result(
+        return CellOutcome(
             cell,
             snapshot,
             problem=snapshot.reason or _INTERRUPTED,
             is_interrupted=snapshot.status == "interrupted",
         )
     if refused := why_refused(ctx.store, snapshot):
-        return Result(cell, snapshot, problem=refused)
+        return CellOutcome(cell, snapshot, problem=refused)
     for tool in swept if snapshot.status == "passed" else ():
         if unused := why_unused(snapshot, tool):
             advice = "\nA Makefile that sets CC or CXX needs `make CC=$CC CXX=$CXX`." if tool in DRIVERS else ""
-            return Result(cell, snapshot, problem=unused + advice)
-    return Result(cell, snapshot, signature(ctx.store, snapshot))
+            return CellOutcome(cell, snapshot, problem=unused + advice)
+    return CellOutcome(cell, snapshot, signature(ctx.store, snapshot))

@@ -24,7 +24,7 @@ from labs.runner.evidence.commands import rerun
 MESSAGES = guest.path("reduce/messages.sed")
 
 
-class Failure(Struct, frozen=True):
+class FailedCompile(Struct, frozen=True):
     command: FailedCommand
     """It compiles `source` alone, when given that and a mode such as -c."""
     source: str
@@ -58,7 +58,7 @@ class Failure(Struct, frozen=True):
         return f"reduced{posixpath.splitext(self.source)[1]}"
 
 
-def find_failure(session: Session, run: Snapshot) -> Failure:
+def find_failure(session: Session, run: Snapshot) -> FailedCompile:
     """Compile again what failed, and choose the error that the recipe expects, or else the run's first."""
     expected = run.recipe.expect.error if run.recipe.expect else None
     wanted = [_letters(text) for text in (expected, *(error.message for error in run.errors)) if text]
@@ -81,7 +81,7 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
             )
             if messages := tuple(dict.fromkeys(said.splitlines())):
                 required = tuple(filter(is_crash_message, messages)) or (min(messages, key=rank),)
-                found.append(Failure(command, source, standalone_flags(flags), required, messages))
+                found.append(FailedCompile(command, source, standalone_flags(flags), required, messages))
                 if min(map(rank, required)) == 0:
                     return found[-1]
     if not found:
@@ -92,7 +92,7 @@ def find_failure(session: Session, run: Snapshot) -> Failure:
     return min(found, key=lambda failure: min(map(rank, failure.required)))
 
 
-def as_one_file(session: Session, failure: Failure, command: FailedCommand) -> Iterator[str]:
+def as_one_file(session: Session, failure: FailedCompile, command: FailedCommand) -> Iterator[str]:
     """Forms of the source that need none of the project's other files, the quickest to reduce first."""
     for comments in ((), ("-C",))[: 1 if failure.is_cuda else 2]:  # some warnings depend on them
         text = preprocessed(session, failure, command, failure.source, comments)
@@ -105,7 +105,7 @@ def as_one_file(session: Session, failure: Failure, command: FailedCommand) -> I
 
 
 def preprocessed(
-    session: Session, failure: Failure, command: FailedCommand, source: str, more: Sequence[str] = ()
+    session: Session, failure: FailedCompile, command: FailedCommand, source: str, more: Sequence[str] = ()
 ) -> str:
     """The preprocessor's output, which also shows each #include and #define."""
     parts = take_apart(command.argv)

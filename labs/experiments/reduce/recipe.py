@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from labs.compilers import COMPILERS, DRIVERS
 from labs.experiments.reduce.container import on_a_distribution
-from labs.experiments.reduce.failure import Failure
+from labs.experiments.reduce.failure import FailedCompile
 from labs.jobs.job import Job
 from labs.model.recipe import Expect, Recipe, Source, Step
 from labs.model.snapshot import Snapshot
@@ -18,7 +18,7 @@ _NEEDED_TO_COMPILE = ("compiler", "binutils", *(each.tool for each in COMPILERS)
 _VARIABLES = ("$CC", "$CXX")
 
 
-def recipes_for(job: Job, run: Snapshot, failure: Failure, command: list[str]) -> Iterator[Recipe]:
+def recipes_for(job: Job, run: Snapshot, failure: FailedCompile, command: list[str]) -> Iterator[Recipe]:
     """The leanest first. The last has the container in which the file was reduced."""
     original = job.recipe
     driver = shlex.quote(command[0])

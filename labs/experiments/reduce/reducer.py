@@ -15,7 +15,7 @@ from labs.compilers.command import Flag, words
 from labs.engines.engine import Session
 from labs.engines.script import ScriptFailed
 from labs.experiments.reduce.container import ReducerContainer
-from labs.experiments.reduce.failure import Failure, preprocessed
+from labs.experiments.reduce.failure import FailedCompile, preprocessed
 from labs.experiments.reduce.flags import likely_enough
 from labs.experiments.reduce.headers import comes_with_cuda, included, inlined, is_standard
 from labs.model.errors import Cancelled
@@ -42,7 +42,12 @@ class Reducer:
     """`best` is the smallest reproducer so far, also after an interrupt."""
 
     def __init__(
-        self, ctx: Context, container: ReducerContainer, failure: Failure, good_driver: str | None, seconds: float
+        self,
+        ctx: Context,
+        container: ReducerContainer,
+        failure: FailedCompile,
+        good_driver: str | None,
+        seconds: float,
     ) -> None:
         self.ctx, self.container, self.failure, self.good_driver = ctx, container, failure, good_driver
         self.patience = int(20 + 3 * seconds)

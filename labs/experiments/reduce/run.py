@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from labs.compilers import DRIVERS, counterpart
 from labs.compilers.command import words
 from labs.experiments.reduce.container import reducer_container
-from labs.experiments.reduce.failure import Failure, as_one_file, find_failure
+from labs.experiments.reduce.failure import FailedCompile, as_one_file, find_failure
 from labs.experiments.reduce.recipe import recipes_for
 from labs.experiments.reduce.reducer import Reducer, Reproducer
 from labs.jobs.job import Job, RunOptions
@@ -33,7 +33,7 @@ RECIPE_NAME = "lab.toml"
 
 class Reduction(Struct, frozen=True, kw_only=True):
     failed: Snapshot
-    failure: Failure
+    failure: FailedCompile
     reproducer: Reproducer
     first_size: int
     command: list[str]
@@ -118,7 +118,7 @@ def _given_to(compiler: str | None, command: FailedCommand) -> FailedCommand:
     return replace(command, argv=(counterpart(command.argv[0], compiler), *command.argv[1:]))
 
 
-def _nothing_to_start_from(failure: Failure, good: Sequence[str]) -> UsageError:
+def _nothing_to_start_from(failure: FailedCompile, good: Sequence[str]) -> UsageError:
     cause = f"As one file, {failure.source} does not fail in the same way"
     if good:
         return UsageError(

@@ -10,17 +10,17 @@ from msgspec.structs import replace
 from labs.trials.minimise import minimise
 from labs.trials.object_swap import ObjectSwap, keeping_objects, objects_of, with_objects
 from labs.trials.probes import Prober, Trial
-from labs.trials.reduction import Reduction
+from labs.trials.reduction import SubsetSearch
 from labs.trials.repeater import Repeater
 
 
-class Files(Struct, frozen=True):
+class GuiltyFiles(Struct, frozen=True):
     paths: tuple[str, ...] = ()
     note: str = ""
     """Why there are none."""
 
 
-def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) -> Files:
+def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) -> GuiltyFiles:
     """Keep the objects of both builds, and link mixtures of them with the bad side's toolchain."""
     store, observer = prober.ctx.store, prober.ctx.observer
     options = replace(bad.options, extensions=(*bad.options.extensions, ObjectSwap()))
@@ -33,7 +33,7 @@ def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) ->
     old, new = (objects_of(store, run) if run else {} for run in runs)
     differing = tuple(sorted(path for path in old.keys() & new.keys() if old[path] != new[path]))
     if not differing:
-        return Files()
+        return GuiltyFiles()
 
     @functools.cache
     def trial_for(chosen: tuple[str, ...]) -> Trial:
@@ -42,33 +42,35 @@ def guilty_files(prober: Prober, repeater: Repeater, good: Trial, bad: Trial) ->
         name = f"the bad side's objects of {listed or 'no file'}"
         return Trial(name, lambda: with_objects(store, bad.make(), files), options)
 
-    reduction: Reduction[str] = Reduction(prober, trial_for)
+    reduction: SubsetSearch[str] = SubsetSearch(prober, trial_for)
     is_flaky = prober.verdict(bad).flaky
     if reduction.probe([differing])[0].outcome == "good" and is_flaky:
         repeater.provoke(trial_for(differing))
     while True:
         everything, nothing = reduction.probe([differing, ()])
         if nothing.outcome == "bad":
-            return Files(
+            return GuiltyFiles(
                 note="With every object file from the good side it still fails, so the difference is in the link "
                 "or in a library that the program loads."
             )
         if (everything.outcome, nothing.outcome) != ("bad", "good"):
             reason = nothing.reason or everything.reason or "the failure did not show"
-            return Files(note=f"lab could not mix the two sides' object files to find the file: {reason}")
+            return GuiltyFiles(note=f"lab could not mix the two sides' object files to find the file: {reason}")
         paths = _checked_both_ways(reduction, differing)
         if not paths:
-            return Files(note="No source file accounts for it alone: the two sides' object files do not mix.")
+            return GuiltyFiles(
+                note="No source file accounts for it alone: the two sides' object files do not mix."
+            )
         goods = [trial_for(subset) for subset in (_without(differing, paths), ())]
         # The answer about the toolchains has shown already whether the failure is steady.
         if not is_flaky:
-            return Files(paths)
+            return GuiltyFiles(paths)
         chance = repeater.test(goods, trial_for(paths), reduction.tried, may_race=False)
         if chance != "overturned":
-            return Files(paths if chance == "stands" else ())
+            return GuiltyFiles(paths if chance == "stands" else ())
 
 
-def _checked_both_ways(reduction: Reduction[str], differing: tuple[str, ...]) -> tuple[str, ...]:
+def _checked_both_ways(reduction: SubsetSearch[str], differing: tuple[str, ...]) -> tuple[str, ...]:
     """Files whose bad objects break the good build, and whose good objects mend the bad build.
 
     One way is not enough. Where a flag changes the layout of a type, any mixture of objects may fail.

@@ -15,7 +15,7 @@ _TAKES_A_VALUE = re.compile(
 )
 
 
-class Flag(Struct, frozen=True):
+class AlignedFlag(Struct, frozen=True):
     text: str
     side: Literal["good", "bad", "both"]
 
@@ -31,7 +31,7 @@ def split_flags(value: str) -> list[str]:
     return flags
 
 
-def aligned(name: str, good: str, bad: str) -> list[Flag]:
+def aligned(name: str, good: str, bad: str) -> list[AlignedFlag]:
     """The flags of both values in one list, in the order of each. Empty if the variable holds no flags."""
     old, new = split_flags(good), split_flags(bad)
     if not name.endswith("FLAGS") and not any(flag.startswith("-") for flag in (*old, *new)):
@@ -39,11 +39,11 @@ def aligned(name: str, good: str, bad: str) -> list[Flag]:
     flags = []
     for action, old_start, old_end, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if action != "equal":  # the bad side's come last, so that -O2 overrides the -O0 that it replaces
-            flags += [Flag(text, "good") for text in old[old_start:old_end]]
-        flags += [Flag(text, "both" if action == "equal" else "bad") for text in new[start:end]]
+            flags += [AlignedFlag(text, "good") for text in old[old_start:old_end]]
+        flags += [AlignedFlag(text, "both" if action == "equal" else "bad") for text in new[start:end]]
     return flags
 
 
-def mixed_value(flags: list[Flag], chosen: Collection[int]) -> str:
+def mixed_value(flags: list[AlignedFlag], chosen: Collection[int]) -> str:
     """The good side's value, with the flags at the `chosen` places added or removed as on the bad side."""
     return " ".join(flag.text for at, flag in enumerate(flags) if flag.side != ("good" if at in chosen else "bad"))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from labs.compilers import DRIVERS
 from labs.experiments.bisect.commits import submodule_place, with_submodule
 from labs.experiments.diff.inputs import git_words
-from labs.experiments.why.flags import Flag, aligned, mixed_value
+from labs.experiments.why.flags import AlignedFlag, aligned, mixed_value
 from labs.experiments.why.sides import (
     OPTIONS,
     Difference,
@@ -89,7 +89,7 @@ class Mixture:
             if good.get(name) != bad.get(name):
                 yield Difference(f"env.{name}", ("env", name), good.get(name), bad.get(name))
 
-    def _flags(self, name: str) -> list[Flag]:
+    def _flags(self, name: str) -> list[AlignedFlag]:
         return aligned(name, self.good.recipe.env.get(name, ""), self.bad.recipe.env.get(name, ""))
 
     def pieces(self, whole: Difference) -> list[Difference]:

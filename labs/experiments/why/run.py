@@ -22,7 +22,7 @@ from labs.runner.verdict import signature
 from labs.store.context import Context
 from labs.trials.failure import Failure, is_deterministic
 from labs.trials.probes import Policy, Probe, Prober, Trial
-from labs.trials.reduction import Reduction
+from labs.trials.reduction import SubsetSearch
 from labs.trials.repeater import TOO_RARE, Repeater, chance_remarks
 from labs.trials.shortcut import Shortcut
 
@@ -103,7 +103,7 @@ def _engines(ctx: Context, sides: tuple[tuple[Snapshot, Job], ...], options: Run
 class _Inquiry:
     def __init__(self, ctx: Context, mixture: Mixture, prober: Prober, found: Explanation) -> None:
         self.ctx, self.mixture, self.prober, self.found = ctx, mixture, prober, found
-        self.repeater, self.reduction = Repeater(prober), Reduction(prober, self._trial)
+        self.repeater, self.reduction = Repeater(prober), SubsetSearch(prober, self._trial)
         self.trials: dict[Subset, Trial] = {}
 
     def run(self, cleanup: contextlib.ExitStack) -> None:

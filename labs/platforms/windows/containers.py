@@ -34,7 +34,7 @@ from labs.store import trees
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.tools.windows import licences
-from labs.tools.windows.images import SERVER_CORE, Image, image_chain
+from labs.tools.windows.images import SERVER_CORE, WindowsImage, image_chain
 from labs.tools.windows.installed import InstalledTool
 from labs.tools.windows.toolchain import WindowsToolchain
 from labs.tools.windows.unpacked import UnpackedTool
@@ -56,7 +56,7 @@ class ContainerBackend:
         self.tag = asked_tag(job.recipe.container)
         self.needs_gpu = job.needs_gpu(options)
         self.steps = job.recipe.steps_until(options.until)
-        self.images: list[Image] = []
+        self.images: list[WindowsImage] = []
         self._chain: WindowsToolchain | None = None
         self._engine: WindowsDocker | None = None
 
@@ -158,7 +158,7 @@ class ContainerBackend:
                 if not is_built:
                     self._build(image)
 
-    def _build(self, image: Image) -> None:
+    def _build(self, image: WindowsImage) -> None:
         from labs.engines.windows.build import build_image, pull_image
 
         ctx, engine = self.ctx, self.engine()

@@ -54,7 +54,7 @@ class Request(Struct, frozen=True, kw_only=True):
     allow: Sequence[str] = ()
 
 
-class Cell(Struct, frozen=True):
+class WorkflowJob(Struct, frozen=True):
     """One job of the workflow."""
 
     label: str
@@ -66,7 +66,7 @@ class Cell(Struct, frozen=True):
     """The tools among those axes."""
 
 
-def github_workflow(ctx: Context, job: Job, cells: Sequence[Cell], request: Request) -> Workflow:
+def github_workflow(ctx: Context, job: Job, cells: Sequence[WorkflowJob], request: Request) -> Workflow:
     """The workflow for a job. `cells` are those of the recipe's [matrix], or one with no label."""
     if len(cells) > _MOST_JOBS:
         raise UsageError(f"The matrix has {len(cells)} combinations, and GitHub runs at most {_MOST_JOBS} jobs.")
@@ -124,7 +124,9 @@ def _template() -> jinja2.Template:
     )
 
 
-def _arguments(ctx: Context, cell: Cell, request: Request, has_lock: bool, warnings: list[str]) -> list[str]:
+def _arguments(
+    ctx: Context, cell: WorkflowJob, request: Request, has_lock: bool, warnings: list[str]
+) -> list[str]:
     until, steps = request.until, cell.job.recipe.steps
     first_gpu = next((at for at, step in enumerate(steps) if step.gpu), None)
     if first_gpu is not None and request.runner is None and until is None:

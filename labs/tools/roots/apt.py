@@ -32,7 +32,7 @@ from labs.tools.roots.dpkg import grown_root
 from labs.tools.roots.root import Root
 
 if TYPE_CHECKING:
-    from labs.inputs.apt_sources import Source
+    from labs.inputs.apt_sources import AptSource
 
 _REVISION = 1
 _PREPARE = guest.text("roots/apt.sh")
@@ -74,7 +74,7 @@ class AptRoot(Root):
     def version_of(self, package: str) -> str | None:
         return self.entry.version_of(package)
 
-    def _sources(self, ctx: Context, base: Layer) -> list[Source]:
+    def _sources(self, ctx: Context, base: Layer) -> list[AptSource]:
         from labs.inputs import apt_sources
 
         if layer_edit.locate(base.path, "/usr/bin/apt-get") is None:

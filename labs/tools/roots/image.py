@@ -51,10 +51,10 @@ class Image(BaseImage):
     def _find(self, ctx: Context, builder: ToolBuilder, newest: bool) -> Entry:
         """The image that `docker run` would take or, for the `newest`, the one that `docker pull` would."""
         from labs.inputs import image
-        from labs.inputs.registry import Repository, repository_of
+        from labs.inputs.registry import ImageRepository, repository_of
 
         ctx.observer.doing(f"Resolving {self.label}")
-        repository = Repository(ctx, self.name)
+        repository = ImageRepository(ctx, self.name)
         local = None if self.pinned else builder.daemon_image(f"{self.name}:{self.tag}")
         if local is None:
             return image.registry_entry(self.pinned or repository.digest_of(self.tag), repository.fetch)
@@ -92,12 +92,16 @@ class Image(BaseImage):
 
     def unpack(self, ctx: Context, builder: ToolBuilder, tree: Path) -> None:
         from labs.inputs import image
-        from labs.inputs.registry import Repository
+        from labs.inputs.registry import ImageRepository
 
         digest, is_local = str(self.entry.digest), self.entry.channel == "daemon"
 
         def fetch(file: LockedFile) -> Path:
-            return self._saved(ctx, builder, file, digest) if is_local else Repository(ctx, self.name).fetch(file)
+            return (
+                self._saved(ctx, builder, file, digest)
+                if is_local
+                else ImageRepository(ctx, self.name).fetch(file)
+            )
 
         if (image.daemon_entry if is_local else image.registry_entry)(digest, fetch) != self.entry:
             raise incomplete(self.request)

@@ -14,7 +14,7 @@ from labs.tools.windows.tool import WindowsTool
 SERVER_CORE = "mcr.microsoft.com/windows/servercore"
 
 
-class Image(Struct, frozen=True, kw_only=True):
+class WindowsImage(Struct, frozen=True, kw_only=True):
     tag: str
     files: dict[str, str]
     """The build context, but for the tool's installer or layer."""
@@ -25,9 +25,9 @@ class Image(Struct, frozen=True, kw_only=True):
         return str(self.tool or "the base system")
 
 
-def image_chain(base: str, tools: Iterable[WindowsTool]) -> list[Image]:
+def image_chain(base: str, tools: Iterable[WindowsTool]) -> list[WindowsImage]:
     """The images to build, in order. `base` is a reference to Server Core."""
-    chain: list[Image] = []
+    chain: list[WindowsImage] = []
     for tool in (None, *tools):
         name = tool.definition if tool else "base"
         dockerfile = _read(f"{name}.Dockerfile")
@@ -36,7 +36,7 @@ def image_chain(base: str, tools: Iterable[WindowsTool]) -> list[Image]:
         arguments = {"PARENT": chain[-1].tag if chain else base, **(tool.arguments() if tool else {})}
         key = digest(files, arguments, tool and tool.entry and [file.sha256 for file in tool.entry.files])[:24]
         tag = f"lab-windows:{tool.name if tool else name}-{key}"
-        chain.append(Image(tag=tag, files=files, arguments=arguments, tool=tool))
+        chain.append(WindowsImage(tag=tag, files=files, arguments=arguments, tool=tool))
     return chain
 
 

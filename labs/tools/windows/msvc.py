@@ -20,7 +20,7 @@ from labs.store.context import Context
 from labs.store.parallel import in_parallel
 from labs.tools.windows.tool import TOOLS_DIR, WindowsTool, no_such_version
 from labs.tools.windows.unpacked import CaselessTree, Downloads, RunScript, UnpackedTool, below
-from labs.tools.windows.vs_manifest import SERVER, TABLE, Manifest, Package, manifests
+from labs.tools.windows.vs_manifest import SERVER, TABLE, VsManifest, VsPackage, manifests
 
 BUILD_TOOLS = r"C:\BuildTools"
 VCVARSALL = rf"{BUILD_TOOLS}\VC\Auxiliary\Build\vcvarsall.bat"
@@ -104,7 +104,7 @@ class UnpackedMsvc(Msvc, UnpackedTool):
         advice = ", or use a Windows host" if self.series in TABLE["cl"] else ""
         raise no_such_version("msvc", request, sorted(offered, key=version_key), advice)
 
-    def _files(self, manifest: Manifest, toolset: str) -> Iterator[LockedFile]:
+    def _files(self, manifest: VsManifest, toolset: str) -> Iterator[LockedFile]:
         for part in self._packages:
             name = f"Microsoft.VC.{toolset}.{part}"
             found = manifest.package(f"{name}.base") or manifest.package(name)
@@ -154,7 +154,7 @@ class UnpackedMsvc(Msvc, UnpackedTool):
         return [f"call {VCVARSALL} x64", 'set "_CL_=/Z7"']
 
 
-def _shared_redist(manifest: Manifest) -> Package | None:
+def _shared_redist(manifest: VsManifest) -> VsPackage | None:
     """The run-time DLLs of a toolset that has none under its own name."""
     shared = manifest.package("Microsoft.VisualCpp.CRT.Redist.X64")
     base = (name for name in (shared.dependencies if shared else ()) if name.lower().endswith(".base"))
@@ -193,7 +193,7 @@ class WindowsSdk(UnpackedTool):
             offered |= {version for version in sdks if re.fullmatch(r"[\d.]+", version)}
         raise no_such_version("winsdk", self.spec.version, sorted(offered))
 
-    def _files(self, ctx: Context, package: Package) -> list[LockedFile]:
+    def _files(self, ctx: Context, package: VsPackage) -> list[LockedFile]:
         """A package's files. Only an MSI file itself says which of the hundreds of CAB files are its own."""
         payloads = {payload.name.lower(): payload for payload in package.payloads}
         chosen = (payload for name, payload in payloads.items() if _SDK_INSTALLERS.fullmatch(name))

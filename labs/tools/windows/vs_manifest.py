@@ -46,7 +46,7 @@ class Payload(Struct, rename="camel"):
             raise LabError(f"Microsoft's manifest lists {name} with an odd name or hash: {error}") from error
 
 
-class Package(Struct):
+class VsPackage(Struct):
     id: str
     version: str = ""
     chip: str = "neutral"
@@ -59,11 +59,11 @@ class _Info(Struct, rename="camel"):
     product_display_version: str = ""
 
 
-class Manifest(Struct):
-    packages: list[Package]
+class VsManifest(Struct):
+    packages: list[VsPackage]
     info: _Info = msgspec.field(default_factory=_Info)
 
-    def package(self, name: str) -> Package | None:
+    def package(self, name: str) -> VsPackage | None:
         """The x64, English one of those with this id."""
         named = [package for package in self.packages if package.id.lower() == name.lower()]
         return min(
@@ -92,17 +92,17 @@ def _manifest_url(content: bytes) -> str:
     return next((payload.url for item in items if item.type == "Manifest" for payload in item.payloads), "")
 
 
-def _parse(content: bytes) -> Manifest:
+def _parse(content: bytes) -> VsManifest:
     # Its hash is not checked: the one that the channel states is not that of the bytes served.
-    manifest = msgspec.json.decode(content, type=Manifest)
-    return Manifest([package for package in manifest.packages if _KEPT.match(package.id.lower())], manifest.info)
+    manifest = msgspec.json.decode(content, type=VsManifest)
+    return VsManifest([package for package in manifest.packages if _KEPT.match(package.id.lower())], manifest.info)
 
 
-def _read(ctx: Context, url: str | None, release: str) -> Manifest | None:
-    return read_listing(ctx, url, f"the manifest of Visual Studio {release}", _parse, Manifest) if url else None
+def _read(ctx: Context, url: str | None, release: str) -> VsManifest | None:
+    return read_listing(ctx, url, f"the manifest of Visual Studio {release}", _parse, VsManifest) if url else None
 
 
-def newest_manifest(ctx: Context, major: str) -> Manifest | None:
+def newest_manifest(ctx: Context, major: str) -> VsManifest | None:
     what = f"the channel of Visual Studio {major}"
     return _read(ctx, read_listing(ctx, f"{CHANNELS[major]}/channel", what, _manifest_url, str), major)
 
@@ -113,7 +113,7 @@ def release_asked(vs: str | None) -> str:
     return next((major for major, year in YEARS.items() if year == asked), asked)
 
 
-def manifests(ctx: Context, version: str = "*", vs: str | None = None) -> Iterator[Manifest]:
+def manifests(ctx: Context, version: str = "*", vs: str | None = None) -> Iterator[VsManifest]:
     """Those that may hold this version of cl, the likeliest first. Each is fetched only when it is reached.
 
     A channel has a toolset's last serviced build. So a build number, or a minor release in `vs`, puts the manifest

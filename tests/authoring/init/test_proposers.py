@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from labs.authoring.init.pins import Pins
-from labs.authoring.init.progress import Way
+from labs.authoring.init.progress import ProjectOutline
 from labs.authoring.init.proposers import other_settings
 from labs.authoring.init.statements import ci_options, ci_packages
 from labs.authoring.projects import read_projects
@@ -32,7 +32,7 @@ def proposed(folder, proposer, log, system="CMake"):
     """The recipe of the project, and those that are proposed once its build has written `log`."""
     write_files(folder, {**RINGS[system], ".git/HEAD": "", "log": log})
     os.utime(folder / "log", (SOURCE_DATE_EPOCH, SOURCE_DATE_EPOCH))
-    candidate = Candidate(Way(read_projects(folder)[0]))
+    candidate = Candidate(ProjectOutline(read_projects(folder)[0]))
     recipe = build_recipe(parse_toml(candidate.text(), "init"), "init")
     run = SimpleNamespace(
         recipe=recipe, errors=signature_of("build", "failed", 1, folder / "log").errors, unrecorded=()

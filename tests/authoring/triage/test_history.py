@@ -2,7 +2,7 @@
 
 import pytest
 
-from labs.authoring.triage.history import History, later_commit
+from labs.authoring.triage.history import Revisions, later_commit
 from labs.inputs.git import Repository
 from support.git import Repo
 from support.reports import report_of
@@ -40,12 +40,12 @@ def repo(tmp_path):
 )
 def test_the_likeliest_revision(ctx, repo, text, first):
     report = report_of(text.format(broken=repo.commits["broken"], fixed=repo.commits["fixed"]))
-    history = History(Repository(ctx, repo.folder), report, "ring")
+    history = Revisions(Repository(ctx, repo.folder), report, "ring")
     assert history.likely()[0].commit == repo.commits.get(first)
 
 
 def test_without_a_line_the_commit_before_the_name_changed_is_tried(ctx, repo):
-    history = History(Repository(ctx, repo.folder), report_of("ld: undefined reference to `slots'\n"), "ring")
+    history = Revisions(Repository(ctx, repo.folder), report_of("ld: undefined reference to `slots'\n"), "ring")
     assert next(history.earlier()).commit == repo.commits["still"]
 
 

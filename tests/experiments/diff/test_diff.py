@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from labs.api.results.diff import DiffResult
 from labs.experiments.diff.logs import log_diff, read_lines
-from labs.experiments.diff.result import Change, Log
+from labs.experiments.diff.result import ChangedValue, Log
 from labs.experiments.diff.runs import diff_runs
 from labs.model.lock import Entry, Lock, LockedFile
 from labs.model.recipe import Container, Recipe, Step
@@ -119,7 +119,7 @@ def test_more_warnings_than_are_kept_make_no_difference_by_their_order(ctx, stor
 def test_a_test_that_flipped_is_not_hidden_by_its_namesake(ctx, stored_run):
     good, bad = (TestCase(name="t", status=status) for status in ("passed", "failed"))
     diff = diff_runs(ctx.store, stored_run(tests=(good, good)), stored_run(tests=(bad, good)))
-    assert diff.tests == (Change("t", "passed, passed", "failed, passed"),)
+    assert diff.tests == (ChangedValue("t", "passed, passed", "failed, passed"),)
 
 
 def test_source_files_are_named(ctx, stored_run):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from labs.diagnostics.signature import same_failure
 from labs.experiments.matrix.cells import Cell
-from labs.experiments.matrix.groups import Result, group_results
+from labs.experiments.matrix.groups import CellOutcome, group_results
 from labs.model.findings import Diagnostic, Signature
 from labs.model.lock import read_lock
 from support.cli import log_of, wait_for
@@ -17,7 +17,9 @@ from support.cli import log_of, wait_for
 
 def failing(names):
     errors = tuple(Diagnostic(message=f"'{name}' was not declared in this scope") for name in names)
-    return Result(Cell((names,), None), failure=Signature(step="b", status="failed", exit_code=1, errors=errors))
+    return CellOutcome(
+        Cell((names,), None), failure=Signature(step="b", status="failed", exit_code=1, errors=errors)
+    )
 
 
 def grouped(*names):
@@ -41,7 +43,7 @@ def test_a_group_is_named_by_what_its_cells_share():
 
 
 def test_silent_failures_are_not_called_one_and_cells_that_did_not_run_are_no_group():
-    groups = group_results([failing(""), failing(""), Result(Cell(("9",), None), problem="No such version.")])
+    groups = group_results([failing(""), failing(""), CellOutcome(Cell(("9",), None), problem="No such version.")])
     assert [(group.kind, len(group.results)) for group in groups] == [("unreadable", 2)]
 
 

@@ -5,13 +5,13 @@ import uuid
 import pytest
 from tools.roots.making import Keys, add, add_package, publish
 
-from labs.inputs.apt_sources import Source
+from labs.inputs.apt_sources import AptSource
 from labs.model.lock import read_lock
 from labs.store.bundled import bundled_recipes
 from support.cli import log_of
 from support.server import serving
 
-ARCHIVE = Source(uri="http://test.ubuntu.com/ubuntu", suite="test")
+ARCHIVE = AptSource(uri="http://test.ubuntu.com/ubuntu", suite="test")
 """Never asked: the settings send it, and its snapshot service, to a server on loopback."""
 THEN = "20240101T000000Z"
 POSTINST = """#!/bin/sh -e

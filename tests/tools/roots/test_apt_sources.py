@@ -1,6 +1,6 @@
 import pytest
 
-from labs.inputs.apt_sources import Source, parse_sources, reachable
+from labs.inputs.apt_sources import AptSource, parse_sources, reachable
 from labs.model.errors import UsageError
 
 LIST = """
@@ -31,16 +31,16 @@ Components: main
 def test_both_formats_are_read_without_options_that_waive_a_signature():
     debian = {"uri": "http://b.test/debian", "components": ("main",), "options": {"signed-by": "/keys.gpg"}}
     assert parse_sources({"sources.list": LIST, "debian.sources": STANZAS}) == [
-        Source(uri="http://a.test/ubuntu", suite="jammy", components=("main", "restricted", "universe")),
-        Source(uri="https://flat.test/x86_64", suite="/", options={"signed-by": "/key.gpg"}),
-        Source(suite="one", **debian),
-        Source(suite="two", **debian),
+        AptSource(uri="http://a.test/ubuntu", suite="jammy", components=("main", "restricted", "universe")),
+        AptSource(uri="https://flat.test/x86_64", suite="/", options={"signed-by": "/key.gpg"}),
+        AptSource(suite="one", **debian),
+        AptSource(suite="two", **debian),
     ]
 
 
 def test_a_snapshot_moves_only_the_distributions_own_sources(ctx):
     uris = ("http://a.ubuntu.com/ubuntu", "http://a.debian.org/debian-security", "http://other.test/x")
-    sources = [Source(uri=uri, suite="any") for uri in uris]
+    sources = [AptSource(uri=uri, suite="any") for uri in uris]
     ubuntu, debian, other = reachable(ctx, sources, "20241114T000000Z")
     assert ubuntu.uri.endswith("ubuntu.com/ubuntu/20241114T000000Z")
     assert debian.uri.endswith("debian.org/archive/debian-security/20241114T000000Z")
