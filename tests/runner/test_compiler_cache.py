@@ -65,6 +65,37 @@ def test_clang_is_cached_as_safely(lab):
     breaks_with_a_warm_cache(lab, cases, HEAD.replace("gcc = '11.4'", "clang = '14.0.6'"))
 
 
+@pytest.mark.parametrize(
+    ("files", "command", "edit"),
+    [
+        (
+            {"a.c": '#include "a.h"\n#include "b.h"', **dict.fromkeys(("a.h", "b.h"), "#pragma once\nint a = 1;")},
+            "gcc -c a.c",
+            "touch b.h",
+        ),
+        ({"a.c": "int a;", "r": "-x c -"}, "gcc -c @r -o a.o <a.c", "echo '#error' >a.c"),
+    ],
+)
+def test_a_change_that_is_in_no_opened_file_breaks_the_build_too(lab, files, command, edit):
+    for name, text in files.items():
+        lab.write(f"p/{name}", text)
+    run(lab, f"{command}; rm a.o; {edit}\n! {command}")
+
+
+def test_a_precompiled_header_that_is_out_of_date_is_refused(lab):
+    lab.write("p/a.c", "int a;")
+    lab.write("p/a.h", "int b;")
+    use = "clang -include-pch a.pch -c a.c"
+    script = f"clang -c -x c-header a.h -o a.pch; {use}; rm a.o; echo 'int c;' >>a.h\n! {use}"
+    assert "has been modified" in run(lab, script, HEAD.replace("gcc = '11.4'", "clang = '18'"))[0]
+
+
+def test_a_compile_with_a_distros_headers_is_cached_and_writes_through_links(lab):
+    lab.write("p/a.c", "#include <stdio.h>")
+    script = "gcc -MD -c a.c; rm a.[od]; gcc -MD -c a.c; rm a.[od]; ln -s b.d a.d; gcc -MD -c a.c; test -s b.d"
+    assert run(lab, script, HEAD.replace("[toolchain]", "distro = 'debian:12'\n[toolchain]"))[1] == 1
+
+
 def test_a_header_that_only_host_code_reads_counts_for_nvcc(lab):
     files = {"a.cu": '#ifndef __CUDA_ARCH__\n#include "host.h"\n#endif\n', "host.h": ""}
     breaks_with_a_warm_cache(
@@ -83,6 +114,7 @@ def test_a_hit_gives_every_file_and_message_that_the_compile_gave(lab):
     ("text", "command"),
     [
         ("char *a = __TIMESTAMP__;", "gcc -c a.c"),
+        ("char *a = A;", "gcc -DA=__TIMESTAMP__ -c a.c"),
         ("", "gcc -march=native -c a.c"),
         ('#include "/dev/stdin"', "echo | gcc -c a.c"),
     ],

@@ -57,6 +57,27 @@ static int is_under(const char *path, const char *kind) {
   return 0;
 }
 
+/* Whether a header that is to be read once has the text of another. Their times then say if they count as one. */
+static int is_twin(const char *content, size_t size, const char *real) {
+  static struct header { digest text, path; struct header *next; } *headers;
+  if (!strstr(content, "once") && !strstr(content, "#import")) return 0;
+  struct header *new = malloc(sizeof *new);
+  *new = (struct header){mixed(0, content, size), with_text(0, real), headers};
+  for (struct header *old = headers; old; old = old->next)
+    if (old->text == new->text) return old->path != new->path;
+  return headers = new, 0;
+}
+
+/* These macros stand for times, which are in no file. */
+static int names_time(const char *text) {
+  return strstr(text, "__TIME__") || strstr(text, "__TIMESTAMP__") || strstr(text, "__DATE__");
+}
+
+/* Clang's precompiled headers hold the times of their inputs, and are refused when those differ. */
+static int is_precompiled(const char *content, size_t size) {
+  return memchr(content, 0, size) && memmem(content, size < 4096 ? size : 4096, "CPCH", 4);
+}
+
 static digest state_of(const char *path, enum use use) {
   struct stat facts;
   char real[PATH_MAX];
@@ -69,8 +90,8 @@ static digest state_of(const char *path, enum use use) {
   } else if (use == READS && !S_ISDIR(facts.st_mode) && !is_under(real, "fixed") && !is_under(real, "ignored")) {
     size_t size;
     char *content = S_ISREG(facts.st_mode) ? read_file(real, &size) : NULL;
-    /* A pipe cannot be read twice, and these macros stand for times, which are in no file. */
-    is_spoilt |= !content || (!memchr(content, 0, size) && (strstr(content, "__TIME") || strstr(content, "__DATE__")));
+    is_spoilt |= !content || is_precompiled(content, size); /* a pipe cannot be read twice */
+    is_spoilt |= content && !memchr(content, 0, size) && (names_time(content) || is_twin(content, size, real));
     state = content ? mixed(state, content, size) : 1;
     free(content);
   }
@@ -125,7 +146,8 @@ static int replay(const char *entry) {
     if (part.kind == PRINTED) {
       write_all(part.mode, content, part.size);
     } else {
-      unlink(path); /* it may be a link to another file */
+      if (readlink(path, &(char){0}, 1) > 0) break; /* a compiler writes through some links and replaces others */
+      unlink(path);                                 /* it may be a hard link to another file */
       int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, part.mode);
       if (file < 0 || !write_all(file, content, part.size) || close(file)) break;
     }
@@ -162,8 +184,7 @@ static digest add_files(FILE *entry) {
       continue;
     }
     char *content = S_ISREG(facts.st_mode) ? read_file(file->path, &size) : NULL;
-    /* Clang's precompiled headers hold the times of their inputs, and are refused when those differ. */
-    is_spoilt |= !content || memmem(content, size < 4096 ? size : 4096, "CPCH", 4);
+    is_spoilt |= !content || is_precompiled(content, size);
     add(entry, (struct part){.kind = OUTPUT, .mode = facts.st_mode & 0777, .size = size}, file->path, content);
     free(content);
   }
@@ -203,8 +224,20 @@ static digest key_of(char **argv) {
   return mixed(key, &variables, sizeof variables);
 }
 
+/* Whether a file of options has the word "-". Standard input is not opened, so the trace does not show it. */
+static int reads_input(const char *path) {
+  struct stat facts;
+  size_t size;
+  char *options = !stat(path, &facts) && S_ISREG(facts.st_mode) ? read_file(path, &size) : NULL;
+  for (char *word; (word = strsep(&options, " \t\r\n\"'"));)
+    if (!strcmp(word, "-")) return 1;
+  return 0;
+}
+
 int through_cache(char **argv, int *is_hit) {
   if (isatty(2) || fcntl(1, F_GETFD) < 0 || fcntl(2, F_GETFD) < 0) return -1; /* on a terminal it would use colours */
+  for (char **word = argv; *word; word++)
+    if (names_time(*word) || (**word == '@' && reads_input(*word + 1))) return -1;
   digest key = key_of(argv);
   const char *cache = *setting("cache");
   char *folder = format("%s/%016lx%016lx", cache, (unsigned long)(key >> 64), (unsigned long)key);
