@@ -15,7 +15,7 @@
 # The script's own names are in scope, so each name here starts with _lab_. Arrays are indexed by call depth.
 # shellcheck disable=SC2154,SC2016,SC2053,SC2128
 
-_lab_pid=$BASHPID _lab_count=0 _lab_epoch=0 _lab_job='' _lab_jobs_deep=0 _lab_seen=''
+_lab_pid=$BASHPID _lab_subshell=0 _lab_count=0 _lab_epoch=0 _lab_job='' _lab_jobs_deep=0 _lab_seen=''
 _lab_previous='' _lab_previous_line='' _lab_noted='' _lab_starting='' _lab_last_job='' _lab_goes_on=''
 _lab_trap_status='' _lab_own_options='' _lab_has_exit='' _lab_previous_depth=0 _lab_commands=0 _lab_calm=''
 _lab_own_folders=("$PWD" /tmp "$HOME" "${LAB_PREFIX:-/tmp}")
@@ -70,7 +70,8 @@ _lab_watch() {
   _lab_levels[_lab_depth]=$_lab_level _lab_loops[_lab_depth]=$_lab_in_loops _lab_retries[_lab_depth]=$_lab_retry
   _lab_aparts[_lab_depth]=$_lab_apart
   [[ $_lab_role != job ]] || ((_lab_aparts[_lab_depth]++))
-  [[ $BASH_COMMAND != @(wait|kill|pkill|killall|trap|set)?( *) ]] || _lab_heed "${@:3:$#-3}"
+  [[ $BASH_COMMAND != @(wait|trap|set|?(*/|xargs\ ?(-*\ )|command\ )?(p)kill?(all))?( *) ]] ||
+    _lab_heed "${@:3:$#-3}"
   [[ $- != *e* ]] || [[ -z $_lab_site ]] || _lab_arm "${@:3:$#-3}"
   [[ -z $_lab_site || $_lab_depth != 0 ]] || _lab_calm=${_lab_site[13]}
   ((++_lab_commands < 1000)) || _lab_rest
@@ -86,6 +87,8 @@ _lab_rest() {
 # A bare `exit` in an EXIT trap gives the status from before the trap, which bash forgets when the DEBUG trap runs.
 _lab_enter_trap() {
   [[ $_lab_trap_status && ($_lab_trap_status != 0 || -z $_lab_site) ]] || _lab_trap_status=$_lab_status
+  # So does a bare `return`, for which no function can stand in. There the watch has to end.
+  [[ $_lab_own_options != *X* || -z $_lab_has_bare_return || $- != *e* ]] || builtin trap - DEBUG
   if [[ $_lab_own_options == *X* ]] && ! builtin declare -F exit >/dev/null; then
     _lab_has_exit=yes
     # shellcheck disable=SC2317
@@ -232,10 +235,12 @@ _lab_enter_subshell() {
     [[ ${_lab_site[9]} && $_lab_at -ge $_lab_depth ]] || builtin unset '_lab_armed[_lab_at]'
   done
   if [[ $_lab_site ]]; then
-    builtin trap '{ _lab_leave_subshell "$?"; } 2>/dev/null' EXIT
+    # With this trap, `(cd a && ./server) &` would not become the server, which `kill $!` would then miss.
+    ((_lab_apart > _lab_jobs_deep && BASH_SUBSHELL == _lab_subshell + 1)) ||
+      builtin trap '{ _lab_leave_subshell "$?"; } 2>/dev/null' EXIT
     ((_lab_apart <= _lab_jobs_deep)) || _lab_enter_job
   fi
-  _lab_pid=$BASHPID _lab_starting='' _lab_goes_on=''
+  _lab_pid=$BASHPID _lab_subshell=$BASH_SUBSHELL _lab_starting='' _lab_goes_on=''
 }
 
 _lab_leave_subshell() {
@@ -276,7 +281,7 @@ _lab_heed() {
     set\ *) [[ $BASH_COMMAND != *@(' -'*([a-zA-Z])T|functrace)* ]] || _lab_own_options+=T ;;
     trap\ *) # functions and subshells inherit lab's trap, but the script's only if it asked for that
       [[ $BASH_COMMAND != *' '@(RETURN|DEBUG)?( *) || $_lab_own_options == *T* ]] || builtin set +T
-      [[ $BASH_COMMAND != *' '@(EXIT|exit|0)?( *) ]] || _lab_own_options+=X
+      [[ $BASH_COMMAND != *' '@(@(EXIT|exit|0|?EXIT?)?( *)|?(\")\$+([!\ \'])) ]] || _lab_own_options+=X
       ;;
     wait | 'wait '[0-9][\<\>]* | 'wait '[\<\>\&]*)
       [[ $_lab_level != [12] || $- != *e* || -z $! ]] || _lab_wait

@@ -91,7 +91,8 @@ def site_table(script: str) -> str:
         either = " | ".join(f"'{line} '{pattern}{rest}" for rest in ("", r"\ [\<\>\&]*", r"\ [0-9][\<\>]*"))
         values = shlex.join(map(str, astuple(known))) if known else ""
         cases.append(f"  {either}) _lab_site=({values}) ;;\n")
-    return f"_lab_find() {{ case $1 in\n{''.join(cases)}esac; }}\n"
+    has_bare_return = "yes" * any(site.words == "return" for _, site in found)
+    return f"_lab_has_bare_return={has_bare_return}\n_lab_find() {{ case $1 in\n{''.join(cases)}esac; }}\n"
 
 
 def _sites(script: Script) -> Iterator[tuple[Node, Site]]:
