@@ -10,6 +10,7 @@ from pathlib import Path
 
 from labs.buildsystems import autotools, bazel, cmake, make, meson, python, qmake, scons
 from labs.buildsystems.system import Action, BuildSystem, Configured
+from labs.model.text import file_name
 
 # Each may run, generate the files of, or be wrapped by those after it.
 SYSTEMS: tuple[BuildSystem, ...] = (
@@ -41,7 +42,7 @@ def is_top_file(name: str) -> bool:
 
 
 def is_build_file(path: str) -> bool:
-    name = path.replace("\\", "/").rpartition("/")[2]
+    name = file_name(path)
     return is_top_file(name) or any(fnmatchcase(name, each) for system in SYSTEMS for each in system.other_files)
 
 

@@ -12,6 +12,7 @@ from labs.compilers.hipcc import HIPCC
 from labs.compilers.intel import INTEL
 from labs.compilers.msvc import MSVC
 from labs.compilers.nvcc import NVCC
+from labs.model.text import file_name
 
 __all__ = ["CLANG", "GCC", "MSVC", "NVCC", "Compiler"]
 
@@ -51,7 +52,7 @@ SOURCE_SUFFIX = r"\.(?:c|cc|cpp|cxx|cp|c\+\+|C|ii?|cu|mm?|[sS]|[fF](?:or|77|90|9
 
 def driver_name(program: str) -> str | None:
     """The plain name of a driver: "g++" for /usr/bin/x86_64-linux-gnu-g++-12. None for any other program."""
-    found = re.fullmatch(rf"(?:[\w.]+-)*?({DRIVER})", re.split(r"[/\\]", program)[-1])
+    found = re.fullmatch(rf"(?:[\w.]+-)*?({DRIVER})", file_name(program))
     return re.sub(r"(?:-[\d.]+)?(?:\.exe)?$", "", found[1], count=1) if found else None
 
 

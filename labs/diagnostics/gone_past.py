@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from labs.compilers import DRIVER, SOURCE_SUFFIX
 from labs.model.snapshot import Snapshot
+from labs.model.text import file_name
 
 _SOURCE = re.compile(rf"[^-].*{SOURCE_SUFFIX}")
 _COMPILES = re.compile(rf"""(?:^|[;&|] *)"?(?:\$\{{?(?:CC|CXX|FC)\b|(?:\S*[-/])?{DRIVER} )""")
@@ -60,10 +61,6 @@ class Compiles(Struct, frozen=True):
         stems = {stem(target) for target in targets}
         ranked = sorted(self.failed, key=lambda names: any(stem(name) in stems for name in names))
         return everything - {name for names in ranked[-len(targets) :] for name in names}
-
-
-def file_name(path: str) -> str:
-    return re.split(r"[\\/]", path)[-1]
 
 
 def stem(path: str) -> str:

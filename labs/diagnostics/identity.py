@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from labs.diagnostics.gone_past import file_name
 from labs.diagnostics.text import normalised, without_measurements
 from labs.model.findings import Diagnostic
+from labs.model.text import file_name
 
 _Q = r"['\"`]"
 _NAME = rf"{_Q}(?P<name>[^'\"`]+){_Q}"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from labs.diagnostics.gone_past import file_name
 from labs.diagnostics.identity import is_internal, is_linker_error, subject_of
 from labs.model.findings import Diagnostic
+from labs.model.text import file_name
 
 # What an error complains of. The first that matches decides.
 _COMPLAINTS = {

@@ -9,8 +9,10 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from labs.compilers import DRIVER, HELPER
-from labs.diagnostics.gone_past import Compiles, file_name, stem
+from labs.diagnostics.gone_past import Compiles, stem
+from labs.diagnostics.identity import is_internal
 from labs.model.findings import Diagnostic
+from labs.model.text import file_name
 
 T = TypeVar("T")
 Effect = Literal["stopped", "doubtful", "passed"]
@@ -160,7 +162,7 @@ def _is_command(line: str) -> bool:
 
 def can_be_passed(found: Diagnostic) -> bool:
     """A crash ends its program, and CMake's errors fail it in the end. These others need not."""
-    if found.message.lower().startswith("internal compiler error"):  # no probe expects one
+    if is_internal(found):  # no probe expects one
         return False
     if found.message.startswith("Program hit "):  # compute-sanitizer counts it as an error
         return False

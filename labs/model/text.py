@@ -1,4 +1,4 @@
-"""Making text fit to show: safe, though it comes from a log or a stranger's recipe, and short."""
+"""Making text safe to show, though it comes from a log or a stranger's recipe, and making it short."""
 
 from __future__ import annotations
 
@@ -36,3 +36,8 @@ def first_lines(lines: Collection[str], most: int) -> list[str]:
 def first_names(names: Collection[str], most: int) -> str:
     """The first few names, as in "a, b and 3 more"."""
     return ", ".join(list(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def file_name(path: str) -> str:
+    """The last part of a path that may be written for Linux or for Windows."""
+    return path.replace("\\", "/").rpartition("/")[2]

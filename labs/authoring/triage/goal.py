@@ -15,6 +15,7 @@ from labs.diagnostics.facts import read_facts
 from labs.diagnostics.signature import signature_of
 from labs.model.findings import Diagnostic
 from labs.model.snapshot import Snapshot
+from labs.model.text import file_name
 from labs.runner.verdict import signature
 from labs.store import runs
 from labs.store.home import Store
@@ -124,7 +125,7 @@ def _paths(error: Diagnostic) -> list[str]:
 
 
 def _name(path: str | None) -> str:
-    return posixpath.basename((path or "").replace("\\", "/"))
+    return file_name(path or "")
 
 
 def _function(scope: str | None) -> str:

@@ -13,6 +13,7 @@ from labs.authoring.draft.report import Report
 from labs.authoring.draft.ways import source_file
 from labs.inputs.git import GitError, Repository
 from labs.model.findings import Diagnostic
+from labs.model.text import file_name
 
 _MOST_VERSIONS = 300
 _MOST_ERRORS = 4
@@ -87,7 +88,7 @@ class Revisions:
     def _by_line(self) -> Iterator[Revision]:
         """The last commit in which the failing file had the quoted line in its place."""
         for error in self.errors[:1]:
-            name = re.split(r"[/\\]", error.file or "")[-1]
+            name = file_name(error.file or "")
             if not re.fullmatch(r"[\w.+-]+", name):
                 return
             log = ("log", f"-n{_MOST_VERSIONS}", "--format=%H", "--name-only", "--relative", "--first-parent")

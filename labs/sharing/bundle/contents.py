@@ -23,6 +23,7 @@ from labs.model.lock import Lock, LockKey
 from labs.model.platform import LINUX
 from labs.model.recipe import Container, Recipe, Source
 from labs.model.snapshot import Snapshot, SourceRecord
+from labs.model.text import file_name
 from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
 from labs.sharing.bundle import layout
@@ -115,7 +116,7 @@ def _with_patches_renamed(contents: Contents, record: SourceRecord) -> SourceRec
     """Their paths are the sender's own business."""
     patches = []
     for patch in record.patches:
-        name = re.split(r"[/\\]", patch.path)[-1]
+        name = file_name(patch.path)
         plain = re.sub(r"[^\w.+-]", "-", name, flags=re.ASCII)[-100:]
         is_numbered = re.search(r"[/\\]patches[/\\]\d+-[^/\\]+$", patch.path)  # as in the replay of a bundle
         member = f"patches/{len(contents.patches) + 1}-{plain.partition('-')[2] if is_numbered else plain}"
