@@ -20,7 +20,6 @@ from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.versions import matches
 from labs.store.context import Context
 
-COMPILERS = tuple(DRIVERS)
 _WITHOUT_CONDA = ("i386", "s390x")
 
 
@@ -114,7 +113,7 @@ def _arch(setup: Setup) -> str:
 def _take_from_distro(setup: Setup, arch: str) -> None:
     """Debian has one version of each tool, and one of each series of a compiler."""
     for tool, fact in list(setup.tools.items()):
-        version = fact.value.partition(".")[0] if tool in COMPILERS else fact.value if tool == "cmake" else "*"
+        version = fact.value.partition(".")[0] if tool in DRIVERS else fact.value if tool == "cmake" else "*"
         if version != fact.value and "apt" not in setup.options.get(tool, {}):
             setup.others[tool] = fact.value
             setup.tools[tool] = Fact(version, fact.why)
@@ -143,7 +142,7 @@ def _write_tools(toml: TomlWriter, ctx: Context | None, setup: Setup, root: Near
             version = nearest_version(ctx, tool, version) or "*"
             if not matches(version, fact.value) and not matches(fact.value, version):
                 setup.differences.append(f"The nearest to {tool} {fact.value} is {version}.")
-        if tool in COMPILERS and root.sysroot:
+        if tool in DRIVERS and root.sysroot:
             options["sysroot"] = root.sysroot
         if tool == "clang" and setup.fact("stdlib") == "libc++":
             options["stdlib"] = "libc++"

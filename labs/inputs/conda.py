@@ -73,7 +73,7 @@ def choose(ctx: Context, name: str, package: str, request: str, platform: Platfo
         return chosen
     near = nearest(request.removeprefix("=="), versions)
     series, fix = major(request.removeprefix("==")), "or use a mirror that has it."
-    if name in ("gcc", "clang") and str(series) in packaged_series(name) and series not in map(major, versions):
+    if str(series) in packaged_series(name) and series not in map(major, versions):
         package, distro = f"{'g++' if name == 'gcc' else name}-{series}", distro_with(name, series).name
         fix = f"or take Debian's: `--set {name}.apt={package} --set distro={distro}`."
     raise LabError(

@@ -47,7 +47,7 @@ _WITH_SERIES = {
 
 
 def packaged_series(compiler: str) -> list[str]:
-    return [str(series) for series in _WITH_SERIES[compiler]]
+    return [str(series) for series in _WITH_SERIES.get(compiler, ())]
 
 
 def distro_with(compiler: str | None, series: int) -> Distro:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from labs.compilers import DRIVERS
 from labs.model.distros import DISTROS
 from labs.model.snapshot import Snapshot
 from labs.model.versions import matches, upstream_version
 from labs.platforms.features import Feature, supports
 
-_COMPILERS = ("gcc", "clang")
 _BY_DEFAULT = {"arch": "amd64", "libc": "glibc", "stdlib": "libstdc++"}
 _PLATFORM = ("os", "distro", "glibc", "commit", "flags", *_BY_DEFAULT)
 
@@ -112,7 +112,7 @@ def _suggestions(run: Snapshot, differences: tuple[Mismatch, ...]) -> Iterator[s
     if gcc and not gcc.apt and distro and distro.gcc and matches(distro.gcc, run.tools.get("gcc", "")):
         yield f"--set gcc.apt=g++-{distro.gcc} takes the distribution's own build of GCC, with its defaults."
     unknown = {
-        "compiler": (_COMPILERS, "gcc=9,12,15"),
+        "compiler": (tuple(DRIVERS), "gcc=9,12,15"),
         "distribution": (("distro", "glibc", "libc"), "distro=debian:11,debian:13,ubuntu:24.04"),
         "processor": (("arch",), "arch=amd64,arm64,i386"),
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labs.compilers import COMPILERS
 from labs.diagnostics.gone_past import Compiles
 from labs.model.evidence import Crash
 from labs.model.findings import CrashSite, Signature
@@ -16,7 +17,7 @@ from labs.model.snapshot import FAILURES, Snapshot, StepResult, Verdict
 from labs.store.home import Store, digest
 from labs.store.runs import run_folder
 
-_COMPILERS = ("gcc", "clang", "llvm", "cuda", "msvc")
+_COMPILERS = ("llvm", *(each.tool for each in COMPILERS))
 
 
 def signature(store: Store, snapshot: Snapshot) -> Signature | None:

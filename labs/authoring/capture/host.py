@@ -14,9 +14,9 @@ from pathlib import Path
 from labs.authoring.capture.packages import add_packages, owners, prefixes_of
 from labs.authoring.capture.tracing import output_of
 from labs.authoring.nearest import is_out_of_reach
-from labs.authoring.setup import COMPILERS, Fact, Setup
+from labs.authoring.setup import Fact, Setup
 from labs.buildsystems.known import PROGRAMS
-from labs.compilers import CLANG, GCC, compiler_of, identify
+from labs.compilers import CLANG, DRIVERS, GCC, compiler_of, identify
 from labs.model.distros import DISTROS
 from labs.store.context import Context
 
@@ -139,7 +139,7 @@ def _add_binutils(setup: Setup, programs: Iterable[Path]) -> None:
         (path for path in programs if re.fullmatch(r"(?:.*-)?(?:as|ld(?:\.bfd|\.gold)?)", path.name)), None
     )
     version = used and re.search(r"GNU .*?(2\.\d\d)", output_of(used, "--version"))
-    if version and any("apt" in setup.options.get(tool, {}) for tool in COMPILERS):
+    if version and any("apt" in setup.options.get(tool, {}) for tool in DRIVERS):
         setup.others["binutils"] = version[1]
     elif version:
         setup.tools["binutils"] = Fact(version[1], "the command used it")

@@ -18,6 +18,7 @@ from labs.authoring.toml_writer import MARK, Draft, TomlWriter
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import SYSTEMS
 from labs.buildsystems.system import Project
+from labs.compilers import DRIVERS
 from labs.diagnostics.lacks import needs_in_log
 from labs.model.needs import Need
 from labs.store.context import Context
@@ -156,7 +157,7 @@ def _tools(report: Report, setup: Setup, way: Way, compiler: str | None) -> None
     compiler = compiler or environment.compiler(report, windows)
     if not compiler and (setup.fact("os") or "").lower() in ("macos", "freebsd", "openbsd"):
         compiler = "clang"
-    if compiler in ("gcc", "clang"):
+    if compiler in DRIVERS:
         add(compiler)
     elif not windows:
         add("gcc", "the report names no compiler")

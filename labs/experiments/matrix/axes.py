@@ -38,7 +38,7 @@ class MatrixAxis(Struct, frozen=True):
 
     def settings(self, value: str) -> dict[str, str]:
         """What one of its values sets. On the axis `compiler`, "gcc-13" chooses a compiler and its version."""
-        named = re.fullmatch(r"(gcc|clang)[-@=: ]*([\d*<>].*)", value.lower())
+        named = re.fullmatch(rf"({'|'.join(DRIVERS)})[-@=: ]*([\d*<>].*)", value.lower())
         if named and self.full_key == COMPILER:
             return {named[1]: named[2], self.key: named[1]}
         return {self.key: value}

@@ -9,10 +9,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from labs.compilers import GCC
+
 _WORD = re.compile(r"""(?:\\.|"[^"]*"|'[^']*'|\S)+""")
-_TAKES_A_VALUE = re.compile(
-    r"-(?:[DUILlBTuxz]|i(?:nclude|macros|system|quote|dirafter|sysroot)|X[a-z]+|-param|mllvm|target|arch|gencode)"
-)
+_TAKES_A_VALUE = re.compile(rf"{GCC.takes_value}|-[uz]|-gencode")
 
 
 class AlignedFlag(Struct, frozen=True):
