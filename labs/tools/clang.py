@@ -116,7 +116,10 @@ class Clang(CondaTool):
             options = [*libcxx.clang_options, *options]
         # glibc's start-up code crashes in a static PIE that has a run path.
         static = [option for option in options if not option.startswith("-Wl,-rpath,")]
-        files = {"clang.cfg": "\n".join(options) + "\n", "clang-static.cfg": "\n".join(static) + "\n"}
+        # With an option for the linker, precompiling a header would be a link too.
+        header = [option for option in options if not option.startswith("-Wl,")]
+        kinds = {"": options, "-static": static, "-header": header}
+        files = {f"clang{kind}.cfg": "\n".join(lines) + "\n" for kind, lines in kinds.items()}
         if stdlib.on_root:
             files["clang-32.cfg"] = (
                 f"--target={self.platform.multiarch} --sysroot=/ --gcc-toolchain=/usr -B{BINUTILS_DIR}/bin\n"
@@ -132,7 +135,8 @@ def _pairing(cpu: str, has_32_bits: bool) -> list[tuple[str, ...]]:
 
     There is none for -cc1, for another target, and for a bare -v, which linker options would turn into a link.
     """
-    usual, static, small = (("--config", f"{FILES_DIR}/clang{kind}.cfg") for kind in ("", "-static", "-32"))
+    kinds = ("", "-static", "-32", "-header")
+    usual, static, small, header = (("--config", f"{FILES_DIR}/clang{kind}.cfg") for kind in kinds)
     own_target = (f"* --target={cpu}*-linux*", f"* -target {cpu}*-linux*")
     return [
         *adding((), " -v ", " -cc1*", "* --driver-mode=cl *"),
@@ -142,6 +146,8 @@ def _pairing(cpu: str, has_32_bits: bool) -> list[tuple[str, ...]]:
         *adding((), "* --target=*", "* -target *"),
         # conda-forge's GCC has no 32-bit libraries to pair with. The root's may.
         *(adding(small, "* -m32 *") if has_32_bits else ()),
+        *adding(header, *(f"* -x{gap}{language}-header *" for gap in ("", " ") for language in ("c", "c++"))),
+        *adding(header, *(p for end in (".h", ".hpp") for p in (f"*{end} -o *.[gp]ch ", f"*.[gp]ch *{end} "))),
         *adding(static, "* -static-pie *"),
         *adding(usual, "*"),
     ]

@@ -18,6 +18,15 @@ def test_it_prints_nothing_and_passes_on_input_and_status(lab, compiler):
     assert log_of(found).split() == ["3", "b.o"]
 
 
+def test_clang_precompiles_a_header_without_linking(lab):
+    script = """
+        echo 'int a;' >a.h; echo 'int main(void) { return a; }' >a.c
+        clang a.h -o a.pch; clang -o b.pch a.h; clang++ -x c++-header a.h -o c
+        clang -include-pch a.pch a.c -o a; ./a; test -s b.pch -a -s c
+    """
+    lab.json("run", lab.recipe(script, "[toolchain]\nclang = '14.0.6'"))
+
+
 def test_ninja_goes_on_after_errors_under_its_usual_path_with_no_compiler(lab):
     rules = r"rule no\n command = echo tried $out; false\nbuild a: no\nbuild b: no\n"
     script = f"printf '{rules}' >build.ninja; LAB_NINJA_FLAG=-k0 ninja -j1"
