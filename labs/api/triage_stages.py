@@ -47,7 +47,8 @@ class Stages:
             job = replace(job, expected_failure=signature(self.ctx.store, earlier))
         self.recipe = None if earlier else Path(reference)
         self.ctx.observer.note(f"Running {reference}")
-        run = Tries(self.ctx, Path(), self.options, resumes=True).plain_run(job)
+        tries = Tries(self.ctx, Path(), self.options, resumes=True)
+        run = tries.run_to_failure(job) if earlier and earlier.status == "failed" else tries.plain_run(job)
         is_any = not (earlier or job.recipe.expect) and run.failed_step is not None
         if is_any:
             job = replace(job, expected_failure=signature(self.ctx.store, run))
@@ -76,6 +77,8 @@ class Stages:
         additions = workarounds.missing_packages(self.ctx, run)
         sets = settings_to_add(job.recipe, additions)
         if not (additions and (passed := workarounds.with_settings(self.ctx, job, self.options, sets))):
+            return None
+        if not workarounds.is_no_luck(self.ctx, job, with_overrides(job, sets), self.options):
             return None
         names = ",".join(each.package for each in additions)
         sentence = f"The build needs {', '.join(f'{each.package} {each.why}' for each in additions)}."

@@ -44,7 +44,8 @@ class Triaging(Commands):
             raise UsageError(f"There is no stage {until!r}.", did_you_mean(until, _STAGES))
         seconds = parse_duration(budget) if budget else None
         name = None if hasattr(report, "read") else named(report)
-        is_text = name is None or (os.path.isfile(name) and not name.endswith(".toml") and not is_bundle(name))
+        is_file = name is not None and os.path.exists(name) and not os.path.isdir(name)  # a pipe too
+        is_text = name is None or (is_file and not name.endswith(".toml") and not is_bundle(name))
         if output and not is_text:
             raise UsageError("--output is for the recipe that lab writes from a report's text.")
         if name and not is_text and name.endswith((".txt", ".log", ".md")):

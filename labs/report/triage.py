@@ -98,7 +98,9 @@ def _rows(found: Triage, code: Callable[[str], str], prose: Callable[[str], str]
     if run is None or run.status in ("error", "interrupted"):
         return [("Reproduced", "Not known, as lab could not finish a run.")]
     if not found.reproduction.is_reproduced:
-        return [("Reproduced", f"No. The nearest run {code(outcome(run))}.")]
+        return [
+            ("Reproduced", f"{'Not yet' if found.stopped_by else 'No'}. The nearest run {code(outcome(run))}.")
+        ]
     expect = run.recipe.expect
     error = (expect and (expect.error or expect.test)) or (run.errors[0].message if run.errors else "")
     rows = [("Failure", code(_short(error)))] if error else []

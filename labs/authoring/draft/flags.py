@@ -16,7 +16,7 @@ from labs.model.findings import Diagnostic
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
     r"(?:-O[0-3sgz]|-Ofast|-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
-    r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic\S*)"
+    r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic(?:-errors)?)"
 )
 _COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:(?:\S*[/-])?{DRIVER} +-|\S+ +-.* -[co] ).*"
 _TOOL_OUTPUT = re.compile(
@@ -112,7 +112,7 @@ def _variables_for(flag: str) -> tuple[str, ...]:
 
 def _values(report: Report, name: str) -> list[Cited]:
     start = r"(?:^[ \t]*|[$+`] ?|[\w\"',:] |\()"
-    return report.find_all(rf"""{start}'?{name}\+?=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s`]+(?: -[^\s`']+)*))""")
+    return report.find_all(rf"""{start}'?{name}\+?=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s`;]+(?: -[^\s`';]+)*))""")
 
 
 def _assigned(name: str, cited: Cited, left_out: list[str]) -> tuple[Flag, ...]:
@@ -121,7 +121,7 @@ def _assigned(name: str, cited: Cited, left_out: list[str]) -> tuple[Flag, ...]:
     while words:
         count = 2 if re.fullmatch(GCC.takes_value, words[0]) else 1  # an option stays or goes with its value
         flag, words = " ".join(words[:count]), words[count:]
-        kept = portable(f"={flag}") if flag[0] == "-" and not _LOCAL.match(flag) else None
+        kept = portable(f"={flag}") if flag[0] == "-" and not (_LOCAL.match(flag) or ";" in flag) else None
         flags += [Flag(name, kept[1:], str(cited))] if kept else []
         left_out += [] if kept else [quoted(flag)]
     return tuple(flags)

@@ -28,6 +28,8 @@ from labs.store import cache, runs
 from labs.store.context import Context
 from labs.trials.batch import Batch
 
+_MOST_REPEATS, _PATIENCE_SECONDS = 9, 60
+
 
 class Try(Struct, frozen=True):
     """One run of a search, with what its failure shows."""
@@ -111,11 +113,20 @@ class Tries:
 
     def plain_run(self, job: Job) -> Snapshot:
         """Run a job as `lab run` would, with nothing added to watch it or to speed it up."""
-        with contextlib.suppress(LabError):  # the run itself will say why
-            for earlier in self.batch.earlier(resolve(self.ctx, job, self.options)) if self.resumes else ():
-                if earlier.as_expected or earlier.status == "passed":
-                    return earlier
+        for earlier in self._earlier_runs(job, self.options):
+            if earlier.as_expected or earlier.status == "passed":
+                return earlier
         return run_to_verdict(self.ctx, job, self.options)
+
+    def run_to_failure(self, job: Job) -> Snapshot:
+        """A plain run of a job that is known to fail. If it passes, it may be flaky, so it is tried again."""
+        run = self.plain_run(job)
+        for _ in range(min(_MOST_REPEATS, 1 + int(_PATIENCE_SECONDS / max(run.seconds, 1)))):
+            if run.status != "passed":
+                break
+            self.ctx.observer.note("It passed. Trying it again, in case it is flaky")
+            run = run_to_verdict(self.ctx, job, self.options)
+        return run
 
     def _extensions(self, job: Job, inspect: Callable[[Path], None]) -> list[RunExtension]:
         wanted: list[tuple[Feature, RunExtension]] = [
@@ -136,13 +147,19 @@ class Tries:
         return evidence
 
     def _earlier(self, job: Job, options: RunOptions) -> tuple[Snapshot, Evidence] | None:
-        if not self.resumes:
-            return None
-        with contextlib.suppress(LabError):  # the run itself will say why
-            for snapshot in self.batch.earlier(resolve(self.ctx, job, options)):
-                if evidence := cache.get(self.ctx.store, "tries", snapshot.id, Evidence):
-                    return snapshot, evidence
+        for snapshot in self._earlier_runs(job, options):
+            if evidence := cache.get(self.ctx.store, "tries", snapshot.id, Evidence):
+                return snapshot, evidence
         return None
+
+    def _earlier_runs(self, job: Job, options: RunOptions) -> list[Snapshot]:
+        """Those of the same commits. Another with the same files would send a search into the wrong history."""
+        if self.resumes:
+            with contextlib.suppress(LabError):  # the run itself will say why
+                resolved = resolve(self.ctx, job, options)
+                commits = [source.commit for source in resolved.job.stored]
+                return [run for run in self.batch.earlier(resolved) if [s.commit for s in run.sources] == commits]
+        return []
 
     def save_lock(self, last: Try) -> None:
         if last.snapshot.inputs:

@@ -89,7 +89,7 @@ def reproduce(
         if not goal.is_met(best.result):
             return found
         ctx.observer.note(f"That shows the failure. Running {file.path} as it is written")
-        run = tries.plain_run(job) if not search.has_stopped else None
+        run = tries.run_to_failure(job) if not search.has_stopped else None
         if run is None or run.status == "interrupted":
             run = best.result.snapshot
         is_reproduced = goal.is_shown_by(run)

@@ -20,6 +20,7 @@ from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries, Try
 from labs.dependencies.advice import lacking_packages
 from labs.dependencies.remedies import Addition
+from labs.executors.choice import LocalExecutor
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError
@@ -29,6 +30,8 @@ from labs.model.snapshot import Snapshot
 from labs.model.versions import version_key
 from labs.store.context import Context
 from labs.tools.changed_defaults import CHANGED_DEFAULTS, ChangedDefault
+from labs.trials.probes import Policy, Prober, Trial
+from labs.trials.repeater import Repeater
 
 _MOST_GUESSES = 5
 # Code that breaks these rules of C often works once the compiler is told not to count on them.
@@ -79,13 +82,25 @@ def with_flags(
                     break
             if tried.result.snapshot.verdict == "different-failure":
                 tried = search.climb(tried, _Passes(), [_for_next_error], packages)
-            if tried.result.passed:
+            if tried.result.passed and is_no_luck(ctx, job, search.tries.job(tried.candidate.text()), options):
                 run = tried.result.snapshot
                 undone = (each.sentence for each in _spanned(causes) if each.values and _undoes(changes, each))
                 return Workaround(set=tuple(_sets(job.recipe, run.recipe)), run=run.id, why=next(undone, ""))
             if search.has_stopped:
                 break
     return None
+
+
+def is_no_luck(ctx: Context, failing: Job, passing: Job, options: RunOptions) -> bool:
+    """Whether a pass is too steady to be a flaky failure's. A compiler's error is taken to come every time."""
+    prober = Prober(ctx, LocalExecutor(ctx, 1), Policy())
+    repeater = Repeater(prober)
+    bad, good = Trial("the recipe", lambda: failing, options), Trial("the change", lambda: passing, options)
+    if prober.probe(bad).outcome == "good":
+        repeater.provoke(bad)
+    if prober.verdict(bad).outcome != "bad" or prober.probe(good).outcome != "good":
+        return False
+    return repeater.test([good], bad, [good, bad], may_race=False) == "stands"
 
 
 def missing_packages(ctx: Context, failed: Snapshot) -> list[Addition]:

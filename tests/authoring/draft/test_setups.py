@@ -83,6 +83,9 @@ def test_the_library_that_is_missing_stays_missing():
         ("+ CFLAGS='-O2 -specs=/usr/lib/rpm/hardened -flto=auto'", {"CFLAGS": "-O2 -flto=auto"}),
         ("It fails when built with `-std=c++23`.", {"CXXFLAGS": "-std=c++23"}),
         ("It works with -O0.", {}),
+        ("export CFLAGS=-O2; make", {"CFLAGS": "-O2"}),
+        ("CFLAGS='-O2 -g;reboot'", {"CFLAGS": "-O2"}),
+        ("It fails with `-pedantic`;$(reboot)", dict.fromkeys(["CFLAGS", "CXXFLAGS"], "-pedantic")),
         ("gcc -Wall -funsigned-char -c ring.c", dict.fromkeys(["CFLAGS", "CXXFLAGS"], "-funsigned-char")),
     ],
 )

@@ -46,6 +46,12 @@ def test_a_strangers_host_is_not_contacted(cold_lab):
     assert "--source DIR" in done.stderr
 
 
+def test_a_pipe_with_a_name_is_a_report(cold_lab):
+    project(cold_lab, {"Makefile": MAKEFILE})
+    done = cold_lab("triage", "/dev/stdin", "--source", "ring", input="It does not build.\n", status=2)
+    assert "finds no error in the report" in done.stderr
+
+
 def test_a_file_of_the_users_is_not_replaced(cold_lab):
     project(cold_lab, {"Makefile": MAKEFILE})
     cold_lab.write("bug.toml", "# Written by `lab triage`. And edited.\n")
@@ -83,6 +89,18 @@ def test_from_a_report_to_its_cause_its_fix_and_a_way_round(lab, unique):
     reply = lab("triage", "report.txt", "--source", "ring", "--markdown").stdout
     assert found["tried"][0]["run"] == triage(lab, report, "--until", "reproduce")["tried"][0]["run"]
     assert "GCC 14 made errors of" in reply and fix[:12] in reply and "[expect]" in reply
+
+
+@pytest.mark.container
+def test_a_run_of_another_commit_with_the_same_files_is_not_taken_over(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    first = repo.commit({"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique})
+    repo.commit({"README": "other"})
+    lab.write("report.txt", f"gcc 14.1\n{IMPLICIT}")
+    for commit in (repo.commit({"README": unique}), first):
+        repo("checkout", "-q", commit)
+        said = lab("triage", "report.txt", "--source", "ring", "--until", "reproduce").stdout
+        assert f"Yes, at {commit[:12]}" in said
 
 
 @pytest.mark.container
@@ -135,7 +153,7 @@ def test_the_same_words_about_another_file_are_not_the_failure(lab):
         process.send_signal(signal.SIGINT)
         said, _ = process.communicate(timeout=120)
     assert process.returncode == 130
-    assert "Reproduced  No." in said and "Which system and release" in said and "an interrupt" in said
+    assert "Reproduced  Not yet." in said and "Which system and release" in said and "an interrupt" in said
     assert recipe(lab)["expect"]["error"] == "implicit declaration of function 'count'"
 
 
