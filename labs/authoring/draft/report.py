@@ -18,6 +18,8 @@ from labs.model.findings import Diagnostic, Findings
 from labs.model.text import printable
 from labs.privacy.redact import redact
 
+DATE = r"\b(20[0-3]\d-[01]\d-[0-3]\d)\b"
+
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
 _QUOTE_LENGTH = 70

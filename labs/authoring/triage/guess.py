@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
-from labs.authoring.draft.report import Report
+from labs.authoring.draft.report import DATE, Report
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import Choices, lay_out, setup_of
 from labs.authoring.editing import Change, with_changes
@@ -95,9 +95,9 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         error = self.report.error
         if not (error and error.kind == "build" and is_compile_error(self.report)):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
-        year = self.report.find(r"\b(20[12]\d)-[01]\d-[0-3]\d\b")
-        if tool == "gcc" and year and int(year.value) >= 2017:  # GCC 7 is of 2017, and one follows each year
-            return Fact(str(int(year.value) - 2010), f"the series of the report's year ({year})")
+        day = next(iter(self.report.find_all(DATE)), None)
+        if tool == "gcc" and day and day.value >= "2017":  # GCC 7 is of 2017, and one follows each year
+            return Fact(str(int(day.value[:4]) - 2010), f"the series of the report's year ({day})")
         return Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
 
 

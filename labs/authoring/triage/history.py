@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from labs.authoring.draft import origin
-from labs.authoring.draft.report import Report
+from labs.authoring.draft.report import DATE, Report
 from labs.authoring.draft.ways import source_file
 from labs.inputs.git import GitError, Repository
 from labs.model.findings import Diagnostic
@@ -37,7 +37,7 @@ class Revisions:
         """The revisions that the report names, and the newest. One that has the quoted lines comes first."""
         newest = Revision(self.head, "the newest commit") if self.repository.url else Revision()
         named, possible = self._tags()
-        found = {each.commit: each for each in reversed([*self._commits(), *named, newest])}
+        found = {each.commit: each for each in reversed([*self._commits(), *named, *self._of_the_day(), newest])}
         fits = {each: self._fit(each.commit or self.head) for each in reversed(found.values())}
         if max(fits.values()) <= 0:
             fits |= {each: fit for each in (*possible, *self._by_line()) if (fit := self._fit(each.commit)) > 0}
@@ -49,14 +49,19 @@ class Revisions:
             if parent := self.repository.commit_of(f"{named.commit}^"):
                 yield Revision(parent, "before the commit that the report names, which may be the fix")
         for name in _names(self.report.error)[:1]:
-            for commit in self._git(
-                "log", "-n2", "--format=%H", "--fixed-strings", f"-S{name}", self.head
-            ).split():
+            for commit in self._git("log", "-n2", "--format=%H", f"-G{name}", self.head).split():
                 if parent := self.repository.commit_of(f"{commit}^"):
-                    yield Revision(parent, f"before {commit[:12]} changed where {name} is used")
+                    yield Revision(parent, f"before {commit[:12]} changed a line with {name}")
         for tag in self._git("tag", "--merged", self.head, "--sort=-creatordate").split()[:2]:
             if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
                 yield Revision(tagged, f"the release {tag}")
+
+    def _of_the_day(self) -> Iterator[Revision]:
+        """What was newest on the day before the first date that the report has."""
+        if day := next(iter(self.report.find_all(DATE)), None):
+            commit = self._git("rev-list", "-n1", "--first-parent", f"--before={day.value}T00:00:00Z", self.head)
+            if commit and commit != self.head:
+                yield Revision(commit, f"the newest commit before {day.value}")
 
     def _commits(self) -> list[Revision]:
         named = origin.revision(self.report)

@@ -49,6 +49,18 @@ def test_without_a_line_the_commit_before_the_name_changed_is_tried(ctx, repo):
     assert next(history.earlier()).commit == repo.commits["still"]
 
 
+def test_a_dated_report_is_about_the_commit_of_its_day(ctx, tmp_path, monkeypatch):
+    repo, commits = Repo(tmp_path), []
+    for day in ("2020-01-01", "2022-01-01", "2024-01-01"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00Z")
+        commits.append(repo.commit())
+    report = report_of("Opened on 2023-05-06\nld: undefined reference to `slots'\nClosed on 2025-01-01\n")
+    assert [each.commit for each in Revisions(Repository(ctx, tmp_path), report, "ring").likely()] == [
+        commits[1],
+        None,
+    ]
+
+
 def test_later_commits_are_found_from_an_old_checkout_too(ctx, repo):
     repository = Repository(ctx, repo.folder)
     assert later_commit(repository, repo.commits["broken"]) == "HEAD"
