@@ -70,6 +70,10 @@ def message_text(message: str) -> str:
     return re.sub(r"^[Ee]rror(?: #\S+)?: | \[-W.*", "", message).strip()
 
 
+def has_warning_made_error(output: str) -> bool:
+    return bool(re.search(r"\[-Werror[=,]", output))
+
+
 def warning_behind(message: str) -> str | None:
     """The name of the warning that -Werror made this error of, such as "unused-variable"."""
     found = re.search(r"\[-Werror(?:=|,-W)([\w+-]+)=?\]", message)

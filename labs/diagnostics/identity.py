@@ -209,6 +209,10 @@ def _same_surroundings(a: Diagnostic, b: Diagnostic) -> bool:
     return len(set(scopes)) < 2
 
 
+def is_from_sanitizer(diagnostic: Diagnostic) -> bool:
+    return (diagnostic.code or "").endswith("Sanitizer")
+
+
 def is_internal(diagnostic: Diagnostic) -> bool:
     return diagnostic.message.lower().startswith("internal compiler error")
 

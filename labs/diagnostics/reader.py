@@ -12,6 +12,7 @@ from labs.diagnostics.cursor import LONGEST_LINE, Cursor
 from labs.diagnostics.formats import FORMATS
 from labs.diagnostics.formats.common import EXCERPT
 from labs.diagnostics.gone_past import Compiles
+from labs.diagnostics.identity import is_from_sanitizer
 from labs.diagnostics.pasting import rewrapped, unjoined
 from labs.diagnostics.sections import without_passing_tests
 from labs.diagnostics.stops import Stops
@@ -58,7 +59,7 @@ def read_log(source: Log, compiles: Compiles | None = None) -> Findings:
 def has_sanitizer_report(source: Log) -> bool:
     """Whether a log has a sanitizer's report, even one that the program survived or a passing test printed."""
     found = _read(clean_blocks(source), Compiles())
-    return any((each.code or "").endswith("Sanitizer") for each in (*found.errors, *found.warnings))
+    return any(map(is_from_sanitizer, (*found.errors, *found.warnings)))
 
 
 def _read(blocks: Iterable[str], compiles: Compiles) -> Findings:

@@ -6,6 +6,7 @@ import re
 
 from labs.authoring.draft.report import Report
 from labs.diagnostics.formats.languages import in_english
+from labs.diagnostics.identity import is_from_sanitizer
 from labs.diagnostics.text import normalised
 from labs.model.findings import Diagnostic
 
@@ -25,7 +26,7 @@ def expected_text(report: Report, error: Diagnostic) -> str | None:
         # A run prints English, in which only the names will be the same.
         name = re.search(r"""['"`][^'"`]+['"`]|^[\w./+-]+(?= ?: )|-l\w+""", message)
         return name[0] if name else None
-    if error.code and error.code.endswith("Sanitizer") and error.scope:
+    if is_from_sanitizer(error) and error.scope:
         message = f"{error.code}: {message.removesuffix(f' in {error.scope}')}"
     elif error.kind == "signal" and error.scope:
         message = message.partition(":")[0]

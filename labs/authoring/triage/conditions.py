@@ -18,6 +18,7 @@ from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.guess import Guess, is_compile_error, newest_series
 from labs.buildsystems.known import is_build_file
 from labs.compilers import DRIVERS
+from labs.diagnostics.commands import has_warning_made_error
 from labs.model.distros import DISTROS
 from labs.model.errors import LabError
 from labs.model.recipe import SANITIZERS
@@ -77,7 +78,7 @@ def may_need_no_flags(guess: Guess) -> bool:
 
 
 def _is_warning_made_error(guess: Guess) -> bool:
-    return bool(warning_name(guess.report.error) and guess.report.find(r"\[-Werror[=,]"))
+    return bool(warning_name(guess.report.error) and has_warning_made_error(guess.report.text))
 
 
 def other_flags(tried: Tried[Guess]) -> Proposals:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from labs.diagnostics.identity import is_from_sanitizer
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.bisect.candidates import Candidates, side_of
 from labs.experiments.bisect.flags import asks_for_sanitizer
@@ -311,7 +312,7 @@ class AxisSearch:
 
 def _lacks_the_sanitizer(good: Snapshot | None, bad: Snapshot | None) -> bool:
     """Whether the failure is a sanitizer's report that the good side has no means to give, by any luck."""
-    if not (good and bad and bad.errors and (bad.errors[0].code or "").endswith("Sanitizer")):
+    if not (good and bad and bad.errors and is_from_sanitizer(bad.errors[0])):
         return False
     return asks_for_sanitizer(bad.recipe) and not asks_for_sanitizer(good.recipe)
 
