@@ -63,7 +63,7 @@ class Places:
 
 
 class RunPlaces(Places):
-    """With a run's list of files, a path that is relative to some build folder can be placed too."""
+    """Places that also use a run's list of files, for a path that is relative to some build folder."""
 
     def __init__(self, store: Store, run: Snapshot, base: Path | None = None) -> None:
         super().__init__(run.recipe, None if run.bundle else runs.recipe_folder(store, run), base)

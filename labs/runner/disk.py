@@ -17,7 +17,7 @@ _FULL, _NEARLY_FULL, _AMPLE = 2**17, 2**24, 2**32
 
 
 class Room(Struct):
-    """In bytes. None if the engine cannot measure it."""
+    """The free space during a step, in bytes. None if the engine cannot measure it."""
 
     first: int | None = None
     least: int | None = None

@@ -31,7 +31,7 @@ Kind = Literal["file", "program", "link", "folder"]
 
 
 class TreeEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """`name` is bytes because file names need not be text. A link's object holds its target."""
+    """A file, folder or link, whose object holds its target. `name` is bytes, since names need not be text."""
 
     name: bytes
     kind: Kind

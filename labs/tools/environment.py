@@ -11,7 +11,7 @@ BIN_DIR = f"{FILES_DIR}/bin"
 
 
 class ToolEnvironment(Struct, frozen=True, kw_only=True):
-    """`search` holds PATH and its kin, whose parts are joined over all tools."""
+    """What one tool adds. `search` holds PATH and its kin, whose parts are joined over all tools."""
 
     search: dict[str, tuple[str, ...]] = {}
     env: dict[str, str] = {}

@@ -40,7 +40,7 @@ class _OtherOrigin(Tool):
 
 
 class AptTool(_OtherOrigin):
-    """It is part of the root. Of a package such as g++-11, the programs get their plain names too."""
+    """A tool from apt, which is part of the root. The programs of g++-11, say, get their plain names too."""
 
     options = ("apt",)
 

@@ -43,7 +43,7 @@ class ToolContext(Struct, frozen=True, kw_only=True):
 
 
 class Tool:
-    """It is resolved, then installed, then asked for its environment and checked, in that order."""
+    """One tool of a recipe. It is resolved, installed, asked for its environment and checked, in that order."""
 
     options: ClassVar[tuple[str, ...]] = ()
     """The keys that its table takes, besides its version."""

@@ -43,7 +43,7 @@ def suits_kept_tree(prober: Prober, failed: Snapshot) -> bool:
 
 
 class KeptTree:
-    """It starts as the tree that the failed run left, and each commit's files are brought into it in turn."""
+    """The work tree that the failed run left, into which each commit's files are brought in turn."""
 
     def __init__(self, prober: Prober, failed: Snapshot, cleanup: contextlib.ExitStack) -> None:
         self.prober, self.ctx, self.failed, self.cleanup = prober, prober.ctx, failed, cleanup

@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 2.0
 
 
 class Lookahead(Observer):
-    """It listens to the probes, to learn when one downloads or builds. A probe that is reused does neither."""
+    """Fetches ahead once a probe is heard to download or build. A probe that is reused does neither."""
 
     def __init__(self, ctx: Context, job_at: Callable[[str], Job], options: RunOptions) -> None:
         self.ctx, self.job_at, self.options = ctx, job_at, options

@@ -21,7 +21,7 @@ _PLACES = f"{SOURCE_DIR} /tmp {HOME_DIR} {PREFIX_DIR}"
 
 
 class RepeatedStep(RunExtension, frozen=True, kw_only=True):
-    """Each time, the step finds the files as the earlier steps left them. Its first failure is its result."""
+    """Repeats a step, each time on the files that the earlier steps left. Its first failure is its result."""
 
     step: str
     times: int

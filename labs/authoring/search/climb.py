@@ -41,7 +41,7 @@ class Move(Struct, frozen=True):
 
 
 class Search(Generic[T]):
-    """Once it is interrupted, or the machine is in trouble, each method returns the best that it has."""
+    """Tries candidates. After an interrupt or the machine's trouble, each method returns the best so far."""
 
     def __init__(self, tries: Tries) -> None:
         self.tries, self.ctx = tries, tries.ctx

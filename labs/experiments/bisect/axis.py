@@ -18,7 +18,7 @@ from labs.trials.search import History, Middle
 
 
 class Ends(Struct, frozen=True):
-    """As the user gave them."""
+    """The good and the bad end, as the user gave them."""
 
     good: str | None = None
     bad: str | None = None
@@ -72,7 +72,7 @@ class Axis:
         return None
 
     def history(self, good: str, bad: str) -> History:
-        """From the older of the two to the newer."""
+        """The values from the older of the two ends to the newer."""
         first, last = sorted(map(self.values.index, (good, bad)))
         return History.line(self.values[first : last + 1])
 

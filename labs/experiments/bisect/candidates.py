@@ -73,7 +73,7 @@ class Candidates:
             self.found.probes[version] = replace(self.prober.verdict(self.trials[version]), version=version)
 
     def is_good(self, version: str) -> bool | None:
-        """By its whole runs. None if they do not say."""
+        """Whether a candidate's whole runs show it to be good. None if they do not say."""
         outcome = self.found.probes[version].outcome
         if outcome == "other" and (self.options.until_gone or self._has_got_past(version)):
             return True

@@ -33,7 +33,7 @@ class Causes(Struct, frozen=True, kw_only=True):
 
 
 def find_causes(ctx: Context, job: Job, options: RunOptions, works_with: Mapping[str, str] = {}) -> Causes:
-    """`works_with` has values that are said to work, by axis. An interrupt or trouble gives what is known."""
+    """What the failure depends on, as far as is found. `works_with` has values that are said to work, by axis."""
     notes, is_cut_short = list[str](), False
     with Workbench(ctx, job, BisectOptions(run=options)) as bench:
         survey = Survey(bench, job, works_with)

@@ -20,7 +20,7 @@ from labs.store.context import Context
 def bisect(
     ctx: Context, job: Job, word: str | None, ends: Ends, listed: Sequence[str], options: BisectOptions
 ) -> Bisection:
-    """`word` names the axis, and `listed` are the only values to try."""
+    """Bisect the axis that `word` names, or those that lab finds. `listed` are the only values to try."""
     if word is None and (listed or options.first_parent):
         raise UsageError("--versions and --first-parent need an AXIS.", "For example: lab bisect RECIPE source")
     try:

@@ -36,7 +36,7 @@ class DistroAxis(Axis):
         super().__init__(ctx, job, "distro", values, ends, own if own in values else None)
 
     def settings(self, value: str) -> list[str]:
-        """Each release has its own versions, so those that the recipe names are let go."""
+        """The settings for a release. The recipe's package versions are dropped, as each release has its own."""
         recipe, settings = self.job.recipe, [f"distro={value}"]
         if (apt := [_any_version(request) for request in recipe.container.apt]) != list(recipe.container.apt):
             settings.append(f"container.apt={json.dumps(list(dict.fromkeys(apt)))}")

@@ -103,7 +103,7 @@ class AxisSearch:
         return bool(self.found.boundary or self.found.problem)
 
     def looks(self, *, newer: bool) -> Iterator[str]:
-        """The same, a look at a time. It yields each candidate that turns out to be no good end."""
+        """Look for a good end one candidate at a time, and yield each that turns out not to be one."""
         axis, candidates = self.axis, self.candidates
         if axis.good is not None:
             self._search_from(axis.good)
@@ -244,7 +244,7 @@ class AxisSearch:
         return bool(found.problem)
 
     def _ends_in_line(self, good: str, fork: str) -> tuple[str, str]:
-        """Of two branches, the change is on the one that differs from the commit where they parted."""
+        """For ends on two branches, the ends of the branch that differs from the commit where they parted."""
         axis = self.axis
         self.ctx.observer.note(f"The ends are on different branches. Trying where they part, {axis.label(fork)}")
         self._probe([fork])

@@ -38,7 +38,7 @@ class _Suspect(Struct, eq=False):
 
 
 class Survey:
-    """It always looks next at the axis that is likeliest by then, so a wrong favourite costs only a run or two."""
+    """A search of many axes. It always tries the likeliest next, so a wrong favourite costs a run or two."""
 
     def __init__(self, bench: Workbench, job: Job, works_with: Mapping[str, str] = {}) -> None:
         self.bench, self.ctx, self.works_with = bench, bench.ctx, works_with

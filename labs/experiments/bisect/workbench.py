@@ -70,7 +70,7 @@ class Workbench:
         self.cleanup.close()
 
     def stop_after_failing_step(self, failed: Snapshot) -> None:
-        """For the searches that start from now on. Later steps cost time, and say nothing about the failure."""
+        """Make later searches stop at the failing step. The steps after it say nothing about the failure."""
         step = failed.failed_step
         if step and step.name != failed.recipe.steps_until(self.options.run.until)[-1].name:
             self.options = replace(self.options, run=replace(self.options.run, until=step.name))

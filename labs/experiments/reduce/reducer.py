@@ -39,7 +39,7 @@ class Reproducer(Struct, frozen=True):
 
 
 class Reducer:
-    """`best` is the smallest reproducer so far, also after an interrupt."""
+    """Shrinks a failing file. `best` is the smallest reproducer so far, even after an interrupt."""
 
     def __init__(
         self,

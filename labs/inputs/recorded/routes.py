@@ -22,7 +22,7 @@ _KEPT = "routes.json"
 
 
 class Route(IntEnum):
-    """From the most public to the least."""
+    """How a URL was reached, from the most public way to the least."""
 
     PUBLIC = 0
     MIRROR = 1

@@ -42,7 +42,7 @@ EVIDENCE_FIELDS = ("programs", "failed_commands", "crashes")
 
 
 class Member(Struct, frozen=True, omit_defaults=True):
-    """All are plain files in the archive. A link's content is its target, and a folder's is empty."""
+    """One file of the archive. A link is stored as a file that holds its target, and a folder as an empty one."""
 
     sha256: Sha256
     size: Annotated[int, Meta(ge=0)]

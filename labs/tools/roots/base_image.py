@@ -28,7 +28,7 @@ _OF_THE_USER = ("HOME", "HOSTNAME", "LAB_PREFIX", "LOGNAME", "PWD", "USER")
 
 
 class BaseImage(Root):
-    """Its files are a stranger's: on the host they are only unpacked and read."""
+    """A root that someone else made. On the host its files are only unpacked and read."""
 
     kind: ClassVar[str]
     """A part of the layer's key, so it must never change."""

@@ -38,7 +38,7 @@ _INSTALL = guest.text("roots/dpkg.sh", INSTALLER_DIR=INSTALLER_DIR, LEFT_OUT=" "
 
 
 class DistroRoot(Root):
-    """It has two entries in the lock: the base system, and the packages that are added to that."""
+    """A distribution's root. The lock has an entry for its base system, and one for the added packages."""
 
     def __init__(
         self, distro: Distro, container: Container, platform: Platform, by_tool: Mapping[str, Sequence[str]]

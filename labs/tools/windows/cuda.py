@@ -100,7 +100,7 @@ call ptxas -arch=sm_75 hello.ptx -o hello.cubin
 
 
 class InstalledCuda(Cuda, InstalledTool):
-    """Also for a later release whose installer a lock of 0.2.0 names."""
+    """CUDA from its installer: a release before 11.4, or a later one whose installer a lock of 0.2.0 names."""
 
     definition = "cuda"
     releases = _INSTALLERS

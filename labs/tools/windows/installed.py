@@ -29,7 +29,7 @@ class Installer(Struct, frozen=True, kw_only=True):
 
 
 class InstalledTool(WindowsTool):
-    """Its installer runs while an image is built, with the network, so a recipe only picks from lab's tables."""
+    """A tool whose installer runs in an image build. That has a network, so a recipe only picks from tables."""
 
     definition = "tool"
     releases: ClassVar[Mapping[str, object]]
