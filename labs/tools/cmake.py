@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from labs import guest
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.store.context import Context
@@ -16,10 +17,7 @@ class Cmake(CondaTool):
     package = "cmake"
     revision = 2
     version_command = "cmake --version"
-    smoke_test = """
-printf 'cmake_minimum_required(VERSION 3.5)\\nproject(hello NONE)\\n' > CMakeLists.txt
-cmake . -DCMAKE_MAKE_PROGRAM=/usr/bin/env  # an image need not have make
-"""
+    smoke_test = guest.text("checks/cmake.sh")
 
     def solve(self, ctx: Context, version: str) -> Entry:
         entry = super().solve(ctx, version)
