@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct
 
@@ -35,12 +35,17 @@ class DepsResult(Result, Struct, eq=False):
     def exit_status(self) -> int:
         return self.run.exit_status if self.run else LabError.exit_status
 
+    _UNSHOWN: ClassVar[tuple[str, ...]] = ("passed",)
+    """The statuses of a last try about which `reason` says all."""
+
     def text(self) -> str:
         width = max(map(len, self.added), default=0)
         lines = [self._heading(), *(f"  {name:{width}}  {why}" for name, why in self.reasons.items())]
         lines += self._left_out()
         if self.reason:
-            shown = [self.run.text()] if self.run and self.run.steps and self.run.status != "passed" else []
+            shown = (
+                [self.run.text()] if self.run and self.run.steps and self.run.status not in self._UNSHOWN else []
+            )
             return "\n".join([*lines, *shown, self.reason])
         if self.run and self.run.verdict:
             lines.append(f"Verdict: {self.run.verdict}")
@@ -61,6 +66,8 @@ class InitResult(DepsResult, eq=False):
     """Whether the project's tests ran, whatever their result."""
     left_out: dict[str, str]
     """The parts of the project that the recipe does not build or test, each with the reason."""
+
+    _UNSHOWN = ("passed", "timeout")
 
     @property
     def exit_status(self) -> int:

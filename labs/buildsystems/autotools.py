@@ -7,9 +7,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from labs.buildsystems.files import Files, read_text
 from labs.buildsystems.make import make_command, tests_of
-from labs.buildsystems.switches import CUDA, TESTS, value_for
+from labs.buildsystems.switches import CUDA, TESTS, may_be_for_tests, value_for
 from labs.buildsystems.system import Action, Build, BuildSystem, Configured, Project, Tests, below, inside
 from labs.model.needs import Need, pkg_config_needs
 from labs.model.plan import SOURCE_DIR
@@ -113,6 +115,13 @@ class Autotools(BuildSystem):
         return (
             Tests() if any(map(_has_automake_tests, map(made.text, made.matching(r"(?:^|/)Makefile$")))) else None
         )
+
+    def other_tests(self, project: Project, files: Files, made: Files) -> Iterator[tuple[str, Build]]:
+        build = project.build
+        script = made.text(build.folder, "configure") or files.text(build.folder, "configure")
+        for option, description in re.findall(r"(?m)^  (--(?:enable|with)-[\w-]+)\s+(\w.*)", script):  # its help
+            if option not in build.options and may_be_for_tests(option, description):
+                yield option, replace(build, options=(*build.options, option), tests=build.tests or Tests())
 
     def installed_programs(self, files: Files) -> Iterator[str]:
         for code in map(files.code, files.matching(r"^(?:[^/]+/)?Makefile\.am$")):

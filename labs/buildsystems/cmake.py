@@ -183,9 +183,10 @@ class CMake(BuildSystem):
             is_project = re.search(r"(?im)^\s*project\s*\(", files.code(source, "CMakeLists.txt"))
             if is_project and not made.has(rf"^{re.escape(out)}/{re.escape(posixpath.basename(source))}/"):
                 yield f"the project in {source}", replace(build, tests=Tests(source=source, has_results=True))
-        for name, kind, value in entries:
-            option = f"-D{name}=ON"
-            if kind == "BOOL" and value.upper() == "OFF" and may_be_for_tests(name) and option not in options:
+        for description, name in re.findall(
+            r"(?m)^((?://.*\n)*)(\w+):BOOL=OFF$", made.text(out, "CMakeCache.txt")
+        ):
+            if may_be_for_tests(name, description) and (option := f"-D{name}=ON") not in options:
                 yield option, replace(build, options=(*build.options, option), tests=Tests(has_results=True))
         for target in (name for name in ("check", "run_tests", "run-tests") if name in _targets(made, out)):
             yield f"the target {target}", replace(build, tests=Tests(target=target))

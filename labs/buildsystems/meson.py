@@ -8,8 +8,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from labs.buildsystems.files import Files, read_text
-from labs.buildsystems.switches import CUDA, TESTS, value_for
+from labs.buildsystems.switches import CUDA, TESTS, may_be_for_tests, value_for
 from labs.buildsystems.system import JOBS, Action, Build, BuildSystem, Configured, Project, Tests, below
 from labs.model.needs import Need
 from labs.model.versions import version_key
@@ -105,6 +107,14 @@ class Meson(BuildSystem):
     def tests_made(self, build: Build, made: Files) -> Tests | None:
         return Tests(has_results=True) if "{" in made.text(_out(build), "meson-info/intro-tests.json") else None
 
+    def other_tests(self, project: Project, files: Files, made: Files) -> Iterator[tuple[str, Build]]:
+        build = project.build
+        for name, rest in _OPTION.findall(files.code(build.folder, files.first(build.folder, *self.other_files))):
+            description = "".join(re.findall(r"description\s*:\s*'([^']*)", rest))
+            option = _definition(name, rest, True)
+            if option and option not in build.options and may_be_for_tests(name, description):
+                yield option, replace(build, options=(*build.options, option), tests=Tests(has_results=True))
+
     def installed_programs(self, files: Files) -> Iterator[str]:
         for code in map(files.code, files.matching(r"^(?:[^/]+/)?meson\.build$")):
             yield from re.findall(r"\bexecutable\s*\(\s*'([\w.+-]+)'\s*,[^()]*\binstall\s*:\s*true", code)
@@ -124,14 +134,18 @@ def _out(build: Build) -> str:
 
 def _switches(part: str, options: str, project: str) -> tuple[str, ...]:
     """The definitions that switch a part on. A feature left at "auto" may be dropped in silence."""
-    found = []
-    for name, rest in _OPTION.findall(options):
-        wanted, kind = value_for(part, name, project), re.search(r"type\s*:\s*'(boolean|feature)'", rest)
-        if wanted is not None and kind:
-            value = str(wanted).lower() if kind[1] == "boolean" else "enabled" if wanted else "disabled"
-            default = re.search(r"value\s*:\s*'?(\w+)", rest)
-            found += [f"-D{name}={value}"] if value != (default[1] if default else "true") else []
-    return tuple(found)
+    wanted = [(name, rest, value_for(part, name, project)) for name, rest in _OPTION.findall(options)]
+    return tuple(
+        filter(None, (_definition(name, rest, value) for name, rest, value in wanted if value is not None))
+    )
+
+
+def _definition(name: str, declaration: str, wanted: bool) -> str:
+    """Empty if the option is no switch, or has that value already."""
+    kind = re.search(r"type\s*:\s*'(boolean|feature)'", declaration)
+    default = re.search(r"value\s*:\s*'?(\w+)", declaration)
+    value = str(wanted).lower() if kind and kind[1] == "boolean" else "enabled" if wanted else "disabled"
+    return f"-D{name}={value}" if kind and value != (default[1] if default else "true") else ""
 
 
 def _is_required(files: Files, name: str, arguments: str) -> bool:

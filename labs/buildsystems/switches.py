@@ -31,10 +31,10 @@ def value_for(part: str, option: str, project: str) -> bool | None:
     return None if others else _NEGATIONS.isdisjoint(words)
 
 
-def may_be_for_tests(option: str) -> bool:
-    """Whether an option may bring ordinary tests among other things, as BUILD_TESTS_AND_DEMOS does."""
-    words = _words(option)
-    is_other = any(_KINDS.fullmatch(word) or word in _NEGATIONS for word in words)
+def may_be_for_tests(option: str, description: str) -> bool:
+    """Whether an option may bring ordinary tests among other things, as one for developers does."""
+    words = _words(f"{option} {description}")
+    is_other = any(_KINDS.fullmatch(word) or word in _NEGATIONS for word in words if word != "run")
     return not is_other and any(re.fullmatch(rf"{TESTS}|regress\w*", word) for word in words)
 
 

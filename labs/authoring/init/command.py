@@ -13,7 +13,15 @@ from labs.authoring.init import cuda
 from labs.authoring.init.left_out import left_out
 from labs.authoring.init.pins import Pins
 from labs.authoring.init.products import artifact_patterns
-from labs.authoring.init.progress import InitSearch, MoreTests, NothingToAdd, ProjectOutline, Stage, TestsRun
+from labs.authoring.init.progress import (
+    InitSearch,
+    MoreTests,
+    NothingToAdd,
+    ProjectOutline,
+    Stage,
+    TestsRun,
+    with_patience,
+)
 from labs.authoring.init.proposers import Proposers
 from labs.authoring.projects import read_projects, require_project
 from labs.authoring.search.candidates import Candidate, Tried
@@ -61,7 +69,7 @@ def init_recipe(
     require_project(folder)
     fix = f"Pass --force to replace it, or run `lab deps {path}`."
     file = UserFile(path, replace=force, refusal="exists already", fix=fix)
-    tries = Tries(ctx, path, options, record=record)
+    tries = Tries(ctx, path, options, record=record, adapt=with_patience)
     sources = tries.job(_ONLY_THE_SOURCE).stored
     files = Files(folder, frozenset(entry.path for entry in work_tree_entries(ctx.store, sources)))
     projects = _ways(files, preset)
@@ -153,7 +161,7 @@ class _Builder:
             way, reason = way.changed(tests_need_gpu=True), ""
             parts["tests"] = "They fail or skip without a GPU, so their step asks for one."
         last = search.stopped_by or result
-        if not result.is_trouble:
+        if not result.is_trouble or stage == Stage.TESTS_GO_ON:
             search.tries.save_lock(result)
         completed = Completed(path, best.candidate.changes, last.snapshot, reason)
         is_tested = stage >= Stage.TESTS_FAIL and not way.project.tests_need_gpu
@@ -201,6 +209,8 @@ class _Builder:
             return reason_for_stopping(self.search.stopped_by)
         if stage == Stage.MAKES_NOTHING:
             return "The build passes, but it makes no program or library and runs no test."
+        if stage == Stage.TESTS_GO_ON:
+            return f"The tests were still running after {run.steps[-1].seconds:.0f} s. `lab run` waits for them."
         if stage == Stage.TESTS_FAIL and run.status == "failed":
             return "The tests run, and they fail."
         if run.status == "failed" and self._refusal(best):

@@ -17,7 +17,18 @@ from labs.authoring.search.tries import Tries, Try
 from labs.buildsystems.files import Files
 from labs.buildsystems.system import Build, Project
 from labs.diagnostics.facts import Facts, read_facts
+from labs.jobs.job import Job
 from labs.store import runs
+
+PATIENCE = 180
+"""Seconds that a try waits for the tests, since some suites take hours."""
+
+
+def with_patience(job: Job) -> Job:
+    steps = tuple(
+        replace(each, timeout=f"{PATIENCE}s") if each.name == "test" else each for each in job.recipe.steps
+    )
+    return replace(job, recipe=replace(job.recipe, steps=steps))
 
 
 class Stage(enum.IntEnum):
@@ -28,6 +39,8 @@ class Stage(enum.IntEnum):
     TESTS_DO_NOT_START = 4
     TESTS_FAIL = 5
     TESTS_PASS = 6
+    TESTS_GO_ON = 7
+    """They were still running at the end of lab's patience."""
 
 
 class ProjectOutline(Struct, frozen=True):
@@ -86,6 +99,8 @@ class InitSearch(Search[ProjectOutline]):
         steps = {step.name: step for step in run.steps}
         if "build" not in steps or steps["build"].status != "passed":
             return Stage.TROUBLE if result.is_trouble else Stage.FAILS
+        if run.status == "timeout":
+            return Stage.TESTS_GO_ON
         untested = Stage.BUILDS if products.binaries else Stage.MAKES_NOTHING
         if build.tests is None or products.tests is None or "test" not in steps:
             return untested
@@ -128,7 +143,7 @@ class MoreTests(Goal):
         self.search = search
 
     def is_met(self, result: Try) -> bool:
-        return False
+        return self.search.stage(result) == Stage.TESTS_GO_ON
 
     def is_nearer(self, result: Try, before: Try) -> bool:
         now, then = (

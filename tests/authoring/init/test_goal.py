@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from labs import Lab
+from labs.authoring.init import progress
 from support.cli import log_of, wait_for
 from support.projects import MAIN, RINGS, write_files
 
@@ -22,6 +24,11 @@ HIDDEN = {
     "behind a variable": {"CMakeLists.txt": f"{TOP}if(RING_WITH_TESTS)\n{ONE_TEST.format('')}endif()\n"},
     "behind a wider option": {
         "CMakeLists.txt": f'{TOP}option(TESTS_AND_DEMOS "" OFF)\nif(TESTS_AND_DEMOS)\n{ONE_TEST.format("")}endif()'
+    },
+    "behind an option that only its description explains": {
+        "meson.build": "project('ring', 'c')\nlibrary('ring', 'ring.c')\nif get_option('dev')\n"
+        "test('runs', executable('t', 'tests/check.c'))\nendif\n",
+        "meson_options.txt": "option('dev', type: 'boolean', value: false, description: 'Build the test suite')\n",
     },
     "outside all": {"CMakeLists.txt": TOP + ONE_TEST.format("EXCLUDE_FROM_ALL")},
     "behind a library": {
@@ -120,6 +127,16 @@ def test_a_preset_is_followed(lab):
     done = lab.json("init", "--preset", "dev")
     assert done["run"]["tests"]["passed"] == 1
     assert "--preset dev" in (lab.folder / "lab.toml").read_text()
+
+
+def test_long_tests_are_not_waited_for(warm, tmp_path, monkeypatch, engine):
+    monkeypatch.setattr(progress, "PATIENCE", 1)
+    write_files(tmp_path, {"main.c": MAIN, "Makefile": "main:\ncheck:\n\tsleep 600\n"})
+    done = Lab(warm.store.home).init(tmp_path, engine=engine)
+    assert done.builds and "still running" in done.reason
+    text = (tmp_path / "lab.toml").read_text()
+    assert "make check" in text and '["main"]' in text and "timeout" not in text
+    assert (tmp_path / "lab.lock").exists()
 
 
 def test_an_interrupted_search_keeps_what_it_found(lab):
