@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labs.cli import common
-from labs.cli.output import print_json, say
+from labs.cli.output import print_json, tell
 from labs.cli.progress import Reporter
 
 if TYPE_CHECKING:
@@ -32,5 +32,5 @@ def command(
 def show(done: DepsResult, as_json: bool) -> None:
     if as_json:
         print_json(done)
-    say(done.text(), error=as_json)
+    tell(done.text(), error=as_json)
     raise typer.Exit(done.exit_status)

@@ -95,7 +95,7 @@ def solve(
 ) -> Entry:
     """Lock `specs`. See the worker for `wishes`; packages named in `without` come from another layer."""
     ctx.require_network(f"a solution for {label}")
-    ctx.observer.note(f"Resolving {label}")
+    ctx.observer.doing(f"Resolving {label}")
     failure = f"{label} cannot be installed"
     found = conda_client.call(
         ctx,

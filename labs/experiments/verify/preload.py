@@ -33,7 +33,7 @@ def preload_layer(ctx: Context, options: RunOptions) -> Layer:
     )
 
     def build(tree: Path) -> None:
-        ctx.observer.note("Compiling the libraries that vary the clock and the order of files")
+        ctx.observer.doing("Compiling the libraries that vary the clock and the order of files")
         job, where = Job(name="verify", recipe=_RECIPE), RunOptions(engine=options.engine, host=options.host)
         resolved = resolve(ctx, job, where)
         run_script(ctx, resolved.backend.engine(), replace(provision(ctx, resolved).plan, steps=steps), into=tree)

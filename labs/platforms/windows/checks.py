@@ -41,7 +41,7 @@ def check_tools(
 
 
 def _ask(ctx: Context, engine: Engine, plan: Plan, tools: Sequence[WindowsTool]) -> dict[str, str]:
-    ctx.observer.note(f"Checking {', '.join(map(str, tools))}")
+    ctx.observer.doing(f"Checking {', '.join(map(str, tools))}")
     try:
         outputs = run_script(ctx, engine, plan)
     except ScriptFailed as failure:
