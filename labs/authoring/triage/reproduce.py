@@ -115,8 +115,12 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
     flags = conditions.first_flags(guess)
     to_arrive = [conditions.neighbours, routes.asked_for, routes.switched_off, routes.other_steps]
-    others = [conditions.cuda_paths, routes.other_revisions, conditions.nearer_distros, conditions.other_flags]
-    others += [conditions.named_versions, conditions.their_processor, routes.earlier_revisions]
+    # A glibc that the report names is a strong lead. One that follows from its distribution is a weak one.
+    named, implied = (
+        ([conditions.nearer_distros], []) if platform.glibc(guess.report) else ([], [conditions.nearer_distros])
+    )
+    others = [conditions.cuda_paths, routes.other_revisions, *named, conditions.other_flags]
+    others += [conditions.their_processor, routes.earlier_revisions, conditions.named_versions, *implied]
     others += [conditions.past_other_errors, conditions.other_versions, conditions.other_compiler]
     others += [conditions.release_build, conditions.other_distros]
     if guess.way.build.windows:  # the other proposers know only Linux's flags and packages
