@@ -121,8 +121,9 @@ def _rows(found: Triage, code: Callable[[str], str], prose: Callable[[str], str]
 
 def _setting(run: Snapshot) -> str:
     tools = ", ".join(f"{name} {version}" for name, version in run.tools.items())
-    commit = next((source.commit for source in run.sources if source.commit and not source.dest), None)
-    parts = (commit and f"at {commit[:12]}", tools and f"with {tools}", f"on {run.recipe.container.distro or ''}")
+    source = next((source for source in run.sources if not source.dest), None)
+    commit = source and source.commit and f"at {source.commit[:12]}{' plus local changes' * bool(source.edited)}"
+    parts = (commit, tools and f"with {tools}", f"on {run.recipe.container.distro or ''}")
     return " ".join(part for part in parts if part and part != "on ") or "by the recipe"
 
 

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Literal
 
 from msgspec import Struct
 
 from labs.dependencies.advice import settings_to_add
+from labs.diagnostics.compiled import files_compiled
 from labs.experiments.bisect.axis import AsWritten, Ends
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.packages import packages_behind
-from labs.experiments.bisect.result import answer
+from labs.experiments.bisect.result import Boundary, answer
 from labs.experiments.bisect.run import AxisSearch
 from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
 from labs.model.errors import INTERRUPTS, LabError
+from labs.store import runs
 from labs.store.context import Context
+from labs.store.home import Store
 
 
 class Fix(Struct, frozen=True, kw_only=True):
@@ -49,8 +54,22 @@ def find_fix(ctx: Context, job: Job, options: RunOptions, later: str) -> Fix:
         return Fix(state="unknown", sentence=found.problem)
     if not boundary.is_fix:
         return Fix(state="unknown", sentence=f"{later} is on another branch, which never had the failure.")
-    notes = (*found.warnings, *found.notes)
+    notes = (*_no_longer_compiled(ctx.store, boundary), *found.warnings, *found.notes)
     return Fix(state="fixed", sentence=answer(found), commit=boundary.good.version, notes=notes)
+
+
+def _no_longer_compiled(store: Store, boundary: Boundary) -> Iterator[str]:
+    """A sentence, if the failure ends where the logs stop naming the file that had it."""
+    bad, good = boundary.bad.snapshot, boundary.good.snapshot
+    assert bad and good
+    before, after = (
+        {name for step in run.steps for name in files_compiled(runs.log_path(store, run, step))}
+        for run in (bad, good)
+    )
+    for error in bad.errors[:1]:
+        file = PurePosixPath((error.origin or "").rpartition(":")[0] or error.file or "")
+        if error.kind == "build" and after and file.stem in before - after:
+            yield f"That commit's build does not seem to compile {file.name}, so the fault may only be hidden."
 
 
 def _at_later_commit(bench: Workbench, job: Job, later: str, *, may_add_packages: bool) -> AxisSearch | Fix:
@@ -70,7 +89,8 @@ def _at_later_commit(bench: Workbench, job: Job, later: str, *, may_add_packages
     if candidates.is_good(commit):
         return search
     if candidates.is_good(commit) is False:
-        return Fix(state="not fixed", sentence=f"{later} ({axis.short(commit)}) still has the failure.")
+        sentence = f"{later} ({axis.short(commit)}) still has the failure."
+        return Fix(state="not fixed", sentence=sentence, notes=tuple(axis.notes))  # the user's edits may be why
     if may_add_packages and (additions := packages_behind(candidates, commit)):
         job = with_overrides(written.axis.job, settings_to_add(job.recipe, additions))
         return _at_later_commit(bench, job, later, may_add_packages=False)

@@ -78,7 +78,7 @@ def test_from_a_report_to_its_cause_its_fix_and_a_way_round(lab, unique):
     found = triage(lab, report)
     assert found["verdict"] == "reproduced" and "implicit declaration" in log_of(found["run"])
     assert [(each["axis"], each["good"], each["bad"]) for each in found["cause"]] == [("gcc", "13.4.0", "14.1.0")]
-    assert found["fixed_by"] == fix
+    assert found["fixed_by"] == fix and "hidden" not in " ".join(found["notes"])
     flags = found["workarounds"][0]["set"]
     assert flags == ["env.CFLAGS=-Wno-error=implicit-function-declaration"]
     assert {lab.json("show", each["run"])["status"] for each in found["workarounds"]} == {"passed"}
@@ -101,6 +101,29 @@ def test_a_run_of_another_commit_with_the_same_files_is_not_taken_over(lab, uniq
         repo("checkout", "-q", commit)
         said = lab("triage", "report.txt", "--source", "ring", "--until", "reproduce").stdout
         assert f"Yes, at {commit[:12]}" in said
+
+
+@pytest.mark.container
+def test_a_failure_that_is_only_in_an_edit_is_not_laid_on_a_commit(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    first = repo.commit({"Makefile": MAKEFILE, "ring.c": "int main(void) {}\n", "README": unique})
+    repo.commit({"NEWS": "a"})
+    repo("branch", "-M", "main")
+    repo("checkout", "-q", first)
+    project(lab, {"ring.c": OLD_C})
+    lab.write("report.txt", f"gcc 14.1, and gcc 13.4 is fine\n{IMPLICIT}")
+    said = lab("triage", "report.txt", "--source", "ring", "--until", "fix").stdout
+    assert f"at {first[:12]} plus local changes" in said and "uncommitted changes to ring.c" in said
+
+
+@pytest.mark.container
+def test_a_commit_that_only_stops_compiling_the_file_is_doubted(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    repo.commit({"Makefile": "all: core.o ring.o\n", "core.c": "int a;\n", "ring.c": OLD_C, "README": unique})
+    repo("tag", "v1.0")
+    repo.commit({"Makefile": "all: core.o\n"})
+    found = triage(lab, f"ring 1.0 fails with gcc 14.1, and gcc 13.4 is fine\n{IMPLICIT}", "--until", "fix")
+    assert any("does not seem to compile ring.c" in note for note in found["notes"])
 
 
 @pytest.mark.container
