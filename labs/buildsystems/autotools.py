@@ -37,7 +37,7 @@ class Autotools(BuildSystem):
     call = r"\./configure\b"
     option = r"--(?!help|version|host|build|target|no-create)[\w-]+(?:=.*)?|(?:C|CXX|CPP|LD)FLAGS=.*"
     marks, own_folders = ("config.status",), (".deps", ".libs", "autom4te.cache")
-    probes = ("* conftest*",)
+    probes = probe_arguments = ("* conftest*",)
     logs = ("config.log",)
 
     def read(self, files: Files, folder: str) -> Iterator[Project]:

@@ -44,6 +44,7 @@ _PROGRAMS = ("C_COMPILER", "CXX_COMPILER", "CUDA_COMPILER", "COMMAND", "MAKE_PRO
 class CMake(BuildSystem):
     name, title, tool = "cmake", "CMake", "cmake"
     top_files, other_files = ("CMakeLists.txt",), ("*.cmake",)
+    checked_files = (*top_files, *other_files)
     programs = ("cmake", "ctest", "cpack")
     signs = (
         r"compiler identification is|CMake (?:Error|Warning)|CMakeFiles[\\/]|CMAKE_INTDIR|Building CX*X? object"
@@ -57,6 +58,7 @@ class CMake(BuildSystem):
     folder_option = "-S"
     marks, own_folders = ("CMakeCache.txt",), ("CMakeFiles",)
     probes = ("*/CMakeTmp*", "*/CMakeScratch*", "*/CMakeFiles/*/CompilerId*")
+    probe_arguments = ("*cmTC_*", "*CompilerId*")
     logs = ("CMakeConfigureLog.yaml", "CMakeError.log")
 
     def read(self, files: Files, folder: str) -> Iterator[Project]:

@@ -28,6 +28,7 @@ PROGRAMS = {program: system for system in SYSTEMS for program in system.programs
 MARKS = tuple(name for system in SYSTEMS for name in system.marks)
 OWN_FOLDERS = tuple(name for system in SYSTEMS for name in system.own_folders)
 PROBES = tuple(pattern for system in SYSTEMS for pattern in system.probes)
+PROBE_ARGUMENTS = tuple(pattern for system in SYSTEMS for pattern in system.probe_arguments)
 LOGS = tuple(name for system in SYSTEMS for name in system.logs)
 KEEP_GOING = {name: word for system in SYSTEMS for name, word in system.keep_going.items()}
 
@@ -44,6 +45,11 @@ def is_top_file(name: str) -> bool:
 def is_build_file(path: str) -> bool:
     name = file_name(path)
     return is_top_file(name) or any(fnmatchcase(name, each) for system in SYSTEMS for each in system.other_files)
+
+
+def is_checked_file(path: str) -> bool:
+    """Whether an error that a build system reports in this file is sure to come every time."""
+    return any(fnmatchcase(file_name(path), each) for system in SYSTEMS for each in system.checked_files)
 
 
 def action_of(words: Sequence[str]) -> Action | None:

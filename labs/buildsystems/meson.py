@@ -27,12 +27,14 @@ _OPTION = re.compile(r"\boption\s*\(\s*'([\w-]+)'((?:'[^'\n]*'|[^()'])*)")
 class Meson(BuildSystem):
     name, title, tool = "meson", "Meson", "meson"
     top_files, other_files = ("meson.build",), ("meson.options", "meson_options.txt")
+    checked_files = top_files
     programs = ("meson",)
     signs = r"The Meson build system|\bmeson setup\b|meson\.build:\d+"
     call = r"\bmeson (?:setup|build)"
     option = r"-D[\w.:+-]+=.*|--buildtype=\w+"
     own_folders = ("meson-private", "meson-info", "meson-logs")
     probes = ("*/meson-private/*",)
+    probe_arguments = ("*meson-private*",)
     logs = ("meson-log.txt",)
 
     def read(self, files: Files, folder: str) -> Iterator[Project]:

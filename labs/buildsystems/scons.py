@@ -19,7 +19,7 @@ class SCons(BuildSystem):
     call = r"(?:^|[$+`] ?)scons(?: +|$)"
     option = r"(?!(?i:CC|CXX)=)[A-Za-z]\w*=(?:[\w+.-]*|-.*)"
     own_folders = (".sconf_temp",)
-    probes = ("*.sconf_temp/*",)
+    probes = probe_arguments = ("*.sconf_temp/*",)
     logs = ("config.log",)
     keep_going = {"SCONSFLAGS": "-k"}
 

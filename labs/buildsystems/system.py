@@ -135,6 +135,8 @@ class BuildSystem:
     """Globs of the names of the files that start a project."""
     other_files: tuple[str, ...] = ()
     """Globs of the names of its other build files."""
+    checked_files: tuple[str, ...] = ()
+    """Globs of the build files in which an error, once it is reported, is reported every time."""
     programs: tuple[str, ...] = ()
     tool: str = ""
     """The tool of [toolchain] that provides it, if its version is worth pinning."""
@@ -153,6 +155,8 @@ class BuildSystem:
     """Names of the folders in which it keeps its own state."""
     probes: tuple[str, ...] = ()
     """Globs for "FOLDER ARGUMENTS" of a compile that only probes the machine."""
+    probe_arguments: tuple[str, ...] = ()
+    """Globs that tell such a compile or link by its arguments alone."""
     logs: tuple[str, ...] = ()
     """Names of the files in which it records its probes."""
     keep_going: Mapping[str, str] = {}

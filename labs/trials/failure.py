@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
+from labs.buildsystems.known import is_checked_file
 from labs.diagnostics.matching import log_contains
 from labs.diagnostics.signature import cannot_tell, headline, is_build_error, is_silent, root_errors, same_failure
 from labs.model.findings import Signature
@@ -16,7 +15,6 @@ from labs.runner.verdict import judge, signature, signature_as_shared
 from labs.store import runs
 from labs.store.home import Store
 
-_BUILD_FILE = re.compile(r"(?:CMakeLists\.txt|\.cmake|meson\.build)$")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -83,7 +81,7 @@ def _is_reworded(found: Signature, example: Signature) -> bool:
 
 
 def is_deterministic(found: Signature | None) -> bool:
-    """Whether a compiler, a linker, CMake or Meson rejected the project, which they do every time."""
+    """Whether a compiler, a linker or a build system rejected the project, which they do every time."""
     if found is None or found.status != "failed":
         return False
-    return is_build_error(found) or any(_BUILD_FILE.search(error.file or "") for error in found.errors[:1])
+    return is_build_error(found) or any(is_checked_file(error.file or "") for error in found.errors[:1])

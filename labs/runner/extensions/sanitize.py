@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labs import guest
+from labs.buildsystems.known import PROBE_ARGUMENTS
 from labs.compilers import CLANG, GCC, SYSTEM_DRIVERS, Compiler, compiler_for, compiler_of
 from labs.diagnostics.stops import REPORTS_HEADING
 from labs.engines.engine import Session
@@ -23,7 +24,7 @@ from labs.tools.wrappers import adding, settings_text
 _SCRIPT = "sanitize.sh"
 _REPORTS = "/tmp/.lab-sanitizers"
 # A build system's checks are left as they are: one that leaked would fail, and change what is built.
-_CHECKS = ("* conftest*", "*cmTC_*", "*CompilerId*", "*meson-private*", " -v ", "* --version *")
+_CHECKS = (*PROBE_ARGUMENTS, " -v ", "* --version *")
 
 
 class Sanitize(RunExtension, frozen=True, kw_only=True):
