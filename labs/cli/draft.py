@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,3 +40,5 @@ def command(
         tell(difference, error=True)
     if draft.missing:
         tell(f"Still to fill in: {', '.join(draft.missing)}", error=True)
+    elif output and not as_json:
+        say(f"Next: lab run {shlex.quote(str(output))}", error=True)

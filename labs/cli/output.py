@@ -16,6 +16,7 @@ from labs.api.results.base import to_plain
 from labs.model.text import printable
 
 _NARROWEST = 30
+_QUOTED = re.compile(r"`[^`]*`")
 _COMMAND = re.compile(r"\b(lab|sudo|git|cd) | (--?\w|\.?/|&&)")
 
 
@@ -70,8 +71,8 @@ def fitted(text: str, width: int) -> str:
     """Wrap long lines between words. Commands, paths and indented code stay whole, for copying."""
 
     def wrapped(line: str) -> str:
-        is_code = line.startswith("    ") or (_COMMAND.search(line) and not line.endswith((".", ":", "?")))
-        if len(line) <= width or width < _NARROWEST or is_code:
+        is_command = _COMMAND.search(_QUOTED.sub("", line)) and not line.endswith((".", ":", "?"))
+        if len(line) <= width or width < _NARROWEST or is_command or line.startswith("    "):
             return line
         label = re.match(r" *(\S{1,14}  +|- )?", line)
         assert label
@@ -81,7 +82,7 @@ def fitted(text: str, width: int) -> str:
 
 
 def _filled(line: str, width: int, indent: int) -> str:
-    joined = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), line)
+    joined = _QUOTED.sub(lambda code: code[0].replace(" ", "\0"), line)
     hang = " " * indent
     filled = textwrap.fill(joined, width, subsequent_indent=hang, break_long_words=False, break_on_hyphens=False)
     return filled.replace("\0", " ")

@@ -208,4 +208,4 @@ def _explained(error: msgspec.ValidationError, label: str) -> UsageError:
     }
     for term, word in reversed(words.items()):
         problem = problem.replace(term, word)
-    return UsageError(f"{where}: {problem.rstrip('.')}.")
+    return UsageError(f"{where}: {problem}" + ("" if problem.endswith((".", "?")) else "."))

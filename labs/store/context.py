@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -32,10 +32,9 @@ class Observer:
         """Whether the user agrees to a change to their machine."""
         return False
 
-    @contextlib.contextmanager
-    def lending_terminal(self) -> Iterator[None]:
+    def lending_terminal(self) -> contextlib.AbstractContextManager[None]:
         """Entered while another program, such as a shell, has the user's terminal."""
-        yield
+        return contextlib.nullcontext()
 
     def download(self, name: str, done: int, total: int | None) -> None:
         """Called as bytes arrive, and last with `done == total`."""

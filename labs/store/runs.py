@@ -84,6 +84,8 @@ def find_run(store: Store, reference: str) -> Snapshot:
         found = names[:1]
     else:
         found = [name for name in names if reference and name.partition("-")[2].startswith(reference)]
+    if not names and reference == "last":
+        raise UsageError("There is no run yet.", "`lab run RECIPE` makes one.")
     if not found:
         raise UsageError(f"There is no run {reference!r}.", "`lab runs` lists them.")
     if len(found) > 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
@@ -32,6 +33,15 @@ class Lookahead(Observer):
 
     def note(self, message: str) -> None:
         self.ctx.observer.note(message)
+
+    def doing(self, activity: str) -> None:
+        self.ctx.observer.doing(activity)
+
+    def confirm(self, question: str) -> bool:
+        return self.ctx.observer.confirm(question)
+
+    def lending_terminal(self) -> AbstractContextManager[None]:
+        return self.ctx.observer.lending_terminal()
 
     def warn(self, message: str) -> None:
         self.ctx.observer.warn(message)

@@ -1,12 +1,14 @@
-"""The shape of the source: no import circle, and a command line that only calls the API."""
+"""The shape of the source: its imports, its value classes, and a command line that only calls the API."""
 
 import graphlib
+import re
 
 import grimp
 import pytest
 
 from labs import Lab
 from labs.cli.help import COMMANDS
+from support import CHECKOUT
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +30,14 @@ def test_the_command_line_calls_only_the_api(imports):
         for name in imports[module] - {"labs"}
     }
     assert used <= {"api", "cli", "model", "version"}
+
+
+def test_structs_are_the_one_kind_of_value_class():
+    other_kinds = re.compile(
+        r"^\s*(from|import) (dataclasses|attrs?|pydantic)\b|\b(NamedTuple|namedtuple)\b", re.M
+    )
+    files = (CHECKOUT / "labs").rglob("*.py")
+    assert [path.name for path in files if other_kinds.search(path.read_text(encoding="utf-8"))] == []
 
 
 @pytest.mark.parametrize("command", COMMANDS)

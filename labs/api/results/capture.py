@@ -27,7 +27,7 @@ class CaptureResult(Result, Struct, eq=False):
 
     def text(self) -> str:
         recipe, host = shlex.quote(str(self.recipe)), self.host_run
-        lines = [f"Wrote {recipe}. Your own command {host.status}: run {host.id}, which is not hermetic."]
+        lines = [f"Wrote {recipe}. On this machine, your command {host.status} (run {host.id})."]
         if variables := self.run.recipe.env:
             lines.append(f"It has the values of your variables {', '.join(variables)}.")
         if self.differences:
