@@ -50,12 +50,10 @@ class Packages(Generic[T]):
         search: Search[T],
         goal: Goal | None = None,
         vet: Callable[[Addition], Addition | None] = lambda each: each,
-        guesses: bool = True,
     ) -> None:
-        """`vet` may refuse an addition, or give another in its place. Without `guesses`, a failed build gets
-        only what it names, which suits a project that has been seen to build.
-        """
-        self.guesses = guesses
+        """`vet` may refuse an addition, or give another in its place."""
+        self.guesses = True
+        """If false, a failed build gets only what it names, which suits a project that has been seen to build."""
         self.search, self.goal, self.vet = search, goal or LacksNothing(), vet
         self._idle: set[Addition] = set()
         """Packages that left the file which they were added for missing."""
