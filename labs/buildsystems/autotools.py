@@ -24,6 +24,8 @@ _PACKAGES = (
     (r"AM_GNU_GETTEXT|AM_ICONV|AM_GLIB_GNU_GETTEXT", "gettext"),
     (r"AM_GNU_GETTEXT_(?:REQUIRE_)?VERSION", "autopoint"),
     (r"IT_PROG_INTLTOOL", "intltool"),
+    (r"A[CM]_PROG_LEX", "flex"),
+    (r"AC_PROG_YACC", "bison"),
     (r"GTK_DOC_CHECK", "gtk-doc-tools"),
 )
 _TOKEN = re.compile(r"[\[\](),]|\w+|#.*")

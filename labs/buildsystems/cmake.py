@@ -33,6 +33,7 @@ _KEYWORDS = ("REQUIRED", "QUIET", "EXACT", "CONFIG", "MODULE", "COMPONENTS", "IM
 _OPTION = re.compile(r'(?i)option\s*\(\s*(\w+)\s+"(?:[^"\\]|\\.)*"\s*([^\s()]*)')
 _LISTS = r"CMakeLists\.txt$|\.cmake$"
 _PROGRAM_RULE = re.compile(r"(?m)^build ([^\s:]+)[^:\n]*: \w+?_EXECUTABLE_LINKER__")
+_TEST_LIBRARY = re.compile(r"(?i)\bfind_package\s*\(\s*(CMocka|CUnit|CppUnit|GTest)\b")
 _MOST_PREPARED = 6
 _CACHE_ENTRY = re.compile(r"^([\w.+-]+):([A-Z]+)=(.*)$", re.MULTILINE)
 _CHOICES = re.compile(
@@ -88,6 +89,9 @@ class CMake(BuildSystem):
             project.apt["pkgconf"] = "the CMake files find libraries with it"
         if re.search(r"(?i)\b(?:add_test|\w+_discover_tests|\w+_add_tests?)\s*\(", code):
             project.build = replace(project.build, tests=Tests(has_results=True))
+            # A project that misses its test library often drops its tests in silence, which would cost a build.
+            for name in dict.fromkeys(_TEST_LIBRARY.findall(code)):
+                project.needs += [] if files.has(rf"(?i)(?:^|/){name}\.h$") else [Need("cmake", name)]
         project.test_options = self.switches(files, folder, TESTS)
         project.cuda_options = self.switches(files, folder, CUDA)
         yield project
@@ -95,7 +99,11 @@ class CMake(BuildSystem):
     def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
         top = files.code(folder, "CMakeLists.txt")
         name = "".join(re.findall(r'(?im)^\s*project\s*\(\s*"?([\w.+-]+)', top)[:1])
-        return _switches(part, dict(_OPTION.findall(top.replace("${PROJECT_NAME}", name))), name)
+        options = dict(_OPTION.findall(top.replace("${PROJECT_NAME}", name)))
+        # CTest's module switches its own option on, but only from where it is included.
+        if re.search(r"(?i:if)\s*\(\s*BUILD_TESTING\b", re.split(r"(?i)include\s*\(\s*CTest", top)[0]):
+            options.setdefault("BUILD_TESTING", "OFF")
+        return _switches(part, options, name)
 
     def steps(self, build: Build) -> dict[str, str]:
         out, tests = _out(build), build.tests

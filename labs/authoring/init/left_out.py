@@ -33,4 +33,7 @@ def left_out(search: InitSearch, tried: Tried[ProjectOutline]) -> dict[str, str]
     made = {posixpath.basename(path) for path in search.products(result).binaries}
     if dropped := sorted(set(project.system.installed_programs(files)) - made):
         parts[f"the program {', '.join(dropped[:_MOST_NAMED])}"] = f"The build does not make it.{hint}"
+    for error in search.facts(result, "build").error_places[:_MOST_NAMED]:
+        if own := [path for path in files.paths if f"/{path}".endswith(f"/{error.file}")]:
+            parts[min(own, key=len)] = "It does not compile, and the build goes on without it."
     return parts | dict(way.left_out)

@@ -119,6 +119,11 @@ def test_a_program_that_the_configure_step_dropped_is_named(lab):
     assert "==>" not in done.stderr
 
 
+def test_a_file_that_the_build_went_past_is_named(lab):
+    write_files(lab.folder, {"main.c": MAIN, "x/a.c": "int n = ;\n", "Makefile": "all: main\n\t-$(CC) -c x/a.c\n"})
+    assert "does not compile" in lab.json("init")["left_out"]["x/a.c"]
+
+
 def test_a_preset_is_followed(lab):
     presets = {"version": 3, "configurePresets": [{"name": "dev", "cacheVariables": {"RING_MODE": "tested"}}]}
     lists = HIDDEN["behind what CI gives"]["CMakeLists.txt"]
