@@ -82,6 +82,14 @@ def test_only_what_is_always_required_is_read_as_a_need(tmp_path, files, needs):
     assert list(map(str, read(tmp_path, files)[0].needs)) == needs
 
 
+@pytest.mark.parametrize(("before", "options"), [("", ("-DBUILD_TESTING=ON",)), ("include(CTest)\n", ())])
+def test_the_first_try_has_the_tests_on_and_their_library(tmp_path, before, options):
+    lists = f"project(a)\n{before}if(BUILD_TESTING)\nfind_package(CMocka)\nadd_test(a b)\nendif()\n"
+    (project,) = read(tmp_path, {"CMakeLists.txt": lists})
+    assert (project.test_options, list(map(str, project.needs))) == (options, ["find_package(CMocka)"])
+    assert not read(tmp_path, {"vendor/cmocka.h": ""})[0].needs
+
+
 def test_a_configure_script_that_git_ignores_is_made_again(tmp_path):
     write_files(tmp_path, {**RINGS["Autotools"], "configure": "#!/bin/sh\n"})
     assert "bootstrap" not in read_projects(tmp_path)[0].steps
