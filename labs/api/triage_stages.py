@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
-from labs.model.errors import LabError
+from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import Snapshot
 from labs.report.triage import Triage
 from labs.runner.verdict import signature
@@ -41,7 +42,12 @@ class Stages:
 
     def reproduce_run(self, reference: str) -> None:
         """A bundle or a run brings its own source and failure. A recipe with no [expect] is about any failure."""
-        earlier = self.call.references.run_if_any(reference)
+        try:
+            earlier = self.call.references.run_if_any(reference)
+        except UsageError as error:
+            if os.path.exists(reference):
+                raise
+            raise UsageError(f"There is no report, bundle, recipe or run {reference!r}.") from error
         job = replace(self.call.job(reference, source=None if earlier else self.source), lock_path=None)
         if earlier and not earlier.bundle:
             job = replace(job, expected_failure=signature(self.ctx.store, earlier))

@@ -48,8 +48,6 @@ class Triaging(Commands):
         is_text = name is None or (is_file and not name.endswith(".toml") and not is_bundle(name))
         if output and not is_text:
             raise UsageError("--output is for the recipe that lab writes from a report's text.")
-        if name and not is_text and name.endswith((".txt", ".log", ".md")):
-            raise UsageError(f"There is no report {name!r}.")
         with self._call(options) as call:
             stages = Stages(call, None if source is None else Path(source))
             with time_limit(call.ctx, seconds) as is_spent:

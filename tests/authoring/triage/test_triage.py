@@ -41,6 +41,10 @@ def test_a_report_that_cannot_be_tried_is_refused(cold_lab, report, files, words
     assert not (cold_lab.folder / "bug.toml").exists()
 
 
+def test_a_misspelt_name_is_not_taken_for_a_recipes(cold_lab):
+    assert "There is no report" in cold_lab("triage", "reprot", status=2).stderr
+
+
 def test_a_strangers_host_is_not_contacted(cold_lab):
     done = cold_lab("triage", "-", input=f"git clone https://git.example.org/ring.git\n{IMPLICIT}", status=2)
     assert "--source DIR" in done.stderr
