@@ -96,7 +96,7 @@ class Prober:
         self._kept: dict[str, list[Snapshot]] = {}
 
     def follow(self, failure: Failure) -> None:
-        self.failure, self._example, self._outcomes = failure, failure.signature, {}
+        self.failure, self._example, self._outcomes = failure, failure.signature or failure.example, {}
 
     def probe(self, trial: Trial) -> Probe:
         """Run it up to `repeat` times, until the failure shows."""
@@ -106,14 +106,19 @@ class Prober:
             while len(trial.runs) < self.policy.repeat and not {"bad", "unusable"} & self._seen(trial):
                 self._add(trial, key, self._run_saving_build(trial, job))
             if self._seen(trial) == {"other"} and self._may_hide(trial.runs[0]):
-                options = replace(trial.options, extensions=(*trial.options.extensions, KeepGoing()))
-                self._run_once(trial, job, options)
+                self._run_once(trial, job, _keeping_going(trial.options))
         except LabError as error:
             # Until something has run, the fault is more likely the recipe's than the candidate's.
             if isinstance(error, UsageError) and self.canary is None:
                 raise
             trial.error = error
         return self.verdict(trial)
+
+    def build_past_errors(self, trial: Trial) -> Snapshot:
+        """A run in which make and Ninja build all that they can. It is not counted among the trial's runs."""
+        other = Trial(trial.name, trial.make, trial.options)
+        self._run_once(other, trial.make(), _keeping_going(trial.options))
+        return other.runs[0]
 
     def repeat_whole(self, trial: Trial, times: int, *, until_failure: bool) -> None:
         job = trial.make()
@@ -234,3 +239,7 @@ class Prober:
             if is_shown and self._example is None:
                 self._example = signature(self.ctx.store, snapshot)
         return self._outcomes[snapshot.id]
+
+
+def _keeping_going(options: RunOptions) -> RunOptions:
+    return replace(options, extensions=(*options.extensions, KeepGoing()))

@@ -59,6 +59,11 @@ def test_a_change_that_breaks_the_build_breaks_it_with_a_warm_cache(lab):
     breaks_with_a_warm_cache(lab, CASES, HEAD)
 
 
+def test_a_compile_is_a_hit_whether_or_not_its_old_output_is_there(lab):
+    lab.write("p/a.c", "int a;")
+    assert run(lab, "gcc -MD -c a.c; gcc -MD -c a.c; rm a.o; mkdir a.o; ! gcc -MD -c a.c")[1] == 1
+
+
 def test_clang_is_cached_as_safely(lab):
     cases = {name: CASES[name] for name in ("hidden", "optional", "assembler", "response")}
     cases = {name: (files, line.replace("gcc", "clang"), edit) for name, (files, line, edit) in cases.items()}

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from labs.compilers import DRIVERS
+from labs.diagnostics.identity import same_diagnostic
+from labs.diagnostics.signature import is_build_error, root_errors
 from labs.experiments.bisect.axis import Axis
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.workbench import Workbench
 from labs.model.errors import LabError
 from labs.model.snapshot import Snapshot
+from labs.platforms.features import Feature, supports
 from labs.runner.verdict import signature
 from labs.trials.kept_tree import KeptTree, suits_kept_tree
 from labs.trials.probes import Probe, Trial
@@ -90,7 +93,7 @@ class Candidates:
         return self._is_past[version]
 
     def _shows_the_way_past(self, version: str) -> bool:
-        """Whether the failing step passed, or the failing command does, or the failing script got further."""
+        """Whether the failing step or command passed, or the failing build or script got further."""
         run = self.found.probes[version].snapshot
         assert run
         found, wanted = (signature(self.ctx.store, each) for each in (run, self.failed))
@@ -100,10 +103,21 @@ class Candidates:
             return True
         if self.has_shortcut:
             return self.guess(version).outcome == "good"
+        if is_build_error(found) and is_build_error(wanted) and supports(run.recipe, Feature.KEEP_GOING):
+            return self._has_no_new_error(version)
         if not (found.errors and wanted.errors and all(e.kind == "script" and e.line for e in wanted.errors)):
             return False
         stop = found.errors[0]
         return all(stop.file == error.file and (stop.line or 0) > (error.line or 0) for error in wanted.errors)
+
+    def _has_no_new_error(self, version: str) -> bool:
+        """Whether all that stops its build also stops the bad end's, which comes to the failure all the same."""
+        own, bad = (self.prober.build_past_errors(self.trial(each)) for each in (version, self.axis.bad))
+        found, theirs = (signature(self.ctx.store, run) for run in (own, bad))
+        if not (found and theirs) or [self.prober.outcome_of(run) for run in (own, bad)] != ["other", "bad"]:
+            return False
+        errors = root_errors(found)
+        return bool(errors) and all(any(same_diagnostic(e, old) for old in root_errors(theirs)) for e in errors)
 
     @functools.cached_property
     def shortcut(self) -> Shortcut:
@@ -113,9 +127,7 @@ class Candidates:
 
     @property
     def has_shortcut(self) -> bool:
-        if not self.axis.suits_shortcut or self.shortcut.command is None:
-            return False
-        return not (self.shortcut.only_links and self.axis.name in (*DRIVERS, "compiler", "source", "distro"))
+        return self.axis.suits_shortcut and can_see(self.shortcut, self.axis)
 
     @property
     def can_guess(self) -> bool:
@@ -134,6 +146,12 @@ class Candidates:
     def guessed(self) -> dict[str, bool]:
         """Whether each guess that said either was good."""
         return {v: _IS_GOOD[guess.outcome] for v, guess in self.found.guesses.items() if guess.outcome in _IS_GOOD}
+
+
+def can_see(shortcut: Shortcut, axis: Axis) -> bool:
+    """Whether the failing command, run by itself, can tell the axis's values apart."""
+    is_blind = shortcut.only_links and axis.name in (*DRIVERS, "compiler", "source", "distro")
+    return shortcut.command is not None and axis.suits_shortcut and not is_blind
 
 
 def side_of(is_good: bool | None, is_fix: bool) -> Side | None:

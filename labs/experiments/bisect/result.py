@@ -84,7 +84,8 @@ def answer(found: Bisection) -> str:
     last = f"The last {'bad' if boundary.is_fix else 'good'} {axis.unit} is {axis.short(old)}."
     if not boundary.untested:
         about = axis.about(new)
-        return f"The failure {event} {axis.label(new)}{f': {about}' * bool(about)}. {last}"
+        name = f"commit {axis.short(new)}" if boundary.is_fix and axis.name == "source" else axis.label(new)
+        return f"The failure {event} {name}{f': {about}' * bool(about)}. {last}"
     names = ", ".join(axis.short(probe.version) for probe in boundary.untested)
     count = len(boundary.untested)
     return (

@@ -126,11 +126,10 @@ class AxisSearch:
             if not candidates.is_good(version):
                 yield version
 
-    def has_failure_at(self, version: str, *, trust_a_guess: bool) -> bool:
-        """False also if the candidate cannot be judged."""
-        guess = self.candidates.guess(version).outcome if self.candidates.can_guess else None
-        if guess == "good" or (guess == "bad" and trust_a_guess):
-            return guess == "bad"
+    def has_failure_at(self, version: str) -> bool:
+        """False also if the candidate looks good, or cannot be judged."""
+        if self.candidates.can_guess and self.candidates.guess(version).outcome == "good":
+            return False
         self._probe([version])
         return self.candidates.is_good(version) is False
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.axis import AsWritten, Axis, Ends
+from labs.experiments.bisect.candidates import can_see
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.flags import FLAGS, FlagAxis
 from labs.experiments.bisect.packages import packages_behind
@@ -20,6 +21,7 @@ from labs.experiments.bisect.workbench import Workbench
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError, trouble_of
+from labs.trials.probes import Trial
 
 # Each candidate that still has the failure rules out a part of what spoke for its axis.
 _AFTER_A_MISS = 0.7
@@ -172,19 +174,33 @@ class Survey:
             if weight < INVOLVED or not settled.isdisjoint((name, _SAME_INPUT.get(name))):
                 continue
             self.ctx.observer.note(f"Checking whether it also depends on {name}")
+            if weight < POINTED_TO and self._looks_needless(name):
+                # Where glibc can move by itself, the root has no other library that the build uses.
+                settled |= {name} & {"glibc"}
+                continue
             search = self._started(name)
             if search is None or (far := search.axis.far_back()) is None:
                 continue
             self.bench.lookahead.turn_to(search.axis.job_at)
-            if search.has_failure_at(far, trust_a_guess=weight < POINTED_TO):
-                # Where glibc can move by itself, the root has no other library that the build uses.
-                settled |= {name} & {"glibc"}
+            if search.has_failure_at(far):
                 continue
             for _ in itertools.islice(search.looks(newer=False), _LOOKS_FOR_A_FURTHER_CAUSE):
                 pass
             if search.found.boundary:
                 self._accept(search)
                 settled.add(name)
+
+    def _looks_needless(self, name: str) -> bool:
+        """Whether the failing command still fails with an old value. That only spares the search for a cause."""
+        shortcut = self.written.candidates.shortcut
+        try:
+            axis = self._axis(name, None)
+        except LabError:  # starting its search will say why
+            return False
+        if not can_see(shortcut, axis) or (far := axis.far_back()) is None:
+            return False
+        trial = Trial(axis.label(far), lambda: axis.job_at(far), self.bench.options.run)
+        return shortcut.guess(trial).outcome == "bad"
 
     def _no_answer(self, names: list[str]) -> Bisection:
         found, source = self.written.found, self.written.axis.job.recipe.source

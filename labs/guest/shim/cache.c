@@ -146,8 +146,9 @@ static int replay(const char *entry) {
     if (part.kind == PRINTED) {
       write_all(part.mode, content, part.size);
     } else {
-      if (readlink(path, &(char){0}, 1) > 0) break; /* a compiler writes through some links and replaces others */
-      unlink(path);                                 /* it may be a hard link to another file */
+      struct stat old; /* a compiler writes through some links and replaces others */
+      if (!lstat(path, &old) && !S_ISREG(old.st_mode)) break;
+      unlink(path); /* it may be a hard link to another file */
       int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, part.mode);
       if (file < 0 || !write_all(file, content, part.size) || close(file)) break;
     }
@@ -170,7 +171,8 @@ static digest add_files(FILE *entry) {
   digest all = 0;
   for (struct file *file = files; file; file = file->next)
     for (enum use use = LOOKS_AT; use < WRITES; use++)
-      if (file->states[use]) {
+      /* Whether an old output was there is no input, so that clean and incremental builds share entries. */
+      if (file->states[use] && !(use == LOOKS_AT && file->is_written && !access(file->path, F_OK))) {
         is_spoilt |= !file->is_written && state_of(file->path, use) != file->states[use];
         add(entry, (struct part){.kind = use, .state = file->states[use]}, file->path, NULL);
         all += file->states[use];

@@ -129,3 +129,17 @@ def test_what_only_clang_rejects_is_put_down_to_the_compiler(lab, unique):
     lab.recipe("$CC -c a.c", f"source.path = 'p'\ntoolchain.clang = '14'\n{unique}")
     found = lab.json("bisect", "recipe.toml", "compiler")
     assert found["answer"] == "The failure shows with compiler clang, and not with gcc."
+
+
+@container
+def test_an_error_that_both_sides_have_does_not_hide_the_cause(lab, unique):
+    lab.write("p/Makefile", "all: broken.o app\napp: a.o b.o\n\t$(CC) $^ -o $@\n")
+    for name, text in {
+        "a": "int total;\nint main(void) {}\n",
+        "b": "int total;\n",
+        "broken": "int x = y;\n",
+    }.items():
+        lab.write(f"p/{name}.c", text)
+    head = f"source.path = 'p'\ntoolchain.gcc = '11.4'\nexpect.error = 'multiple definition'\n{unique}"
+    lab.recipe("make app all CFLAGS='-fcommon -fno-common'", head)
+    assert "needs the flag -fno-common" in lab.json("bisect", "recipe.toml", "flags")["answer"]
