@@ -46,6 +46,7 @@ def install(ctx) -> Path:
             )
             pip = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", packages]
             tags = ["--platform", "win_amd64", "--python-version", "3.12", "--only-binary", ":all:"]
+            tags.append("--ignore-requires-python")  # which pip would hold against the Python that it runs on
             subprocess.run([*pip, *tags, *wheels], check=True)
             (packages / "lab.pth").write_text("import os, sys; sys.path.append(os.environ['LAB_CHECKOUT'])\n")
         (packages / "sitecustomize.py").write_text(_FOR_WINE)

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 PORTABLE = (
     *(f"model/test_{name}.py" for name in ("keys", "pinned_keys", "settings", "stored_formats", "versions")),
     *(f"diagnostics/test_{name}.py" for name in ("formats", "text", "matching")),
-    *("windows", "runner/test_collect.py", "bundle/test_reader.py", "compare/test_axes.py", "store/test_trees.py"),
+    *("platforms/windows", "runner/test_collect.py", "sharing/test_reader.py", "store/test_trees.py"),
+    "experiments/matrix/test_axes.py",
 )
 # The tests in those files that need git, links or names that are not text, or that write a path into TOML.
 POSIX_ONLY = (
