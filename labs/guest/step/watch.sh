@@ -70,7 +70,7 @@ _lab_watch() {
   _lab_levels[_lab_depth]=$_lab_level _lab_loops[_lab_depth]=$_lab_in_loops _lab_retries[_lab_depth]=$_lab_retry
   _lab_aparts[_lab_depth]=$_lab_apart
   [[ $_lab_role != job ]] || ((_lab_aparts[_lab_depth]++))
-  [[ $BASH_COMMAND != @(wait|trap|set|?(*/|xargs\ ?(-*\ )|command\ )?(p)kill?(all))?( *) ]] ||
+  [[ $BASH_COMMAND != @(wait|?(builtin\ |command\ )trap|set|?(*/|xargs\ ?(-*\ )|command\ )?(p)kill?(all))?( *) ]] ||
     _lab_heed "${@:3:$#-3}"
   [[ $- != *e* ]] || [[ -z $_lab_site ]] || _lab_arm "${@:3:$#-3}"
   [[ -z $_lab_site || $_lab_depth != 0 ]] || _lab_calm=${_lab_site[13]}
@@ -236,8 +236,9 @@ _lab_enter_subshell() {
   done
   if [[ $_lab_site ]]; then
     # With this trap, `(cd a && ./server) &` would not become the server, which `kill $!` would then miss.
-    ((_lab_apart > _lab_jobs_deep && BASH_SUBSHELL == _lab_subshell + 1)) ||
+    if ((_lab_apart <= _lab_jobs_deep || BASH_SUBSHELL != _lab_subshell + 1)); then
       builtin trap '{ _lab_leave_subshell "$?"; } 2>/dev/null' EXIT
+    fi
     ((_lab_apart <= _lab_jobs_deep)) || _lab_enter_job
   fi
   _lab_pid=$BASHPID _lab_subshell=$BASH_SUBSHELL _lab_starting='' _lab_goes_on=''
@@ -279,9 +280,9 @@ _lab_heed() {
   local _lab_word
   case $BASH_COMMAND in
     set\ *) [[ $BASH_COMMAND != *@(' -'*([a-zA-Z])T|functrace)* ]] || _lab_own_options+=T ;;
-    trap\ *) # functions and subshells inherit lab's trap, but the script's only if it asked for that
+    trap\ * | 'builtin trap '* | 'command trap '*) # functions and subshells inherit lab's trap, but the script's only if it asked for that
       [[ $BASH_COMMAND != *' '@(RETURN|DEBUG)?( *) || $_lab_own_options == *T* ]] || builtin set +T
-      [[ $BASH_COMMAND != *' '@(@(EXIT|exit|0|?EXIT?)?( *)|?(\")\$+([!\ \'])) ]] || _lab_own_options+=X
+      [[ $BASH_COMMAND != *' '@(@([Ee][Xx][Ii][Tt]|0|?EXIT?)?( *)|?(\")\$+([!\ \'])) ]] || _lab_own_options+=X
       ;;
     wait | 'wait '[0-9][\<\>]* | 'wait '[\<\>\&]*)
       [[ $_lab_level != [12] || $- != *e* || -z $! ]] || _lab_wait

@@ -211,6 +211,8 @@ def test_the_scripts_own_exit_trap_runs_after_a_stricter_stop(run):
         "./server & until [ -e up ]; do sleep 0.01; done; command kill $!; wait",
         "for s in INT EXIT; do trap 'echo end; exit' $s; done\n./bad",
         "trap 'echo end; exit' 'EXIT'\n./bad",
+        "builtin trap 'echo end; exit' Exit\n./bad",
+        "(true; (cd . && ./server) & until [ -e up ]; do sleep 0.01; done; kill $!; wait $! || echo $? )",
         "trap 'echo $PWD; exit' ERR\n./bad",
         "end() {\n [ -f none ] || return\n rm none\n}\ntrap end EXIT",
         "end() { true; return; }; trap 'end || echo $?' EXIT\n./bad",
