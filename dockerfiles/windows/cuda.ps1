@@ -1,7 +1,7 @@
 . "$PSScriptRoot/common.ps1"
 
 # From CUDA 11.4 on there is no installer: the files are already in place.
-if ($Installer) {
+if ($env:PACKAGES) {
     $logFolder = New-Item -ItemType Directory -Force (Join-Path $Temp 'cuda-logs')
     $Logs = Join-Path $logFolder.FullName '*'
     $Meanings['3772776473'] = "It does not know one of these components: $env:PACKAGES"
