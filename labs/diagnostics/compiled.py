@@ -12,6 +12,11 @@ _COMPILED = re.compile(rf"(?<![\w+-])([\w+-]{{1,200}})(?:{SOURCE_SUFFIX}|\.l?o|\
 
 
 def files_compiled(log: Path) -> set[str]:
-    """The names, without folder or suffix. Automake puts a target's name before them, so each tail counts too."""
-    names = {name for block in clean_blocks(log) for name in _COMPILED.findall(block)}
-    return names | {name[dash.end() :] for name in names for dash in re.finditer("-", name)}
+    """The names of the sources and objects in a log, without folder or suffix."""
+    return {name for block in clean_blocks(log) for name in files_named(block)}
+
+
+def files_named(text: str) -> list[str]:
+    """The same for some lines, in order. Automake puts a target's name first, so each tail counts too."""
+    names = dict.fromkeys(_COMPILED.findall(text))
+    return [*names, *(name[dash.end() :] for name in names for dash in re.finditer("-", name))]

@@ -18,9 +18,11 @@ from labs.authoring.projects import project_folders, read_projects
 from labs.buildsystems.files import Files
 from labs.buildsystems.make import has_target
 from labs.buildsystems.system import Build, BuildSystem, Project, Tests
+from labs.compilers import SOURCE_SUFFIX
+from labs.diagnostics.compiled import files_named
 from labs.model.errors import UsageError
 
-_MOST_FOLDERS = 4
+_MOST_FOLDERS, _NEAR = 4, 8
 _NOT_BUILDING = re.compile(r"\w*clean|\w*install\S*|help|check|tests?")
 
 
@@ -81,6 +83,25 @@ def source_file(path: str | None, paths: Collection[str]) -> list[str]:
     return []
 
 
+def failing_source(report: Report, files: Files) -> str | None:
+    """The source file that must be compiled for the failure to show. For an error in a header, one that the lines
+    around it name.
+    """
+    error = report.error
+    if error is None or error.kind == "script":
+        return None
+    sources = list(files.matching(rf"{SOURCE_SUFFIX}$"))
+    places = ((error.origin or "").rpartition(":")[0], error.file)
+    if own := [path for place in places for path in source_file(place, sources)]:
+        return own[0]
+    if not (error.kind == "build" and error.line):
+        return None
+    lines, at = report.text.split("\n"), report.error_line or 0
+    names = files_named("\n".join([*reversed(lines[max(at - _NEAR, 0) : at]), *lines[at : at + _NEAR]]))
+    by_name = {PurePosixPath(path).stem: path for path in reversed(sources)}
+    return next((by_name[name] for name in names if name in by_name), None)
+
+
 def _projects(report: Report, files: Files, system: BuildSystem | None, calls: list[ShownCall]) -> list[Project]:
     """The projects in the folders that the report's commands name, at the top, and on the error's path."""
     folders = project_folders(files.paths)
@@ -90,11 +111,9 @@ def _projects(report: Report, files: Files, system: BuildSystem | None, calls: l
         for place in (call.folder, *call.words[:1])
         if place
     ]
-    around = [
-        str(folder)
-        for path in source_file(report.error.file if report.error else None, files.paths)[:_MOST_FOLDERS]
-        for folder in reversed(PurePosixPath(path).parents)
-    ]
+    paths = source_file(report.error.file if report.error else None, files.paths)[:_MOST_FOLDERS]
+    paths += filter(None, [failing_source(report, files)])
+    around = [str(folder) for path in paths for folder in reversed(PurePosixPath(path).parents)]
     projects: list[Project] = []
     for folder in dict.fromkeys(each for each in (*named, None, *around) if each is None or each in folders):
         with contextlib.suppress(UsageError):

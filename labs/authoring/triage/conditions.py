@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -93,11 +93,13 @@ def other_flags(tried: Tried[Guess]) -> Proposals:
             groups.append(((*first, *placed([level], "a guess")), f"{level}, since the failure may depend on it"))
     for group, words in groups:
         yield Proposal(with_flags(candidate, group), words)
-    # A handwritten makefile may set its own CFLAGS, but it will still call $(CC).
     system, given = guess.way.system, [*first, *flags.compiled_with]
     if system and system.file_option and given:
-        bare = with_flags(candidate, ())
-        yield Proposal(bare.plus(*compiler_for_make(guess, given)), "the flags as a part of make's CC and CXX")
+        plain = with_flags(candidate.minus(*compiler_for_make(guess)), given)
+        variables = {change.name for change in flag_changes(plain)}
+        yield Proposal(
+            plain.plus(*compiler_for_make(guess, variables)), "the flags as a part of make's CC and CXX"
+        )
 
 
 def past_other_errors(tried: Tried[Guess]) -> Proposals:
@@ -116,16 +118,22 @@ def release_build(tried: Tried[Guess]) -> Proposals:
         yield Proposal(tried.candidate.outlined_by(replace(guess, way=way)), "a release build")
 
 
-def compiler_for_make(guess: Guess, flags: Iterable[Flag] = ()) -> list[Change]:
-    """Have make call the recipe's compiler, with these flags, whichever one the makefile names."""
-    flags, changes = list(flags), []
-    for variable, driver, family in (("CC", "cc", "CFLAGS"), ("CXX", "c++", "CXXFLAGS")):
-        own = dict.fromkeys(flag.text for flag in flags if flag.variable in (family, "CPPFLAGS", "LDFLAGS"))
-        word = guess.way.build.join(f"{variable}={' '.join([driver, *own])}")
-        changes += [Change(f"step.{name}", word, "in the place of the makefile's own") for name in guess.way.steps]
-        if not guess.files.has(_FAMILIES["CXXFLAGS"]):
-            break
-    return changes
+def compiler_for_make(guess: Guess, variables: Collection[str] = ()) -> list[Change]:
+    """Have make call the recipe's compiler, whichever one the makefile names."""
+    languages = ["C", *(["CXX"] if guess.files.has(_FAMILIES["CXXFLAGS"]) else [])]
+    why = "in the place of the makefile's own"
+    return [
+        Change(f"step.{name}", make_compiler(language, variables), why)
+        for language in languages
+        for name in guess.way.steps
+    ]
+
+
+def make_compiler(language: str, variables: Collection[str]) -> str:
+    """The word for make that sets CC or CXX. A makefile that has its own CFLAGS gets these `variables` with it."""
+    flags = [f"${name}" for name in ("CPPFLAGS", f"{language}FLAGS", "LDFLAGS") if name in variables]
+    name, driver = ("CC", "cc") if language == "C" else ("CXX", "c++")
+    return f'{name}="{" ".join([driver, *flags])}"' if flags else f"{name}={driver}"
 
 
 def neighbours(tried: Tried[Guess]) -> Proposals:

@@ -6,7 +6,7 @@ import posixpath
 import re
 
 from labs.authoring.draft.report import Report
-from labs.authoring.draft.ways import source_file
+from labs.authoring.draft.ways import failing_source, source_file
 from labs.authoring.search.climb import Goal
 from labs.authoring.search.tries import Try
 from labs.buildsystems.files import Files
@@ -21,20 +21,14 @@ from labs.store import runs
 from labs.store.home import Store
 
 _STAGES = ("bootstrap", "configure", "build", "test")
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tcc", ".cuh")
 
 
 class ShowsFailure(Goal):
     def __init__(self, store: Store, report: Report, files: Files) -> None:
         self.store, self.report = store, report
-        error = report.error
-        places = _paths(error) if error else []
-        own = [path for place in places for path in source_file(place, files.paths)[:1]]
-        self.unit = next((path for path in own if not path.endswith(_HEADERS)), None)
-        """The source file that must be compiled for the failure to show, if the report names it."""
-        if error and error.kind == "script":
-            self.unit = None
-        self._names = set(map(_name, own))
+        self.unit = failing_source(report, files)
+        places = _paths(report.error) if report.error else []
+        self._names = {_name(path) for place in places for path in source_file(place, files.paths)[:1]}
 
     def is_met(self, result: Try) -> bool:
         return self.is_shown_by(result.snapshot)

@@ -20,7 +20,7 @@ from labs.authoring.triage.history import Revision
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.files import Files
 from labs.compilers import DRIVERS
-from labs.model.distros import DEFAULT_DISTRO
+from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError
 from labs.store.context import Context
 from labs.tools.catalog import tool_versions
@@ -80,6 +80,8 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
             setup.tools["gcc"] = (
                 Fact(series, str(distro)) if (series := gcc_of(distro.value)) else setup.tools["gcc"]
             )
+        if self.way.project and self.way.project.distro_compiler and "gcc" in setup.tools:
+            _take_distro_gcc(setup, self.way.project.distro_compiler)
         tool = self.way.system.tool if self.way.system and self.way.failing == "configure" else ""
         if tool in setup.tools and not environment.versions(self.report, tool):
             setup.tools[tool] = Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
@@ -99,6 +101,17 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         if tool == "gcc" and day and day.value >= "2017":  # GCC 7 is of 2017, and one follows each year
             return Fact(str(int(day.value[:4]) - 2010), f"the series of the report's year ({day})")
         return Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
+
+
+def _take_distro_gcc(setup: Setup, why: str) -> None:
+    """Take the Debian whose own GCC is the nearest to the reporter's."""
+    series = setup.tools["gcc"].value.partition(".")[0]
+    releases = [each for each in DISTROS.values() if each.family == "debian" and each.gcc]
+    if series.isdecimal():
+        nearest = next((each for each in releases if int(str(each.gcc)) >= int(series)), DISTROS["debian:sid"])
+        setup.facts["distro"] = Fact(nearest.name, f"for its GCC: {setup.tools['gcc'].why}")
+    setup.undecided.pop("gcc", None)
+    setup.tools["gcc"], setup.options["gcc"] = Fact(setup.tools["gcc"].value, why), {"apt": "g++"}
 
 
 def is_compile_error(report: Report) -> bool:

@@ -24,6 +24,8 @@ class Revision(Struct, frozen=True):
     commit: str | None = None
     """None for the folder as it is, with any edits."""
     why: str = "the source as it is"
+    line: int = 0
+    """Where the report names it."""
 
 
 class Revisions:
@@ -37,8 +39,13 @@ class Revisions:
         """The revisions that the report names, and the newest. One that has the quoted lines comes first."""
         newest = Revision(self.head, "the newest commit") if self.repository.url else Revision()
         named, possible = self._tags()
-        found = {each.commit: each for each in reversed([*self._commits(), *named, *self._of_the_day(), newest])}
-        fits = {each: self._fit(each.commit or self.head) for each in reversed(found.values())}
+        # One that is named after the error may be the fix, in a later comment.
+        error = self.report.error_line or 0
+        early = sorted([*self._commits(), *named], key=lambda each: each.line > error)
+        place = sum(each.line <= error for each in early)
+        ranked = [*early[:place], *self._of_the_day(), *early[place:], newest]
+        found = {each.commit: each for each in reversed(ranked)}
+        fits = {each: self._fit(each.commit or self.head) for each in ranked if found[each.commit] is each}
         if max(fits.values()) <= 0:
             fits |= {each: fit for each in (*possible, *self._by_line()) if (fit := self._fit(each.commit)) > 0}
         return [*sorted(fits, key=lambda each: -fits[each]), *(each for each in possible[:2] if each not in fits)]
@@ -67,7 +74,7 @@ class Revisions:
         named = origin.revision(self.report)
         hashes = self.report.find_all(r"(?<![\w.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w-])")
         return [
-            Revision(commit, str(cited))
+            Revision(commit, str(cited), cited.line)
             for cited in (*filter(None, [named]), *hashes[:20])
             if (commit := self.repository.commit_of(cited.value))
         ]
@@ -84,9 +91,8 @@ class Revisions:
             word, has_v, version = re.sub(r"[\W_]", "", (found[1] or "").lower()), found[2], found[3]
             if tag := tags.get(version) or tags.get(f"{version}.0", ""):
                 is_ours = len(word) > 2 and (word in self.name or self.name in word or word in tag.lower())
-                revision = Revision(
-                    self.repository.commit_of(f"refs/tags/{tag}"), f"{tag}; {self.report.cite(found)}"
-                )
+                cited = self.report.cite(found)
+                revision = Revision(self.repository.commit_of(f"refs/tags/{tag}"), f"{tag}; {cited}", cited.line)
                 (named if is_ours or has_v or f"{version}/" in paths else possible).append(revision)
         return _distinct(named), _distinct(possible)
 

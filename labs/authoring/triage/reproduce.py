@@ -90,7 +90,12 @@ def reproduce(
             return found
         ctx.observer.note(f"That shows the failure. Running {file.path} as it is written")
         run = tries.run_to_failure(job) if not search.has_stopped else None
-        if run is None or run.status == "interrupted":
+        # A plain run stops at the first file with these words. The try went on, to the report's own file.
+        if (
+            run is None
+            or run.status == "interrupted"
+            or (run.verdict == "reproduced" and not goal.is_shown_by(run))
+        ):
             run = best.result.snapshot
         is_reproduced = goal.is_shown_by(run)
         return replace(

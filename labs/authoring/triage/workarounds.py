@@ -18,6 +18,7 @@ from labs.authoring.search.candidates import Candidate, Proposal, Tried, Written
 from labs.authoring.search.climb import Goal, Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries, Try
+from labs.authoring.triage.conditions import make_compiler
 from labs.dependencies.advice import lacking_packages
 from labs.dependencies.remedies import Addition
 from labs.executors.choice import LocalExecutor
@@ -156,23 +157,24 @@ def _for_next_error(tried: Tried[Written]) -> Iterator[Proposal[Written]]:
     """Code that one release breaks is often broken by an earlier one too."""
     run = tried.result.snapshot
     for changes in (*_for_error(run), *map(_undoing, _in_force(run))):
-        for candidate in _deliveries(tried.candidate, run.recipe, changes, like=tried.candidate):
+        for candidate in _deliveries(tried.candidate, run.recipe, changes):
             yield Proposal(candidate, _words(candidate.changes))
 
 
 def _deliveries(
-    start: Candidate[Written], recipe: Recipe, changes: Sequence[Change], like: Candidate[Written] | None = None
+    start: Candidate[Written], recipe: Recipe, changes: Sequence[Change]
 ) -> Iterator[Candidate[Written]]:
-    """Candidates that pass the flags in variables and, since a makefile may override those, in make's CC."""
-    earlier = [each for each in like.changes if each.key.startswith("step.")] if like else []
-    if not earlier:
-        yield start.plus(*changes)
-    steps = [step.name for step in recipe.steps if re.search(r"\bmake\b[^\n&|;]*$", step.run.rstrip())]
-    if steps and (earlier or not like) and all(each.key.endswith("FLAGS") for each in changes):
-        variable, driver = ("CXX", "c++") if changes[0].key == "env.CXXFLAGS" else ("CC", "cc")
-        before = next((shlex.split(str(each.value))[0] for each in earlier), f"{variable}={driver}")
-        word = shlex.quote(" ".join([before, *dict.fromkeys(str(each.value) for each in changes)]))
-        yield start.minus(*earlier).plus(*(Change(f"step.{name}", word) for name in steps))
+    """Candidates that pass the flags in variables and, since a makefile may override those, in make's CC too."""
+    yield start.plus(*changes)
+    variables = {*recipe.env, *(change.name for change in changes)}
+    word = make_compiler("CXX" if changes[0].name == "CXXFLAGS" else "C", variables)
+    steps = [
+        step.name
+        for step in recipe.steps
+        if re.search(r"\bmake\b[^\n&|;]*$", step.run.rstrip()) and f"${changes[0].name}" not in step.run
+    ]
+    if steps and changes[0].name.endswith("FLAGS"):
+        yield start.plus(*changes, *(Change(f"step.{name}", word) for name in steps))
 
 
 def _words(changes: Sequence[Change]) -> str:
@@ -197,6 +199,8 @@ def _is_about(default: ChangedDefault, run: Snapshot) -> bool:
     compiles = [command for command in run.failed_commands if "-c" in command.argv]
     if compiles:
         return default.variable == _variable(run)
+    if default.variable == "CXXFLAGS":
+        return any("++" in each.path and each.runs > each.checks for each in run.programs or ())
     return default.variable.endswith("FLAGS") or not run.failed_commands
 
 

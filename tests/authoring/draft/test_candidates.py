@@ -4,7 +4,7 @@ import pytest
 
 from labs.authoring.draft import environment, platform
 from labs.authoring.draft.flags import read_flags
-from labs.authoring.draft.ways import ways_of
+from labs.authoring.draft.ways import failing_source, ways_of
 from labs.authoring.draft.writer import write_draft
 from labs.authoring.nearest import gcc_of
 from support.reports import files_of, report_of
@@ -123,3 +123,10 @@ def test_a_call_brings_only_what_the_source_has(tmp_path, word):
     files = files_of(tmp_path, {"Makefile": RULE})
     ways = ways_of(report_of(f"$ make {word} -C {word} -f {word}\n{ERROR}"), files)
     assert {way.steps["build"] for way in ways} == {'make -j"$(nproc)"'}
+
+
+def test_an_error_in_a_header_is_traced_to_the_file_that_make_gave_up_on(tmp_path):
+    files = files_of(tmp_path, {"Makefile": RULE, "ring.h": "", "tests/Makefile": RULE, "tests/sums.cpp": ""})
+    report = report_of("/a/ring.h:3:1: error: unknown type name 'u24'\nmake: *** [sums.o] Error 1\n")
+    assert failing_source(report, files) == "tests/sums.cpp"
+    assert [way.build.folder for way in ways_of(report, files)] == [".", "tests"]

@@ -54,9 +54,11 @@ def test_a_dated_report_is_about_the_commit_of_its_day(ctx, tmp_path, monkeypatc
     for day in ("2020-01-01", "2022-01-01", "2024-01-01"):
         monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00Z")
         commits.append(repo.commit())
-    report = report_of("Opened on 2023-05-06\nld: undefined reference to `slots'\nClosed on 2025-01-01\n")
+    report = report_of("Opened on 2023-05-06\nld: undefined reference to `slots'\nFixed in v3.0, 2025-01-01\n")
+    repo("tag", "v3.0")
     assert [each.commit for each in Revisions(Repository(ctx, tmp_path), report, "ring").likely()] == [
         commits[1],
+        commits[2],
         None,
     ]
 

@@ -1,6 +1,5 @@
 """`lab triage`, on real compilers."""
 
-import shlex
 import signal
 
 import pytest
@@ -145,8 +144,10 @@ def test_a_makefile_that_ignores_the_variables_gets_the_flags_all_the_same(lab):
         lab, {"Makefile": f"CC = gcc\nCFLAGS = -O1\n{MAKEFILE}", "ring.c": "int main(void) {\n    int a;\n}\n"}
     )
     error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
-    triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")
-    assert "CC=cc -Werror=unused-variable" in shlex.split(recipe(lab)["step"][0]["run"])
+    found = triage(lab, f"gcc 13.4\n{error}")
+    assert recipe(lab)["step"][0]["run"].endswith(' CC="cc $CFLAGS"')
+    assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("env.CFLAGS", "-Werror=unused-variable")]
+    assert found["workarounds"][0]["set"] == ["env.CFLAGS=-Werror=unused-variable -Wno-error=unused-variable"]
 
 
 @pytest.mark.container
@@ -210,3 +211,10 @@ def test_a_missing_package_is_the_cause_and_the_way_round(lab):
     found = triage(lab, "gcc 13.4\nring.c:1:10: fatal error: zlib.h: No such file or directory\n")
     assert [(each["axis"], each["good"]) for each in found["cause"]] == [("apt", "zlib1g-dev")]
     assert ["zlib1g-dev" in each["set"][0] for each in found["workarounds"]] == [True]
+
+
+@pytest.mark.container
+def test_the_reported_file_may_come_after_another_with_the_same_error(lab):
+    project(lab, {"Makefile": ".NOTPARALLEL:\nall: other.o ring.o\n", "other.c": OLD_C, "ring.c": OLD_C})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert "ring.c:2:12: error" in log_of(found["run"])
