@@ -25,6 +25,8 @@ from labs.trials.probes import Trial
 
 # Each candidate that still has the failure rules out a part of what spoke for its axis.
 _AFTER_A_MISS = 0.7
+# An input is less often too old than too new.
+_TOO_OLD = 0.35
 _LOOKS_FOR_A_FURTHER_CAUSE = 3
 _MOST_MENDS = 2
 _SAME_INPUT = {"glibc": "distro", "distro": "glibc", "clang": "compiler"}
@@ -35,6 +37,8 @@ class _Suspect(Struct, eq=False):
     weight: float
     good: str | None = None
     """A value that is said to work."""
+    is_newer: bool = False
+    """Whether it is the newer values that may help."""
     search: AxisSearch | None = None
     looks: Iterator[str] | None = None
 
@@ -53,7 +57,7 @@ class Survey:
         self._mends = 0
 
     def run(self, *, thorough: bool) -> Bisection:
-        """A thorough survey also tries the unlikely axes and, when no older version helps, newer ones."""
+        """A thorough survey also tries the unlikely axes, and tries all older values before any newer one."""
         if not self.written.start():
             return self.written.found
         failed = self.written.candidates.failed
@@ -66,14 +70,12 @@ class Survey:
             for name, good in self.works_with.items()
             if name in (*weights, "source")
         ]
-        search = self._first_that_helps([*said, *(_Suspect(name, weights[name]) for name in names)], newer=False)
-        if search is None and thorough:
-            started = [
-                _Suspect(name, weights[name], search=self._searches[name])
-                for name in self._searches
-                if name in weights
-            ]
-            search = self._first_that_helps(started, newer=True)
+        older = [_Suspect(name, weights[name]) for name in names]
+        newer = [_Suspect(name, weights[name] * _TOO_OLD, is_newer=True) for name in names]
+        if thorough:
+            search = self._first_that_helps([*said, *older]) or self._first_that_helps(newer)
+        else:
+            search = self._first_that_helps([*said, *older, *newer], newest_decides=True)
         if search is None:
             return self._no_answer(names)
         if search.found.boundary:
@@ -86,18 +88,22 @@ class Survey:
         """What is known of each axis so far."""
         return [*filter(None, (search.tried() for search in self._searches.values())), *self._refusals.values()]
 
-    def _first_that_helps(self, left: list[_Suspect], *, newer: bool) -> AxisSearch | None:
+    def _first_that_helps(self, left: list[_Suspect], *, newest_decides: bool = False) -> AxisSearch | None:
         while left:
             suspect = max(left, key=lambda each: each.weight)
-            search = suspect.search = suspect.search or self._started(suspect.name, suspect.good)
+            search = suspect.search = suspect.search or self._search_for(suspect)
+            if search and suspect.is_newer and newest_decides and suspect.looks is None:
+                newest = search.axis.outward(newer=True)[-1:]
+                search = search if newest and not search.has_failure_at(newest[0]) else None
             looked_at = None
             if search:
                 self.bench.lookahead.turn_to(search.axis.job_at)
-                suspect.looks = suspect.looks or search.looks(newer=newer)
+                suspect.looks = suspect.looks or search.looks(newer=suspect.is_newer)
                 looked_at = next(suspect.looks, None)
                 if search.found.boundary or (search.found.problem and suspect.good is None):
                     return search
             if search and looked_at is not None and self._mend(search, looked_at):
+                self._searches.clear()
                 for each in left:
                     each.search = each.looks = None
                 left.append(_Suspect(suspect.name, math.inf, good=looked_at))
@@ -106,6 +112,17 @@ class Survey:
             else:
                 suspect.weight *= _AFTER_A_MISS
         return None
+
+    def _search_for(self, suspect: _Suspect) -> AxisSearch | None:
+        """The older and the newer values of an axis share one search."""
+        if suspect.good is not None:
+            search = self._started(suspect.name, suspect.good)
+            self._searches.pop(suspect.name, None)
+            self._refusals.pop(suspect.name, None)
+            return search
+        if suspect.name in self._refusals:
+            return None
+        return self._searches.get(suspect.name) or self._started(suspect.name)
 
     def _started(self, name: str, good: str | None = None) -> AxisSearch | None:
         """A search whose bad end has shown the failure. None if the axis cannot be searched."""

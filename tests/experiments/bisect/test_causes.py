@@ -143,3 +143,13 @@ def test_an_error_that_both_sides_have_does_not_hide_the_cause(lab, unique):
     head = f"source.path = 'p'\ntoolchain.gcc = '11.4'\nexpect.error = 'multiple definition'\n{unique}"
     lab.recipe("make app all CFLAGS='-fcommon -fno-common'", head)
     assert "needs the flag -fno-common" in lab.json("bisect", "recipe.toml", "flags")["answer"]
+
+
+@container
+def test_a_tool_that_is_too_old_is_a_cause(warm, lab, unique):
+    recipe = lab.recipe(
+        f"if {OLD_NINJA}; then printf 'CMake Error at a.cmake:1 (message):\\n  old\\n'; exit 1; fi",
+        f"toolchain.ninja = '1.11'\n{unique}",
+    )
+    found = find_causes(warm, job_of(recipe), RunOptions())
+    assert [(cause.axis, cause.bad[:4], cause.good[:4]) for cause in found.causes] == [("ninja", "1.11", "1.12")]
