@@ -26,7 +26,7 @@ from labs.model.versions import matches, version_key
 from labs.tools.catalog import tool_versions
 
 # Versions to fall back on, far enough apart for their defaults to differ. "*" is the newest.
-_SPREAD = {"gcc": ("*", "14", "12", "9", "7"), "clang": ("*", "17", "14"), "cmake": ("*", "3", "3.16")}
+_SPREAD = {"gcc": ("*", "14", "12", "9", "7"), "clang": ("*", "17", "14", "9"), "cmake": ("*", "3", "3.16")}
 _DISTROS = ("debian:13", "debian:12", "debian:sid", "debian:11")
 _FAMILIES = {"CFLAGS": r"\.c$", "CXXFLAGS": r"\.(?:cc|cpp|cxx|C|c\+\+|cu)$"}
 
@@ -141,13 +141,16 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
     run, guess = tried.result.snapshot, tried.candidate.outline
     if not tried.result.is_trouble:
         return
+    named = [tool for tool in run.recipe.tools if re.search(rf"(?i)\b{re.escape(tool)}\b", run.reason)]
     for tool, spec in run.recipe.tools.items():
-        if re.search(rf"(?i)\b{re.escape(tool)}\b", run.reason) and not run.steps:
+        if tool in (named or [run.recipe.compiler]) and not run.steps:  # a compiler brings other tools with it
             with contextlib.suppress(LabError):
                 known = tool_versions(guess.sources.tries.ctx, tool, run.recipe.platform)
                 own = [each for each in known if matches(spec.version, each)] or known[-1:]
                 later, earlier = known[known.index(own[-1]) + 1 :], known[: known.index(own[0])]
-                for version in (*later[:1], *earlier[-1:], *later[1:2]):
+                for version in dict.fromkeys(
+                    (*later[:1], *earlier[-1:], *later[1:2], *_SPREAD.get(tool, ())[1:3])
+                ):
                     yield _version(tried, tool, version, f"{spec.version} cannot be had here")
     yield Proposal(_changed(tried, has_their_libraries=False), "the distribution's own libraries")
 

@@ -27,6 +27,8 @@ from labs.tools.catalog import tool_versions
 
 # These accept most code of any age, which a failure that comes after compiling needs.
 _LENIENT = {"gcc": gcc_of(DEFAULT_DISTRO), "clang": "14"}
+_RELEASES = {"gcc": (2010, 1), "clang": (2015, 2)}
+"""The year in which each compiler's series would have been 0, and how many it has had each year since."""
 
 
 class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
@@ -97,9 +99,10 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         error = self.report.error
         if not (error and error.kind == "build" and is_compile_error(self.report)):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
-        day = next(iter(self.report.find_all(DATE)), None)
-        if tool == "gcc" and day and day.value >= "2017":  # GCC 7 is of 2017, and one follows each year
-            return Fact(str(int(day.value[:4]) - 2010), f"the series of the report's year ({day})")
+        if day := next(iter(self.report.find_all(DATE)), None):
+            first_year, each_year = _RELEASES[tool]
+            series = max(int(day.value[:4]) - first_year, 1) * each_year
+            return Fact(str(series), f"the series of the report's year ({day})")
         return Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
 
 

@@ -138,6 +138,8 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
     if best is None or not (flagged == start or goal.is_met(best.result) or search.has_stopped):
         best = search.begin(flagged, _describe(search, flagged))
     best = search.climb(best, goal, to_arrive, packages)
+    if best.result.is_trouble and not best.result.snapshot.steps:  # no other change would let a run start
+        return best
     packages.guesses = not best.result.passed
     best = search.climb(best, goal, [*to_arrive, *others], packages)
     if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
