@@ -143,7 +143,9 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
         return
     named = [tool for tool in run.recipe.tools if re.search(rf"(?i)\b{re.escape(tool)}\b", run.reason)]
     for tool, spec in run.recipe.tools.items():
-        if tool in (named or [run.recipe.compiler]) and not run.steps:  # a compiler brings other tools with it
+        if (
+            tool in (named or [run.recipe.compiler or ""]) and not run.steps
+        ):  # a compiler brings other tools with it
             with contextlib.suppress(LabError):
                 known = tool_versions(guess.sources.tries.ctx, tool, run.recipe.platform)
                 own = [each for each in known if matches(spec.version, each)] or known[-1:]
