@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -76,7 +77,18 @@ class Stages:
     def _cause(self, job: Job, run: Snapshot) -> None:
         self.ctx.observer.note("Reproduced. Looking for the cause")
         works = said_to_work(self._report) if self._report else {}
-        self.found.causes = self._missing_package(job, run) or find_causes(self.ctx, job, self.options, works)
+        found = self._missing_package(job, run) or find_causes(self.ctx, job, self.options, works)
+        self.found.causes = found
+        # Any option that only switches the failing file on is needed too, so options come last.
+        if not (found.causes or found.is_cut_short) and (options := tuple(self._needed_options(job))):
+            self.found.causes = Causes(causes=options)
+
+    def _needed_options(self, job: Job) -> Iterator[Cause]:
+        for option, good in self.found.reproduction.needed_options.items():
+            sets = tuple(workarounds.settings_between(job.recipe, good.recipe))
+            if sets and (passed := workarounds.with_settings(self.ctx, job, self.options, sets)):
+                axis, sentence = sets[0].partition("=")[0], f"The failure needs the option {option}."
+                yield Cause(axis=axis, good="", bad=option, sentence=sentence, sets=sets, run=passed.run)
 
     def _missing_package(self, job: Job, run: Snapshot) -> Causes | None:
         """The commonest cause takes one run to prove, and no bisect."""

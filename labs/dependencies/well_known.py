@@ -63,9 +63,9 @@ _PACKAGES: dict[Kind, dict[str, str]] = {
     },
     "m4": {
         r"PKG_\w+": "pkgconf",
+        r"\w*LTDL_\w+|\w+_LTDL|LT_(?:SYS_(?!LIBRARY)|LIB_DL|FUNC_)\w+": "libltdl-dev",
         r"LT_\w+|A[CM]_\w*LIBTOOL\w*|AC_(?:EN|DIS)ABLE_(?:STATIC|SHARED)": "libtool",
         r"AM_GNU_GETTEXT\w*|AM_ICONV\w*|AC_LIB_\w+": "gettext",
-        r"\w*LTDL_\w+|\w+_LTDL": "libltdl-dev",
         r"AX_\w+": "autoconf-archive",
         r"(?:AM_)?GLIB_\w+": "libglib2.0-dev",
         r"GNOME_(?:COMMON_INIT|COMPILE_WARNINGS|CXX_WARNINGS|DEBUG_CHECK|MAINTAINER\w+)": "gnome-common",

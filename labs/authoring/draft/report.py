@@ -23,6 +23,7 @@ DATE = r"\b(20[0-3]\d-[01]\d-[0-3]\d)\b"
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
 _QUOTE_LENGTH = 70
+_SHORTEST_QUOTATION = 6
 
 
 class Cited(Struct, frozen=True):
@@ -93,6 +94,15 @@ def read_report(source: Path | BinaryIO) -> Report:
     if not text.strip():
         raise UsageError("The report is empty.", "Give a file, or give - and pipe the text in.")
     return Report(text, read_log(text.encode()))
+
+
+def with_title_as_error(report: Report) -> Report:
+    """Take the longest part of the title for the error, if it is long enough to be a quotation."""
+    heading = report.find(r"^#+ (.*)", r"\A\s*(.*)")
+    words = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
+    if heading is None or len(words.split()) < _SHORTEST_QUOTATION:
+        return report
+    return Report(report.text, Findings(errors=(Diagnostic(message=words, log_line=heading.line),)))
 
 
 def report_of_log(log: Path) -> Report:

@@ -12,7 +12,7 @@ from labs.authoring.draft import environment, platform
 from labs.authoring.draft.calls import CUDA_HOME
 from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
-from labs.authoring.editing import Change
+from labs.authoring.editing import APT, Change
 from labs.authoring.nearest import gcc_of, glibc_of, nearest_arch, nearest_version
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.guess import Guess, is_compile_error, newest_series
@@ -172,6 +172,22 @@ def named_versions(tried: Tried[Guess]) -> Proposals:
             )
             if version and not matches(version, used):
                 yield _version(tried, tool, version, str(cited))
+
+
+def distro_packages(tried: Tried[Guess]) -> Proposals:
+    """The distribution's libraries and an old one's build system, in place of versions taken from the report."""
+    guess, run = tried.candidate.outline, tried.result.snapshot
+    if guess.has_their_libraries and not tried.result.is_trouble:
+        yield Proposal(_changed(tried, has_their_libraries=False), "the distribution's own libraries")
+    tool = guess.way.system.tool if guess.way.system else ""
+    if tool in run.recipe.tools and run.failed_step and run.failed_step.name == "configure":
+        why = "the project's build files may be too old for a newer one"
+        changes = [
+            Change(f"toolchain.{tool}", None),
+            Change("container.distro", _DISTROS[-1], why),
+            Change(APT, tool, why),
+        ]
+        yield Proposal(tried.candidate.plus(*changes), f"the {tool} of {_DISTROS[-1]}")
 
 
 def other_versions(tried: Tried[Guess]) -> Proposals:

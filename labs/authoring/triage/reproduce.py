@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
 from labs.authoring.draft.flags import warning_name
-from labs.authoring.draft.report import Report
+from labs.authoring.draft.report import Report, with_title_as_error
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import is_from_windows
 from labs.authoring.editing import Change
@@ -33,6 +33,10 @@ from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.user_file import UserFile
 
+_NO_ERROR = (
+    "lab finds no error in the report that a run could be compared with.",
+    "Ask the reporter for the build's output, or to run `lab capture -- COMMAND` and `lab share`.",
+)
 _SWITCHES_OFF = re.compile(r"(?i)--(?:disable|without)-.*|.*=(?:off|no|0|false|disabled)")
 
 
@@ -46,6 +50,8 @@ class Reproduction(Struct, frozen=True, kw_only=True):
     """Where the recipe cannot be like the reporter's set-up."""
     questions: tuple[str, ...] = ()
     """What is worth asking the reporter, if the failure was not reproduced."""
+    needed_options: dict[str, Snapshot] = {}
+    """Each of the reporter's options without which every step passed, and that run."""
 
 
 def reproduce(
@@ -60,6 +66,8 @@ def reproduce(
     file = UserFile(
         path, replace=force or (lambda old: bool(cache.get(ctx.store, "triage", key(old.read_bytes()), bool)))
     )
+    is_titled = report.error is None
+    report = with_title_as_error(report) if is_titled else report
     allowed = (folder.resolve(),) if folder else ()
     tries = Tries(ctx, file.path, options, resumes=True, adapt=lambda job: replace(job, allowed=allowed))
     with ctx.store.scratch() as scratch:
@@ -70,7 +78,12 @@ def reproduce(
         goal, search = ShowsFailure(ctx.store, report, guess.files), Search[Guess](tries)
         start = on_way(Candidate(guess), likeliest_way(guess, goal.unit))
         _require_enough(start.outline)
-        best = _climb(search, goal, start, Routes(goal, revisions))
+        if is_titled:  # most titles quote nothing, so this is worth only one try
+            best = search.begin(start, _describe(search, start))
+            if not (InTheSameWords(goal).is_met(best.result) or best.result.is_trouble):
+                raise UsageError(*_NO_ERROR)
+        else:
+            best = _climb(search, goal, start, Routes(goal, revisions))
         if goal.is_met(best.result):
             best = _shortened(search, goal, best)
         text = _final_text(best, goal.is_met(best.result))
@@ -99,16 +112,17 @@ def reproduce(
             run = best.result.snapshot
         is_reproduced = goal.is_shown_by(run)
         return replace(
-            found, run=run, is_reproduced=is_reproduced, questions=() if is_reproduced else found.questions
+            found,
+            run=run,
+            is_reproduced=is_reproduced,
+            questions=() if is_reproduced else found.questions,
+            needed_options=_needed_options(search, best.candidate),
         )
 
 
 def _require_enough(guess: Guess) -> None:
     if "expect.error" in guess.draft.missing:
-        raise UsageError(
-            "lab finds no error in the report that a run could be compared with.",
-            "Ask the reporter for the build's output, or to run `lab capture -- COMMAND` and `lab share`.",
-        )
+        raise UsageError(*_NO_ERROR)
     if guess.way.system is None:
         raise UsageError(
             "Neither the report nor the source shows a build system that lab knows.",
@@ -124,7 +138,8 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
     named, implied = (
         ([conditions.nearer_distros], []) if platform.glibc(guess.report) else ([], [conditions.nearer_distros])
     )
-    others = [conditions.cuda_paths, routes.other_revisions, *named, conditions.other_flags]
+    others = [conditions.cuda_paths, routes.other_revisions, *named, conditions.distro_packages]
+    others += [conditions.other_flags]
     others += [conditions.their_processor, routes.earlier_revisions, conditions.named_versions, *implied]
     others += [conditions.past_other_errors, conditions.other_versions, conditions.other_compiler]
     others += [conditions.release_build, conditions.other_distros]
@@ -170,11 +185,21 @@ def _shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) ->
     words.sort(key=lambda word: (not (named and named in word), not word.startswith(("-O", "-flto", "-std"))))
 
     def without(dropped: Sequence[str]) -> Candidate[Guess]:
-        candidate = best.candidate.minus(*(change for change in flags if change.value in dropped))
-        build = replace(way.build, options=tuple(each for each in way.build.options if each not in dropped))
-        return candidate.outlined_by(replace(candidate.outline, way=replace(way, build=build)))
+        return _without_options(best.candidate.minus(*(each for each in flags if each.value in dropped)), dropped)
 
     return search.prune(best, goal.is_met, words, without)
+
+
+def _without_options(candidate: Candidate[Guess], dropped: Sequence[str]) -> Candidate[Guess]:
+    way = candidate.outline.way
+    build = replace(way.build, options=tuple(each for each in way.build.options if each not in dropped))
+    return candidate.outlined_by(replace(candidate.outline, way=replace(way, build=build)))
+
+
+def _needed_options(search: Search[Guess], best: Candidate[Guess]) -> dict[str, Snapshot]:
+    """Shortening the recipe has tried it without each option, so this runs nothing."""
+    results = {each: search.result_of(_without_options(best, [each])) for each in best.outline.way.build.options}
+    return {option: result.snapshot for option, result in results.items() if result and result.passed}
 
 
 def _final_text(best: Tried[Guess], is_met: bool) -> str:

@@ -86,7 +86,9 @@ def with_flags(
             if tried.result.passed and is_no_luck(ctx, job, search.tries.job(tried.candidate.text()), options):
                 run = tried.result.snapshot
                 undone = (each.sentence for each in _spanned(causes) if each.values and _undoes(changes, each))
-                return Workaround(set=tuple(_sets(job.recipe, run.recipe)), run=run.id, why=next(undone, ""))
+                return Workaround(
+                    set=tuple(settings_between(job.recipe, run.recipe)), run=run.id, why=next(undone, "")
+                )
             if search.has_stopped:
                 break
     return None
@@ -216,7 +218,7 @@ def _undoes(changes: Sequence[Change], default: ChangedDefault) -> bool:
     return set(changes) <= set(_undoing(default))
 
 
-def _sets(old: Recipe, new: Recipe) -> Iterator[str]:
+def settings_between(old: Recipe, new: Recipe) -> Iterator[str]:
     """The `--set` words that turn one recipe into the other."""
 
     def settings(recipe: Recipe) -> dict[str, str]:

@@ -218,3 +218,19 @@ def test_the_reported_file_may_come_after_another_with_the_same_error(lab):
     project(lab, {"Makefile": ".NOTPARALLEL:\nall: other.o ring.o\n", "other.c": OLD_C, "ring.c": OLD_C})
     found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert "ring.c:2:12: error" in log_of(found["run"])
+
+
+@pytest.mark.container
+def test_a_title_counts_as_the_error_only_if_a_run_gives_its_words(lab):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": "int main(void) { return slots; }\n"})
+    title = "# gcc 14.1: {} (first use in this function)\nIt does not build.\n"
+    assert "finds no error" in triage(lab, title.format("width undeclared"), status=2)["error"]
+    assert triage(lab, title.format("slots undeclared"), "--until", "reproduce")["verdict"] == "reproduced"
+
+
+@pytest.mark.container
+def test_an_option_is_the_cause_where_nothing_else_is(lab):
+    rules = "check:\n\t@test -z '$(STRICT)' || { echo 'ring.c:1:1: error: strict mode is broken'; exit 1; }\n"
+    project(lab, {"Makefile": rules})
+    report = "gcc 7.3\n$ make STRICT=1 QUIET=1\nring.c:1:1: error: strict mode is broken\n"
+    assert [each["bad"] for each in triage(lab, report, "--until", "cause")["cause"]] == ["STRICT=1"]
