@@ -26,6 +26,8 @@ _ELF = b"\x7fELF"
 _SIZED, _REGISTERS, _FRAME_SIZE = 4, 0x2F, 0x11
 _PTX_FUNCTION = re.compile(rb"(?ms)^(?:\.\w+ )*\.entry (\w+)(.*?)^}")
 _ANONYMOUS = re.compile(r"(?<=_ZN)(\d+)(_GLOBAL__N_.*)")
+# GCC orders these by a hash of each string, so the id in one of them moves the others.
+_DEBUG_STRINGS = (".debug_str", ".debug_line_str")
 _MOST_KERNELS = 500
 
 
@@ -69,10 +71,29 @@ def _parts_without_process_id(data: bytes) -> Iterator[object]:
                 yield section["sh_size"]
             elif section.data_size > archives.MOST_BYTES:
                 yield object()  # which equals nothing
+            elif section.name in _DEBUG_STRINGS:
+                yield sorted(map(_without_process_id, section.data().split(b"\0")))
+            elif section["sh_type"] == "SHT_RELA" and section.name.startswith(".rela.debug_"):
+                yield from _debug_relocations(parsed, section)
             elif section.name != ".note.gnu.build-id":
                 yield from _section_parts(section.name, section.data())
     else:
         yield _without_process_id(data)
+
+
+def _debug_relocations(parsed: Any, section: Any) -> Iterator[object]:
+    """Each relocation, with the string that it points to in the place of that string's offset."""
+    symbols = parsed.get_section(section["sh_link"])
+    tables = {
+        number: each.data() for number, each in enumerate(parsed.iter_sections()) if each.name in _DEBUG_STRINGS
+    }
+    for relocation in section.iter_relocations():
+        symbol = symbols.get_symbol(relocation["r_info_sym"])
+        target = relocation["r_addend"]
+        if (strings := tables.get(symbol["st_shndx"])) is not None:
+            start = symbol["st_value"] + target
+            target = _without_process_id(strings[start : strings.find(b"\0", start)])
+        yield relocation["r_offset"], relocation["r_info"], target
 
 
 def _section_parts(name: str, data: bytes) -> Iterator[object]:
