@@ -107,3 +107,14 @@ def test_an_incremental_run_runs_every_step_whatever_it_is_called(lab):
     lab("run", recipe, "--incremental")
     lab.write("p/api.h", "wrong")
     lab("run", recipe, "--incremental", status=1)
+
+
+@container
+def test_an_edit_is_newer_than_the_last_build_even_in_whole_seconds(lab):
+    lab.write("p/a.h", "0")
+    recipe = lab.recipe(
+        'test ! -e built || test "$(stat -c %Y a.h)" -gt "$(stat -c %Y built)"\ntouch built', SOURCE
+    )
+    for text in "123":
+        lab("run", recipe, "--incremental")
+        lab.write("p/a.h", text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -37,6 +38,8 @@ _AGAIN = 'mkdir() { command mkdir -p "$@"; }\n'
 class _State(msgspec.Struct):
     sources: tuple[SourceRecord, ...]
     """What the kept tree holds."""
+    ended: float = 0
+    """When the run that left it ended."""
 
 
 class Incremental(RunExtension, frozen=True, kw_only=True):
@@ -62,7 +65,8 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
                 "No work tree is kept for this recipe and these tools, so this starts from the source"
             )
         with start(replace(plan, reuses_tree=bool(state) and not self.on_a_copy)) as session:
-            if changes:
+            if state and changes:
+                _wait_for_next_second(state.ended)
                 send(ctx.store, session, changes, 0)
                 applying = ("/bin/bash", "-c", f"{APPLY}\napply 0")
                 output_of(session, PlannedStep(name="bring the edits in", argv=applying, timeout=3600))
@@ -75,7 +79,7 @@ class Incremental(RunExtension, frozen=True, kw_only=True):
                 session.export("src")
         if resumed.was_killed:
             _remove_half_written(work / "src", resumed.was_killed)
-        _put_back(ctx.store, kept, _State(job.stored), work)
+        _put_back(ctx.store, kept, _State(job.stored, time.time()), work)
 
 
 class _ResumedSession(SessionWrapper):
@@ -100,7 +104,7 @@ def adopt_left_tree(ctx: Context, failed: Snapshot, folder: Path) -> None:
     """Make `folder` a kept tree from the work tree that a failed run left, if that is still there."""
     folder.mkdir()
     if copy_left_tree(ctx, failed, folder):
-        (folder / _STATE).write_bytes(msgspec.msgpack.encode(_State(failed.sources)))
+        (folder / _STATE).write_bytes(msgspec.msgpack.encode(_State(failed.sources, time.time())))
     else:
         folder.rmdir()
 
@@ -110,6 +114,11 @@ def forget_last_run(work: Path) -> None:
     evidence = work / EVIDENCE_FOLDER
     remove_tree(evidence)
     evidence.unlink(missing_ok=True)
+
+
+def _wait_for_next_second(since: float) -> None:
+    """CMake and others copy a file's time in whole seconds, which must not make an edit older than a build."""
+    time.sleep(min(max(math.floor(since) + 1.02 - time.time(), 0), 1.02))  # files' clock lags by a few ms
 
 
 def _key(job: Job, plan: Plan) -> str:
