@@ -117,8 +117,10 @@ class Search(Generic[T]):
                 if self.has_stopped:
                     break
                 dropped = [part for part in parts if part not in kept]
-                self.ctx.observer.note(f"Trying without {', '.join(map(str, dropped))}")
-                fewer = self._run_if_valid(without(dropped) if without else tried.candidate.minus(*dropped))
+                candidate = without(dropped) if without else tried.candidate.minus(*dropped)
+                if self.result_of(candidate) is None:
+                    self.ctx.observer.note(f"Trying without {', '.join(map(str, dropped))}")
+                fewer = self._run_if_valid(candidate)
                 if fewer and not self._is_over(Goal(), fewer.result) and holds(fewer.result):
                     best = fewer
                     return kept

@@ -108,6 +108,20 @@ class InTheSameWords(Goal):
         return False
 
 
+class WithNoErrorBefore(Goal):
+    """Errors that come before the reported one are of the recipe's making, and would hide its cause."""
+
+    def __init__(self, goal: ShowsFailure) -> None:
+        self.goal = goal
+
+    def is_met(self, result: Try) -> bool:
+        theirs = {error.message for error in self.goal.report.findings.errors}
+        return self.goal.is_met(result) and all(error.message in theirs for error in result.snapshot.errors[:1])
+
+    def is_nearer(self, result: Try, before: Try) -> bool:
+        return self.goal.is_met(result) and len(result.snapshot.errors) < len(before.snapshot.errors)
+
+
 def has_built(result: Try) -> bool:
     """Whether a compiler did more than answer a build system's checks."""
     return any(each.runs > each.checks for each in result.snapshot.programs or () if each.is_compiler)

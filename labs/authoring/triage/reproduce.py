@@ -20,9 +20,9 @@ from labs.authoring.search.climb import Move, Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries
 from labs.authoring.triage import conditions
-from labs.authoring.triage.goal import InTheSameWords, ShowsFailure
+from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
-from labs.authoring.triage.routes import Routes, likeliest_way, on_way
+from labs.authoring.triage.routes import Routes, likeliest_way, on_way, optional_libraries
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.system import Build
 from labs.jobs.job import Job, RunOptions
@@ -159,6 +159,7 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
     best = search.climb(best, goal, [*to_arrive, *others], packages)
     if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
         best = search.climb(best, InTheSameWords(goal), [conditions.other_compiler, conditions.named_versions])
+        best = search.climb(best, WithNoErrorBefore(goal), [optional_libraries])
     return best
 
 

@@ -49,6 +49,15 @@ def likeliest_way(guess: Guess, unit: str | None) -> Way:
     return way.with_tests() if is_in_tests and way.project else way
 
 
+def optional_libraries(tried: Tried[Guess]) -> Proposals:
+    """Libraries that configure went on without, where the code uses their names all the same."""
+    evidence, remedies = tried.result.evidence, tried.result.remedies
+    needs = (*evidence.named, *evidence.others) if evidence.facts.complaint.is_undeclared else ()
+    if packages := changes_for(remedies.for_needs(needs))[:_MOST_SWEPT]:
+        words = f"{', '.join(map(str, packages))}, for an error that the report does not have"
+        yield Proposal(tried.candidate.plus(*packages), words, is_sweep=True)
+
+
 class Routes:
     def __init__(self, goal: ShowsFailure, revisions: list[Revision]) -> None:
         self.goal, self.revisions = goal, revisions

@@ -234,3 +234,13 @@ def test_an_option_is_the_cause_where_nothing_else_is(lab):
     project(lab, {"Makefile": rules})
     report = "gcc 7.3\n$ make STRICT=1 QUIET=1\nring.c:1:1: error: strict mode is broken\n"
     assert [each["bad"] for each in triage(lab, report, "--until", "cause")["cause"]] == ["STRICT=1"]
+
+
+@pytest.mark.container
+def test_a_library_is_added_for_an_error_that_the_reporter_did_not_have(lab):
+    check = 'echo "#include <zlib.h>" | cc -E - >config.h 2>/dev/null && found=yes || found=no'
+    source = f"#if __has_include(<zlib.h>)\n#include <zlib.h>\n#endif\nz_stream stream;\n{OLD_C}"
+    script = f'{check}\necho "checking for zlib.h... $found"\n'
+    project(lab, {"configure": script, "Makefile": MAKEFILE, "ring.c": source})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["container"]["apt"] == ["zlib1g-dev"] and len(found["run"]["errors"]) == 1
