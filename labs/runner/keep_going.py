@@ -31,7 +31,7 @@ def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
     if (
         first.verdict != "different-failure"
         or not supports(job.recipe, Feature.KEEP_GOING)
-        or not _may_lie_ahead(ctx, job, first)
+        or not may_lie_ahead(ctx, job, first)
     ):
         return first
     ctx.observer.note("The build stopped at another error. Building on, to see whether the expected one follows.")
@@ -39,7 +39,8 @@ def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
     return second if second.verdict in ("reproduced", "different-failure") else first
 
 
-def _may_lie_ahead(ctx: Context, job: Job, snapshot: Snapshot) -> bool:
+def may_lie_ahead(ctx: Context, job: Job, snapshot: Snapshot) -> bool:
+    """Whether the build stopped at another error, and may still come to the expected one."""
     from labs.diagnostics.signature import is_build_error, is_link_error, may_hide
 
     found, expect = signature(ctx.store, snapshot), job.recipe.expect

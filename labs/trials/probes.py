@@ -17,7 +17,7 @@ from labs.model.recipe import Collect, Step
 from labs.model.snapshot import FAILURES, Snapshot
 from labs.model.units import format_duration
 from labs.platforms.features import Feature, supports
-from labs.runner.keep_going import KeepGoing
+from labs.runner.keep_going import KeepGoing, may_lie_ahead
 from labs.runner.resolve import resolve
 from labs.runner.tool_use import why_unused
 from labs.runner.verdict import signature
@@ -105,7 +105,7 @@ class Prober:
             key = self._recall(trial, job, trial.options)
             while len(trial.runs) < self.policy.repeat and not {"bad", "unusable"} & self._seen(trial):
                 self._add(trial, key, self._run_saving_build(trial, job))
-            if self._seen(trial) == {"other"} and self._may_hide(trial.runs[0]):
+            if self._seen(trial) == {"other"} and self._may_hide(job, trial.runs[0]):
                 self._run_once(trial, job, _keeping_going(trial.options))
         except LabError as error:
             # Until something has run, the fault is more likely the recipe's than the candidate's.
@@ -164,8 +164,14 @@ class Prober:
         """The counts of each run. Another failure may hide this one, so it counts only if none got further."""
         outcomes = [self.outcome_of(run) for run in trial.runs]
         missing = "good" if "good" in outcomes else "other"
+
+        def is_miss(run: Snapshot, outcome: ProbeOutcome) -> bool:
+            # A build that stopped short of the failure, which one that went on then showed, has not missed it.
+            is_cut_short = outcome == "other" and "bad" in outcomes and self._may_hide(trial.make(), run)
+            return outcome == missing and not is_cut_short
+
         return [
-            RunCounts(*(step_counts(run) or (int(outcome == "bad"), int(outcome == missing))))
+            RunCounts(*(step_counts(run) or (int(outcome == "bad"), int(is_miss(run, outcome)))))
             for run, outcome in zip(trial.runs, outcomes, strict=True)
         ]
 
@@ -210,10 +216,11 @@ class Prober:
         if len(trial.runs) == before:
             self._add(trial, key, self.run(job, options))
 
-    def _may_hide(self, run: Snapshot) -> bool:
+    def _may_hide(self, job: Job, run: Snapshot) -> bool:
         """Which error a parallel build meets first is a matter of timing, so another one does not settle it."""
         found, wanted = signature(self.ctx.store, run), self._example
-        return bool(found and wanted and may_hide(found, wanted)) and supports(run.recipe, Feature.KEEP_GOING)
+        is_hidden = bool(found and may_hide(found, wanted)) if wanted else may_lie_ahead(self.ctx, job, run)
+        return is_hidden and supports(run.recipe, Feature.KEEP_GOING)
 
     def _add(self, trial: Trial, key: str, snapshot: Snapshot) -> None:
         trial.runs.append(snapshot)
