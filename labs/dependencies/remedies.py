@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -112,6 +113,16 @@ class Remedies:
         except LabError:
             return True
         return False
+
+    def installable(self, additions: Sequence[Addition]) -> list[Addition]:
+        """The additions without the one, if any, that conflicts with the others. They then bring its rival."""
+        sizes = {}
+        for dropped in additions:
+            packages = [each.package for each in additions if each.table == "apt" and each != dropped]
+            with contextlib.suppress(LabError):
+                sizes[dropped] = len(self.finder.archive.index().solve([*self.recipe.container.apt, *packages]))
+        least_missed = max(sizes, key=sizes.__getitem__, default=None)
+        return [each for each in additions if each != least_missed] if sizes else []
 
     def _python_package(self, need: Need) -> Addition | None:
         from labs.inputs import conda

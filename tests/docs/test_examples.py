@@ -59,9 +59,13 @@ def test_the_walk_from_a_report_to_its_cause(lab):
     follow(lab, *blocks("docs/tutorial.md", "console"))
 
 
+def test_the_readmes_triage_is_the_tutorials():
+    assert blocks("README.md", "console")[0] == blocks("docs/tutorial.md", "console")[0]
+
+
 def test_the_readmes_first_command_prints_what_it_shows(lab):
     (lab.folder / "lab.py").symlink_to(CHECKOUT / "lab.py")
-    follow(lab, blocks("README.md", "console")[0])
+    follow(lab, blocks("README.md", "console")[1])
 
 
 @pytest.mark.slow
@@ -70,7 +74,7 @@ def test_the_readmes_own_project_prints_what_it_shows(lab, ctx):
     sha256 = "437d45e0e35c18cf3e59bcfe5dfe37566547eb121e69fca64b98f5d2c1c2d424"
     archive = fetch(ctx, sha256, name, lambda: debian_urls(ctx, name))
     subprocess.run(["tar", "-xf", archive, "--strip-components=1", "--no-same-owner"], cwd=lab.folder, check=True)
-    follow(lab, blocks("README.md", "console")[1])
+    follow(lab, blocks("README.md", "console")[2])
 
 
 def test_the_readmes_recipe_and_table_of_commands(lab):

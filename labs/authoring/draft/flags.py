@@ -99,7 +99,9 @@ def warning_name(error: Diagnostic | None) -> str | None:
 
 def placed(flags: Iterable[str], why: str) -> tuple[Flag, ...]:
     """Each flag in every variable that needs it."""
-    return tuple(Flag(variable, flag, why) for flag in flags for variable in _variables_for(flag))
+    # GCC refuses a format warning unless the checking of formats is on.
+    paired = (each for flag in flags for each in (*["-Wformat"] * flag.startswith("-Werror=format-"), flag))
+    return tuple(Flag(variable, flag, why) for flag in dict.fromkeys(paired) for variable in _variables_for(flag))
 
 
 def _variables_for(flag: str) -> tuple[str, ...]:

@@ -87,6 +87,8 @@ class Packages(Generic[T]):
                 self._refuted.add(guess)
             # One message may stand for two checks, of which the second is reached only now.
             after = self.search.result_of(proposal.candidate)
+            if after and after.is_trouble and not after.snapshot.steps and after.remedies.has_conflict():
+                waiting[:0] = [(fewer, is_sweep)] if (fewer := failed.remedies.installable(additions)) else []
             named = after.remedies.for_needs(after.evidence.named) if after and len(additions) <= 2 else []
             if second := next((each for each in filter(None, map(self.vet, named)) if each not in seen), None):
                 seen.add(second)

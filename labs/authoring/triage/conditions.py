@@ -93,8 +93,7 @@ def other_flags(tried: Tried[Guess]) -> Proposals:
             groups.append(((*first, *placed([level], "a guess")), f"{level}, since the failure may depend on it"))
     for group, words in groups:
         yield Proposal(with_flags(candidate, group), words)
-    system, given = guess.way.system, [*first, *flags.compiled_with]
-    if system and system.file_option and given:
+    if (given := [*first, *flags.compiled_with]) and compiler_for_make(guess):
         plain = with_flags(candidate.minus(*compiler_for_make(guess)), given)
         variables = {change.name for change in flag_changes(plain)}
         yield Proposal(
@@ -125,8 +124,14 @@ def compiler_for_make(guess: Guess, variables: Collection[str] = ()) -> list[Cha
     return [
         Change(f"step.{name}", make_compiler(language, variables), why)
         for language in languages
-        for name in guess.way.steps
+        for name, script in guess.way.steps.items()
+        if ends_with_make(script)
     ]
+
+
+def ends_with_make(script: str) -> bool:
+    """Whether a word that is added to the script goes to make."""
+    return bool(re.search(r"\bmake\b[^\n&|;]*$", script.rstrip()))
 
 
 def make_compiler(language: str, variables: Collection[str]) -> str:

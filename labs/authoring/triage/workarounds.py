@@ -18,7 +18,7 @@ from labs.authoring.search.candidates import Candidate, Proposal, Tried, Written
 from labs.authoring.search.climb import Goal, Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries, Try
-from labs.authoring.triage.conditions import make_compiler
+from labs.authoring.triage.conditions import ends_with_make, make_compiler
 from labs.dependencies.advice import lacking_packages
 from labs.dependencies.remedies import Addition
 from labs.executors.choice import LocalExecutor
@@ -171,9 +171,7 @@ def _deliveries(
     variables = {*recipe.env, *(change.name for change in changes)}
     word = make_compiler("CXX" if changes[0].name == "CXXFLAGS" else "C", variables)
     steps = [
-        step.name
-        for step in recipe.steps
-        if re.search(r"\bmake\b[^\n&|;]*$", step.run.rstrip()) and f"${changes[0].name}" not in step.run
+        step.name for step in recipe.steps if ends_with_make(step.run) and f"${changes[0].name}" not in step.run
     ]
     if steps and changes[0].name.endswith("FLAGS"):
         yield start.plus(*changes, *(Change(f"step.{name}", word) for name in steps))

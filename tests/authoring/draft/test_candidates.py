@@ -35,6 +35,11 @@ def test_a_secret_is_in_no_option_and_no_comment():
     assert secret[-12:] not in draft.toml + " ".join(draft.differences)
 
 
+def test_a_format_error_comes_with_the_flag_that_it_needs():
+    flags = read_flags(report_of(f"It fails with -Werror=format-security:\n{ERROR}")).given
+    assert [flag.text for flag in flags if flag.variable == "CFLAGS"] == ["-Wformat", "-Werror=format-security"]
+
+
 def test_an_option_stays_or_goes_with_its_value():
     flags = read_flags(report_of(f"CFLAGS='-isystem /home/a/include -include config.h -O2'\n{ERROR}"))
     assert texts(flags.given) == [("CFLAGS", "-include config.h"), ("CFLAGS", "-O2")]

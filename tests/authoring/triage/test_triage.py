@@ -244,3 +244,19 @@ def test_a_library_is_added_for_an_error_that_the_reporter_did_not_have(lab):
     project(lab, {"configure": script, "Makefile": MAKEFILE, "ring.c": source})
     found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert recipe(lab)["container"]["apt"] == ["zlib1g-dev"] and len(found["run"]["errors"]) == 1
+
+
+@pytest.mark.container
+def test_the_cause_is_found_behind_another_error_that_stops_the_build(lab):
+    other = OLD_C.replace("count", "tally")
+    project(lab, {"Makefile": ".NOTPARALLEL:\nall: other.o ring.o\n", "other.c": other, "ring.c": OLD_C})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "cause")
+    assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("gcc", "14.1.0")]
+
+
+@pytest.mark.container
+def test_of_two_packages_that_conflict_the_one_that_the_other_needs_is_taken(lab):
+    files = {"a.c": "#include <curl/curl.h>\n", "b.c": "#include <raptor2/raptor2.h>\n", "ring.c": OLD_C}
+    project(lab, {"Makefile": "all: ring.o\nring.o: a.o b.o\n", **files})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["container"]["apt"] == ["libraptor2-dev"]
