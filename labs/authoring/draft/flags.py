@@ -20,7 +20,7 @@ _FLAG = (
 )
 _COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:(?:\S*[/-])?{DRIVER} +-|\S+ +-.* -[co] ).*"
 _TOOL_OUTPUT = re.compile(
-    rf"{_COMPILE}|.*(?:\d: |: (?:error|warning|note)|FLAGS\w*[+:]?=|\[-W|{HELPER}: |\w +-[A-Z]\w+=)"
+    rf"{_COMPILE}|.*(?:\d: |: (?:error|warning|note)|FLAGS\w*[+:]?=|\[-W|{HELPER}: |\w +-D[A-Za-z]\w*=)"
     r"|\s*(?:-- |checking |\[|\d* \||Compiler for |libtool: )"
 )
 # What distributions and users add, and projects seldom do.
