@@ -9,11 +9,12 @@ T = TypeVar("T")
 
 
 def minimise(
-    items: Sequence[T], first_failing: Callable[[list[tuple[T, ...]]], tuple[T, ...] | None]
+    items: Sequence[T], first_failing: Callable[[list[tuple[T, ...]]], tuple[T, ...] | None], thorough: bool = True
 ) -> tuple[T, ...]:
     """Find a subset that fails, and passes without any one item. The full set fails, and the empty set passes.
 
     `first_failing` gets several subsets at a time, so that it can try them at once. It sees none twice.
+    A `thorough` search ends by trying each item alone.
     """
     tried: set[tuple[T, ...]] = {(), tuple(items)}
 
@@ -34,5 +35,5 @@ def minimise(
             pieces = min(pieces * 2, len(current))
         else:
             # What was set aside early may hold an item that is enough by itself.
-            return attempt([(item,) for item in items]) or current
+            return attempt([(item,) for item in items if thorough]) or current
     return current

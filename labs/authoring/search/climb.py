@@ -128,7 +128,7 @@ class Search(Generic[T]):
 
         try:
             if parts and first_that_holds([()]) is None:
-                minimise(parts, first_that_holds)
+                minimise(parts, first_that_holds, thorough=False)
         except INTERRUPTS:
             self.ctx.cancel.set()
         return best
