@@ -71,6 +71,12 @@ def glibc_of(distro: str) -> str | None:
     return _GLIBC.get(family, {}).get(version)
 
 
+def glibc_on(day: str) -> str:
+    """The newest glibc on a day such as "2022-09-16". One comes out each February and August."""
+    year, month = int(day[:4]), int(day[5:7])
+    return f"2.{max(30 + 2 * (year - 2020) + (month >= 2) + (month >= 8), 12)}"
+
+
 def gcc_of(distro: str) -> str | None:
     """The series of GCC that a release such as "fedora:40" came with. None if that is not known."""
     if distro in DISTROS:
@@ -113,9 +119,11 @@ def is_out_of_reach(ctx: Context | None, distro: str | None) -> bool:
     from labs.inputs.distro_archive import DistroArchive
 
     def answers(name: str) -> bool:
+        assert ctx
         try:
-            return bool(ctx and DistroArchive(ctx, DISTROS[name]).index())
+            return name not in ctx.unreachable and bool(DistroArchive(ctx, DISTROS[name]).index())
         except LabError:
+            ctx.unreachable.add(name)
             return False
 
     is_debian = distro is None or DISTROS[distro].family == "debian"

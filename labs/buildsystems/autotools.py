@@ -34,6 +34,7 @@ _TOKEN = re.compile(r"[\[\](),]|\w+|#.*")
 class Autotools(BuildSystem):
     name, title = "autotools", "Autotools"
     top_files, other_files = ("configure.ac", "configure", "configure.in", "configure.sh"), ("Makefile.am",)
+    checked_files = ("configure.ac", "configure.in", "Makefile.am")
     programs = ("configure", "autoreconf", "autogen.sh")
     signs = r"^checking for [\w. -]+\.\.\. |\./configure\b|^configure: error"
     call = r"\./configure\b"

@@ -52,12 +52,14 @@ def read_evidence(
     if not logs:
         return Evidence()
     *_, facts = steps = [read_facts(log) for log in logs]
+    if "no makefile" in facts.symptoms and len(steps) > 1:  # a configure script may give up with status 0
+        facts = steps[-2]
     lacks: list[tuple[Need, ...]] = [
         # Meson finds a dependency by other means too, and calls it by the name that CMake does.
         (need, Need("cmake", need.name)) if need.kind == "pkg-config" and facts.stopped_by == "Meson" else (need,)
         for need in facts.lacks
     ]
-    foreseen: list[Need] = []
+    foreseen, sought = list[Need](), list[Need]()
     checks = [need for step in steps for need in step.missed]
     files = list(trees.walk(tree)) if (facts.stop or facts.error_places) and tree.is_dir() else []
 
@@ -69,7 +71,10 @@ def read_evidence(
         # A package need not bring those that its .pc file requires, and then counts as missing itself.
         blamed = " ".join([facts.stop, *(need.name for need in facts.missed[-1:])])
         indirect = [(Need("pkg-config", name),) for name, user in probes.required_by if user in blamed]
-        lacks = [*_cmake_variables(facts, tree, files), *(indirect or lacks)]
+        lacks = [*_cmake_variables(facts.unfound_packages, facts, tree, files), *(indirect or lacks)]
+        # A Find module may go on from what it missed, and then fail in some other way.
+        last = [need.name for need in facts.missed[-1:] if need.kind == "cmake"]
+        sought = [need for forms in _cmake_variables(last, facts, tree, files) for need in forms]
         # A program that the step ran may give the cause only in its own log, and what follows is then no cause.
         own_logs = [
             path for path in files if f"{SOURCE_DIR}/{path}" in facts.named_logs and not path.endswith(LOGS)
@@ -91,14 +96,14 @@ def read_evidence(
     if lacks:  # the message has said what it wants, and the rest of it is prose
         others = [need for need in others if need.kind != "word"]
     if facts.complaint.is_undeclared:
-        sought = {need.name.removeprefix("/usr/include/") for need in (*checks, *paths)}
+        missing = {need.name.removeprefix("/usr/include/") for need in (*checks, *paths)}
         included = includes.in_failing_sources(facts.error_places, files, read)
-        named = [*(Need("header", name) for name in included if name in sought), *named]
+        named = [*(Need("header", name) for name in included if name in missing), *named]
     told = [*facts.include_folders, *looked_for] if facts.error_places else []
     return Evidence(
         facts=facts,
         lacks=tuple(lacks[:_MOST_NEEDS]),
-        named=tuple(dict.fromkeys(named)),
+        named=tuple(dict.fromkeys((*named, *sought))),
         others=tuple(dict.fromkeys(others)),
         foreseen=tuple(dict.fromkeys(foreseen))[:_MOST_NEEDS],
         include_folders=tuple(dict.fromkeys(filter(_INCLUDE_FOLDER.fullmatch, told)))[:_LAST_FEW],
@@ -149,11 +154,13 @@ def _configure_log(tree: Path, files: Sequence[str]) -> Facts:
     return read_probe_log(max(logs, key=lambda path: path.lstat().st_mtime)) if logs else Facts()
 
 
-def _cmake_variables(facts: Facts, tree: Path, files: Sequence[str]) -> Iterator[tuple[Need, ...]]:
-    """What the project's find_path and find_library calls sought, for each variable that the error names."""
+def _cmake_variables(
+    unfound: Sequence[str], facts: Facts, tree: Path, files: Sequence[str]
+) -> Iterator[tuple[Need, ...]]:
+    """What the project's find_path and find_library calls sought, for these packages and the error's variables."""
     caches = "".join(end_of(tree / path) for path in files if path.endswith("CMakeCache.txt"))
     unset = set(re.findall(r"(?m)^(\w+):\w+=\1-NOTFOUND$", caches))
-    packages = tuple(f"{name.upper()}_" for name in facts.unfound_packages)
+    packages = tuple(f"{name.upper()}_" for name in unfound)
     wanted = {name for name in unset if name in facts.stop_identifiers or name.upper().startswith(packages)}
     sought: dict[str, list[Need]] = {name: [] for name in sorted(wanted)}
     for path in files if wanted else ():

@@ -8,7 +8,6 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from weakref import WeakKeyDictionary
 
 from labs.dependencies import well_known
 from labs.dependencies.file_index import FileIndex, Provider
@@ -17,7 +16,6 @@ from labs.model.errors import LabError
 from labs.model.needs import Need
 from labs.model.platform import Cpu
 from labs.store.context import Context
-from labs.store.home import Store
 
 _ARCH = r"(?:[\w]+-linux-gnu\w*/)?"
 _LIB = rf"(?:usr/)?lib/{_ARCH}"
@@ -26,8 +24,6 @@ _NEVER = re.compile(
     r"libc6|libc-dev|linux-(?:libc|headers)|lib(?:stdc\+\+|gcc|c\+\+\w*)-|lib(?:32|64|x32)|(?:gcc|g\+\+|cpp)(?:-|$)"
     r"|musl|dietlibc|libklibc|libnewlib|libwine|mingw|android-|.*-(?:cross|dbg|doc|mingw-w64\S*)$"
 )
-_UNREADABLE = WeakKeyDictionary[Store, set[str]]()
-"""For each call's store, the releases whose index of files could not be had. Each try would ask for it again."""
 
 
 class PackageFinder:
@@ -44,8 +40,8 @@ class PackageFinder:
     @functools.cached_property
     def index(self) -> FileIndex:
         """A mirror may be out of step with a release's index of files. Package names seldom differ."""
-        unreadable = _UNREADABLE.setdefault(self._ctx.store, set())
-        if self.archive.distro.name in unreadable:
+        name = f"the files of {self.archive.distro.name}"
+        if name in self._ctx.unreachable:
             return PackageFinder(self._ctx, cpu=self.archive.cpu).index
         try:
             contents = self.archive.contents()
@@ -53,7 +49,7 @@ class PackageFinder:
             if self.archive.distro == distro_named(DEFAULT_DISTRO):
                 raise
             index = PackageFinder(self._ctx, cpu=self.archive.cpu).index
-            unreadable.add(self.archive.distro.name)
+            self._ctx.unreachable.add(name)
             self._ctx.observer.warn(f"{error.cause.splitlines()[0].rstrip(':.')}. Using {DEFAULT_DISTRO}'s files.")
             return index
         return FileIndex(self._ctx, contents)

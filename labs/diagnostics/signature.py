@@ -31,7 +31,7 @@ _CHILD_FAILED = re.compile(
 )
 _STARVED = re.compile(r"Killed|signal 9|out of memory|memory exhausted|out of heap|No space left")
 _CLANG_SPEAKS = re.compile(r"\d+ errors? generated\.|\S*clang\S*: error")
-_STOPPED_EARLY = re.compile(r"make\S*: \*\*\* \[|^ninja: build stopped")
+_STOPPED_EARLY = re.compile(r"make\S*: \*\*\* (?:\[|No rule)|^ninja: build stopped")
 # Commands that fail for one reason only, which their text gives.
 _CHECK = re.compile(r"(?:^|[;&|!]\s*)(?:[ef]?grep|test|\[\[?|cmp|diff) ")
 _QUIET_CHECK = re.compile(r"(?:! +)?(?:[ef]?grep|test|\[\[?|cmp) [^;&|`(]*$")
@@ -134,9 +134,15 @@ def is_link_error(sig: Signature) -> bool:
     return is_build_error(sig) and all(map(is_linker_error, errors))
 
 
+def stopped_building(sig: Signature) -> bool:
+    """Whether make or Ninja gave up at an error of the build's, and left other files unbuilt."""
+    is_script = sig.status == "failed" and not sig.failed_tests and all(e.kind == "script" for e in sig.errors[:1])
+    return sig.stopped_early and (is_build_error(sig) or (is_script and bool(sig.errors)))
+
+
 def may_hide(found: Signature, wanted: Signature) -> bool:
     """Whether the build stopped at another error, and so may not have reached the one that is `wanted`."""
-    if found.step != wanted.step or not (found.stopped_early and is_build_error(found) and is_build_error(wanted)):
+    if found.step != wanted.step or not (stopped_building(found) and is_build_error(wanted)):
         return False
     files, others = ({cause.file for cause in root_errors(sig)} for sig in (found, wanted))
     return not (files & others) - {None}
@@ -209,7 +215,7 @@ def _makers(sig: Signature) -> set[str]:
 
 def _is_order_alone(a: Signature, b: Signature) -> bool:
     """Whether two builds with the same inputs differ only in which compile error each reached first."""
-    return a.inputs is not None and a.inputs == b.inputs and may_hide(a, b) and b.stopped_early
+    return a.inputs is not None and a.inputs == b.inputs and may_hide(a, b) and may_hide(b, a)
 
 
 def _same_crash(a: Signature, one: CrashSite, b: Signature, other: CrashSite) -> bool:

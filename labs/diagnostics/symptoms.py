@@ -15,6 +15,7 @@ Symptom = Literal[
     "build type",  # the project objects to it, or a warning that depends on it is an error
     "no git repository",
     "awk failed",
+    "no makefile",
     "nothing to do",  # make said so, and nothing else spoke
 ]
 
@@ -33,7 +34,11 @@ _IN_ERRORS: dict[Symptom, str] = {
     "Meson too old": r"Meson version is|ERROR: .{0,80}[Uu]nknown (?:kw|keyword|method)",
     "Ninja refused": r"ninja: error|Ninja generator|build\.ninja",
 }
-_ANYWHERE: dict[Symptom, str] = {"no git repository": "not a git repository", "awk failed": "awk:"}
+_ANYWHERE: dict[Symptom, str] = {
+    "no git repository": "not a git repository",
+    "awk failed": "awk:",
+    "no makefile": "no makefile found",
+}
 _NOTHING_TO_DO = re.compile(r"Nothing to be done for|is up to date\.")
 _SYSTEM_COMPILER = re.compile(
     r"(?:(?:/usr/bin|/lib)/(?:gcc|g\+\+|cc|c\+\+|cpp)|\b\w+-linux-gnu-g(?:cc|\+\+)|\bg(?:cc|\+\+)-\d+|\bc[89]9)"

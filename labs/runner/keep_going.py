@@ -41,11 +41,11 @@ def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
 
 def may_lie_ahead(ctx: Context, job: Job, snapshot: Snapshot) -> bool:
     """Whether the build stopped at another error, and may still come to the expected one."""
-    from labs.diagnostics.signature import is_build_error, is_link_error, may_hide
+    from labs.diagnostics.signature import is_link_error, may_hide, stopped_building
 
     found, expect = signature(ctx.store, snapshot), job.recipe.expect
     if found is None or expect is None:
         return bool(found and job.expected_failure and may_hide(found, job.expected_failure))
     in_this_step = expect.step in (None, found.step) and expect.status == "failed"
-    is_compile_error = is_build_error(found) and not is_link_error(found)
-    return in_this_step and found.stopped_early and is_compile_error and bool(expect.error) and not expect.test
+    has_files_left = stopped_building(found) and not is_link_error(found)
+    return in_this_step and has_files_left and bool(expect.error) and not expect.test

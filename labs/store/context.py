@@ -62,6 +62,8 @@ class Context(Struct, frozen=True, kw_only=True):
     accepted_licences: tuple[str, ...] = ()
     cancel: threading.Event = field(default_factory=threading.Event)
     """Set it to interrupt work on other threads, which Ctrl-C does not reach."""
+    unreachable: set[str] = set()
+    """What this command has failed to fetch and can do without. Each try of a search would ask for it again."""
 
     def require_network(self, what: str) -> None:
         if self.offline:

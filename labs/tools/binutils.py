@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from labs import guest
 from labs.inputs import conda
 from labs.model.lock import Entry
 from labs.model.plan import FILES_DIR, TOOLS_DIR
@@ -32,9 +33,9 @@ def add_plain_names(tree: Path, platform: Platform) -> None:
 
 class Binutils(CondaTool):
     package = "binutils_impl_{}"
-    revision = 3
+    revision = 4
     version_command = "ld --version"
-    smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar rc nop.a linked.o; ranlib nop.a"
+    smoke_test = "echo nop | as -o nop.o; ld -r nop.o -o linked.o; ar cru nop.a linked.o; ranlib nop.a"
 
     def solve(self, ctx: Context, version: str) -> Entry:
         without = [*conda.sysroot_packages(self.platform), "tzdata"]
@@ -57,5 +58,5 @@ class Binutils(CondaTool):
 def _make_deterministic(tree: Path, name: str) -> None:
     """Make a program leave times out of static libraries, as Debian's and Ubuntu's do."""
     layer_edit.inside(tree, f"bin/{name}").rename(layer_edit.inside(tree, f"bin/.{name}"))
-    script = f'#!/bin/bash\nexec -a "$0" {BINUTILS_DIR}/bin/.{name} -D "$@"\n'
+    script = guest.text("deterministic.sh", PROGRAM=f"{BINUTILS_DIR}/bin/.{name}")
     layer_edit.write(tree, f"bin/{name}", script, 0o755)

@@ -28,11 +28,19 @@ class Failure(Struct, frozen=True):
 
     def with_example(self, found: Signature | None) -> Failure:
         """`found` is of a run that met the [expect]."""
+        meant = self._quoted_errors(found)
+        return replace(self, example=meant) if is_deterministic(meant) and not self.example else self
+
+    def within(self, found: Signature | None) -> Signature | None:
+        """A signature without the errors that the [expect] is not about. A build that goes on has many."""
+        return self._quoted_errors(found) or found
+
+    def _quoted_errors(self, found: Signature | None) -> Signature | None:
         quoted = self.expect.error if self.expect and not self.expect.test else None
-        if self.example or not (quoted and found and is_deterministic(found)):
-            return self
-        meant = tuple(error for error in root_errors(found)[:20] if log_contains(error.message.encode(), quoted))
-        return replace(self, example=replace(found, errors=meant, doubtful=(), inputs=None)) if meant else self
+        if not (quoted and found):
+            return None
+        meant = tuple(error for error in root_errors(found) if log_contains(error.message.encode(), quoted))
+        return replace(found, errors=meant[:20], doubtful=(), inputs=None) if meant else None
 
     def __str__(self) -> str:
         if self.signature:

@@ -237,6 +237,11 @@ class Prober:
     def _seen(self, trial: Trial) -> set[ProbeOutcome]:
         return {self.outcome_of(run) for run in trial.runs}
 
+    def signature_of(self, snapshot: Snapshot) -> Signature | None:
+        """That of a run which shows the failure, without its other errors."""
+        found = signature(self.ctx.store, snapshot)
+        return self.failure.within(found) if self.failure else found
+
     def outcome_of(self, snapshot: Snapshot) -> ProbeOutcome:
         if snapshot.status not in FAILURES:
             return "good" if snapshot.status == "passed" else "unusable"
@@ -244,7 +249,7 @@ class Prober:
             is_shown = self.failure is None or self.failure.shown_by(self.ctx.store, snapshot)
             self._outcomes[snapshot.id] = "bad" if is_shown else "other"
             if is_shown and self._example is None:
-                self._example = signature(self.ctx.store, snapshot)
+                self._example = self.signature_of(snapshot)
         return self._outcomes[snapshot.id]
 
 

@@ -9,7 +9,6 @@ from typing import Literal
 from labs.executors.choice import LocalExecutor
 from labs.model.snapshot import Snapshot, StepResult
 from labs.platforms.features import Feature, supports
-from labs.runner.verdict import signature
 from labs.trials.chance import MOST_RUNS, RunCounts, next_repeats, total
 from labs.trials.failure import is_deterministic
 from labs.trials.probes import Prober, Trial
@@ -32,7 +31,7 @@ class Repeater:
     def prepare_for(self, failed: Snapshot, cleanup: contextlib.ExitStack) -> None:
         """Have the probes save their builds, if this failure will be tested for chance by its step alone."""
         prober, step = self.prober, failed.failed_step
-        if prober.builds or step is None or is_deterministic(signature(prober.ctx.store, failed)):
+        if prober.builds or step is None or is_deterministic(prober.signature_of(failed)):
             return
         if isinstance(prober.batch.executor, LocalExecutor) and _has_slow_build(failed, step):
             folder = cleanup.enter_context(prober.ctx.store.scratch())
@@ -56,7 +55,7 @@ class Repeater:
         prober = self.prober
         failed = prober.verdict(bad).snapshot
         assert failed and failed.failed_step
-        is_certain = is_deterministic(signature(prober.ctx.store, failed)) and not may_race
+        is_certain = is_deterministic(prober.signature_of(failed)) and not may_race
         if is_certain and not any(each.is_flaky for each in self._counts(everything).values()):
             return "stands"
         spent = 0

@@ -9,7 +9,6 @@ from typing import Literal
 from labs.model.versions import version_key
 
 _FEWEST_SERIES = 6
-_GUESSES_BEFORE_A_CHECK = 3
 
 Action = Literal["guess", "run", "search"]
 
@@ -28,7 +27,7 @@ def next_look(
             return version, "search"
         looked_bad = [name for name in line if guesses.get(name) is False]
         is_unchecked = bool(looked_bad) and known.keys().isdisjoint(looked_bad)
-        if is_unchecked and (version is None or len(looked_bad) >= _GUESSES_BEFORE_A_CHECK):
+        if is_unchecked and version is None:
             return looked_bad[-1], "run"
         if version is not None:
             return version, "run" if version in guesses else "guess"

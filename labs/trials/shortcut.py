@@ -16,8 +16,8 @@ from labs.executors.choice import LocalExecutor
 from labs.model.errors import LabError
 from labs.model.evidence import FailedCommand
 from labs.model.snapshot import Snapshot
+from labs.model.text import file_name
 from labs.runner.resolve import resolve
-from labs.runner.verdict import signature
 from labs.store import cache
 from labs.store.home import digest
 from labs.trials.probes import Probe, ProbeOutcome, Prober, Trial
@@ -33,7 +33,7 @@ class Shortcut:
         failed = prober.verdict(bad).snapshot
         assert failed
         self.failed: Snapshot = failed
-        self.signature = signature(self.ctx.store, failed)
+        self.signature = prober.signature_of(failed)
         self.command: FailedCommand | None = None
         """The one that gives the failure by itself. With None there is no shortcut."""
         self._may_race = False
@@ -42,8 +42,14 @@ class Shortcut:
             self._choose_command()
 
     def _choose_command(self) -> None:
-        outcomes = []
-        for command in self.failed.failed_commands[:_MOST_COMMANDS]:
+        assert self.signature
+        places = [place or "" for error in self.signature.errors for place in (error.file, error.origin)]
+        outcomes, names = [], {file_name(place.partition(":")[0]) for place in places}
+
+        def is_of_another_file(command: FailedCommand) -> bool:
+            return names.isdisjoint(map(file_name, command.argv))
+
+        for command in sorted(self.failed.failed_commands, key=is_of_another_file)[:_MOST_COMMANDS]:
             # Most errors need no code to be generated, which is where a compile that passes spends its time.
             quick = replace(command, argv=(*command.argv, *take_apart(command.argv).compiler.syntax_only))
             if not {"-c", "-dc"}.isdisjoint(command.argv) and self._outcome(quick, self.bad) == "bad":

@@ -148,6 +148,22 @@ def test_a_cmake_variable_stands_for_what_its_find_call_sought(remedies, tmp_pat
     assert packages(remedies().certain(evidence_of(tmp_path, log, files))) == ["libusb-1.0-0-dev"]
 
 
+def test_a_find_module_that_fails_later_names_what_it_missed(remedies, tmp_path):
+    log = "-- Could NOT find BUS (missing: BUS_LIB)\nCMake Error at FindBus.cmake:7 (list):\n  list is empty\n"
+    files = {
+        "b/CMakeCache.txt": "BUS_LIB:FILEPATH=BUS_LIB-NOTFOUND\n",
+        "FindBus.cmake": "find_library(BUS_LIB NAMES usb-1.0)\n",
+    }
+    assert packages(remedies().for_needs(evidence_of(tmp_path, log, files).named)) == ["libusb-1.0-0-dev"]
+
+
+def test_a_configure_script_may_give_up_with_status_0(remedies, tmp_path):
+    write_files(tmp_path, {"configure.log": "checking for png.h... no\n\nError: libpng is needed\n"})
+    evidence_of(tmp_path, "make: *** No targets specified and no makefile found.  Stop.\n")
+    evidence = read_evidence([tmp_path / "configure.log", tmp_path / "step.log"], tmp_path / "src")
+    assert packages(remedies().for_needs(evidence.named)) == ["libpng-dev"]
+
+
 def test_code_that_takes_a_missed_library_for_granted_names_it(remedies, tmp_path):
     write_files(tmp_path, {"configure.log": "checking for zlib.h... no\nchecking for png.h... no\n"})
     evidence_of(tmp_path, "../a.c:9:1: error: unknown type name 'z_stream'\n", {"a.c": "#include <zlib.h>\n"})

@@ -32,7 +32,7 @@ LOCK_KEYS = {
 LAYER_KEYS = {
     "/": "e5610ce1b1a14423e452f619a8a96d64",
     "/opt/lab/base": "4569372e5d63e3284817b8c6953d733b",
-    "/opt/lab/binutils": "7dc4f4d8bedf82a40cb58dfb599ec836",
+    "/opt/lab/binutils": "2af9e8e7374e2a1554b347ff35d305d5",
     "/opt/lab/clang": "c4839a461320cf372995390cc7418d42",
     "/opt/lab/cmake": "118972d416347ac83107238aee7b2878",
     "/opt/lab/cuda": "9217b99124a099c118260bf0eb5a0d63",

@@ -93,6 +93,12 @@ def test_a_tool_that_disagrees_with_the_lock_is_an_error(lab):
     assert "The lock says cmake 3.29.99" in lab.json("run", recipe, status=125)["reason"]
 
 
+def test_an_older_ar_takes_the_modifiers_that_libtool_gives(lab):
+    script = "echo 'int a;' >a.c; cc -c a.c -o unused; ar cru a.a unused; ar -c -r -u b.a unused; cmp a.a b.a"
+    recipe = lab.recipe(f"{script}; ar t a.a | grep -x unused", "[toolchain]\ngcc = '11.4'\nbinutils = '2.40'")
+    assert lab.json("run", recipe)["status"] == "passed"
+
+
 def test_link_time_optimisation_and_static_pie_work_as_on_a_distribution(lab):
     script = """
         echo 'int main() { return 0; }' > a.c

@@ -22,7 +22,9 @@ def expected_text(report: Report, error: Diagnostic) -> str | None:
     """The longest part of the message that the report holds word for word and that names nothing local."""
     message = _ADVICE.sub("", error.message)
     heading = "".join(report.text.split("\n")[(error.log_line or 1) - 1 :][:1])
-    if error.kind in ("build", "script") and (in_english(heading) != heading or _is_translated(report, message)):
+    if error.kind in ("build", "script") and (
+        in_english(heading) != heading or _is_translated(report, heading, message)
+    ):
         # A run prints English, in which only the names will be the same.
         name = re.search(r"""['"`][^'"`]+['"`]|^[\w./+-]+(?= ?: )|-l\w+""", message)
         return name[0] if name else None
@@ -41,9 +43,11 @@ def expected_text(report: Report, error: Diagnostic) -> str | None:
     return text if len(text) >= 6 else None
 
 
-def _is_translated(report: Report, message: str) -> bool:
+def _is_translated(report: Report, heading: str, message: str) -> bool:
+    """A translated make suggests it, unless the tool with the error has shown that it speaks English."""
     words = re.sub(r"""['"`][^'"`]*['"`]|\S*/\S*""", "", message)
-    return not words.isascii() or report.find(r"make\S* ?: \*\*\* \[.*\] (?!Error)\S+ \d+$") is not None
+    is_makes = report.find(r"make\S* ?: \*\*\* \[.*\] (?!Error)\S+ \d+$") is not None
+    return not words.isascii() or (is_makes and not re.search(r"\d: (?:fatal )?error: ", heading))
 
 
 def line_of(report: Report, error: Diagnostic, text: str) -> int:

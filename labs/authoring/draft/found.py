@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from labs.authoring.draft.prose import in_prose, is_about_the_failure, versioned
 from labs.authoring.draft.report import Report, quoted
-from labs.authoring.libraries import KNOWN, Library, known_as
+from labs.authoring.libraries import Library
+from labs.dependencies.libraries import KNOWN, known_as
 from labs.diagnostics.found import found_in
 from labs.diagnostics.lacks import needs_in_log
 from labs.model.needs import Need

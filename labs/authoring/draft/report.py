@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labs.diagnostics.log_file import plain_log
 from labs.diagnostics.reader import read_log
@@ -93,7 +94,16 @@ def read_report(source: Path | BinaryIO) -> Report:
                 )
     if not text.strip():
         raise UsageError("The report is empty.", "Give a file, or give - and pipe the text in.")
-    return Report(text, read_log(text.encode()))
+    report = Report(text, read_log(text.encode()))
+    return report if report.error else _with_quoted_error(report)
+
+
+def _with_quoted_error(report: Report) -> Report:
+    """A report with no log may quote a line of one in a sentence, between backticks."""
+    for cited in report.find_all(r"(?<!`)`([^`\n]{1,1000})`(?!`)"):
+        for error in read_log(cited.value.encode()).errors[:1]:
+            return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
+    return report
 
 
 def with_title_as_error(report: Report) -> Report:

@@ -16,6 +16,7 @@ from labs.authoring.draft.expectation import failing_step
 from labs.authoring.draft.report import Report
 from labs.authoring.projects import project_folders, read_projects
 from labs.buildsystems.files import Files
+from labs.buildsystems.known import system_named
 from labs.buildsystems.make import has_target
 from labs.buildsystems.system import Build, BuildSystem, Project, Tests
 from labs.compilers import SOURCE_SUFFIX
@@ -37,6 +38,8 @@ class Way(Struct, frozen=True, kw_only=True):
     """The step that fails: "configure", "build", "test" or, for a command that is not known, "run"."""
     first: str = ""
     """A command to run before the build step's own."""
+    hidden_variables: tuple[str, ...] = ()
+    """Variables of the recipe's that the configure step is not to see."""
 
     @property
     def steps(self) -> dict[str, str]:
@@ -44,6 +47,8 @@ class Way(Struct, frozen=True, kw_only=True):
         steps = dict(self.system.steps(self.build)) if self.system else {}
         if self.failing != "test":
             steps.pop("test", None)
+        if self.hidden_variables and "configure" in steps:
+            steps["configure"] = f"unset {' '.join(self.hidden_variables)} && {steps['configure']}"
         return {**steps, "build": f"{self.first}\n{steps['build']}\n"} if self.first else steps
 
     def with_tests(self) -> Way:
@@ -122,7 +127,7 @@ def _projects(report: Report, files: Files, system: BuildSystem | None, calls: l
         for folder in folders[: _MOST_FOLDERS * 5]:
             with contextlib.suppress(UsageError):
                 projects += read_projects(files.root, files.paths, folder)
-    projects = [*_with_named_file(calls, files), *projects]
+    projects = [*_with_named_file(calls, files), *projects] or list(_with_other_makefile(report, files))
     distinct = {(project.system.name, project.build): project for project in projects}
     # make runs the files that other systems write, so its messages say little of which one was used.
     is_telling = system and (not system.file_option or not all(call.is_plain for call in calls))
@@ -137,6 +142,15 @@ def _with_named_file(calls: list[ShownCall], files: Files) -> Iterator[Project]:
     for call in calls:
         if call.file and posixpath.join(call.folder, call.file) in files:
             yield Project(system=call.system, build=Build(folder=call.folder or ".", file=call.file))
+
+
+def _with_other_makefile(report: Report, files: Files) -> Iterator[Project]:
+    """Makefiles under names of their own, such as Makefile.alt, that name the file with the error."""
+    unit = failing_source(report, files)
+    for path in files.matching(r"(?i)(?:^|/)(?:makefile[._-](?!am$|in$)[\w.-]+|[\w-]+\.ma?k)$") if unit else ():
+        if PurePosixPath(str(unit)).stem in files_named(files.code(path)):
+            folder, name = posixpath.split(path)
+            yield Project(system=system_named("make"), build=Build(folder=folder or ".", file=name, parallel=True))
 
 
 def _with_targets(way: Way, calls: list[ShownCall], files: Files) -> Iterator[Way]:

@@ -24,9 +24,11 @@ from labs.runner.keep_going import KeepGoing, run_to_verdict
 from labs.runner.lock_file import add_to_lock
 from labs.runner.recording import run_recording
 from labs.runner.resolve import freeze_sources, resolve
+from labs.runner.verdict import signature
 from labs.store import cache, runs
 from labs.store.context import Context
 from labs.trials.batch import Batch
+from labs.trials.failure import is_deterministic
 
 _MOST_REPEATS, _PATIENCE_SECONDS = 9, 60
 
@@ -77,13 +79,15 @@ class Tries:
         variant: str | None = None,
         record: bool = False,
         resumes: bool = False,
+        is_plain: bool = False,
         adapt: Callable[[Job], Job] = lambda job: job,
     ) -> None:
         """With `record`, the steps' downloads are let through and locked. With `resumes`, an earlier search's
-        run of the same inputs stands in for a new one. `adapt` adds to each job what its text cannot say.
+        run of the same inputs stands in for a new one. With `is_plain`, nothing is added to watch a try or to
+        speed it up. `adapt` adds to each job what its text cannot say.
         """
         self.ctx, self.path, self.options, self.variant = ctx, path, options, variant
-        self.record, self.resumes, self.adapt = record, resumes, adapt
+        self.record, self.resumes, self.is_plain, self.adapt = record, resumes, is_plain, adapt
         self.inspect: Callable[[Path], None] = lambda tree: None
         """Is given each new try's work tree."""
         self.batch = Batch(ctx, LocalExecutor(ctx, 1))
@@ -102,7 +106,7 @@ class Tries:
             paths.extend(looked_for(tree))
             self.inspect(tree)
 
-        options = replace(self.options, extensions=tuple(self._extensions(job, inspect)))
+        options = replace(self.options, extensions=() if self.is_plain else tuple(self._extensions(job, inspect)))
         snapshot, evidence = self._earlier(job, options) or (None, None)
         if snapshot is None or evidence is None:
             snapshot = run_recording(self.ctx, job, options) if self.record else self.batch.run(job, options)
@@ -117,6 +121,14 @@ class Tries:
             if earlier.as_expected or earlier.status == "passed":
                 return earlier
         return run_to_verdict(self.ctx, job, self.options)
+
+    def stand_in(self, tried: Snapshot, job: Job) -> bool:
+        """Let a try count as a plain run of the job from now on, unless a cache or chance had a say in it."""
+        is_cached = any(program.cached for program in tried.programs or ())
+        if is_cached or not is_deterministic(signature(self.ctx.store, tried)):
+            return False
+        self.batch.remember(self.batch.key(resolve(self.ctx, job, self.options)), [tried])
+        return True
 
     def run_to_failure(self, job: Job) -> Snapshot:
         """A plain run of a job that is known to fail. If it passes, it may be flaky, so it is tried again."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 
@@ -9,11 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
-from labs.authoring.draft.report import DATE, Report
+from labs.authoring.draft.report import DATE, Cited, Report
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import Choices, lay_out, setup_of
 from labs.authoring.editing import Change, with_changes
-from labs.authoring.nearest import gcc_of
+from labs.authoring.nearest import gcc_of, glibc_of, glibc_on
 from labs.authoring.setup import Fact, Setup
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
 from labs.authoring.triage.history import Revision
@@ -22,6 +23,7 @@ from labs.buildsystems.files import Files
 from labs.compilers import DRIVERS
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError
+from labs.model.versions import matches
 from labs.store.context import Context
 from labs.tools.catalog import tool_versions
 
@@ -87,19 +89,31 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         tool = self.way.system.tool if self.way.system and self.way.failing == "configure" else ""
         if tool in setup.tools and not environment.versions(self.report, tool):
             setup.tools[tool] = Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
+        for name in (tool,) if tool else DRIVERS if self.report.error and self.way.failing == "build" else ():
+            if name in setup.tools and "apt" not in setup.options.get(name, {}) and not self.way.build.windows:
+                setup.tools[name] = _first_release(self.sources.tries.ctx, name, setup.tools[name])
+        is_rolling = distro and not (distro.value in DISTROS or glibc_of(distro.value) or setup.fact("libc"))
+        if is_rolling and (day := self._day):
+            setup.facts.setdefault("glibc", Fact(glibc_on(day.value), f"the glibc of the report's date ({day})"))
         return setup
+
+    @property
+    def _day(self) -> Cited | None:
+        return next(iter(self.report.find_all(DATE)), None)
 
     def _version(self, tool: str, setup: Setup) -> Fact | None:
         """The likeliest version of a tool whose version the report leaves open."""
         if environment.versions(self.report, tool):
             named = environment.all_versions(self.report, tool)[0]
             return Fact(named.value, str(named))
-        if tool not in DRIVERS or self.way.build.windows or (tool == "gcc" and gcc_of(setup.fact("distro") or "")):
+        if tool not in DRIVERS or self.way.build.windows:
             return None
+        if tool == "gcc" and (own := gcc_of(setup.fact("distro") or "")):
+            return Fact(own, f"the series of {setup.fact('distro')}")
         error = self.report.error
         if not (error and error.kind == "build" and is_compile_error(self.report)):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
-        if day := next(iter(self.report.find_all(DATE)), None):
+        if day := self._day:
             first_year, each_year = _RELEASES[tool]
             series = max(int(day.value[:4]) - first_year, 1) * each_year
             return Fact(str(series), f"the series of the report's year ({day})")
@@ -115,6 +129,14 @@ def _take_distro_gcc(setup: Setup, why: str) -> None:
         setup.facts["distro"] = Fact(nearest.name, f"for its GCC: {setup.tools['gcc'].why}")
     setup.undecided.pop("gcc", None)
     setup.tools["gcc"], setup.options["gcc"] = Fact(setup.tools["gcc"].value, why), {"apt": "g++"}
+
+
+def _first_release(ctx: Context, tool: str, fact: Fact) -> Fact:
+    """Most failures come with a series. Its first release is then one side of the cause, and has been run."""
+    with contextlib.suppress(LabError):
+        if fact.value.isdecimal() and (own := [v for v in tool_versions(ctx, tool) if matches(fact.value, v)]):
+            return replace(fact, value=own[0])
+    return fact
 
 
 def is_compile_error(report: Report) -> bool:

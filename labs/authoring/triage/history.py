@@ -41,7 +41,8 @@ class Revisions:
         named, possible = self._tags()
         # One that is named after the error may be the fix, in a later comment.
         error = self.report.error_line or 0
-        early = sorted([*self._commits(), *named], key=lambda each: each.line > error)
+        commits = [each if each.line <= error else self._before(each) for each in self._commits()]
+        early = sorted([*filter(None, commits), *named], key=lambda each: each.line > error)
         place = sum(each.line <= error for each in early)
         ranked = [*early[:place], *self._of_the_day(), *early[place:], newest]
         found = {each.commit: each for each in reversed(ranked)}
@@ -53,8 +54,7 @@ class Revisions:
     def earlier(self) -> Iterator[Revision]:
         """Guesses for a failure that may have been fixed since, in a report that does not say where it was."""
         for named in self._commits():
-            if parent := self.repository.commit_of(f"{named.commit}^"):
-                yield Revision(parent, "before the commit that the report names, which may be the fix")
+            yield from filter(None, [self._before(named), named])
         for name in _names(self.report.error)[:1]:
             for commit in self._git("log", "-n2", "--format=%H", f"-G{name}", self.head).split():
                 if parent := self.repository.commit_of(f"{commit}^"):
@@ -62,6 +62,14 @@ class Revisions:
         for tag in self._git("tag", "--merged", self.head, "--sort=-creatordate").split()[:2]:
             if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
                 yield Revision(tagged, f"the release {tag}")
+
+    def _before(self, named: Revision) -> Revision | None:
+        parent = self.repository.commit_of(f"{named.commit}^")
+        return (
+            Revision(parent, f"before the commit that may be the fix ({named.why})", named.line)
+            if parent
+            else None
+        )
 
     def _of_the_day(self) -> Iterator[Revision]:
         """What was newest on the day before the first date that the report has."""

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
-from labs.authoring.draft.flags import warning_name
 from labs.authoring.draft.report import Report, with_title_as_error
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import is_from_windows
@@ -18,11 +16,12 @@ from labs.authoring.editing import Change
 from labs.authoring.search.candidates import Candidate, Tried
 from labs.authoring.search.climb import Move, Search
 from labs.authoring.search.packages import LacksNothing, Packages
-from labs.authoring.search.tries import Tries
-from labs.authoring.triage import conditions
+from labs.authoring.search.tries import Tries, Try
+from labs.authoring.triage import conditions, flags
 from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.routes import Routes, likeliest_way, on_way, optional_libraries
+from labs.authoring.triage.shorten import needed_options, shortened
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.system import Build
 from labs.jobs.job import Job, RunOptions
@@ -37,7 +36,6 @@ _NO_ERROR = (
     "lab finds no error in the report that a run could be compared with.",
     "Ask the reporter for the build's output, or to run `lab capture -- COMMAND` and `lab share`.",
 )
-_SWITCHES_OFF = re.compile(r"(?i)--(?:disable|without)-.*|.*=(?:off|no|0|false|disabled)")
 
 
 class Reproduction(Struct, frozen=True, kw_only=True):
@@ -85,7 +83,7 @@ def reproduce(
         else:
             best = _climb(search, goal, start, Routes(goal, revisions))
         if goal.is_met(best.result):
-            best = _shortened(search, goal, best)
+            best = shortened(search, goal, best)
         text = _final_text(best, goal.is_met(best.result))
         cache.put(ctx.store, "triage", key(text.encode()), True)
         file.write(text)
@@ -101,23 +99,26 @@ def reproduce(
             tries.save_lock(best.result)
         if not goal.is_met(best.result):
             return found
-        ctx.observer.note(f"That shows the failure. Running {file.path} as it is written")
-        run = tries.run_to_failure(job) if not search.has_stopped else None
-        # A plain run stops at the first file with these words. The try went on, to the report's own file.
-        if (
-            run is None
-            or run.status == "interrupted"
-            or (run.verdict == "reproduced" and not goal.is_shown_by(run))
-        ):
-            run = best.result.snapshot
+        run = best.result.snapshot if search.has_stopped else _deciding_run(tries, goal, best.result, job)
         is_reproduced = goal.is_shown_by(run)
         return replace(
             found,
             run=run,
             is_reproduced=is_reproduced,
             questions=() if is_reproduced else found.questions,
-            needed_options=_needed_options(search, best.candidate),
+            needed_options=needed_options(search, best.candidate),
         )
+
+
+def _deciding_run(tries: Tries, goal: ShowsFailure, best: Try, job: Job) -> Snapshot:
+    """The run of the written recipe that gives the verdict."""
+    if WithNoErrorBefore(goal).is_met(best) and tries.stand_in(best.snapshot, job):
+        return best.snapshot
+    tries.ctx.observer.note(f"That shows the failure. Running {tries.path} as it is written")
+    run = tries.run_to_failure(job)
+    # A plain run stops at the first file with these words. The try went on, to the report's own file.
+    is_short = run.status == "interrupted" or (run.verdict == "reproduced" and not goal.is_shown_by(run))
+    return best.snapshot if is_short else run
 
 
 def _require_enough(guess: Guess) -> None:
@@ -132,24 +133,29 @@ def _require_enough(guess: Guess) -> None:
 
 def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], routes: Routes) -> Tried[Guess]:
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
-    flags = conditions.first_flags(guess)
     to_arrive = [conditions.neighbours, routes.asked_for, routes.switched_off, routes.other_steps]
     # A glibc that the report names is a strong lead. One that follows from its distribution is a weak one.
     named, implied = (
         ([conditions.nearer_distros], []) if platform.glibc(guess.report) else ([], [conditions.nearer_distros])
     )
-    others = [conditions.cuda_paths, routes.other_revisions, *named, conditions.distro_packages]
-    others += [conditions.other_flags]
-    others += [conditions.their_processor, routes.earlier_revisions, conditions.named_versions, *implied]
-    others += [conditions.past_other_errors, conditions.other_versions, conditions.other_compiler]
+    others = [conditions.cuda_paths, conditions.older_build_system, routes.other_revisions, *named]
+    others += [
+        flags.past_other_errors,
+        flags.other_flags,
+        conditions.distro_libraries,
+        conditions.their_processor,
+        flags.unseen_flags,
+    ]
+    others += [routes.earlier_revisions, conditions.named_versions, *implied]
+    others += [conditions.other_versions, conditions.other_compiler]
     others += [conditions.release_build, conditions.other_distros]
     if guess.way.build.windows:  # the other proposers know only Linux's flags and packages
         others = [routes.other_revisions, conditions.named_versions, routes.earlier_revisions]
     best = None
-    if conditions.may_need_no_flags(guess):  # which spares the tries that would drop them
+    if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
         best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
         start = best.candidate
-    flagged = conditions.with_flags(start, flags)
+    flagged = flags.with_flags(start, flags.first_flags(guess))
     if best is None or not (flagged == start or goal.is_met(best.result) or search.has_stopped):
         best = search.begin(flagged, _describe(search, flagged))
     best = search.climb(best, goal, to_arrive, packages)
@@ -166,46 +172,21 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
 def _describe(search: Search[Guess], candidate: Candidate[Guess]) -> str:
     guess, recipe = candidate.outline, search.tries.job(candidate.text()).recipe
     tools = [f"{name} {spec.version}".removesuffix(" *") for name, spec in recipe.tools.items()]
-    flags = dict.fromkeys(str(change.value) for change in conditions.flag_changes(candidate))
+    given = dict.fromkeys(str(change.value) for change in flags.flag_changes(candidate))
     revision = f" at {guess.revision.commit[:12]} ({guess.revision.why})" if guess.revision.commit else ""
     system = guess.way.system.title if guess.way.system else ""
     return (
-        f"{system}{revision}, with {', '.join(filter(None, [*tools, recipe.container.distro, ' '.join(flags)]))}"
+        f"{system}{revision}, with {', '.join(filter(None, [*tools, recipe.container.distro, ' '.join(given)]))}"
     )
 
 
-def _shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> Tried[Guess]:
-    """The best try, without the flags and options that the failure does not need."""
-    way, error = best.candidate.outline.way, best.candidate.outline.report.error
-    flags = [change for change in conditions.flag_changes(best.candidate) if change.key.startswith("env.")]
-    words = list(dict.fromkeys(str(change.value) for change in flags))
-    # What the reporter switched off, or what configure never got to, may be needed once the failure is gone.
-    if way.call and way.failing != "configure":
-        words += [each.value for each in way.call.options if not _SWITCHES_OFF.fullmatch(each.value)]
-    named = warning_name(error)
-    words.sort(key=lambda word: (not (named and named in word), not word.startswith(("-O", "-flto", "-std"))))
-
-    def without(dropped: Sequence[str]) -> Candidate[Guess]:
-        return _without_options(best.candidate.minus(*(each for each in flags if each.value in dropped)), dropped)
-
-    return search.prune(best, goal.is_met, words, without)
-
-
-def _without_options(candidate: Candidate[Guess], dropped: Sequence[str]) -> Candidate[Guess]:
-    way = candidate.outline.way
-    build = replace(way.build, options=tuple(each for each in way.build.options if each not in dropped))
-    return candidate.outlined_by(replace(candidate.outline, way=replace(way, build=build)))
-
-
-def _needed_options(search: Search[Guess], best: Candidate[Guess]) -> dict[str, Snapshot]:
-    """Shortening the recipe has tried it without each option, so this runs nothing."""
-    results = {each: search.result_of(_without_options(best, [each])) for each in best.outline.way.build.options}
-    return {option: result.snapshot for option, result in results.items() if result and result.passed}
-
-
 def _final_text(best: Tried[Guess], is_met: bool) -> str:
-    step = best.result.snapshot.failed_step
-    candidate = best.candidate.plus(Change("expect.step", step.name)) if is_met and step else best.candidate
+    candidate, step = best.candidate, best.result.snapshot.failed_step
+    if is_met and step:
+        guess = candidate.outline
+        if step.name == "build" and guess.way.failing == "test":  # the tests had only to be compiled
+            candidate = candidate.outlined_by(replace(guess, way=replace(guess.way, failing="build")))
+        candidate = candidate.plus(Change("expect.step", step.name))
     return re.sub(r"(?m)^\[env\]\n+(?=\[)", "", candidate.text())
 
 

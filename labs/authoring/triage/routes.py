@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -14,11 +13,11 @@ from labs.authoring.draft.report import report_of_log
 from labs.authoring.draft.ways import Way, ways_of
 from labs.authoring.editing import changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
-from labs.authoring.triage.conditions import compiler_for_make
+from labs.authoring.triage.flags import delivered
 from labs.authoring.triage.goal import ShowsFailure, has_built
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.history import Revision
-from labs.buildsystems.known import is_build_file, system_named
+from labs.buildsystems.known import system_named
 from labs.buildsystems.make import has_target
 from labs.buildsystems.system import TEST_FOLDERS
 from labs.diagnostics.facts import read_facts
@@ -31,16 +30,8 @@ Proposals = Iterator[Proposal[Guess]]
 
 
 def on_way(candidate: Candidate[Guess], way: Way) -> Candidate[Guess]:
-    """The candidate with other steps. Words that were added to the old steps are dropped."""
-    kept = candidate.minus(*(change for change in candidate.changes if change.key.startswith("step.")))
-    guess = replace(candidate.outline, way=way)
-    is_handwritten = way.system and way.system.file_option and not way.build.windows
-    names_compiler = is_handwritten and any(
-        re.search(r"(?m)^(?:CC|CXX)\s*:?=", guess.files.code(path))
-        for path in guess.files.paths
-        if is_build_file(path) and posixpath.dirname(path).startswith(way.build.folder.strip("."))
-    )
-    return kept.outlined_by(guess).plus(*(compiler_for_make(guess) if names_compiler else ()))
+    """The candidate with other steps."""
+    return delivered(candidate.outlined_by(replace(candidate.outline, way=way)))
 
 
 def likeliest_way(guess: Guess, unit: str | None) -> Way:

@@ -18,7 +18,7 @@ from labs.authoring.search.candidates import Candidate, Proposal, Tried, Written
 from labs.authoring.search.climb import Goal, Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries, Try
-from labs.authoring.triage.conditions import ends_with_make, make_compiler
+from labs.authoring.triage.flags import ends_with_make, make_compiler
 from labs.dependencies.advice import lacking_packages
 from labs.dependencies.remedies import Addition
 from labs.executors.choice import LocalExecutor
@@ -73,7 +73,8 @@ def with_flags(
     """The first flags with which every step passes. `thread` has those that the report mentions."""
     with ctx.store.scratch() as scratch:
         adapt = lambda tried: replace(job, recipe=tried.recipe, lock_path=None)  # noqa: E731
-        search = Search[Written](Tries(ctx, scratch / "recipe.toml", options, resumes=True, adapt=adapt))
+        tries = Tries(ctx, scratch / "recipe.toml", options, resumes=True, is_plain=True, adapt=adapt)
+        search = Search[Written](tries)
         packages = Packages(search, LacksNothing(stops_at_trouble=False))
         start = Candidate(Written(tomli_w.dumps(recipe_data(job.recipe))))
         for changes in list(dict.fromkeys(_guesses(failed, causes, thread)))[:_MOST_GUESSES]:

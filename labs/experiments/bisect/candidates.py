@@ -96,7 +96,7 @@ class Candidates:
         """Whether the failing step or command passed, or the failing build or script got further."""
         run = self.found.probes[version].snapshot
         assert run
-        found, wanted = (signature(self.ctx.store, each) for each in (run, self.failed))
+        found, wanted = signature(self.ctx.store, run), self.prober.signature_of(self.failed)
         if not (found and wanted and any(step.name == wanted.step for step in run.steps)):
             return False
         if found.step != wanted.step:

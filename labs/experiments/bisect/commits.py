@@ -38,6 +38,8 @@ def repositories(ctx: Context, job: Job) -> dict[str, Repository]:
 
 class CommitAxis(Axis):
     unit = "commit"
+    tip: str | None = None
+    """A later commit, towards which newer candidates lie."""
 
     def __init__(
         self,
@@ -92,7 +94,10 @@ class CommitAxis(Axis):
         return [f"{self.key}={value}"]
 
     def outward(self, *, newer: bool) -> list[str]:
-        return [] if newer else self.repository.git("rev-list", "--first-parent", self.bad).split()[1:]
+        if not newer:
+            return self.repository.git("rev-list", "--first-parent", self.bad).split()[1:]
+        path = ("--first-parent", "--ancestry-path", "--reverse")
+        return self.repository.git("rev-list", *path, f"{self.bad}..{self.tip}").split() if self.tip else []
 
     def fork(self, good: str) -> str | None:
         base = None if self.values else self._merge_base(good, self.bad)

@@ -20,7 +20,7 @@ from labs.trials.batch import processors
 from labs.trials.failure import Failure
 from labs.trials.probes import Trial
 from labs.trials.repeater import TOO_RARE, chance_remarks
-from labs.trials.scout import next_look
+from labs.trials.scout import Action, next_look
 from labs.trials.search import History, State
 
 # With this many commits the good end is run only if the search leads to it, as git does: it is the commit that
@@ -110,10 +110,7 @@ class AxisSearch:
             return
         line = axis.outward(newer=newer)
         while line:
-            known = {version: candidates.is_good(version) for version in list(self.found.probes)}
-            guessed = candidates.guessed()
-            guesses = {v: guessed.get(v) for v in self.found.guesses} if candidates.can_guess else None
-            version, action = next_look(line, known, guesses)
+            version, action = self._next_look(line)
             if version is None or (action == "search" and self._search_from(version)):
                 return
             if action != "search":
@@ -125,6 +122,21 @@ class AxisSearch:
             self._probe([version])
             if not candidates.is_good(version):
                 yield version
+
+    def _next_look(self, line: Sequence[str]) -> tuple[str | None, Action]:
+        candidates = self.candidates
+        known = {version: candidates.is_good(version) for version in list(self.found.probes)}
+        guessed = candidates.guessed()
+        guesses = {v: guessed.get(v) for v in self.found.guesses} if candidates.can_guess else None
+        return next_look(line, known, guesses)
+
+    def looks_useless(self, *, newer: bool) -> bool:
+        """Whether the next look would only check by a whole run what the guesses have said: that nothing helps."""
+        version, action = self._next_look(self.axis.outward(newer=newer))
+        return action == "run" and self.candidates.guessed().get(version or "") is False
+
+    def looks_bad(self, version: str) -> bool:
+        return self.candidates.can_guess and self.candidates.guess(version).outcome == "bad"
 
     def has_failure_at(self, version: str) -> bool:
         """False also if the candidate looks good, or cannot be judged."""

@@ -16,7 +16,7 @@ from labs.experiments.bisect.flags import FLAGS, FlagAxis
 from labs.experiments.bisect.packages import packages_behind
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.run import AxisSearch
-from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, suspects
+from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, stand_ins, suspects
 from labs.experiments.bisect.workbench import Workbench
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
@@ -25,6 +25,8 @@ from labs.trials.probes import Trial
 
 # Each candidate that still has the failure rules out a part of what spoke for its axis.
 _AFTER_A_MISS = 0.7
+# Whole runs that only check bad guesses wait until the other axes have had their guesses.
+_AFTER_BAD_GUESSES = 0.1
 # An input is less often too old than too new.
 _TOO_OLD = 0.35
 _LOOKS_FOR_A_FURTHER_CAUSE = 3
@@ -39,8 +41,15 @@ class _Suspect(Struct, eq=False):
     """A value that is said to work."""
     is_newer: bool = False
     """Whether it is the newer values that may help."""
+    is_put_off: bool = False
     search: AxisSearch | None = None
     looks: Iterator[str] | None = None
+
+
+def _may_wait(suspect: _Suspect, search: AxisSearch, newest: list[str]) -> bool:
+    if suspect.good is not None or suspect.is_put_off:
+        return False
+    return search.looks_bad(newest[0]) if newest else search.looks_useless(newer=suspect.is_newer)
 
 
 class Survey:
@@ -92,9 +101,13 @@ class Survey:
         while left:
             suspect = max(left, key=lambda each: each.weight)
             search = suspect.search = suspect.search or self._search_for(suspect)
-            if search and suspect.is_newer and newest_decides and suspect.looks is None:
-                newest = search.axis.outward(newer=True)[-1:]
-                search = search if newest and not search.has_failure_at(newest[0]) else None
+            asks_newest = suspect.is_newer and newest_decides and suspect.looks is None
+            newest = search.axis.outward(newer=True)[-1:] if search and asks_newest else []
+            if search and _may_wait(suspect, search, newest):
+                suspect.is_put_off, suspect.weight = True, suspect.weight * _AFTER_BAD_GUESSES
+                continue
+            if search and asks_newest and (not newest or search.has_failure_at(newest[0])):
+                search = None
             looked_at = None
             if search:
                 self.bench.lookahead.turn_to(search.axis.job_at)
@@ -187,6 +200,8 @@ class Survey:
         if axis.own != axis.bad and self._rebase(axis.job_at(axis.bad)):
             self._added += axis.settings(axis.bad)
         settled = {axis.name}
+        if axis.name == "distro":  # whose libraries moved with it
+            settled |= set(stand_ins(axis.job.recipe))
         for name, weight in weights.items():
             if weight < INVOLVED or not settled.isdisjoint((name, _SAME_INPUT.get(name))):
                 continue

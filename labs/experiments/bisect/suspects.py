@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from labs.buildsystems.known import PROGRAMS
 from labs.compilers import DRIVERS, compiler_of
+from labs.dependencies.libraries import KNOWN
 from labs.diagnostics.leads import Leads, read_leads
 from labs.diagnostics.signature import is_build_error, is_link_error
 from labs.experiments.bisect.flags import FLAGS, flags_of
 from labs.experiments.bisect.platforms import platform_value
 from labs.experiments.bisect.versions import DEVEL, settings_for_sysroot
+from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.model.versions import version_key
 from labs.runner.verdict import signature
@@ -29,6 +31,7 @@ _WEIGHTS = {
     "distro": (3, 4, 3, 2),
     "glibc": (1, 4, 3, 2),
     "library": (3, 3, 3, 2),
+    "stand-in": (1, 2, 2, 1),
     "linker": (0.5, 0.5, 6, 1),
     "tool": (2, 1, 1, 0.5),
 }
@@ -91,7 +94,7 @@ def _kinds(run: Snapshot) -> dict[str, str]:
     if recipe.compiler == "clang" and recipe.container.os == "linux":
         kinds["compiler"] = "make of compiler"
     if recipe.container.distro:
-        kinds["distro"] = "distro"
+        kinds |= {"distro": "distro", **dict.fromkeys(stand_ins(recipe), "stand-in")}
     if recipe.container.sanitizers:
         kinds["sanitize"] = "flags"
     if flags_of(recipe):
@@ -99,6 +102,15 @@ def _kinds(run: Snapshot) -> dict[str, str]:
     return kinds | {
         name: "platform" for name, usual in _DEFAULT_PLATFORM.items() if platform_value(recipe, name) != usual
     }
+
+
+def stand_ins(recipe: Recipe) -> list[str]:
+    """conda-forge's names for the recipe's libraries from apt. It has more versions than the distributions."""
+    packages = {request.partition("=")[0] for request in recipe.container.apt}
+    has_conda = recipe.platform.has_conda and recipe.container.libc != "musl"
+    return [
+        each.conda for each in KNOWN if has_conda and each.debian in packages and each.conda not in recipe.tools
+    ]
 
 
 def _has_sign(name: str, run: Snapshot, leads: Leads) -> bool:

@@ -3,6 +3,8 @@
 cd /src/packages || exit
 mkdir -p /var/lib/dpkg /usr/share/man/man{1..8} # where alternatives put their links
 touch /var/lib/dpkg/status
+# This would give the journal to a group, and the container has only one. Debian 11's systemd stops at that.
+if [ -e systemd.deb ]; then mkdir -p /etc/tmpfiles.d && ln -sf /dev/null /etc/tmpfiles.d/systemd.conf; fi
 set +e
 PATH=$INSTALLER_DIR:$PATH
 dpkg=(dpkg --force-unsafe-io --force-confold --abort-after=9999 --auto-deconfigure)

@@ -17,6 +17,8 @@ _MOST_MIB = 4096
 _COMPILES = ("* -c *", "* -dc *", "* --compile *", "* -cubin *", "* -ptx *", "* -fatbin *")
 # These differ from call to call, and no compiler reads them. Each is the start of NAME=VALUE.
 _UNREAD = ("MAKE", "MFLAGS=", "GNUMAKEFLAGS=", "_=", "OLDPWD=", "SHLVL=", "LAB_")
+# lab sets these where it records look-ups. Such a run then shares its compiles with any other.
+_WATCHING = (f"LD_PRELOAD={EVIDENCE_DIR}/", "ASAN_OPTIONS=verify_asan_link_order=0", "PYTHONUNBUFFERED=1")
 # Paths that say nothing of what a compile gives, and paths through which it would see more than files.
 _IGNORED = ("/proc/", "/sys/", "/dev/null/", "/dev/urandom/", "/dev/random/", "/dev/tty/", "/etc/ld.so.cache/")
 _REFUSED = ("/dev/", "/proc/self/fd/", "/proc/self/cwd/", "/proc/self/root/")
@@ -50,6 +52,6 @@ class CompilerCache(RunExtension, frozen=True, kw_only=True):
             replace(plan, cache=cache),
             ("cache", CACHE_DIR, digest(sorted(fixed.items()), plan.memory), str(_MOST_MIB)),
             ("note", "cacheable", *_COMPILES),
-            ("unread", *_UNREAD),
+            ("unread", *_UNREAD, *_WATCHING),
             *(("under", place, kinds[place]) for place in sorted(kinds, reverse=True)),
         )

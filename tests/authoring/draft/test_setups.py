@@ -107,6 +107,17 @@ def test_a_translated_error_is_expected_by_its_name():
     assert drafted("$ make\na.c:3:5: Fehler: »slots« nicht deklariert\n")[0].expect.error == "'slots'"
 
 
+def test_a_translated_make_does_not_hide_an_english_error():
+    log = "a.c:3:5: error: function definition is not allowed here\nmake: *** [Makefile:2: a] Fehler 1\n"
+    assert drafted(log)[0].expect.error == "function definition is not allowed here"
+
+
+def test_an_error_may_be_quoted_in_a_sentence():
+    text = "With `gcc 12`, `make test` ends with `*** buffer overflow detected ***: terminated`. Any idea?\n"
+    assert drafted(text)[0].expect.error == "*** buffer overflow detected ***: terminated"
+    assert drafted("With `gcc 12`, `make test` does not end.\n")[0].expect is None
+
+
 def test_the_source_gives_the_steps_and_dependencies(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text("project(ring C)\nfind_package(ZLIB REQUIRED)\n")
     recipe, _ = drafted(

@@ -260,3 +260,121 @@ def test_of_two_packages_that_conflict_the_one_that_the_other_needs_is_taken(lab
     project(lab, {"Makefile": "all: ring.o\nring.o: a.o b.o\n", **files})
     triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert recipe(lab)["container"]["apt"] == ["libraptor2-dev"]
+
+
+@pytest.mark.container
+def test_the_search_itself_decides_where_no_cache_had_a_say(lab, unique):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique})
+    found = triage(lab, f"It fails since gcc 14\n{IMPLICIT}", "--until", "cause")
+    assert found["run"]["id"] == found["tried"][0]["run"] and found["run"]["tools"]["gcc"] == "14.1.0"
+    assert found["cause"][0]["bad"] == "14.1.0"
+    assert lab.json("run", "bug.toml")["verdict"] == "reproduced"
+
+
+@pytest.mark.container
+def test_a_try_with_cached_compiles_does_not_decide(lab, unique):
+    files = {"a.c": "int a;\n", "b.c": "#include <zlib.h>\n", "ring.c": OLD_C, "README": unique}
+    project(lab, {"Makefile": "all: ring.o\nring.o: a.o b.o\n", **files})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    cached = [
+        sum(each["cached"] for each in lab.json("show", run)["programs"])
+        for run in (found["tried"][-1]["run"], found["run"]["id"])
+    ]
+    assert cached == [1, 0]
+
+
+@pytest.mark.container
+def test_a_later_release_of_the_series_is_tried_too(lab):
+    source = '#if __GNUC_MINOR__ > 1\n#error "a regression in this release"\n#endif\nint main(void) {}\n'
+    project(lab, {"Makefile": MAKEFILE, "ring.c": source})
+    found = triage(
+        lab, 'gcc 13\nring.c:2:2: error: #error "a regression in this release"\n', "--until", "reproduce"
+    )
+    assert found["run"]["tools"]["gcc"].startswith("13.")
+
+
+@pytest.mark.container
+def test_a_makefile_under_a_name_of_its_own_is_found(lab):
+    project(lab, {"Makefile.alt": MAKEFILE, "Makefile.docs": "all:\n", "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].startswith("make -f Makefile.alt")
+
+
+@pytest.mark.container
+def test_the_written_recipe_gets_past_a_missing_rule(lab):
+    project(lab, {"Makefile": ".NOTPARALLEL:\nall: home ring.o\n", "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert lab.json("run", "bug.toml")["verdict"] == "reproduced"
+
+
+@pytest.mark.container
+def test_a_warning_that_is_an_error_is_kept_from_configure(lab):
+    source = "int main(void) {\n    int a;\n}\n"
+    script = "cc $CFLAGS -c ring.c -o conftest.o 2>/dev/null || { echo 'configure: error: no luck'; exit 1; }\n"
+    project(lab, {"configure": script, "Makefile": f"CFLAGS = -O1\n{MAKEFILE}", "ring.c": source})
+    error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
+    assert len(triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")["tried"]) == 1
+
+
+@pytest.mark.container
+def test_a_linker_flag_that_no_log_shows_is_tried_and_the_rest_dropped(lab):
+    source = "#include <math.h>\nint main(int count, char **words) { return pow(count, 0.3); }\n"
+    project(lab, {"Makefile": f"CFLAGS = -lm\n{MAKEFILE}", "ring.c": source})
+    triage(lab, "gcc 13.4\nring.c:(.text+0x1): undefined reference to `pow'\n", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"LDFLAGS": "-Wl,--as-needed"}
+
+
+@pytest.mark.container
+def test_many_flags_are_dropped_by_the_failing_command_alone(lab, unique):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": "int main(void) {\n    int a;\n}\n", "README": unique})
+    flags = "-O2 -fstack-protector -fno-plt -Wall -Wextra -Wshadow -fwrapv -fno-common"
+    error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
+    lab.write("report.txt", f"gcc 13.4\nCFLAGS='{flags}'\n{error}")
+    said = lab("triage", "report.txt", "--source", "ring", "--until", "reproduce").stderr
+    assert said.count("Trying without") == 1 and recipe(lab)["env"] == {"CFLAGS": "-Werror=unused-variable"}
+
+
+@pytest.mark.container
+def test_the_fix_is_found_though_the_newest_commit_cannot_be_built(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    repo.commit({"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique})
+    repo("tag", "v1.0")
+    repo.commit({"NEWS": "a"})
+    fix = repo.commit({"ring.c": f"int count(void);\n{OLD_C}"})
+    repo.commit({"NEWS": "b"})
+    repo.commit({"ring.c": '#include "made_elsewhere.h"\n'})
+    found = triage(lab, f"ring 1.0 fails with gcc 14.1\n{IMPLICIT}", "--until", "fix")
+    assert (found["fixed_by"], found["fix"]) == (fix, "unknown")
+    assert any("HEAD cannot be judged" in note for note in found["notes"])
+
+
+@pytest.mark.container
+def test_no_commit_is_named_where_those_before_it_cannot_be_judged(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    repo.commit({"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique})
+    repo("tag", "v1.0")
+    repo.commit({"ring.c": f'#include "made_elsewhere.h"\nint count(void);\n{OLD_C}'})
+    repo.commit({"made_elsewhere.h": ""})
+    found = triage(lab, f"ring 1.0 fails with gcc 14.1\n{IMPLICIT}", "--until", "fix")
+    assert (found["fixed_by"], found["fix"]) == (None, "fixed")
+
+
+@pytest.mark.container
+def test_the_cause_is_found_among_many_other_errors(lab):
+    others = {f"a{number}.c": OLD_C.replace("count", f"tally{number}") for number in range(24)}
+    objects = " ".join(name.replace(".c", ".o") for name in others)
+    project(lab, {"Makefile": f".NOTPARALLEL:\nall: home {objects} ring.o\n", **others, "ring.c": OLD_C})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "cause")
+    assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("gcc", "14.1.0")]
+
+
+@pytest.mark.container
+@pytest.mark.slow
+def test_a_library_may_be_the_cause_in_a_version_that_no_distribution_has(lab):
+    project(
+        lab, {"Makefile": "all: ring.o\n", "ring.c": "#include <openssl/evp.h>\nvoid f(void) { EVP_MD_CTX a; }\n"}
+    )
+    found = triage(lab, "gcc 13.4\nring.c:2:27: error: storage size of 'a' isn't known\n", "--until", "cause")
+    assert [(each["axis"], each["good"][:3], each["bad"][:3]) for each in found["cause"]] == [
+        ("openssl", "1.0", "1.1")
+    ]

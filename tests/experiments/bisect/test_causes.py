@@ -88,7 +88,7 @@ def test_the_commit_that_ends_a_failure_is_found_without_touching_the_checkout(w
     assert [(fix.state, fix.commit) for fix in fixes] == [
         ("not fixed", None),
         ("fixed", commits[4]),
-        ("unknown", None),
+        ("unknown", commits[4]),
     ]
     assert {path: path.read_bytes() for path in repo.folder.rglob("*") if path.is_file()} == state
 

@@ -1,0 +1,171 @@
+"""Proposals to change the compiler's flags, and the means by which they reach it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from labs.authoring.draft import environment
+from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
+from labs.authoring.draft.writer import likely_flags
+from labs.authoring.editing import Change
+from labs.authoring.search.candidates import Candidate, Proposal, Tried
+from labs.authoring.triage.goal import has_built
+from labs.authoring.triage.guess import Guess, is_compile_error
+from labs.buildsystems.known import is_build_file
+from labs.diagnostics.commands import has_warning_made_error
+from labs.model.recipe import SANITIZERS
+
+_FAMILIES = {"CFLAGS": r"\.c$", "CXXFLAGS": r"\.(?:cc|cpp|cxx|C|c\+\+|cu)$"}
+# Many distributions build these into their compilers or packaging tools, so that no log shows them.
+_HARDENING = ("-O2", "-D_FORTIFY_SOURCE=2", "-D_GLIBCXX_ASSERTIONS", "-fstack-protector-strong")
+_LINKING = ("-Wl,--as-needed", "-fno-common")
+
+Proposals = Iterator[Proposal[Guess]]
+
+
+def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag], in_cc: bool | None = None) -> Candidate[Guess]:
+    """The candidate with these flags in the place of its own. Sanitizers become the `sanitize` key.
+
+    `in_cc` says whether they are to be a part of make's CC. With None, the build files decide.
+    """
+    guess, flags = candidate.outline, list(flags)
+    named = [name for flag in flags if "-fsanitize=" in flag.text for name in re.split(r"[=,]", flag.text)]
+    code = (guess.report.error.code or "").lower() if guess.report.error else ""
+    named += [name for name in SANITIZERS if code.startswith(name) and code.endswith("sanitizer")]
+    changes = [
+        Change(f"env.{flag.variable}", flag.text, flag.why)
+        for flag in flags
+        if "sanitize" not in flag.text and guess.files.has(_FAMILIES.get(flag.variable, "."))
+    ]
+    if sanitizers := [name for name in SANITIZERS if name in named]:
+        changes.append(Change("container.sanitize", ",".join(sanitizers), "the report shows it"))
+    # Clang leaves link-time optimisation to its own linker, and that is a tool of its own.
+    linkers = [name for flag in flags for name in re.findall(r"-fuse-ld=(lld|mold)", flag.text)]
+    is_clang = (guess.compiler or environment.compiler(guess.report, windows=False)) == "clang"
+    if is_clang and not linkers and any(flag.text.startswith("-flto") for flag in flags):
+        why = "Clang's -flto needs it"
+        changes += [
+            Change("toolchain.clang", "lld", why, "components"),
+            Change("env.LDFLAGS", "-fuse-ld=lld", why),
+        ]
+    return delivered(candidate.minus(*flag_changes(candidate)).plus(*changes), in_cc)
+
+
+def flag_changes(candidate: Candidate[Guess]) -> list[Change]:
+    return [each for each in candidate.changes if each.key.endswith(("FLAGS", ".sanitize")) or each.value == "lld"]
+
+
+def delivered(candidate: Candidate[Guess], in_cc: bool | None = None) -> Candidate[Guess]:
+    """The candidate with the steps by which make gets the recipe's compiler and flags, whatever its files say."""
+    guess = candidate.outline
+    flags = [change for change in flag_changes(candidate) if change.key.startswith("env.")]
+    steps = [name for name, script in guess.way.steps.items() if ends_with_make(script)]
+    in_cc = _are_lost_or_harmful(guess, flags) if in_cc is None else in_cc
+    variables = tuple(dict.fromkeys(change.name for change in flags)) if in_cc and steps else ()
+    if guess.way.hidden_variables != variables:
+        candidate = candidate.outlined_by(replace(guess, way=replace(guess.way, hidden_variables=variables)))
+    languages = ["C", *(["CXX"] if guess.files.has(_FAMILIES["CXXFLAGS"]) else [])]
+    words = [
+        Change(f"step.{name}", make_compiler(language, variables), "in the place of the makefile's own")
+        for language in languages
+        for name in steps
+        if variables or _makefile_sets(guess, "CC|CXX")
+    ]
+    return candidate.minus(*(each for each in candidate.changes if each.key.startswith("step."))).plus(*words)
+
+
+def is_in_cc(candidate: Candidate[Guess]) -> bool:
+    return bool(candidate.outline.way.hidden_variables)
+
+
+def _are_lost_or_harmful(guess: Guess, flags: list[Change]) -> bool:
+    """A makefile may override the variables, and a warning that is an error misleads a configure script."""
+    are_warnings = all(re.match(r"-W(?![alp],)", str(flag.value)) for flag in flags)
+    is_checked = "configure" in guess.way.steps and guess.way.failing != "configure"
+    return (is_checked and are_warnings) or _makefile_sets(guess, "(?:C|CXX|CPP|LD)FLAGS")
+
+
+def _makefile_sets(guess: Guess, names: str) -> bool:
+    way = guess.way
+    return bool(way.system and way.system.file_option and not way.build.windows) and any(
+        re.search(rf"(?m)^[ \t]*(?:export +)?(?:{names})\s*:?=", guess.files.code(path))
+        for path in guess.files.paths
+        if (is_build_file(path) or posixpath.basename(path) == way.build.file)
+        and posixpath.dirname(path).startswith(way.build.folder.strip("."))
+    )
+
+
+def ends_with_make(script: str) -> bool:
+    """Whether a word that is added to the script goes to make."""
+    return bool(re.search(r"\bmake\b[^\n&|;]*$", script.rstrip()))
+
+
+def make_compiler(language: str, variables: Collection[str]) -> str:
+    """The word for make that sets CC or CXX. A makefile that has its own CFLAGS gets these `variables` with it."""
+    flags = [f"${name}" for name in ("CPPFLAGS", f"{language}FLAGS", "LDFLAGS") if name in variables]
+    name, driver = ("CC", "cc") if language == "C" else ("CXX", "c++")
+    return f'{name}="{" ".join([driver, *flags])}"' if flags else f"{name}={driver}"
+
+
+def first_flags(guess: Guess) -> tuple[Flag, ...]:
+    """The reporter's flags, and the one that makes an error of the warning which they report."""
+    flags, report = likely_flags(guess.report, guess.way), guess.report
+    if _is_warning_made_error(guess):
+        flags += placed([f"-Werror={warning_name(report.error)}"], f"line {report.error_line} names it")
+    return tuple({(flag.variable, flag.text): flag for flag in reversed(flags)}.values())[::-1]
+
+
+def may_need_no_flags(guess: Guess) -> bool:
+    """Whether the failure is of a kind that the project's own flags usually show."""
+    if _is_warning_made_error(guess):
+        return any("-Werror" in guess.files.code(path) for path in guess.files.paths if is_build_file(path))
+    return is_compile_error(guess.report) or guess.way.failing == "configure"
+
+
+def _is_warning_made_error(guess: Guess) -> bool:
+    return bool(warning_name(guess.report.error) and has_warning_made_error(guess.report.text))
+
+
+def other_flags(tried: Tried[Guess]) -> Proposals:
+    """The other flags that the report has. More are of no use to a build that stops before it compiles."""
+    candidate, guess = tried.candidate, tried.candidate.outline
+    flags, first = read_flags(guess.report), first_flags(guess)
+    if not tried.result.passed:
+        yield Proposal(with_flags(candidate, ()), "no flags of the report's")
+    everything = with_flags(candidate, (*first, *flags.compiled_with))
+    if has_built(tried.result) or guess.way.failing == "configure":
+        yield Proposal(everything, "all the flags of the command that failed")
+        for group in filter(None, flags.mentioned[:3]):
+            yield Proposal(with_flags(candidate, (*first, *group)), f"the flags of {group[0].why}")
+    words = "in variables" if is_in_cc(everything) else "as a part of make's CC and CXX"
+    yield Proposal(delivered(everything, not is_in_cc(everything)), f"the flags {words}")
+
+
+def unseen_flags(tried: Tried[Guess]) -> Proposals:
+    """Flags that the reporter may have had without knowing it."""
+    guess = tried.candidate.outline
+    given = (*first_flags(guess), *read_flags(guess.report).compiled_with)
+    groups: list[tuple[str, ...]] = []
+    if _is_warning_made_error(guess) or guess.way.failing == "test":
+        is_optimised = any(flag.text.startswith("-O") for flag in given)
+        groups = [_HARDENING[1:]] if is_optimised else [_HARDENING, ("-O3",), ("-O0",)]
+    elif not is_compile_error(guess.report):
+        groups = [_LINKING]
+    said = {flag.text.partition("=")[0] for flag in given}
+    for every in groups if has_built(tried.result) else ():
+        group = [flag for flag in every if flag.partition("=")[0] not in said]
+        words = f"{' '.join(group)}, which the reporter's compiler or packaging may add"
+        yield Proposal(with_flags(tried.candidate, (*given, *placed(group, "a guess"))), words)
+
+
+def past_other_errors(tried: Tried[Guess]) -> Proposals:
+    """The reporter may have had another warning switched off, which here stops the build sooner."""
+    theirs, errors = warning_name(tried.candidate.outline.report.error), tried.result.snapshot.errors
+    if names := [name for name in dict.fromkeys(map(warning_name, errors)) if name and name != theirs]:
+        flags = placed((f"-Wno-error={name}" for name in names), "the build stops sooner without it")
+        changes = (Change(f"env.{flag.variable}", flag.text, flag.why) for flag in flags)
+        yield Proposal(delivered(tried.candidate.plus(*changes)), f"{', '.join(names)} as warnings only")
