@@ -73,7 +73,7 @@ def read_evidence(
         indirect = [(Need("pkg-config", name),) for name, user in probes.required_by if user in blamed]
         lacks = [*_cmake_variables(facts.unfound_packages, facts, tree, files), *(indirect or lacks)]
         # A Find module may go on from what it missed, and then fail in some other way.
-        last = [need.name for need in facts.missed[-1:] if need.kind == "cmake"]
+        last = [need.name for need in facts.missed if need.kind == "cmake"][-1:]
         sought = [need for forms in _cmake_variables(last, facts, tree, files) for need in forms]
         # A program that the step ran may give the cause only in its own log, and what follows is then no cause.
         own_logs = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from pathlib import Path
@@ -70,7 +71,12 @@ class Facts(Struct, frozen=True, kw_only=True):
 
 def read_facts(log: Path | str) -> Facts:
     """Read a log's text, or the last 4 MiB of a file. A link is not followed, as a step may have made it."""
-    text = lacks.plain(log[-_MOST_READ:] if isinstance(log, str) else end_of(log))
+    return _facts_in(log[-_MOST_READ:] if isinstance(log, str) else end_of(log))
+
+
+@functools.lru_cache(maxsize=4)  # a search asks many things of its latest logs
+def _facts_in(log: str) -> Facts:
+    text = lacks.plain(log)
     stop = lacks.stopping_message(text)
     is_cmake = "CMake Error" in stop
     return Facts(

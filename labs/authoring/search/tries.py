@@ -17,6 +17,7 @@ from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.jobs.loading import job_from_text
 from labs.model.errors import LabError
 from labs.model.lock import EMPTY_LOCK
+from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
 from labs.runner.extensions.ccache import CompilerCache
@@ -28,7 +29,7 @@ from labs.runner.verdict import signature
 from labs.store import cache, runs
 from labs.store.context import Context
 from labs.trials.batch import Batch
-from labs.trials.failure import is_deterministic
+from labs.trials.failure import Failure, is_deterministic
 
 _MOST_REPEATS, _PATIENCE_SECONDS = 9, 60
 
@@ -123,9 +124,15 @@ class Tries:
         return run_to_verdict(self.ctx, job, self.options)
 
     def stand_in(self, tried: Snapshot, job: Job) -> bool:
-        """Let a try count as a plain run of the job from now on, unless a cache or chance had a say in it."""
+        """Let a failed try count as a plain run of the job, if it did the same and no cache or luck had a say."""
+
+        def work(recipe: Recipe) -> Recipe:
+            return replace(recipe, steps=recipe.steps[: len(tried.steps)], expect=None)
+
         is_cached = any(program.cached for program in tried.programs or ())
-        if is_cached or not is_deterministic(signature(self.ctx.store, tried)):
+        if is_cached or work(tried.recipe) != work(job.recipe):
+            return False
+        if not is_deterministic(Failure(job.recipe.expect).within(signature(self.ctx.store, tried))):
             return False
         self.batch.remember(self.batch.key(resolve(self.ctx, job, self.options)), [tried])
         return True

@@ -89,8 +89,10 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         tool = self.way.system.tool if self.way.system and self.way.failing == "configure" else ""
         if tool in setup.tools and not environment.versions(self.report, tool):
             setup.tools[tool] = Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
-        for name in (tool,) if tool else DRIVERS if self.report.error and self.way.failing == "build" else ():
+        is_compilers = self.report.error is not None and self.report.error.kind == "build"
+        for name in (tool,) if tool else DRIVERS if is_compilers else ():
             if name in setup.tools and "apt" not in setup.options.get(name, {}) and not self.way.build.windows:
+                setup.others.setdefault(name, setup.tools[name].value)
                 setup.tools[name] = _first_release(self.sources.tries.ctx, name, setup.tools[name])
         is_rolling = distro and not (distro.value in DISTROS or glibc_of(distro.value) or setup.fact("libc"))
         if is_rolling and (day := self._day):

@@ -27,6 +27,7 @@ from labs.buildsystems.system import Build
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
+from labs.runner.keep_going import may_lie_ahead
 from labs.store import cache
 from labs.store.context import Context
 from labs.store.home import digest
@@ -112,7 +113,9 @@ def reproduce(
 
 def _deciding_run(tries: Tries, goal: ShowsFailure, best: Try, job: Job) -> Snapshot:
     """The run of the written recipe that gives the verdict."""
-    if WithNoErrorBefore(goal).is_met(best) and tries.stand_in(best.snapshot, job):
+    # A plain run comes to the error if that is the first, or if lab would build on past the one that is.
+    is_reached = WithNoErrorBefore(goal).is_met(best) or may_lie_ahead(tries.ctx, job, best.snapshot)
+    if is_reached and tries.stand_in(best.snapshot, job):
         return best.snapshot
     tries.ctx.observer.note(f"That shows the failure. Running {tries.path} as it is written")
     run = tries.run_to_failure(job)
