@@ -19,6 +19,7 @@ from labs.authoring.triage.reproduce import Reproduction, reproduce
 from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.causes import Cause, Causes, find_causes
 from labs.experiments.bisect.fix import find_fix
+from labs.experiments.bisect.flags import FLAGS
 from labs.inputs.access import repository_around
 from labs.inputs.git import Repository
 from labs.jobs.job import Job
@@ -76,7 +77,8 @@ class Stages:
 
     def _cause(self, job: Job, run: Snapshot) -> None:
         self.ctx.observer.note("Reproduced. Looking for the cause")
-        works = said_to_work(self._report) if self._report else {}
+        # The search has dropped the flags that the failure does not need, so it is likely to pass with none.
+        works = {**said_to_work(self._report), FLAGS: ""} if self._report else {}
         found = self._missing_package(job, run) or find_causes(self.ctx, job, self.options, works)
         self.found.causes = found
         # Any option that only switches the failing file on is needed too, so options come last.

@@ -11,6 +11,7 @@ from labs.compilers import DRIVERS
 from labs.diagnostics.identity import same_diagnostic
 from labs.diagnostics.signature import is_build_error, root_errors
 from labs.experiments.bisect.axis import Axis
+from labs.experiments.bisect.flags import FlagAxis
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.workbench import Workbench
 from labs.model.errors import LabError
@@ -150,7 +151,10 @@ class Candidates:
 
 def can_see(shortcut: Shortcut, axis: Axis) -> bool:
     """Whether the failing command, run by itself, can tell the axis's values apart."""
-    is_blind = shortcut.only_links and axis.name in (*DRIVERS, "compiler", "source", "distro")
+    is_for_compiling = isinstance(axis, FlagAxis) and not axis.is_for_linking
+    is_blind = shortcut.only_links and (
+        is_for_compiling or axis.name in (*DRIVERS, "compiler", "source", "distro")
+    )
     return shortcut.command is not None and axis.suits_shortcut and not is_blind
 
 

@@ -55,6 +55,7 @@ class FlagAxis(Axis):
         values = ["", *sorted(self.holders, key=suspicion)]
         super().__init__(ctx, job, FLAGS, values, Ends(bad=values[-1]), own=values[-1])
         self.suits_shortcut = all(key.startswith("env.") for keys in self.holders.values() for key in keys)
+        self.is_for_linking = all(keys == ["env.LDFLAGS"] for keys in self.holders.values())
 
     def far_back(self) -> str:
         return ""

@@ -378,3 +378,12 @@ def test_a_library_may_be_the_cause_in_a_version_that_no_distribution_has(lab):
     assert [(each["axis"], each["good"][:3], each["bad"][:3]) for each in found["cause"]] == [
         ("openssl", "1.0", "1.1")
     ]
+
+
+@pytest.mark.container
+def test_a_compilers_flag_is_found_to_cause_a_link_error_before_other_compilers_are_tried(lab, unique):
+    files = {"ring.c": "int slots;\nint main(void) {}\n", "b.c": "int slots;\n", "README": unique}
+    project(lab, {"Makefile": "ring: ring.o b.o\n", **files})
+    lab.write("report.txt", "gcc 9.5\nCFLAGS=-fno-common\nld: b.o:(.bss+0x0): multiple definition of `slots'\n")
+    done = lab("triage", "report.txt", "--source", "ring", "--until", "cause")
+    assert "needs the flag -fno-common" in done.stdout and "Looking for a good end: gcc" not in done.stderr
