@@ -16,6 +16,7 @@ from labs.buildsystems.system import Action, Build, BuildSystem, Configured, Pro
 from labs.model.needs import Need, pkg_config_needs
 from labs.model.plan import SOURCE_DIR
 
+_SOURCES = ("configure.ac", "configure.in")
 _SCRIPTS = ("autogen.sh", "bootstrap.sh", "bootstrap", "buildconf", "autogen")
 _PACKAGES = (
     (r"LT_INIT|PROG_LIBTOOL", "libtool"),
@@ -34,7 +35,7 @@ _TOKEN = re.compile(r"[\[\](),]|\w+|#.*")
 class Autotools(BuildSystem):
     name, title = "autotools", "Autotools"
     top_files, other_files = ("configure.ac", "configure", "configure.in", "configure.sh"), ("Makefile.am",)
-    checked_files = ("configure.ac", "configure.in", "Makefile.am")
+    checked_files = (*_SOURCES, "Makefile.am")
     programs = ("configure", "autoreconf", "autogen.sh")
     signs = r"^checking for [\w. -]+\.\.\. |\./configure\b|^configure: error"
     call = r"\./configure\b"
@@ -71,10 +72,10 @@ class Autotools(BuildSystem):
             uses_it = "pkg-config" in files.code(folder, script)
             apt = {"pkgconf": "configure finds libraries with it"} if uses_it else {}
             yield project(apt, files.command(folder, script))
-        if code:
+        if files.first(folder, *_SOURCES):
             yield project(_makers(files, code), bootstrap="autoreconf --force --install")
-            if script := files.first(folder, *_SCRIPTS):
-                yield project(_makers(files, code), bootstrap=f"NOCONFIGURE=1 {files.command(folder, script)}")
+        if code and (script := files.first(folder, *_SCRIPTS)):
+            yield project(_makers(files, code), bootstrap=f"NOCONFIGURE=1 {files.command(folder, script)}")
 
     def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
         code, project = _source(files, folder)
@@ -153,8 +154,9 @@ def _has_automake_tests(makefile: str) -> bool:
 
 
 def _source(files: Files, folder: str) -> tuple[str, str]:
-    """The text of configure.ac, and the project's name in it."""
-    code = files.code(folder, files.first(folder, "configure.ac", "configure.in"))
+    """The text of configure.ac, or of the parts from which a script makes that, and the project's name in it."""
+    parts = files.matching(rf"^{re.escape(below(folder, 'configure'))}\.(?:ac|in)\.\w+$")
+    code = files.code(folder, files.first(folder, *_SOURCES)) or "\n".join(map(files.code, parts))
     named = re.search(r"AC_INIT\(\s*\[?([\w.+ -]+)\]?\s*,", code)
     return code, named[1].strip() if named else ""
 

@@ -22,7 +22,7 @@ _PARTS = r"(?i)(?:^|/)(?:gnu)?make(?:file|\.)[^/]*$|\.(?:mk|mak|make)$"
 
 class Make(BuildSystem):
     name, title = "make", "Make"
-    top_files, other_files = ("Makefile", *_USUAL_NAMES[:2], *_OTHER_NAMES), ("*.mk",)
+    top_files, other_files = ("Makefile", *_USUAL_NAMES[:2], *_OTHER_NAMES), ("*.mk", "*.mak", "Make.*")
     programs = ("make", "gmake", "ninja")
     signs = (
         r"\bg?make(?:\[\d+\])?: (?:\*\*\*|Entering)|^(?:\$ )?make(?: +-j ?\d*)?$"

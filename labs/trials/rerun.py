@@ -101,7 +101,8 @@ def adapted(command: FailedCommand, old: Recipe, new: Recipe) -> FailedCommand:
         before, after = (recipe.env.get(name, "").split() for recipe in (old, new))
         if before == after or not (before or after)[0].startswith("-"):
             continue
-        at = next((at for at in range(len(words) + 1) if words[at : at + len(before)] == before), None)
-        if at is not None:
+        # A makefile may pass a variable twice. New flags, in the place of none, come first.
+        places = [at for at in range(len(words)) if words[at : at + len(before)] == before] if before else [0]
+        for at in reversed(places):
             words[at : at + len(before)] = after
     return replace(command, argv=(driver, *words))

@@ -16,14 +16,16 @@ from labs.authoring.draft.expectation import failing_step
 from labs.authoring.draft.report import Report
 from labs.authoring.projects import project_folders, read_projects
 from labs.buildsystems.files import Files
-from labs.buildsystems.known import system_named
+from labs.buildsystems.known import is_build_file, system_named
 from labs.buildsystems.make import has_target
 from labs.buildsystems.system import Build, BuildSystem, Project, Tests
 from labs.compilers import SOURCE_SUFFIX
 from labs.diagnostics.compiled import files_named
+from labs.diagnostics.facts import gave_up_on
 from labs.model.errors import UsageError
+from labs.model.text import file_name
 
-_MOST_FOLDERS, _NEAR = 4, 8
+_MOST_FOLDERS, _MOST_MAKEFILES, _NEAR = 4, 200, 8
 _NOT_BUILDING = re.compile(r"\w*clean|\w*install\S*|help|check|tests?")
 
 
@@ -117,7 +119,8 @@ def _projects(report: Report, files: Files, system: BuildSystem | None, calls: l
         if place
     ]
     paths = source_file(report.error.file if report.error else None, files.paths)[:_MOST_FOLDERS]
-    paths += filter(None, [failing_source(report, files)])
+    unit = failing_source(report, files)
+    paths += filter(None, [unit])
     around = [str(folder) for path in paths for folder in reversed(PurePosixPath(path).parents)]
     projects: list[Project] = []
     for folder in dict.fromkeys(each for each in (*named, None, *around) if each is None or each in folders):
@@ -127,7 +130,11 @@ def _projects(report: Report, files: Files, system: BuildSystem | None, calls: l
         for folder in folders[: _MOST_FOLDERS * 5]:
             with contextlib.suppress(UsageError):
                 projects += read_projects(files.root, files.paths, folder)
-    projects = [*_with_named_file(calls, files), *projects] or list(_with_other_makefile(report, files))
+    used, likely = _other_makefiles(report, files, unit)
+    # A project beside the file with the error may be no more than a manual's, or an example's.
+    beside = [each for each in projects if likely and each.build.folder not in (".", *around, *named)]
+    projects = [*_with_named_file(calls, files), *used, *(each for each in projects if each not in beside)]
+    projects += [*likely, *beside]
     distinct = {(project.system.name, project.build): project for project in projects}
     # make runs the files that other systems write, so its messages say little of which one was used.
     is_telling = system and (not system.file_option or not all(call.is_plain for call in calls))
@@ -144,13 +151,23 @@ def _with_named_file(calls: list[ShownCall], files: Files) -> Iterator[Project]:
             yield Project(system=call.system, build=Build(folder=call.folder or ".", file=call.file))
 
 
-def _with_other_makefile(report: Report, files: Files) -> Iterator[Project]:
-    """Makefiles under names of their own, such as Makefile.alt, that name the file with the error."""
-    unit = failing_source(report, files)
-    for path in files.matching(r"(?i)(?:^|/)(?:makefile[._-](?!am$|in$)[\w.-]+|[\w-]+\.ma?k)$") if unit else ():
-        if PurePosixPath(str(unit)).stem in files_named(files.code(path)):
-            folder, name = posixpath.split(path)
-            yield Project(system=system_named("make"), build=Build(folder=folder or ".", file=name, parallel=True))
+def _other_makefiles(report: Report, files: Files, unit: str | None) -> tuple[list[Project], list[Project]]:
+    """Makefiles under names of their own: those where the reporter's make stopped, and those that name `unit`."""
+    paths = list(files.matching(r"(?i)(?:^|/)(?:makefile[._-](?!am$|in$)[\w.-]+|[\w.-]+\.ma?k)$"))[
+        :_MOST_MAKEFILES
+    ]
+    texts = (files.code(path) for path in files.paths if paths and (path in paths or is_build_file(path)))
+    included = set(re.findall(r"[\w.-]+", " ".join(re.findall(r"(?m)^-?include (.*)", "\n".join(texts)))))
+    stopped_in = {file_name(each.makefile or "") for each in gave_up_on(report.text)}
+    used, likely = list[Project](), list[Project]()
+    for path in paths:
+        folder, name = posixpath.split(path)
+        project = Project(system=system_named("make"), build=Build(folder=folder or ".", file=name, parallel=True))
+        if name in stopped_in - included:
+            used.append(project)
+        elif unit and name not in included and PurePosixPath(unit).stem in files_named(files.code(path)):
+            likely.append(project)
+    return used, likely
 
 
 def _with_targets(way: Way, calls: list[ShownCall], files: Files) -> Iterator[Way]:

@@ -86,7 +86,7 @@ def _are_lost_or_harmful(guess: Guess, flags: list[Change]) -> bool:
     """A makefile may override the variables, and a warning that is an error misleads a configure script."""
     are_warnings = all(re.match(r"-W(?![alp],)", str(flag.value)) for flag in flags)
     is_checked = "configure" in guess.way.steps and guess.way.failing != "configure"
-    return (is_checked and are_warnings) or _makefile_sets(guess, "(?:C|CXX|CPP|LD)FLAGS")
+    return (is_checked and are_warnings) or _makefile_sets(guess, "CFLAGS|CXXFLAGS")
 
 
 def _makefile_sets(guess: Guess, names: str) -> bool:
@@ -141,8 +141,18 @@ def other_flags(tried: Tried[Guess]) -> Proposals:
         yield Proposal(everything, "all the flags of the command that failed")
         for group in filter(None, flags.mentioned[:3]):
             yield Proposal(with_flags(candidate, (*first, *group)), f"the flags of {group[0].why}")
-    words = "in variables" if is_in_cc(everything) else "as a part of make's CC and CXX"
-    yield Proposal(delivered(everything, not is_in_cc(everything)), f"the flags {words}")
+    yield from _other_delivery(everything)
+
+
+def other_delivery(tried: Tried[Guess]) -> Proposals:
+    """A makefile may ignore flags in variables, and may make more of CC than a command."""
+    return _other_delivery(tried.candidate)
+
+
+def _other_delivery(candidate: Candidate[Guess]) -> Proposals:
+    words = "in variables" if is_in_cc(candidate) else "as a part of make's CC and CXX"
+    if flag_changes(candidate):
+        yield Proposal(delivered(candidate, not is_in_cc(candidate)), f"the flags {words}")
 
 
 def unseen_flags(tried: Tried[Guess]) -> Proposals:

@@ -59,7 +59,11 @@ class Revisions:
             for commit in self._git("log", "-n2", "--format=%H", f"-G{name}", self.head).split():
                 if parent := self.repository.commit_of(f"{commit}^"):
                     yield Revision(parent, f"before {commit[:12]} changed a line with {name}")
-        for tag in self._git("tag", "--merged", self.head, "--sort=-creatordate").split()[:2]:
+        # A commit may be broken for a while, where the day's last one and a release are not.
+        then = next(self._of_the_day("23:59:59"), None)
+        yield from filter(None, [then])
+        tags = self._git("tag", "--merged", (then and then.commit) or self.head, "--sort=-creatordate")
+        for tag in tags.split()[:2]:
             if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
                 yield Revision(tagged, f"the release {tag}")
 
@@ -71,12 +75,12 @@ class Revisions:
             else None
         )
 
-    def _of_the_day(self) -> Iterator[Revision]:
-        """What was newest on the day before the first date that the report has."""
+    def _of_the_day(self, time: str = "00:00:00") -> Iterator[Revision]:
+        """What was newest at that time of the first date that the report has."""
         if day := next(iter(self.report.find_all(DATE)), None):
-            commit = self._git("rev-list", "-n1", "--first-parent", f"--before={day.value}T00:00:00Z", self.head)
+            commit = self._git("rev-list", "-n1", "--first-parent", f"--before={day.value}T{time}Z", self.head)
             if commit and commit != self.head:
-                yield Revision(commit, f"the newest commit before {day.value}")
+                yield Revision(commit, f"the newest commit before {day.value} {time[:5]}".removesuffix(" 00:00"))
 
     def _commits(self) -> list[Revision]:
         named = origin.revision(self.report)
@@ -91,11 +95,13 @@ class Revisions:
         """The tags whose version the report gives as the project's, and those whose version it merely holds."""
         tags: dict[str, str] = {}
         for tag in self._git("tag", "--sort=creatordate").split():
-            if ending := re.search(rf"(?<![\d.]){_VERSION}$", tag):
+            if ending := re.search(rf"(?<!\d)(?<!\d\.){_VERSION}$", tag):
                 tags.setdefault(ending[0].replace("_", "."), tag)
         named, possible = list[Revision](), list[Revision]()
         paths = " ".join(error.file or "" for error in self.errors)
-        for found in self.report.matches(rf"(?:([A-Za-z][\w+]*?)[-_ /])?(v?)(?<![\d.])({_VERSION})(?!\.?\d)"):
+        for found in self.report.matches(
+            rf"(?:([A-Za-z][\w+]*?)[-_ /])?(v?)\.?(?<!\d)(?<!\d\.)({_VERSION})(?!\.?\d)"
+        ):
             word, has_v, version = re.sub(r"[\W_]", "", (found[1] or "").lower()), found[2], found[3]
             if tag := tags.get(version) or tags.get(f"{version}.0", ""):
                 is_ours = len(word) > 2 and (word in self.name or self.name in word or word in tag.lower())

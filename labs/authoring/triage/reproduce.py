@@ -142,14 +142,9 @@ def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], r
         ([conditions.nearer_distros], []) if platform.glibc(guess.report) else ([], [conditions.nearer_distros])
     )
     others = [conditions.cuda_paths, conditions.older_build_system, routes.other_revisions, *named]
-    others += [
-        flags.past_other_errors,
-        flags.other_flags,
-        conditions.distro_libraries,
-        conditions.their_processor,
-        flags.unseen_flags,
-    ]
-    others += [routes.earlier_revisions, conditions.named_versions, *implied]
+    others += [flags.other_delivery, flags.past_other_errors, flags.other_flags, conditions.distro_libraries]
+    others += [conditions.their_processor, flags.unseen_flags]
+    others += [routes.other_systems, routes.earlier_revisions, conditions.named_versions, *implied]
     others += [conditions.other_versions, conditions.other_compiler]
     others += [conditions.release_build, conditions.other_distros]
     if guess.way.build.windows:  # the other proposers know only Linux's flags and packages

@@ -97,6 +97,15 @@ class Routes:
         for other in ways:
             yield Proposal(on_way(tried.candidate, other), f"other steps: {other}")
 
+    def other_systems(self, tried: Tried[Guess]) -> Proposals:
+        """A project's build systems give its compiler different flags, and a report may not show which it used."""
+        guess = tried.candidate.outline
+        ways = ways_of(guess.report, guess.files, guess.way.build.windows)[:_MOST_WAYS]
+        for system, way in {way.system: way for way in reversed(ways)}.items():
+            if system and system is not guess.way.system and self._has_arrived(tried):
+                other = way.with_tests() if guess.way.failing == "test" else way
+                yield Proposal(on_way(tried.candidate, other), f"{system.title}: {other}", must_arrive=True)
+
     def switched_off(self, tried: Tried[Guess]) -> Proposals:
         """The file with the error was never compiled: an option or a missing library may have left it out."""
         guess, result, unit = tried.candidate.outline, tried.result, self.goal.unit

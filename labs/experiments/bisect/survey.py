@@ -45,6 +45,9 @@ class _Suspect(Struct, eq=False):
     search: AxisSearch | None = None
     looks: Iterator[str] | None = None
 
+    def put_off(self) -> None:
+        self.is_put_off, self.weight = True, self.weight * _AFTER_BAD_GUESSES
+
 
 def _may_wait(suspect: _Suspect, search: AxisSearch, newest: list[str]) -> bool:
     if suspect.good is not None or suspect.is_put_off:
@@ -100,11 +103,14 @@ class Survey:
     def _first_that_helps(self, left: list[_Suspect], *, newest_decides: bool = False) -> AxisSearch | None:
         while left:
             suspect = max(left, key=lambda each: each.weight)
+            if self._is_dear_and_looks_needless(suspect):
+                suspect.put_off()
+                continue
             search = suspect.search = suspect.search or self._search_for(suspect)
             asks_newest = suspect.is_newer and newest_decides and suspect.looks is None
             newest = search.axis.outward(newer=True)[-1:] if search and asks_newest else []
             if search and _may_wait(suspect, search, newest):
-                suspect.is_put_off, suspect.weight = True, suspect.weight * _AFTER_BAD_GUESSES
+                suspect.put_off()
                 continue
             if search and asks_newest and (not newest or search.has_failure_at(newest[0])):
                 search = None
@@ -125,6 +131,13 @@ class Survey:
             else:
                 suspect.weight *= _AFTER_A_MISS
         return None
+
+    def _is_dear_and_looks_needless(self, suspect: _Suspect) -> bool:
+        """These axes start with a whole run, in which a listed version stands in for the root's own."""
+        recipe = self.written.axis.job.recipe
+        is_dear = recipe.container.distro and suspect.name in ("glibc", *stand_ins(recipe))
+        is_new = not (suspect.search or suspect.is_put_off or suspect.is_newer) and suspect.good is None
+        return bool(is_dear and is_new and self._looks_needless(suspect.name))
 
     def _search_for(self, suspect: _Suspect) -> AxisSearch | None:
         """The older and the newer values of an axis share one search."""

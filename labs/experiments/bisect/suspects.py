@@ -106,7 +106,7 @@ def _kinds(run: Snapshot) -> dict[str, str]:
 
 def stand_ins(recipe: Recipe) -> list[str]:
     """conda-forge's names for the recipe's libraries from apt. It has more versions than the distributions."""
-    packages = {request.partition("=")[0] for request in recipe.container.apt}
+    packages = {request.partition("=")[0] for request in recipe.container.apt} - {"pkgconf"}
     has_conda = recipe.platform.has_conda and recipe.container.libc != "musl"
     return [
         each.conda for each in KNOWN if has_conda and each.debian in packages and each.conda not in recipe.tools

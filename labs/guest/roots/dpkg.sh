@@ -20,7 +20,8 @@ while true; do
   "${dpkg[@]}" --install "${left[@]}" 2>&1 | tee /tmp/said
   sed -n 's/^dpkg: error processing archive \(.*\.deb\) (--install):$/\1/p' /tmp/said >/tmp/refused
   mapfile -t refused </tmp/refused
-  "${dpkg[@]}" --configure --pending
+  # systemd makes these files with no permissions, which only a real root can do without.
+  "${dpkg[@]}" --configure --pending || { chmod u+rw /etc/*shadow && "${dpkg[@]}" --configure --pending; }
   status=$?
   if [ ${#refused[@]} = 0 ]; then exit $status; fi
   if [ ${#refused[@]} = ${#left[@]} ]; then cat /tmp/said; exit 1; fi

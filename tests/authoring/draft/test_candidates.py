@@ -135,3 +135,19 @@ def test_an_error_in_a_header_is_traced_to_the_file_that_make_gave_up_on(tmp_pat
     report = report_of("/a/ring.h:3:1: error: unknown type name 'u24'\nmake: *** [sums.o] Error 1\n")
     assert failing_source(report, files) == "tests/sums.cpp"
     assert [way.build.folder for way in ways_of(report, files)] == [".", "tests"]
+
+
+@pytest.mark.parametrize(
+    ("stopped_in", "first"), [("Gcc.mak", "Gcc.mak"), ("rules.mk", "Makefile.alt"), ("Makefile", "Makefile.alt")]
+)
+def test_a_makefile_with_a_name_of_its_own_comes_before_one_for_something_else(tmp_path, stopped_in, first):
+    makefiles = {"Gcc.mak": "include rules.mk\n", "rules.mk": "ring.o:\n", "Makefile.alt": "ring: ring.o\n"}
+    files = files_of(tmp_path, {**makefiles, "html/Makefile": "all:\n\t$(CC)\n", "src/ring.c": ""})
+    report = report_of(f"src/ring.c:1:1: error: expected ';'\nmake: *** [{stopped_in}:3: ring.o] Error 1\n")
+    assert ways_of(report, files)[0].build.file == first
+
+
+def test_a_script_may_make_configure_ac(tmp_path):
+    files = files_of(tmp_path, {"autogen.sh": "", "configure.ac.footer": "LT_INIT\n", "ring.c": ""})
+    way = ways_of(report_of("ring.c:1:1: error: expected ';'\n"), files)[0]
+    assert "autogen.sh" in way.build.bootstrap and "libtool" in way.project.apt

@@ -34,6 +34,8 @@ def repo(tmp_path):
         (OLD, "still"),
         ("ring.c:2:9: error: 'slots' undeclared\n", "still"),
         ("Should be fixed in {fixed}\n" + OLD, "still"),
+        ("In /tmp/ring-v.2.1:\nring.c:9:1: error: expected ';'\n", "2.1"),
+        ("ring.c:9:1: error: expected ';'\nFixed in {fixed}\n", "still"),
         ("With make 2.1:\nring.c:9:1: error: expected ';'\n", None),
         ("ring.c:3:9: error: 'slots' is not wanted\n", None),
     ],

@@ -387,3 +387,13 @@ def test_a_compilers_flag_is_found_to_cause_a_link_error_before_other_compilers_
     lab.write("report.txt", "gcc 9.5\nCFLAGS=-fno-common\nld: b.o:(.bss+0x0): multiple definition of `slots'\n")
     done = lab("triage", "report.txt", "--source", "ring", "--until", "cause")
     assert "needs the flag -fno-common" in done.stdout and "Looking for a good end: gcc" not in done.stderr
+
+
+@pytest.mark.container
+def test_the_projects_other_build_system_is_tried(lab):
+    lists = "cmake_minimum_required(VERSION 3.16)\nproject(ring C)\nadd_compile_options(-w -std=gnu89)\n"
+    project(
+        lab, {"CMakeLists.txt": f"{lists}add_executable(ring ring.c)\n", "Makefile": MAKEFILE, "ring.c": OLD_C}
+    )
+    triage(lab, f"gcc 14.1, cmake 3.29\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].startswith("make")
