@@ -28,7 +28,7 @@ _PREFIX = re.compile(
     rf"|\[(?:{_STAMP}Z?|\d\d:\d\d:\d\d(?:\.\d+)?)\]:? ?|\d\d:\d\d:\d\d(?:\.\d+)? "  # Jenkins, TeamCity
     r"|#\d+ \d+\.\d+ |\[(?:build|cmake|ctest)\] |> "  # BuildKit, VS Code, a quotation
     r"|  [ >]{2} \d{1,7} {3,8}|npm (?:ERR!|error) "  # Spack, npm
-    r"|DEBUG util\.py:\d+:  | *cargo:warning="  # mock, cargo
+    r"|DEBUG util\.py:\d+:  | *cargo:warning=|\[ *\d+s\] "  # mock, cargo, the Open Build Service
     r")?(?:##\[(?:error|warning)\])?"
     r"(?: *\d{1,4}(?::\d+)?>|\d{1,4}: )?"  # MSBuild's project number, ctest's test number
 )

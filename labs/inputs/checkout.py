@@ -26,8 +26,14 @@ from labs.store.home import digest
 from labs.store.trees import TreeEntry
 
 _GITLINK = "160000"
-_SKIP = "skip"
+SKIP = "skip"
 _KINDS: dict[str, trees.Kind] = {"120000": "link", "100755": "program"}
+
+
+class MissingSubmodule(LabError):
+    """A submodule that could not be fetched."""
+
+    path = ""
 
 
 class Checkout(Struct):
@@ -173,15 +179,17 @@ class Checkout(Struct):
             except LabError as error:
                 if error.fix:
                     raise
-                kind = UsageError if isinstance(error, UsageError) else LabError
-                raise kind(
-                    f"Cannot get the submodule {at + path}: {error.cause}",
-                    f'If no step needs it, give the source: submodules = {{ "{at + path}" = "{_SKIP}" }}',
-                ) from error
+                cause = f"Cannot get the submodule {at + path}: {error.cause}"
+                fix = f'If no step needs it, give the source: submodules = {{ "{at + path}" = "{SKIP}" }}'
+                if isinstance(error, UsageError):
+                    raise UsageError(cause, fix) from error
+                missing = MissingSubmodule(cause, fix)
+                missing.path = at + path
+                raise missing from error
         return entries
 
     def _skips(self, path: str) -> bool:
-        if self.source.submodules.get(path) == _SKIP:
+        if self.source.submodules.get(path) == SKIP:
             self.skipped.add(path)
         return path in self.skipped
 

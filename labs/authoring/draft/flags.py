@@ -15,7 +15,7 @@ from labs.model.findings import Diagnostic
 
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
-    r"(?:-O[0-3sgz]|-Ofast|-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
+    r"(?:-O[0-3sgz]|-Ofast|(?!-f\w\w?(?![\w-]))-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
     r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic(?:-errors)?)"
 )
 _COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:(?:\S*[/-])?{DRIVER} +-|\S+ +-.* -[co] ).*"

@@ -99,20 +99,33 @@ def read_report(source: Path | BinaryIO) -> Report:
 
 
 def _with_quoted_error(report: Report) -> Report:
-    """A report with no log may quote a line of one in a sentence, between backticks."""
-    for cited in report.find_all(r"(?<!`)`([^`\n]{1,1000})`(?!`)"):
-        for error in read_log(cited.value.encode()).errors[:1]:
-            return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
+    """A report with no log may quote one message, and may leave out the tool's name before it."""
+    for cited in (*_quoted_lines(report), *report.find_all(r"(?<!`)`([^`\n]{1,1000})`(?!`)")):
+        for line in (cited.value, f"tool: {cited.value}"):
+            for error in read_log(line.encode()).errors[:1]:
+                return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
     return report
 
 
-def with_title_as_error(report: Report) -> Report:
-    """Take the longest part of the title for the error, if it is long enough to be a quotation."""
+def _quoted_lines(report: Report) -> list[Cited]:
+    """The first lines that are set off as code, by fences or by indentation."""
+    lines, is_fenced = [], False
+    for number, line in enumerate(report.text.split("\n", _MOST_MATCHES)[:_MOST_MATCHES], 1):
+        if line.startswith("```"):
+            is_fenced = not is_fenced
+        elif line.strip() and (is_fenced or line.startswith(("    ", "\t"))):
+            lines.append(Cited(line.strip()[:1000], number, ""))
+    return lines
+
+
+def with_words_as_error(report: Report) -> Report:
+    """Take for the error a line that is set off and names something in quotes, or else most of a long title."""
     heading = report.find(r"^#+ (.*)", r"\A\s*(.*)")
-    words = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
-    if heading is None or len(words.split()) < _SHORTEST_QUOTATION:
-        return report
-    return Report(report.text, Findings(errors=(Diagnostic(message=words, log_line=heading.line),)))
+    title = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
+    found = [each for each in _quoted_lines(report) if re.match(r"[A-Za-z' ]+ '\w+'", each.value)]
+    found += [replace(heading, value=title)] if heading and len(title.split()) >= _SHORTEST_QUOTATION else []
+    errors = tuple(Diagnostic(message=each.value, log_line=each.line) for each in found[:1])
+    return Report(report.text, Findings(errors=errors)) if errors else report
 
 
 def report_of_log(log: Path) -> Report:

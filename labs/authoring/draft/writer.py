@@ -34,6 +34,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     """The project's folder. Without it, the source is the repository that the report names."""
     revision: Fact | None = None
     exclude: tuple[str, ...] = ()
+    submodules: dict[str, str] = {}
     flags: tuple[Flag, ...] = ()
     leaves_room: bool = False
     """Whether to write [env] even if it is empty, so that what is added later comes before the steps."""
@@ -113,6 +114,8 @@ def _source(toml: TomlWriter, report: Report, choices: Choices, setup: Setup) ->
             toml.comment(f"{commit.value} may be a submodule's commit ({commit})")
     elif choices.exclude:
         toml.value("exclude", choices.exclude)
+    if choices.submodules:
+        toml.value("submodules", dict(choices.submodules), "they could not be fetched")
 
 
 def _system(toml: TomlWriter, setup: Setup) -> None:

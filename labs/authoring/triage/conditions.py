@@ -21,7 +21,12 @@ from labs.model.versions import matches, newest_match, version_key
 from labs.tools.catalog import tool_versions
 
 # Versions to fall back on, far enough apart for their defaults to differ. "*" is the newest.
-_SPREAD = {"gcc": ("*", "14", "12", "9", "7"), "clang": ("*", "17", "14", "9"), "cmake": ("*", "3", "3.16")}
+_SPREAD = {
+    "gcc": ("*", "14", "12", "9", "7"),
+    "clang": ("*", "17", "14", "9"),
+    "lld": ("*", "17", "12"),
+    "cmake": ("*", "3", "3.16"),
+}
 _DISTROS = ("debian:13", "debian:12", "debian:sid", "debian:11")
 
 Proposals = Iterator[Proposal[Guess]]
@@ -99,7 +104,7 @@ def other_versions(tried: Tried[Guess]) -> Proposals:
     is_configuring = "configure" in (guess.way.failing, stop)
     system = guess.way.system.tool if guess.way.system and is_configuring else None
     compiler = run.recipe.compiler if stop != "bootstrap" else None
-    for tool in (each for each in (system, compiler) if each and each in run.recipe.tools):
+    for tool in (each for each in (system, "lld", compiler) if each and each in run.recipe.tools):
         is_known, used = bool(environment.versions(guess.report, tool)), run.tools.get(tool, "")
         for version in (*_SPREAD.get(tool, ())[: 3 if is_known else None], used.partition(".")[0] or "*"):
             version = newest_series(guess.sources.tries.ctx, tool) if version == "*" else version

@@ -5,13 +5,14 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment
 from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
-from labs.authoring.editing import Change
+from labs.authoring.editing import Change, changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.goal import has_built
 from labs.authoring.triage.guess import Guess, is_compile_error
@@ -24,14 +25,15 @@ _FAMILIES = {"CFLAGS": r"\.c$", "CXXFLAGS": r"\.(?:cc|cpp|cxx|C|c\+\+|cu)$"}
 _HARDENING = ("-O2", "-D_FORTIFY_SOURCE=2", "-D_GLIBCXX_ASSERTIONS", "-fstack-protector-strong")
 _LINKING = ("-Wl,--as-needed", "-fno-common")
 
+Delivery = Literal["in variables", "as a part of make's CC", "in the place of the makefile's own"]
+_DELIVERIES: tuple[Delivery, ...] = get_args(Delivery)
+_IN_VARIABLES, _IN_CC, _OVERRIDING = _DELIVERIES
+
 Proposals = Iterator[Proposal[Guess]]
 
 
-def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag], in_cc: bool | None = None) -> Candidate[Guess]:
-    """The candidate with these flags in the place of its own. Sanitizers become the `sanitize` key.
-
-    `in_cc` says whether they are to be a part of make's CC. With None, the build files decide.
-    """
+def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[Guess]:
+    """The candidate with these flags in the place of its own. Sanitizers become the `sanitize` key."""
     guess, flags = candidate.outline, list(flags)
     named = [name for flag in flags if "-fsanitize=" in flag.text for name in re.split(r"[=,]", flag.text)]
     code = (guess.report.error.code or "").lower() if guess.report.error else ""
@@ -52,34 +54,35 @@ def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag], in_cc: bool |
             Change("toolchain.clang", "lld", why, "components"),
             Change("env.LDFLAGS", "-fuse-ld=lld", why),
         ]
-    return delivered(candidate.minus(*flag_changes(candidate)).plus(*changes), in_cc)
+    return delivered(candidate.minus(*flag_changes(candidate)).plus(*changes))
 
 
 def flag_changes(candidate: Candidate[Guess]) -> list[Change]:
     return [each for each in candidate.changes if each.key.endswith(("FLAGS", ".sanitize")) or each.value == "lld"]
 
 
-def delivered(candidate: Candidate[Guess], in_cc: bool | None = None) -> Candidate[Guess]:
-    """The candidate with the steps by which make gets the recipe's compiler and flags, whatever its files say."""
+def delivered(candidate: Candidate[Guess], how: Delivery | None = None) -> Candidate[Guess]:
+    """The candidate with the steps by which make gets the recipe's compiler and flags."""
     guess = candidate.outline
     flags = [change for change in flag_changes(candidate) if change.key.startswith("env.")]
     steps = [name for name, script in guess.way.steps.items() if ends_with_make(script)]
-    in_cc = _are_lost_or_harmful(guess, flags) if in_cc is None else in_cc
-    variables = tuple(dict.fromkeys(change.name for change in flags)) if in_cc and steps else ()
+    how = how or (_IN_CC if _are_lost_or_harmful(guess, flags) else _IN_VARIABLES)
+    variables = tuple(dict.fromkeys(change.name for change in flags)) if steps and how != _IN_VARIABLES else ()
     if guess.way.hidden_variables != variables:
         candidate = candidate.outlined_by(replace(guess, way=replace(guess.way, hidden_variables=variables)))
-    languages = ["C", *(["CXX"] if guess.files.has(_FAMILIES["CXXFLAGS"]) else [])]
-    words = [
-        Change(f"step.{name}", make_compiler(language, variables), "in the place of the makefile's own")
-        for language in languages
-        for name in steps
-        if variables or _makefile_sets(guess, "CC|CXX")
-    ]
-    return candidate.minus(*(each for each in candidate.changes if each.key.startswith("step."))).plus(*words)
+    in_cc, words = variables if how == _IN_CC else (), []
+    if in_cc or _makefile_sets(guess, "CC|CXX"):
+        languages = ["C", *(["CXX"] if guess.files.has(_FAMILIES["CXXFLAGS"]) else [])]
+        words += [make_compiler(language, in_cc) for language in languages]
+    words += [f'{name}="${name}"' for name in variables if how == _OVERRIDING]
+    kept = candidate.minus(*(each for each in candidate.changes if each.key.startswith("step.")))
+    return kept.plus(*(Change(f"step.{name}", word) for word in words for name in steps))
 
 
-def is_in_cc(candidate: Candidate[Guess]) -> bool:
-    return bool(candidate.outline.way.hidden_variables)
+def delivery_of(candidate: Candidate[Guess]) -> Delivery:
+    return next(
+        (how for how in _DELIVERIES if delivered(candidate, how).text() == candidate.text()), _IN_VARIABLES
+    )
 
 
 def _are_lost_or_harmful(guess: Guess, flags: list[Change]) -> bool:
@@ -141,18 +144,27 @@ def other_flags(tried: Tried[Guess]) -> Proposals:
         yield Proposal(everything, "all the flags of the command that failed")
         for group in filter(None, flags.mentioned[:3]):
             yield Proposal(with_flags(candidate, (*first, *group)), f"the flags of {group[0].why}")
-    yield from _other_delivery(everything)
+    yield from _deliveries(everything)
 
 
-def other_delivery(tried: Tried[Guess]) -> Proposals:
-    """A makefile may ignore flags in variables, and may make more of CC than a command."""
-    return _other_delivery(tried.candidate)
+def other_deliveries(tried: Tried[Guess]) -> Proposals:
+    """A makefile may ignore flags in variables, may make more of CC than a command, and may undo its flags."""
+    return _deliveries(tried.candidate)
 
 
-def _other_delivery(candidate: Candidate[Guess]) -> Proposals:
-    words = "in variables" if is_in_cc(candidate) else "as a part of make's CC and CXX"
-    if flag_changes(candidate):
-        yield Proposal(delivered(candidate, not is_in_cc(candidate)), f"the flags {words}")
+def _deliveries(candidate: Candidate[Guess]) -> Proposals:
+    for how in _DELIVERIES if flag_changes(candidate) else ():
+        yield Proposal(delivered(candidate, how), f"the flags {how}")
+
+
+def root_headers(tried: Tried[Guess]) -> Proposals:
+    """The distribution has no libraries for musl. Their headers are enough to come to an error in compiling."""
+    run = tried.result.snapshot
+    if run.recipe.container.libc == "musl" and run.steps and tried.result.evidence.lacks:
+        why = "the headers of libraries, which musl's compiler would not see"
+        headers = Change("env.CFLAGS", "-idirafter /usr/include", why)
+        packages = changes_for(tried.result.remedies.certain(tried.result.evidence))
+        yield Proposal(delivered(tried.candidate.plus(headers, *packages)), why)
 
 
 def unseen_flags(tried: Tried[Guess]) -> Proposals:

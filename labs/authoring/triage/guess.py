@@ -29,8 +29,8 @@ from labs.tools.catalog import tool_versions
 
 # These accept most code of any age, which a failure that comes after compiling needs.
 _LENIENT = {"gcc": gcc_of(DEFAULT_DISTRO), "clang": "14"}
-_RELEASES = {"gcc": (2010, 1), "clang": (2015, 2)}
-"""The year in which each compiler's series would have been 0, and how many it has had each year since."""
+_RELEASES = {"gcc": (2010, 1), "clang": (2015, 2), "lld": (2015, 2)}
+"""The year in which each tool's series would have been 0, and how many it has had each year since."""
 
 
 class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
@@ -59,6 +59,7 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
             path=self.sources.path,
             revision=Fact(revision.commit, revision.why) if revision.commit else None,
             exclude=self.sources.exclude,
+            submodules=self.sources.skipped.get(revision.commit, {}),
             leaves_room=True,
         )
         toml.comment("Written by `lab triage`. Line numbers are the report's.")
@@ -108,12 +109,12 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         if environment.versions(self.report, tool):
             named = environment.all_versions(self.report, tool)[0]
             return Fact(named.value, str(named))
-        if tool not in DRIVERS or self.way.build.windows:
+        if tool not in _RELEASES or self.way.build.windows:
             return None
         if tool == "gcc" and (own := gcc_of(setup.fact("distro") or "")):
             return Fact(own, f"the series of {setup.fact('distro')}")
         error = self.report.error
-        if not (error and error.kind == "build" and is_compile_error(self.report)):
+        if tool in _LENIENT and not (error and error.kind == "build" and is_compile_error(self.report)):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
         if day := self._day:
             first_year, each_year = _RELEASES[tool]

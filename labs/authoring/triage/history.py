@@ -17,6 +17,7 @@ from labs.model.text import file_name
 
 _MOST_VERSIONS = 300
 _MOST_ERRORS = 4
+_RELEASES_BACK = (0, 1, 3, 7)
 _VERSION = r"\d+(?:[._]\d+)+(?:-?(?:rc|alpha|beta)\.?\d*|[a-z]\b)?"
 
 
@@ -63,7 +64,7 @@ class Revisions:
         then = next(self._of_the_day("23:59:59"), None)
         yield from filter(None, [then])
         tags = self._git("tag", "--merged", (then and then.commit) or self.head, "--sort=-creatordate")
-        for tag in tags.split()[:2]:
+        for tag in (tag for place, tag in enumerate(tags.split()) if place in _RELEASES_BACK):
             if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
                 yield Revision(tagged, f"the release {tag}")
 

@@ -9,18 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
-from labs.authoring.draft.report import Report, with_title_as_error
+from labs.authoring.draft.report import Report, with_words_as_error
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import is_from_windows
 from labs.authoring.editing import Change
 from labs.authoring.search.candidates import Candidate, Tried
 from labs.authoring.search.climb import Move, Search
-from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tries import Tries, Try
-from labs.authoring.triage import conditions, flags
 from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
-from labs.authoring.triage.routes import Routes, likeliest_way, on_way, optional_libraries
+from labs.authoring.triage.order import climb
+from labs.authoring.triage.routes import Routes, likeliest_way, on_way
 from labs.authoring.triage.shorten import needed_options, shortened
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.system import Build
@@ -65,8 +64,8 @@ def reproduce(
     file = UserFile(
         path, replace=force or (lambda old: bool(cache.get(ctx.store, "triage", key(old.read_bytes()), bool)))
     )
-    is_titled = report.error is None
-    report = with_title_as_error(report) if is_titled else report
+    is_guessed = report.error is None
+    report = with_words_as_error(report) if is_guessed else report
     allowed = (folder.resolve(),) if folder else ()
     tries = Tries(ctx, file.path, options, resumes=True, adapt=lambda job: replace(job, allowed=allowed))
     with ctx.store.scratch() as scratch:
@@ -77,12 +76,9 @@ def reproduce(
         goal, search = ShowsFailure(ctx.store, report, guess.files), Search[Guess](tries)
         start = on_way(Candidate(guess), likeliest_way(guess, goal.unit))
         _require_enough(start.outline)
-        if is_titled:  # most titles quote nothing, so this is worth only one try
-            best = search.begin(start, _describe(search, start))
-            if not (InTheSameWords(goal).is_met(best.result) or best.result.is_trouble):
-                raise UsageError(*_NO_ERROR)
-        else:
-            best = _climb(search, goal, start, Routes(goal, revisions))
+        best = climb(search, goal, start, Routes(goal, revisions), is_brief=is_guessed)
+        if is_guessed and not (InTheSameWords(goal).is_met(best.result) or best.result.is_trouble):
+            raise UsageError(*_NO_ERROR)
         if goal.is_met(best.result):
             best = shortened(search, goal, best)
         text = _final_text(best, goal.is_met(best.result))
@@ -132,50 +128,6 @@ def _require_enough(guess: Guess) -> None:
             "Neither the report nor the source shows a build system that lab knows.",
             "`lab draft` writes the rest of a recipe. Fill in its steps, and give that to `lab triage`.",
         )
-
-
-def _climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], routes: Routes) -> Tried[Guess]:
-    guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
-    to_arrive = [conditions.neighbours, routes.asked_for, routes.switched_off, routes.other_steps]
-    # A glibc that the report names is a strong lead. One that follows from its distribution is a weak one.
-    named, implied = (
-        ([conditions.nearer_distros], []) if platform.glibc(guess.report) else ([], [conditions.nearer_distros])
-    )
-    others = [conditions.cuda_paths, conditions.older_build_system, routes.other_revisions, *named]
-    others += [flags.other_delivery, flags.past_other_errors, flags.other_flags, conditions.distro_libraries]
-    others += [conditions.their_processor, flags.unseen_flags]
-    others += [routes.other_systems, routes.earlier_revisions, conditions.named_versions, *implied]
-    others += [conditions.other_versions, conditions.other_compiler]
-    others += [conditions.release_build, conditions.other_distros]
-    if guess.way.build.windows:  # the other proposers know only Linux's flags and packages
-        others = [routes.other_revisions, conditions.named_versions, routes.earlier_revisions]
-    best = None
-    if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
-        best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
-        start = best.candidate
-    flagged = flags.with_flags(start, flags.first_flags(guess))
-    if best is None or not (flagged == start or goal.is_met(best.result) or search.has_stopped):
-        best = search.begin(flagged, _describe(search, flagged))
-    best = search.climb(best, goal, to_arrive, packages)
-    if best.result.is_trouble and not best.result.snapshot.steps:  # no other change would let a run start
-        return best
-    packages.guesses = not best.result.passed
-    best = search.climb(best, goal, [*to_arrive, *others], packages)
-    if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
-        best = search.climb(best, InTheSameWords(goal), [conditions.other_compiler, conditions.named_versions])
-        best = search.climb(best, WithNoErrorBefore(goal), [optional_libraries])
-    return best
-
-
-def _describe(search: Search[Guess], candidate: Candidate[Guess]) -> str:
-    guess, recipe = candidate.outline, search.tries.job(candidate.text()).recipe
-    tools = [f"{name} {spec.version}".removesuffix(" *") for name, spec in recipe.tools.items()]
-    given = dict.fromkeys(str(change.value) for change in flags.flag_changes(candidate))
-    revision = f" at {guess.revision.commit[:12]} ({guess.revision.why})" if guess.revision.commit else ""
-    system = guess.way.system.title if guess.way.system else ""
-    return (
-        f"{system}{revision}, with {', '.join(filter(None, [*tools, recipe.container.distro, ' '.join(given)]))}"
-    )
 
 
 def _final_text(best: Tried[Guess], is_met: bool) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from labs.authoring.draft.flags import warning_name
 from labs.authoring.search.candidates import Candidate, Tried
 from labs.authoring.search.climb import Search
-from labs.authoring.triage.flags import delivered, flag_changes, is_in_cc
+from labs.authoring.triage.flags import delivered, delivery_of, flag_changes
 from labs.authoring.triage.goal import ShowsFailure
 from labs.authoring.triage.guess import Guess
 from labs.model.errors import INTERRUPTS
@@ -29,7 +29,7 @@ Without = Callable[[Sequence[str]], Candidate[Guess]]
 
 def shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> Tried[Guess]:
     """The best try, without the flags and options that the failure does not need."""
-    start, way = best.candidate, best.candidate.outline.way
+    start, way, how = best.candidate, best.candidate.outline.way, delivery_of(best.candidate)
     changes = [change for change in flag_changes(start) if change.key.startswith("env.")]
     flags, named = list(dict.fromkeys(str(change.value) for change in changes)), warning_name(goal.report.error)
     flags.sort(key=lambda word: (not (named and named in word), not word.startswith(("-O", "-flto", "-std"))))
@@ -39,7 +39,7 @@ def shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> 
 
     def without(dropped: Sequence[str]) -> Candidate[Guess]:
         fewer = start.minus(*(each for each in changes if each.value in dropped))
-        return delivered(_without_options(fewer, dropped), is_in_cc(start))
+        return delivered(_without_options(fewer, dropped), how)
 
     spare = _spare_flags(search, best, flags, without) if len(flags) > 1 else None
     if spare is not None:

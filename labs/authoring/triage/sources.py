@@ -15,8 +15,10 @@ from labs.authoring.search.tries import Tries
 from labs.authoring.triage.history import Revision, Revisions
 from labs.buildsystems.files import Files
 from labs.inputs.access import Access, is_usual_url, repository_around
+from labs.inputs.checkout import SKIP, MissingSubmodule
 from labs.inputs.git import GitError, Repository
 from labs.inputs.sources import work_tree_entries
+from labs.jobs.job import Job
 from labs.model.errors import UsageError
 from labs.store import trees
 
@@ -28,6 +30,8 @@ class Sources:
         self.history: Revisions | None = None
         self.path: str | None = None
         self.exclude: tuple[str, ...] = ()
+        self.skipped: dict[str | None, dict[str, str]] = {}
+        """For each commit whose files have been read, its recipe's `submodules`."""
         self._files: dict[str | None, Files] = {}
         if folder is None:
             named = origin.repository(report)
@@ -59,10 +63,20 @@ class Sources:
         if revision.commit not in self._files:
             source: dict[str, object] = {"git": self.url} if self.path is None else {"path": self.path}
             source |= {"rev": revision.commit} if revision.commit else {"exclude": self.exclude}
-            job = self.tries.job(tomli_w.dumps({"source": source, "step": [{"name": "none", "run": "true"}]}))
+            job = self._job(source, self.skipped.setdefault(revision.commit, {}))
             store, root = self.tries.ctx.store, Path(tempfile.mkdtemp(dir=self.scratch))
             entries = work_tree_entries(store, job.stored)
             trees.materialise(store, entries, root)
             paths = (entry.path for entry in entries if not (root / entry.path).is_symlink())
             self._files[revision.commit] = Files(root, frozenset(paths))
         return self._files[revision.commit]
+
+    def _job(self, source: dict[str, object], skipped: dict[str, str]) -> Job:
+        """Submodules that cannot be fetched are added to `skipped`. The error may well be outside them."""
+        while True:
+            tables = {"source": {**source, "submodules": skipped}, "step": [{"name": "none", "run": "true"}]}
+            try:
+                return self.tries.job(tomli_w.dumps(tables))
+            except MissingSubmodule as missing:
+                self.tries.ctx.observer.warn(f"{missing.cause.splitlines()[0]}\nGoing on without it.")
+                skipped[missing.path] = SKIP

@@ -136,6 +136,8 @@ def _without_place(at: Cursor) -> Diagnostic | None:
         line.startswith("cc1") and ": out of memory" in line
     ):
         return Diagnostic(message=line.removeprefix("fatal error: "))
+    if line.startswith("error: ") and "[-Werror," in line and (option := _OPTION.search(line)):  # about a flag
+        return Diagnostic(message=line[len("error: ") : option.start()], code=option[1])
     if line.startswith("fatal error: too many errors"):
         return FOLLOW_UP
     if line.startswith(("Error: ", "Fatal Error: ")):

@@ -112,9 +112,22 @@ def test_a_translated_make_does_not_hide_an_english_error():
     assert drafted(log)[0].expect.error == "function definition is not allowed here"
 
 
+def test_clangs_error_about_a_flag_has_no_place():
+    log = "[  8s] error: unknown warning option '-Wlogical-op' [-Werror,-Wunknown-warning-option]\n"
+    assert drafted(log)[0].expect.error == "unknown warning option '-Wlogical-op'"
+
+
+def test_another_programs_options_are_not_flags():
+    assert not drafted("It fails if I run autoreconf -fi first.\na.c:1:1: error: expected ';'\n")[0].env
+
+
 def test_an_error_may_be_quoted_in_a_sentence():
     text = "With `gcc 12`, `make test` ends with `*** buffer overflow detected ***: terminated`. Any idea?\n"
     assert drafted(text)[0].expect.error == "*** buffer overflow detected ***: terminated"
+    assert (
+        drafted("I get\n```\nundefined reference to `pow'\n```\n")[0].expect.error
+        == "undefined reference to 'pow'"
+    )
     assert drafted("With `gcc 12`, `make test` does not end.\n")[0].expect is None
 
 

@@ -397,3 +397,37 @@ def test_the_projects_other_build_system_is_tried(lab):
     )
     triage(lab, f"gcc 14.1, cmake 3.29\n{IMPLICIT}", "--until", "reproduce")
     assert recipe(lab)["step"][0]["run"].startswith("make")
+
+
+@pytest.mark.container
+def test_a_submodule_that_cannot_be_fetched_is_left_out(lab, unique, monkeypatch):
+    repo = Repo(lab.folder / "ring")
+    modules = '[submodule "extra"]\n\tpath = libs/extra\n\turl = https://github.com/example/extra\n'
+    commit = repo.commit({"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique, ".gitmodules": modules})
+    repo("update-index", "--add", "--cacheinfo", f"160000,{commit},libs/extra")
+    repo("commit", "-m", "extra")
+    repo("tag", "v1.0")
+    monkeypatch.setenv(
+        "GIT_CONFIG_GLOBAL", str(lab.write("config", '[url "file:///none/"]\ninsteadOf = https://\n'))
+    )
+    triage(lab, f"ring 1.0 fails with gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["source"]["submodules"] == {"libs/extra": "skip"}
+
+
+@pytest.mark.container
+def test_flags_may_have_to_replace_the_makefiles_own(lab):
+    source = "inline int slots(void) { return 0; }\nint main(void) { return slots(); }\n"
+    project(lab, {"Makefile": f"CFLAGS = -O2\n{MAKEFILE}", "ring.c": source})
+    report = "gcc 13.4\ncc -O0 ring.c -o ring\nring.c:(.text+0x5): undefined reference to `slots'\n"
+    triage(lab, report, "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].endswith(' CFLAGS="$CFLAGS"')
+
+
+@pytest.mark.container
+def test_bare_words_about_musl_are_reproduced_behind_a_librarys_header(lab):
+    project(lab, {"Makefile": "all: ring.o\n", "ring.c": "#include <zlib.h>\n__u_long slots;\n"})
+    report = "With gcc 13.4 and musl:\nring.c:2:1: error: unknown type name '__u_long'\n"
+    assert triage(lab, report, "--until", "reproduce")["verdict"] == "reproduced"
+    project(lab, {"ring.c": "#include <stdlib.h>\n__u_long slots;\n"})
+    report = "With gcc 13.4 and musl:\n\n    unknown type name '__u_long'\n"
+    assert triage(lab, report, "--until", "reproduce", "--force")["verdict"] == "reproduced"
