@@ -13,6 +13,7 @@ from labs.authoring.draft.calls import CUDA_HOME
 from labs.authoring.editing import APT, Change
 from labs.authoring.nearest import gcc_of, glibc_of, nearest_arch, nearest_version
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
+from labs.authoring.triage.flags import delivered
 from labs.authoring.triage.guess import Guess, newest_series
 from labs.compilers import DRIVERS
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
@@ -117,9 +118,8 @@ def other_compiler(tried: Tried[Guess]) -> Proposals:
     if run.recipe.compiler in DRIVERS and not environment.compiler(guess.report, windows=False):
         other = next(tool for tool in DRIVERS if tool != run.recipe.compiler)
         kept = tried.candidate.minus(*(c for c in tried.candidate.changes if c.key.startswith("toolchain.")))
-        yield Proposal(
-            kept.outlined_by(replace(guess, compiler=other)), f"{other}, as the report names no compiler"
-        )
+        changed = delivered(kept.outlined_by(replace(guess, compiler=other)))
+        yield Proposal(changed, f"{other}, as the report names no compiler")
 
 
 def nearer_distros(tried: Tried[Guess]) -> Proposals:

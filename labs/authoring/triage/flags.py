@@ -9,7 +9,6 @@ from typing import Literal, get_args
 
 from msgspec.structs import replace
 
-from labs.authoring.draft import environment
 from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change, changes_for
@@ -21,6 +20,7 @@ from labs.diagnostics.commands import has_warning_made_error
 from labs.model.recipe import SANITIZERS
 
 _FAMILIES = {"CFLAGS": r"\.c$", "CXXFLAGS": r"\.(?:cc|cpp|cxx|C|c\+\+|cu)$"}
+_BY_NAME = {"C": "CC=gcc", "CXX": "CXX=g++"}
 # Many distributions build these into their compilers or packaging tools, so that no log shows them.
 _HARDENING = ("-O2", "-D_FORTIFY_SOURCE=2", "-D_GLIBCXX_ASSERTIONS", "-fstack-protector-strong")
 _LINKING = ("-Wl,--as-needed", "-fno-common")
@@ -47,7 +47,7 @@ def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[
         changes.append(Change("container.sanitize", ",".join(sanitizers), "the report shows it"))
     # Clang leaves link-time optimisation to its own linker, and that is a tool of its own.
     linkers = [name for flag in flags for name in re.findall(r"-fuse-ld=(lld|mold)", flag.text)]
-    is_clang = (guess.compiler or environment.compiler(guess.report, windows=False)) == "clang"
+    is_clang = guess.compiler_name == "clang"
     if is_clang and not linkers and any(flag.text.startswith("-flto") for flag in flags):
         why = "Clang's -flto needs it"
         changes += [
@@ -73,7 +73,9 @@ def delivered(candidate: Candidate[Guess], how: Delivery | None = None) -> Candi
     in_cc, words = variables if how == _IN_CC else (), []
     if in_cc or _makefile_sets(guess, "CC|CXX"):
         languages = ["C", *(["CXX"] if guess.files.has(_FAMILIES["CXXFLAGS"]) else [])]
-        words += [make_compiler(language, in_cc) for language in languages]
+        # A makefile may derive other programs from CC, and there is a gcc-ar but no cc-ar.
+        is_gcc = not in_cc and guess.compiler_name == "gcc"
+        words += [_BY_NAME[each] if is_gcc else make_compiler(each, in_cc) for each in languages]
     words += [f'{name}="${name}"' for name in variables if how == _OVERRIDING]
     kept = candidate.minus(*(each for each in candidate.changes if each.key.startswith("step.")))
     return kept.plus(*(Change(f"step.{name}", word) for word in words for name in steps))

@@ -48,6 +48,11 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
     def files(self) -> Files:
         return self.sources.files(self.revision)
 
+    @functools.cached_property
+    def compiler_name(self) -> str | None:
+        tools = setup_of(self.report, self.way, self.compiler).tools
+        return next((name for name in DRIVERS if name in tools), None)
+
     def text(self) -> str:
         return self.draft.toml
 
