@@ -74,6 +74,14 @@ class PackageFinder:
             return self._first_of(need, _paths(need)) or self._for_name(Need("cmake", library[1]))
         return self._first_of(need, _paths(need))
 
+    def folder_with(self, header: Need) -> tuple[str, str] | None:
+        """The package and folder of a header that a compiler finds only if it is told where."""
+        usual, nested, *_ = _paths(header)
+        found = [] if self._matching(header, *usual) else self._matching(header, *nested)
+        for best in sorted(found, key=lambda each: _rank(header, each))[:1]:
+            return best.package, "/" + best.path.removesuffix(f"/{header.name}")
+        return None
+
     def _for_name(self, need: Need) -> list[str]:
         """A Find module and a message both name a library loosely. A check may be for a program."""
         if need.kind == "cmake" and (found := self._first_of(Need("file", need.name), _config_files(need.name))):

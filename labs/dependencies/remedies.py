@@ -102,6 +102,10 @@ class Remedies:
             return None
         return Addition.meeting(need, packages[0])
 
+    def folder_with(self, header: Need) -> tuple[str, str] | None:
+        """The package and folder of a header that is off the search path, unless the recipe is meant to lack it."""
+        return None if header in self._expected else self.finder.folder_with(header)
+
     def has_conflict(self) -> bool:
         """Whether the distribution has no set of packages that meets the recipe's `apt`."""
         try:

@@ -25,9 +25,10 @@ def expected_text(report: Report, error: Diagnostic) -> str | None:
     if error.kind in ("build", "script") and (
         in_english(heading) != heading or _is_translated(report, heading, message)
     ):
-        # A run prints English, in which only the names will be the same.
+        # A run prints English, in which only the names and the warning's option will be the same.
         name = re.search(r"""['"`][^'"`]+['"`]|^[\w./+-]+(?= ?: )|-l\w+""", message)
-        return name[0] if name else None
+        found = name or re.search(r"\[-W[\w=,+-]+\]", heading)
+        return found[0] if found else None
     if is_from_sanitizer(error) and error.scope:
         message = f"{error.code}: {message.removesuffix(f' in {error.scope}')}"
     elif error.kind == "signal" and error.scope:

@@ -99,9 +99,9 @@ def read_report(source: Path | BinaryIO) -> Report:
 
 
 def _with_quoted_error(report: Report) -> Report:
-    """A report with no log may quote one message, and may leave out the tool's name before it."""
+    """A report with no log may quote one message, with a word more before it, or less."""
     for cited in (*_quoted_lines(report), *report.find_all(r"(?<!`)`([^`\n]{1,1000})`(?!`)")):
-        for line in (cited.value, f"tool: {cited.value}"):
+        for line in (cited.value, f"tool: {cited.value}", cited.value.partition("> ")[2]):
             for error in read_log(line.encode()).errors[:1]:
                 return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
     return report
@@ -119,13 +119,18 @@ def _quoted_lines(report: Report) -> list[Cited]:
 
 
 def with_words_as_error(report: Report) -> Report:
-    """Take for the error a line that is set off and names something in quotes, or else most of a long title."""
+    """Take for the error a set-off line that names something, a long quotation, or most of a long title."""
     heading = report.find(r"^#+ (.*)", r"\A\s*(.*)")
     title = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
     found = [each for each in _quoted_lines(report) if re.match(r"[A-Za-z' ]+ '\w+'", each.value)]
-    found += [replace(heading, value=title)] if heading and len(title.split()) >= _SHORTEST_QUOTATION else []
+    found += [each for each in report.find_all(r'(?<= )"([^"\n]{1,200})"') if _is_long(each.value)]
+    found += [replace(heading, value=title)] if heading and _is_long(title) else []
     errors = tuple(Diagnostic(message=each.value, log_line=each.line) for each in found[:1])
     return Report(report.text, Findings(errors=errors)) if errors else report
+
+
+def _is_long(words: str) -> bool:
+    return len(words.split()) >= _SHORTEST_QUOTATION
 
 
 def report_of_log(log: Path) -> Report:

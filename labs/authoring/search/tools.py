@@ -39,6 +39,19 @@ def other_tools(tried: Tried[T]) -> Iterator[Proposal[T]]:
             yield Proposal(tried.candidate.plus(*changes), f"{words}, as the error suggests: {symptom}")
 
 
+def header_folders(tried: Tried[T]) -> Iterator[Proposal[T]]:
+    """Debian keeps some headers in a folder of their own, where other systems do not."""
+    result = tried.result
+    headers = (forms[0] for forms in result.evidence.lacks if forms[0].kind == "header")
+    if not result.snapshot.recipe.container.distro or "CPATH" in result.snapshot.recipe.env:
+        return
+    found = {each for need in headers if (each := result.remedies.folder_with(need))}
+    if folders := ":".join(sorted(folder for _, folder in found)):
+        why = "the build does not look there for its headers"
+        changes = [Change(APT, package, f"for its headers in {folder}") for package, folder in sorted(found)]
+        yield Proposal(tried.candidate.plus(*changes, Change("env.CPATH", folders, why)), f"CPATH={folders}")
+
+
 def last_resorts(tried: Tried[T]) -> Iterator[Proposal[T]]:
     """What to try before the project is blamed. It may count on older tools, or on a distribution's."""
     if tried.result.snapshot.unrecorded:

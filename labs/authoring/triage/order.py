@@ -8,6 +8,7 @@ from labs.authoring.draft import platform
 from labs.authoring.search.candidates import Candidate, Proposer, Tried
 from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import LacksNothing, Packages
+from labs.authoring.search.tools import header_folders
 from labs.authoring.triage import conditions, flags
 from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
@@ -19,7 +20,7 @@ def climb(
 ) -> Tried[Guess]:
     """The try that comes nearest to the report. A brief search is for words that may be no error's at all."""
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
-    to_arrive = [conditions.neighbours, routes.asked_for, routes.switched_off, routes.other_steps]
+    to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.switched_off, routes.other_steps]
     best, first = None, flags.with_flags(start, flags.first_flags(guess))
     if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
         best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)

@@ -107,6 +107,16 @@ def test_a_translated_error_is_expected_by_its_name():
     assert drafted("$ make\na.c:3:5: Fehler: »slots« nicht deklariert\n")[0].expect.error == "'slots'"
 
 
+def test_a_translated_error_without_a_name_is_expected_by_its_option():
+    log = "a.c:3:5: Fehler: diese Anweisung könnte durchfallen [-Werror=implicit-fallthrough=]\n"
+    assert drafted(log)[0].expect.error == "[-Werror=implicit-fallthrough=]"
+
+
+def test_a_quoted_line_may_have_a_packaging_tools_prefix():
+    text = "It stops:\n\n    ring> ./configure: line 9: syntax error near unexpected token `;;'\n"
+    assert "syntax error near unexpected token" in drafted(text)[0].expect.error
+
+
 def test_a_translated_make_does_not_hide_an_english_error():
     log = "a.c:3:5: error: function definition is not allowed here\nmake: *** [Makefile:2: a] Fehler 1\n"
     assert drafted(log)[0].expect.error == "function definition is not allowed here"

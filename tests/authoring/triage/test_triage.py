@@ -431,3 +431,10 @@ def test_bare_words_about_musl_are_reproduced_behind_a_librarys_header(lab):
     project(lab, {"ring.c": "#include <stdlib.h>\n__u_long slots;\n"})
     report = "With gcc 13.4 and musl:\n\n    unknown type name '__u_long'\n"
     assert triage(lab, report, "--until", "reproduce", "--force")["verdict"] == "reproduced"
+
+
+@pytest.mark.container
+def test_a_header_that_debian_keeps_in_a_folder_of_its_own_is_found(lab):
+    project(lab, {"Makefile": "all: ring.o\n", "ring.c": f"#include <iniparser.h>\n{OLD_C}"})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"CPATH": "/usr/include/iniparser"}
