@@ -20,7 +20,8 @@ _MOST_NEEDS = 200
 _LAST_FEW = 12
 _FINDS: dict[str, Kind] = {"path": "header", "file": "header", "library": "library", "program": "program"}
 _INCLUDE_FOLDER = re.compile(r"/usr/include/(?!\w+-linux-gnu/?$)[\w/+-]+(?:\.\d+)*/?")
-_SOUGHT_BY_THE_COMPILER = ("/tbb/tbb.h",)  # libstdc++ asks for it in every C++ file
+# libstdc++ asks for the first in every C++ file, and libtool for the second in every configure script.
+_ALWAYS_SOUGHT = ("/tbb/tbb.h", "/bin/print")
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -85,7 +86,7 @@ def read_evidence(
         # A library that the linker lacks may be the project's own, which has not been made.
         lacks = [forms for forms in lacks if forms[0].kind != "library"]
         foreseen = [Need("header", name) for name in includes.after_missing_ones(facts.error_places, files, read)]
-    paths = [Need("file", path) for path in looked_for if not path.endswith(_SOUGHT_BY_THE_COMPILER)]
+    paths = [Need("file", path) for path in looked_for if not path.endswith(_ALWAYS_SOUGHT)]
     named, others = _suspects(facts, _latest(checks), _latest(paths))
     if downloads:  # a build may fetch a library because it has just missed it
         files_wanted = [word for url in downloads for word in url.split("/")[3:]]

@@ -103,7 +103,7 @@ class Remedies:
         return Addition.meeting(need, packages[0])
 
     def folder_with(self, header: Need) -> tuple[str, str] | None:
-        """The package and folder of a header that is off the search path, unless the recipe is meant to lack it."""
+        """The package and folder of a header off the search path, unless the recipe is meant to lack it."""
         return None if header in self._expected else self.finder.folder_with(header)
 
     def has_conflict(self) -> bool:

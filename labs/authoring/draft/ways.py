@@ -165,9 +165,14 @@ def _other_makefiles(report: Report, files: Files, unit: str | None) -> tuple[li
         project = Project(system=system_named("make"), build=Build(folder=folder or ".", file=name, parallel=True))
         if name in stopped_in - included:
             used.append(project)
-        elif unit and name not in included and PurePosixPath(unit).stem in files_named(files.code(path)):
+        elif unit and name not in included and _may_build(files.code(path), unit):
             likely.append(project)
     return used, likely
+
+
+def _may_build(makefile: str, unit: str) -> bool:
+    """One with no commands is a list of dependencies."""
+    return "\n\t" in makefile and PurePosixPath(unit).stem in files_named(makefile)
 
 
 def _with_targets(way: Way, calls: list[ShownCall], files: Files) -> Iterator[Way]:

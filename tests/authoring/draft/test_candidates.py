@@ -141,7 +141,7 @@ def test_an_error_in_a_header_is_traced_to_the_file_that_make_gave_up_on(tmp_pat
     ("stopped_in", "first"), [("Gcc.mak", "Gcc.mak"), ("rules.mk", "Makefile.alt"), ("Makefile", "Makefile.alt")]
 )
 def test_a_makefile_with_a_name_of_its_own_comes_before_one_for_something_else(tmp_path, stopped_in, first):
-    makefiles = {"Gcc.mak": "include rules.mk\n", "rules.mk": "ring.o:\n", "Makefile.alt": "ring: ring.o\n"}
+    makefiles = {"Gcc.mak": "include rules.mk\n", "rules.mk": "ring.o:\n", "Makefile.alt": "ring: ring.o\n\tcc\n"}
     files = files_of(tmp_path, {**makefiles, "html/Makefile": "all:\n\t$(CC)\n", "src/ring.c": ""})
     report = report_of(f"src/ring.c:1:1: error: expected ';'\nmake: *** [{stopped_in}:3: ring.o] Error 1\n")
     assert ways_of(report, files)[0].build.file == first
