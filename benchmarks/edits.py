@@ -54,7 +54,8 @@ def compare(folder, title, others, at_most):
     works = (lambda: lab("run", recipe, "--incremental"), lambda: call(ninja, "-C", build))
     for work in works * 2:
         edited(work)
-    ours, theirs = in_turn(7, *(lambda work=work: edited(work) for work in works))
+    # No person edits within the second in which the last run ended. lab would wait for the next one.
+    _, ours, theirs = in_turn(7, lambda: time.sleep(1), *(lambda work=work: edited(work) for work in works))
     limit = at_most(theirs)
     print(
         f"{title}: {ours:.3f} s, ninja {theirs:.3f} s; at most {limit:.3f} s",

@@ -56,7 +56,7 @@ def seconds(work):
 
 def in_turn(rounds, *works):
     """The median seconds of each. They take turns, so that a busy moment falls on all alike."""
-    timed = list(zip(*(map(seconds, works) for _ in range(rounds)), strict=True))
+    timed = list(zip(*([seconds(work) for work in works] for _ in range(rounds)), strict=True))
     if rounds > 1:
         print("  ranges:", ", ".join(f"{min(times):.3f} to {max(times):.3f} s" for times in timed))
     return [statistics.median(times) for times in timed]

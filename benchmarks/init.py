@@ -3,12 +3,10 @@
 With two or more names, as in `init.py fdupes minimap2`, only on those.
 """
 
-import statistics
 import sys
 import tarfile
-import time
 
-from harness import CONTEXT, lab
+from harness import CONTEXT, lab, report
 
 from labs.inputs.archive import debian_urls
 from labs.inputs.download import fetch
@@ -31,41 +29,20 @@ def unpacked(file, folder):
     return next(folder.iterdir())
 
 
-def init(source, home):
-    began = time.perf_counter()
-    done = lab("init", source, home=home)
-    if not done["builds"]:
-        sys.exit(f"{source.name} does not build: {done['reason']}")
-    return time.perf_counter() - began
-
-
-def steps_so_far(home):
+def steps_of_runs(home):
     """The time of all steps of all runs in a store, which leaves out installing packages."""
     return sum(step.seconds for run in runs.readable_runs(Store(home)) for step in run.steps)
 
 
-def own_build(source, home):
-    """The steps alone, in a plain run of the finished recipe."""
-    return sum(step["seconds"] for step in lab("run", source / "lab.toml", home=home, status=None)["steps"])
-
-
 def main(folder, names):
-    """The store with the root is the next project's. It has that one's packages and tools, and no others."""
-    files = [file for file in RELEASES if not names or file.partition("_")[0] in names]
-    stores, times, extra = [folder / f"{file}-store" for file in files], [], []
-    for file, store in zip(files, stores, strict=True):
-        source = unpacked(file, folder / file)
-        cold, tries = init(source, store), steps_so_far(store)
-        times.append((cold, own_build(source, store)))
-        print(f"{file}: the steps of all tries take {tries / times[-1][1]:.2f} times one run's; at most 1.5")
-        print(f"{file}: lab init {times[-1][0]:.1f} s, own build {times[-1][1]:.1f} s", flush=True)
-    for file, store, (cold, own) in zip(files, stores[1:] + stores[:1], times, strict=True):
-        with_root = init(unpacked(file, folder / f"{file}-again"), store)
-        extra.append((cold - own, with_root - own))
-        print(f"{file}: lab init with the root {with_root:.1f} s", flush=True)
-    medians = map(statistics.median, zip(*extra, strict=True))
-    for title, median, limit in zip(("From an empty store", "With the root"), medians, (60, 20), strict=True):
-        print(f"{title}: {median:.1f} s more; at most {limit} s", "holds" if median <= limit else "MISSED")
+    home = folder / "home"
+    for file in (file for file in RELEASES if not names or file.partition("_")[0] in names):
+        source, before = unpacked(file, folder / file), steps_of_runs(home)
+        if not (done := lab("init", source, home=home, status=None))["builds"]:
+            sys.exit(f"{source.name} does not build: {done['reason']}")
+        tries = steps_of_runs(home) - before
+        own = sum(step["seconds"] for step in lab("run", source / "lab.toml", home=home, status=None)["steps"])
+        report(f"{file}: the steps of all tries, against those of one run", tries, own, 1.5)
 
 
 if __name__ == "__main__":

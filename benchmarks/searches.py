@@ -84,7 +84,7 @@ def gcc(folder):
     halve(installs)
     own = (project, "--set", f"env.UNIQUE={folder.name}")  # so that no earlier run is reused
     lab("run", *own, status=1)
-    report("GCC 7.5 to 16.2 on yaml-cpp, against whole builds", *in_turn(1, ours, lambda: halve(builds)), 1 / 2.5)
+    report("GCC 7.5 to 16.2 on yaml-cpp, against whole builds", *in_turn(1, ours, lambda: halve(builds)), 1 / 4)
     assert len(set(answers)) == 1, answers
 
 

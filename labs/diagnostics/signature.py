@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from labs.diagnostics.commands import files_lacked
 from labs.diagnostics.ending import ending_of, last_lines
 from labs.diagnostics.formats.cuda import RUN_TIME
 from labs.diagnostics.gone_past import Compiles
@@ -134,15 +135,21 @@ def is_link_error(sig: Signature) -> bool:
     return is_build_error(sig) and all(map(is_linker_error, errors))
 
 
-def stopped_building(sig: Signature) -> bool:
-    """Whether make or Ninja gave up at an error of the build's, and left other files unbuilt."""
-    is_script = sig.status == "failed" and not sig.failed_tests and all(e.kind == "script" for e in sig.errors[:1])
-    return sig.stopped_early and (is_build_error(sig) or (is_script and bool(sig.errors)))
+def stopped_building(sig: Signature, *, short_of_a_missing_file: bool) -> bool:
+    """Whether make or Ninja gave up at an error of the build's, and left other files unbuilt.
+
+    A rule that fails leaves its file missing, so going on from there would bring about an error of that kind.
+    """
+    is_script = sig.status == "failed" and not sig.failed_tests and any(e.kind == "script" for e in sig.errors[:1])
+    return sig.stopped_early and (is_build_error(sig) or (is_script and not short_of_a_missing_file))
 
 
 def may_hide(found: Signature, wanted: Signature) -> bool:
     """Whether the build stopped at another error, and so may not have reached the one that is `wanted`."""
-    if found.step != wanted.step or not (stopped_building(found) and is_build_error(wanted)):
+    lacks_a_file = any(map(files_lacked, root_errors(wanted)))
+    if found.step != wanted.step or not is_build_error(wanted):
+        return False
+    if not stopped_building(found, short_of_a_missing_file=lacks_a_file):
         return False
     files, others = ({cause.file for cause in root_errors(sig)} for sig in (found, wanted))
     return not (files & others) - {None}

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from labs.inputs.access import Access, local_path, repository_around
 from labs.inputs.download import without_credentials
@@ -48,7 +48,6 @@ class Checkout(Struct):
     recorded: dict[str, str] = {}
     repositories: dict[str, Repository] = {}
     """By path; the source's own is at ""."""
-    skipped: set[str] = field(default_factory=set)
 
     def read(self) -> list[TreeEntry]:
         source, subdir = self.source, self.source.subdir
@@ -62,7 +61,8 @@ class Checkout(Struct):
             if not folder.is_dir():
                 raise UsageError(f"The source {folder} is not a folder.", "An archive takes `url` and `sha256`.")
             entries, subdir = self._path(folder)
-        if unknown := source.submodules.keys() - self.submodules.keys() - self.skipped:
+        # One that is to be skipped may be missing, since a search of commits keeps the setting.
+        if unknown := {path for path, rev in source.submodules.items() if rev != SKIP} - self.submodules.keys():
             path = min(unknown)
             raise UsageError(f"The source has no submodule {path!r}.", did_you_mean(path, self.submodules))
         if source.lfs and self.repositories:
@@ -177,7 +177,7 @@ class Checkout(Struct):
                 self._record(at + path, inner, chosen, recorded)
                 entries = trees.overlaid(entries, path, self._commit(inner, chosen, f"{at}{path}/"))
             except LabError as error:
-                if error.fix:
+                if error.fix or error.trouble:
                     raise
                 cause = f"Cannot get the submodule {at + path}: {error.cause}"
                 fix = f'If no step needs it, give the source: submodules = {{ "{at + path}" = "{SKIP}" }}'
@@ -189,9 +189,7 @@ class Checkout(Struct):
         return entries
 
     def _skips(self, path: str) -> bool:
-        if self.source.submodules.get(path) == SKIP:
-            self.skipped.add(path)
-        return path in self.skipped
+        return self.source.submodules.get(path) == SKIP
 
     def _submodule(self, parent: Repository, path: str, url: str, rev: str) -> Repository | None:
         if not parent.url and (parent.folder / path / ".git").exists():

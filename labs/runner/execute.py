@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import partial
@@ -74,7 +73,7 @@ def execute(ctx: Context, provisioned: Provisioned, work: Path, log: StepLog) ->
                 done = replace(done, reason=reason or done.reason)
                 afresh = None if is_incremental else partial(_fresh_session, ctx, provisioned)
                 done = with_evidence(ctx, provisioned, session, work, log, done, afresh)
-        took_long = time.monotonic() - log.began > _WORTH_CHECKING_SECONDS and not is_incremental
+        took_long = sum(step.seconds for step in log.results) > _WORTH_CHECKING_SECONDS and not is_incremental
         if done.status in FAILURES or took_long:
             layers.require_intact(ctx.store, provisioned.plan)
     except (LabError, OSError, *INTERRUPTS) as error:

@@ -41,11 +41,13 @@ def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
 
 def may_lie_ahead(ctx: Context, job: Job, snapshot: Snapshot) -> bool:
     """Whether the build stopped at another error, and may still come to the expected one."""
+    from labs.diagnostics.lacks import needs_in_fragment
     from labs.diagnostics.signature import is_link_error, may_hide, stopped_building
 
     found, expect = signature(ctx.store, snapshot), job.recipe.expect
     if found is None or expect is None:
         return bool(found and job.expected_failure and may_hide(found, job.expected_failure))
     in_this_step = expect.step in (None, found.step) and expect.status == "failed"
-    has_files_left = stopped_building(found) and not is_link_error(found)
+    lacks_a_file = bool(needs_in_fragment(expect.error or ""))
+    has_files_left = stopped_building(found, short_of_a_missing_file=lacks_a_file) and not is_link_error(found)
     return in_this_step and has_files_left and bool(expect.error) and not expect.test

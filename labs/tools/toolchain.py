@@ -94,7 +94,7 @@ class Toolchain:
         parts: list[Root | Tool] = [self.root, *plain]
         if self.choice.image or (self.choice.is_shared and "llvm" in self.tools):  # which then look at its files
             install(parts.pop(0))
-        in_parallel(ctx, install, parts, most=4)
+        in_parallel(ctx, install, parts, most=8)
         for tool in self.tools.values():
             if tool not in plain:
                 install(tool)

@@ -95,7 +95,10 @@ def test_a_tool_that_disagrees_with_the_lock_is_an_error(lab):
 
 def test_an_older_ar_takes_the_modifiers_that_libtool_gives(lab):
     script = "echo 'int a;' >a.c; cc -c a.c -o unused; ar cru a.a unused; ar -c -r -u b.a unused; cmp a.a b.a"
-    recipe = lab.recipe(f"{script}; ar t a.a | grep -x unused", "[toolchain]\ngcc = '11.4'\nbinutils = '2.40'")
+    recipe = lab.recipe(
+        f"{script}; mkdir out; ar --output out x a.a; ls out/unused",
+        "[toolchain]\ngcc = '11.4'\nbinutils = '2.40'",
+    )
     assert lab.json("run", recipe)["status"] == "passed"
 
 

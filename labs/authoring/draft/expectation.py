@@ -59,6 +59,13 @@ def line_of(report: Report, error: Diagnostic, text: str) -> int:
     return next((number for number, line in enumerate(lines, first) if start in _squeezed(line)), first)
 
 
+def is_compile_error(report: Report) -> bool:
+    """Whether the error has a line and a column, which a linker's never has."""
+    error = report.error
+    heading = report.text.split("\n")[(report.error_line or 1) - 1]
+    return bool(error and error.kind == "build" and re.search(rf"[:(]{error.line}[:,]\d+[:)]|\d: error", heading))
+
+
 def failing_step(report: Report, error: Diagnostic) -> str:
     """The step that failed: "configure", "build", "test" or, for a command that the report omits, "run"."""
     gave_up = report.find(r"Configuring incomplete|^configure: error|meson\.build:\d+:\d+: ERROR")

@@ -102,7 +102,8 @@ def _with_quoted_error(report: Report) -> Report:
     """A report with no log may quote one message, with a word more before it, or less."""
     for cited in (*_quoted_lines(report), *report.find_all(r"(?<!`)`([^`\n]{1,1000})`(?!`)")):
         for line in (cited.value, f"tool: {cited.value}", cited.value.partition("> ")[2]):
-            for error in read_log(line.encode()).errors[:1]:
+            # Words such as "FAILED" and "Aborted" are true of too many failures.
+            for error in (each for each in read_log(line.encode()).errors[:1] if each.kind in ("build", "script")):
                 return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
     return report
 

@@ -9,12 +9,13 @@ from typing import Literal, get_args
 
 from msgspec.structs import replace
 
+from labs.authoring.draft.expectation import is_compile_error
 from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change, changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.goal import has_built
-from labs.authoring.triage.guess import Guess, is_compile_error
+from labs.authoring.triage.guess import Guess
 from labs.buildsystems.known import is_build_file
 from labs.diagnostics.commands import has_warning_made_error
 from labs.model.recipe import SANITIZERS

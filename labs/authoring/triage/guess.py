@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import re
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
+from labs.authoring.draft.expectation import is_compile_error
 from labs.authoring.draft.report import DATE, Cited, Report
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import Choices, lay_out, setup_of
@@ -145,13 +145,6 @@ def _first_release(ctx: Context, tool: str, fact: Fact) -> Fact:
         if fact.value.isdecimal() and (own := [v for v in tool_versions(ctx, tool) if matches(fact.value, v)]):
             return replace(fact, value=own[0])
     return fact
-
-
-def is_compile_error(report: Report) -> bool:
-    """Whether the error has a line and a column, which a linker's never has."""
-    error = report.error
-    heading = report.text.split("\n")[(report.error_line or 1) - 1]
-    return bool(error and error.kind == "build" and re.search(rf"[:(]{error.line}[:,]\d+[:)]|\d: error", heading))
 
 
 def newest_series(ctx: Context, tool: str) -> str:

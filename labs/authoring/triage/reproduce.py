@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft import environment, platform
-from labs.authoring.draft.report import Report, with_words_as_error
+from labs.authoring.draft.report import Report, report_of_log, with_words_as_error
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import is_from_windows
 from labs.authoring.editing import Change
@@ -23,11 +23,12 @@ from labs.authoring.triage.routes import Routes, likeliest_way, on_way
 from labs.authoring.triage.shorten import needed_options, shortened
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.system import Build
+from labs.diagnostics.facts import gave_up_on
+from labs.diagnostics.identity import is_linker_error
 from labs.jobs.job import Job, RunOptions
 from labs.model.errors import UsageError
 from labs.model.snapshot import Snapshot
-from labs.runner.keep_going import may_lie_ahead
-from labs.store import cache
+from labs.store import cache, runs
 from labs.store.context import Context
 from labs.store.home import digest
 from labs.store.user_file import UserFile
@@ -109,15 +110,24 @@ def reproduce(
 
 def _deciding_run(tries: Tries, goal: ShowsFailure, best: Try, job: Job) -> Snapshot:
     """The run of the written recipe that gives the verdict."""
-    # A plain run comes to the error if that is the first, or if lab would build on past the one that is.
-    is_reached = WithNoErrorBefore(goal).is_met(best) or may_lie_ahead(tries.ctx, job, best.snapshot)
-    if is_reached and tries.stand_in(best.snapshot, job):
+    if _is_reached_by_a_plain_run(goal, best) and tries.stand_in(best.snapshot, job):
         return best.snapshot
     tries.ctx.observer.note(f"That shows the failure. Running {tries.path} as it is written")
     run = tries.run_to_failure(job)
     # A plain run stops at the first file with these words. The try went on, to the report's own file.
     is_short = run.status == "interrupted" or (run.verdict == "reproduced" and not goal.is_shown_by(run))
     return best.snapshot if is_short else run
+
+
+def _is_reached_by_a_plain_run(goal: ShowsFailure, best: Try) -> bool:
+    """A try builds on past any failure. A plain run stops at the first, unless that is a compiler's error."""
+    run = best.snapshot
+    if not run.errors or run.errors[0].log_line is None:
+        return False
+    first, log = run.errors[0], report_of_log(runs.log_path(goal.store, run, run.steps[-1]))
+    if gave_up_on("\n".join(log.text.split("\n")[: first.log_line])):
+        return False
+    return WithNoErrorBefore(goal).is_met(best) or (first.kind == "build" and not is_linker_error(first))
 
 
 def _require_enough(guess: Guess) -> None:

@@ -10,10 +10,12 @@ from pathlib import Path
 import tomli_w
 
 from labs.authoring.draft import origin
+from labs.authoring.draft.expectation import is_compile_error
 from labs.authoring.draft.report import Report
 from labs.authoring.search.tries import Tries
 from labs.authoring.triage.history import Revision, Revisions
 from labs.buildsystems.files import Files
+from labs.diagnostics.commands import files_lacked
 from labs.inputs.access import Access, is_usual_url, repository_around
 from labs.inputs.checkout import SKIP, MissingSubmodule
 from labs.inputs.git import GitError, Repository
@@ -30,6 +32,8 @@ class Sources:
         self.history: Revisions | None = None
         self.path: str | None = None
         self.exclude: tuple[str, ...] = ()
+        # Leaving out a submodule would itself give an error about a missing file, library or folder.
+        self._may_skip = is_compile_error(report) and not (report.error and files_lacked(report.error))
         self.skipped: dict[str | None, dict[str, str]] = {}
         """For each commit whose files have been read, its recipe's `submodules`."""
         self._files: dict[str | None, Files] = {}
@@ -78,5 +82,7 @@ class Sources:
             try:
                 return self.tries.job(tomli_w.dumps(tables))
             except MissingSubmodule as missing:
+                if not self._may_skip:
+                    raise
                 self.tries.ctx.observer.warn(f"{missing.cause.splitlines()[0]}\nGoing on without it.")
                 skipped[missing.path] = SKIP

@@ -132,8 +132,9 @@ def test_another_programs_options_are_not_flags():
 
 
 def test_an_error_may_be_quoted_in_a_sentence():
-    text = "With `gcc 12`, `make test` ends with `*** buffer overflow detected ***: terminated`. Any idea?\n"
-    assert drafted(text)[0].expect.error == "*** buffer overflow detected ***: terminated"
+    text = "With `gcc 12`, `make` ends with `ld: cannot find -lring`. Any idea?\n"
+    assert drafted(text)[0].expect.error == "cannot find -lring"
+    assert drafted("It says `FAILED`, and then `Aborted`.\n")[0].expect is None
     assert (
         drafted("I get\n```\nundefined reference to `pow'\n```\n")[0].expect.error
         == "undefined reference to 'pow'"

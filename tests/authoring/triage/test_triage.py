@@ -412,6 +412,8 @@ def test_a_submodule_that_cannot_be_fetched_is_left_out(lab, unique, monkeypatch
     )
     triage(lab, f"ring 1.0 fails with gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert recipe(lab)["source"]["submodules"] == {"libs/extra": "skip"}
+    lacking = "ring 1.0 fails\nring.c:1:10: fatal error: extra.h: No such file or directory\n"
+    assert "Cannot get the submodule" in triage(lab, lacking, "--force", status=125)["error"]
 
 
 @pytest.mark.container
@@ -438,3 +440,17 @@ def test_a_header_that_debian_keeps_in_a_folder_of_its_own_is_found(lab):
     project(lab, {"Makefile": "all: ring.o\n", "ring.c": f"#include <iniparser.h>\n{OLD_C}"})
     triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert recipe(lab)["env"] == {"CPATH": "/usr/include/iniparser"}
+
+
+@pytest.mark.container
+def test_a_try_does_not_decide_where_a_plain_run_would_stop_sooner(lab):
+    project(lab, {"Makefile": ".NOTPARALLEL:\nall: first ring.o\nfirst:\n\t@exit 1\n", "ring.c": OLD_C})
+    assert triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce", status=1)["verdict"] == "different-failure"
+
+
+@pytest.mark.container
+def test_a_file_that_a_failed_rule_leaves_missing_is_not_the_expected_error(lab):
+    rules = ".NOTPARALLEL:\nall: made.h ring.o\nmade.h:\n\tnonesuch >&2\n"
+    project(lab, {"Makefile": rules, "ring.c": '#include "made.h"\n'})
+    head = "[source]\npath = 'ring'\n[toolchain]\ngcc = '14.1'\n[expect]\nerror = 'made.h: No such file'"
+    assert lab.json("run", lab.recipe("make", head), status=1)["verdict"] == "different-failure"
