@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from labs.buildsystems.known import KEEP_GOING
 from labs.jobs.job import Job, RunExtension, RunOptions
+from labs.model.findings import Diagnostic
 from labs.model.plan import Plan
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
@@ -41,13 +42,13 @@ def run_to_verdict(ctx: Context, job: Job, options: RunOptions) -> Snapshot:
 
 def may_lie_ahead(ctx: Context, job: Job, snapshot: Snapshot) -> bool:
     """Whether the build stopped at another error, and may still come to the expected one."""
-    from labs.diagnostics.lacks import needs_in_fragment
+    from labs.diagnostics.commands import files_lacked
     from labs.diagnostics.signature import is_link_error, may_hide, stopped_building
 
     found, expect = signature(ctx.store, snapshot), job.recipe.expect
     if found is None or expect is None:
         return bool(found and job.expected_failure and may_hide(found, job.expected_failure))
     in_this_step = expect.step in (None, found.step) and expect.status == "failed"
-    lacks_a_file = bool(needs_in_fragment(expect.error or ""))
+    lacks_a_file = bool(files_lacked(Diagnostic(message=expect.error or "")))
     has_files_left = stopped_building(found, short_of_a_missing_file=lacks_a_file) and not is_link_error(found)
     return in_this_step and has_files_left and bool(expect.error) and not expect.test

@@ -449,8 +449,9 @@ def test_a_try_does_not_decide_where_a_plain_run_would_stop_sooner(lab):
 
 
 @pytest.mark.container
-def test_a_file_that_a_failed_rule_leaves_missing_is_not_the_expected_error(lab):
-    rules = ".NOTPARALLEL:\nall: made.h ring.o\nmade.h:\n\tnonesuch >&2\n"
-    project(lab, {"Makefile": rules, "ring.c": '#include "made.h"\n'})
-    head = "[source]\npath = 'ring'\n[toolchain]\ngcc = '14.1'\n[expect]\nerror = 'made.h: No such file'"
+@pytest.mark.parametrize("made", ["made.h", "made.inc"])
+def test_a_file_that_a_failed_rule_leaves_missing_is_not_the_expected_error(lab, made):
+    rules = f".NOTPARALLEL:\nall: {made} ring.o\n{made}:\n\tnonesuch >&2\n"
+    project(lab, {"Makefile": rules, "ring.c": f'#include "{made}"\n'})
+    head = f"[source]\npath = 'ring'\n[toolchain]\ngcc = '14.1'\n[expect]\nerror = '{made}: No such file'"
     assert lab.json("run", lab.recipe("make", head), status=1)["verdict"] == "different-failure"
