@@ -1,0 +1,55 @@
+"""The cause that `lab triage` names."""
+
+import pytest
+
+from support.triage import IMPLICIT, MAKEFILE, OLD_C, project, triage
+
+pytestmark = pytest.mark.container
+
+
+def test_a_missing_package_is_the_cause_and_the_way_round(lab):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": "#include <zlib.h>\nint main(void) {}\n"})
+    found = triage(lab, "gcc 13.4\nring.c:1:10: fatal error: zlib.h: No such file or directory\n")
+    assert [(each["axis"], each["good"]) for each in found["cause"]] == [("apt", "zlib1g-dev")]
+    assert ["zlib1g-dev" in each["set"][0] for each in found["workarounds"]] == [True]
+
+
+def test_an_option_is_the_cause_where_nothing_else_is(lab):
+    rules = "check:\n\t@test -z '$(STRICT)' || { echo 'ring.c:1:1: error: strict mode is broken'; exit 1; }\n"
+    project(lab, {"Makefile": rules})
+    report = "gcc 7.3\n$ make STRICT=1 QUIET=1\nring.c:1:1: error: strict mode is broken\n"
+    assert [each["bad"] for each in triage(lab, report, "--until", "cause")["cause"]] == ["STRICT=1"]
+
+
+def test_the_cause_is_found_behind_another_error_that_stops_the_build(lab):
+    other = OLD_C.replace("count", "tally")
+    project(lab, {"Makefile": ".NOTPARALLEL:\nall: other.o ring.o\n", "other.c": other, "ring.c": OLD_C})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "cause")
+    assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("gcc", "14.1.0")]
+
+
+def test_the_cause_is_found_among_many_other_errors(lab):
+    others = {f"a{number}.c": OLD_C.replace("count", f"tally{number}") for number in range(24)}
+    objects = " ".join(name.replace(".c", ".o") for name in others)
+    project(lab, {"Makefile": f".NOTPARALLEL:\nall: home {objects} ring.o\n", **others, "ring.c": OLD_C})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "cause")
+    assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("gcc", "14.1.0")]
+
+
+@pytest.mark.slow
+def test_a_library_may_be_the_cause_in_a_version_that_no_distribution_has(lab):
+    project(
+        lab, {"Makefile": "all: ring.o\n", "ring.c": "#include <openssl/evp.h>\nvoid f(void) { EVP_MD_CTX a; }\n"}
+    )
+    found = triage(lab, "gcc 13.4\nring.c:2:27: error: storage size of 'a' isn't known\n", "--until", "cause")
+    assert [(each["axis"], each["good"][:3], each["bad"][:3]) for each in found["cause"]] == [
+        ("openssl", "1.0", "1.1")
+    ]
+
+
+def test_a_compilers_flag_is_found_to_cause_a_link_error_before_other_compilers_are_tried(lab, unique):
+    files = {"ring.c": "int slots;\nint main(void) {}\n", "b.c": "int slots;\n", "README": unique}
+    project(lab, {"Makefile": "ring: ring.o b.o\n", **files})
+    lab.write("report.txt", "gcc 9.5\nCFLAGS=-fno-common\nld: b.o:(.bss+0x0): multiple definition of `slots'\n")
+    done = lab("triage", "report.txt", "--source", "ring", "--until", "cause")
+    assert "needs the flag -fno-common" in done.stdout and "Looking for a good end: gcc" not in done.stderr

@@ -1,0 +1,58 @@
+"""The search for the flags with which a reported failure shows."""
+
+import pytest
+
+from support.triage import MAKEFILE, project, recipe, triage
+
+pytestmark = pytest.mark.container
+
+
+def test_flags_are_tried_and_only_those_that_matter_stay(lab):
+    source = "int main(int argc, char **argv) {\n    int spare;\n    return 0;\n}\n"
+    project(lab, {"Makefile": MAKEFILE, "ring.c": source})
+    error = "ring.c:2:9: error: unused variable 'spare' [-Werror=unused-variable]\n"
+    triage(lab, f"gcc 13.4\nCFLAGS='-O2 -fstack-protector -Wall'\n{error}", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"CFLAGS": "-Werror=unused-variable"}
+
+
+def test_a_makefile_that_ignores_the_variables_gets_the_flags_all_the_same(lab):
+    project(
+        lab, {"Makefile": f"CC = gcc\nCFLAGS = -O1\n{MAKEFILE}", "ring.c": "int main(void) {\n    int a;\n}\n"}
+    )
+    error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
+    found = triage(lab, f"gcc 13.4\n{error}")
+    assert recipe(lab)["step"][0]["run"].endswith(' CC="cc $CFLAGS"')
+    assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("env.CFLAGS", "-Werror=unused-variable")]
+    assert found["workarounds"][0]["set"] == ["env.CFLAGS=-Werror=unused-variable -Wno-error=unused-variable"]
+
+
+def test_a_warning_that_is_an_error_is_kept_from_configure(lab):
+    source = "int main(void) {\n    int a;\n}\n"
+    script = "cc $CFLAGS -c ring.c -o conftest.o 2>/dev/null || { echo 'configure: error: no luck'; exit 1; }\n"
+    project(lab, {"configure": script, "Makefile": f"CFLAGS = -O1\n{MAKEFILE}", "ring.c": source})
+    error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
+    assert len(triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")["tried"]) == 1
+
+
+def test_a_linker_flag_that_no_log_shows_is_tried_and_the_rest_dropped(lab):
+    source = "#include <math.h>\nint main(int count, char **words) { return pow(count, 0.3); }\n"
+    project(lab, {"Makefile": f"CFLAGS = -lm\n{MAKEFILE}", "ring.c": source})
+    triage(lab, "gcc 13.4\nring.c:(.text+0x1): undefined reference to `pow'\n", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"LDFLAGS": "-Wl,--as-needed"}
+
+
+def test_many_flags_are_dropped_by_the_failing_command_alone(lab, unique):
+    project(lab, {"Makefile": MAKEFILE, "ring.c": "int main(void) {\n    int a;\n}\n", "README": unique})
+    flags = "-O2 -fstack-protector -fno-plt -Wall -Wextra -Wshadow -fwrapv -fno-common"
+    error = "ring.c:2:9: error: unused variable 'a' [-Werror=unused-variable]\n"
+    lab.write("report.txt", f"gcc 13.4\nCFLAGS='{flags}'\n{error}")
+    said = lab("triage", "report.txt", "--source", "ring", "--until", "reproduce").stderr
+    assert said.count("Trying without") == 1 and recipe(lab)["env"] == {"CFLAGS": "-Werror=unused-variable"}
+
+
+def test_flags_may_have_to_replace_the_makefiles_own(lab):
+    source = "inline int slots(void) { return 0; }\nint main(void) { return slots(); }\n"
+    project(lab, {"Makefile": f"CFLAGS = -O2\n{MAKEFILE}", "ring.c": source})
+    report = "gcc 13.4\ncc -O0 ring.c -o ring\nring.c:(.text+0x5): undefined reference to `slots'\n"
+    triage(lab, report, "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].endswith(' CFLAGS="$CFLAGS"')

@@ -1,0 +1,104 @@
+"""The search for the steps, tools and packages with which a reported failure shows."""
+
+import pytest
+
+from support.git import Repo
+from support.triage import IMPLICIT, MAKEFILE, OLD_C, project, recipe, triage
+
+pytestmark = pytest.mark.container
+
+
+def test_what_the_project_asks_for_is_made_first(lab):
+    guard = "\t@test -f configured || { echo \"Run 'make config' first.\"; exit 1; }\n"
+    rules = f"all:\n{guard}\t$(CC) -c ring.c\nconfig:\n\ttouch configured\n"
+    project(lab, {"Makefile": rules, "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].startswith("make config\n")
+
+
+def test_a_file_that_an_option_leaves_out_is_switched_on(lab):
+    lists = 'project(ring C)\noption(WITH_TOOLS "" OFF)\nadd_library(core core.c)\n'
+    lists += "if(WITH_TOOLS)\nadd_executable(ring tools/ring.c)\nendif()\n"
+    project(
+        lab,
+        {"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.16)\n{lists}", "core.c": "", "tools/ring.c": OLD_C},
+    )
+    triage(lab, f"gcc 14.1, cmake 3.29\n/home/a/ring/tools/{IMPLICIT}", "--until", "reproduce")
+    assert "-DWITH_TOOLS=ON" in recipe(lab)["step"][0]["run"]
+
+
+def test_a_library_is_added_for_an_error_that_the_reporter_did_not_have(lab):
+    check = 'echo "#include <zlib.h>" | cc -E - >config.h 2>/dev/null && found=yes || found=no'
+    source = f"#if __has_include(<zlib.h>)\n#include <zlib.h>\n#endif\nz_stream stream;\n{OLD_C}"
+    script = f'{check}\necho "checking for zlib.h... $found"\n'
+    project(lab, {"configure": script, "Makefile": MAKEFILE, "ring.c": source})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["container"]["apt"] == ["zlib1g-dev"] and len(found["run"]["errors"]) == 1
+
+
+def test_of_two_packages_that_conflict_the_one_that_the_other_needs_is_taken(lab):
+    files = {"a.c": "#include <curl/curl.h>\n", "b.c": "#include <raptor2/raptor2.h>\n", "ring.c": OLD_C}
+    project(lab, {"Makefile": "all: ring.o\nring.o: a.o b.o\n", **files})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["container"]["apt"] == ["libraptor2-dev"]
+
+
+def test_a_later_release_of_the_series_is_tried_too(lab):
+    source = '#if __GNUC_MINOR__ > 1\n#error "a regression in this release"\n#endif\nint main(void) {}\n'
+    project(lab, {"Makefile": MAKEFILE, "ring.c": source})
+    found = triage(
+        lab, 'gcc 13\nring.c:2:2: error: #error "a regression in this release"\n', "--until", "reproduce"
+    )
+    assert found["run"]["tools"]["gcc"].startswith("13.")
+
+
+def test_a_makefile_under_a_name_of_its_own_is_found(lab):
+    project(lab, {"Makefile.alt": MAKEFILE, "Makefile.docs": "all:\n", "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].startswith("make -f Makefile.alt")
+
+
+def test_the_written_recipe_gets_past_a_missing_rule(lab):
+    project(lab, {"Makefile": ".NOTPARALLEL:\nall: home ring.o\n", "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert lab.json("run", "bug.toml")["verdict"] == "reproduced"
+
+
+def test_the_projects_other_build_system_is_tried(lab):
+    lists = "cmake_minimum_required(VERSION 3.16)\nproject(ring C)\nadd_compile_options(-w -std=gnu89)\n"
+    project(
+        lab, {"CMakeLists.txt": f"{lists}add_executable(ring ring.c)\n", "Makefile": MAKEFILE, "ring.c": OLD_C}
+    )
+    triage(lab, f"gcc 14.1, cmake 3.29\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].startswith("make")
+
+
+def test_a_submodule_that_cannot_be_fetched_is_left_out(lab, unique, monkeypatch):
+    repo = Repo(lab.folder / "ring")
+    modules = '[submodule "extra"]\n\tpath = libs/extra\n\turl = https://github.com/example/extra\n'
+    commit = repo.commit({"Makefile": MAKEFILE, "ring.c": OLD_C, "README": unique, ".gitmodules": modules})
+    repo("update-index", "--add", "--cacheinfo", f"160000,{commit},libs/extra")
+    repo("commit", "-m", "extra")
+    repo("tag", "v1.0")
+    monkeypatch.setenv(
+        "GIT_CONFIG_GLOBAL", str(lab.write("config", '[url "file:///none/"]\ninsteadOf = https://\n'))
+    )
+    triage(lab, f"ring 1.0 fails with gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["source"]["submodules"] == {"libs/extra": "skip"}
+    lacking = "ring 1.0 fails\nring.c:1:10: fatal error: extra.h: No such file or directory\n"
+    assert "Cannot get the submodule" in triage(lab, lacking, "--force", status=125)["error"]
+
+
+def test_bare_words_about_musl_are_reproduced_behind_a_librarys_header(lab):
+    project(lab, {"Makefile": "all: ring.o\n", "ring.c": "#include <zlib.h>\n__u_long slots;\n"})
+    report = "With gcc 13.4 and musl:\nring.c:2:1: error: unknown type name '__u_long'\n"
+    assert triage(lab, report, "--until", "reproduce")["verdict"] == "reproduced"
+    project(lab, {"ring.c": "#include <stdlib.h>\n__u_long slots;\n"})
+    report = "With gcc 13.4 and musl:\n\n    unknown type name '__u_long'\n"
+    assert triage(lab, report, "--until", "reproduce", "--force")["verdict"] == "reproduced"
+
+
+def test_a_header_that_debian_keeps_in_a_folder_of_its_own_is_found(lab):
+    project(lab, {"Makefile": "all: ring.o\n", "ring.c": f"#include <iniparser.h>\n{OLD_C}"})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"CPATH": "/usr/include/iniparser"}
