@@ -11,7 +11,7 @@ from labs.model.errors import LabError, UsageError
 from labs.model.versions import matches, version_key
 from labs.store.context import Context
 
-_NEWEST_STABLE = "debian:13"
+NEWEST_STABLE = "debian:13"
 _SYSROOTS = ("2.12", "2.17", "2.28", "2.34", "2.39")
 _GLIBC = {
     "debian": {"8": "2.19", "9": "2.24", "10": "2.28"},
@@ -102,7 +102,7 @@ def nearest_root(
         return NearestRoot(distro)
     glibc = glibc or (glibc_of(distro) if distro else None)
     if glibc is None:
-        return NearestRoot(_NEWEST_STABLE if distro else None)
+        return NearestRoot(NEWEST_STABLE if distro else None)
     roots = [] if needs_distro else [NearestRoot(sysroot=version) for version in _SYSROOTS]
     roots += [NearestRoot(name) for name, each in DISTROS.items() if each.glibc and each.family != without]
     wanted = _minor(glibc)

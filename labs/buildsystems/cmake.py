@@ -57,6 +57,7 @@ class CMake(BuildSystem):
     )
     option = r"-D[A-Za-z_][\w.+-]*(?::[A-Z]+)?=.*"
     folder_option = "-S"
+    no_build_type = "-DCMAKE_BUILD_TYPE=None"
     marks, own_folders = ("CMakeCache.txt",), ("CMakeFiles",)
     probes = ("*/CMakeTmp*", "*/CMakeScratch*", "*/CMakeFiles/*/CompilerId*")
     probe_arguments = ("*cmTC_*", "*CompilerId*")

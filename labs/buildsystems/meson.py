@@ -32,6 +32,7 @@ class Meson(BuildSystem):
     signs = r"The Meson build system|\bmeson setup\b|meson\.build:\d+"
     call = r"\bmeson (?:setup|build)"
     option = r"-D[\w.:+-]+=.*|--buildtype=\w+"
+    no_build_type = "--buildtype=plain"
     own_folders = ("meson-private", "meson-info", "meson-logs")
     probes = ("*/meson-private/*",)
     probe_arguments = ("*meson-private*",)

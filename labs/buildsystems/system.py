@@ -149,6 +149,8 @@ class BuildSystem:
     folder_option: str = ""
     file_option: str = ""
     """The options of such a command line that name its folder and its build file."""
+    no_build_type: str = ""
+    """The option with which it adds no flags of its own for optimisation, as distributions build."""
     marks: tuple[str, ...] = ()
     """Names of files that only a build folder has."""
     own_folders: tuple[str, ...] = ()

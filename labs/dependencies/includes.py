@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from labs.diagnostics.facts import Place
 
 _MOST_SOURCES = 30
+_GUARD = re.compile(r"\A[^#]*#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1\b")
 
 Read = Callable[[str], str]
 
@@ -21,13 +22,32 @@ def in_failing_sources(errors: Sequence[Place], files: Sequence[str], read: Read
 def after_missing_ones(errors: Sequence[Place], files: Sequence[str], read: Read) -> Iterator[str]:
     """A compiler stops at the first header that it lacks. These are the ones that it would have come to next."""
     for text, line in _cited([place for place in errors if place.is_fatal], files, read):
-        depth = 0
-        for directive, name in re.findall(r"(?m)^[ \t]*#[ \t]*(\w+)[ \t]*(?:<(\S+)>)?", _after(text, line)):
-            depth += directive.startswith("if") - (directive == "endif")
-            if depth < 0 or (depth == 0 and directive in ("else", "elif")):
-                break
-            if depth == 0 and directive == "include" and name and not _is_own(name, files):
+        for name, is_bracketed in _included(_after(text, line), under_conditions=False):
+            if is_bracketed and not _is_own(name, files):
                 yield name
+
+
+def of_source(source: str, files: Sequence[str], read: Read, *, under_conditions: bool) -> list[str]:
+    """The headers from outside the project that a source includes, by itself or through the project's own."""
+    found, reached = list[str](), [source]
+    for path in reached:
+        for name, is_bracketed in _included(_GUARD.sub("", _after(read(path), 0)), under_conditions):
+            own = sorted((each for each in files if f"/{each}".endswith(f"/{name}")), key=len)[:1]
+            reached += [each for each in own if each not in reached and len(reached) < _MOST_SOURCES]
+            # The C++ library's headers have no suffix.
+            found += [name] * (is_bracketed and bool(re.search(r"[./]", name)) and not _is_own(name, files))
+    return list(dict.fromkeys(found))
+
+
+def _included(text: str, under_conditions: bool) -> Iterator[tuple[str, bool]]:
+    """Each header that is included before the block ends in which the text starts, and whether it is in <>."""
+    depth = 0
+    for directive, opening, name in re.findall(r'(?m)^[ \t]*#[ \t]*(\w+)[ \t]*(?:([<"])([^\s">]+))?', text):
+        depth += directive.startswith("if") - (directive == "endif")
+        if depth < 0 or (depth == 0 and directive in ("else", "elif")):
+            break
+        if directive == "include" and name and (depth == 0 or under_conditions):
+            yield name, opening == "<"
 
 
 def _is_own(header: str, files: Sequence[str]) -> bool:

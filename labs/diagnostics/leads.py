@@ -17,6 +17,7 @@ _SIGNS = {
     "clang": rf"clang frontend command failed|\bclang version|{_STRICTER}",
     "cuda": r"\b(?:nvcc|ptxas|nvlink|cub)\b|cuda|thrust|\.cuh?\b",
     "cmake": r"cmakelists\.txt|\.cmake\b|cmake error",
+    "make": r"no rule to make target|missing separator|recipe commences|unterminated call|prerequisites cannot",
     "meson": r"meson\.build",
     "python": r"\.py\b|python|\b_?py[a-z]*_[a-z]",
     "msvc": r"\b(?:c|lnk)\d{4}\b",
@@ -25,7 +26,7 @@ _SIGNS = {
     "glibc": r"\bglibc|/sysroot/|\b(?:min)?sigstksz\b|pthread_stack_min|sys_(?:siglist|errlist|nerr)|\bgettid\b"
     r"|sys/(?:sysctl|sysmacros|ustat)\.h|\brpc/|\bstrlc(?:py|at)\b|__malloc_hook|\bstime\b",
 }
-_IN_EVERY_LOG = ("make", "ninja", "bash", "c", "stdc++", "pkg")
+_IN_EVERY_LOG = ("ninja", "bash", "c", "stdc++", "pkg")
 _LACKS_A_NAME = r"undefined (?:reference|symbol)|undeclared|implicit declaration|not (?:been )?declared|no member"
 
 

@@ -76,6 +76,8 @@ class RunExtension(Struct, frozen=True, kw_only=True):
 
     serves_downloads: ClassVar[bool] = False
     is_incremental: ClassVar[bool] = False
+    keeps_tree: ClassVar[bool] = False
+    """Whether the store is to keep the work tree of a run that passes, as it does that of one that fails."""
 
     def resolve(self, ctx: Context, job: Job, locker: Locker) -> RunExtension:
         """Lock what it needs, and return a copy that holds the result."""

@@ -39,7 +39,9 @@ class Attempt(Struct, frozen=True, kw_only=True):
 def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work: Path) -> Snapshot:
     """Store a run. `logs` becomes its folder, and a failed run's tree in `work` is kept for `lab shell`."""
     job = attempt.job
-    if executed.status not in FAILURES:
+    is_wanted = executed.status == "passed" and any(each.keeps_tree for each in attempt.options.extensions)
+    keeps_tree = is_wanted or executed.status in FAILURES
+    if not keeps_tree:
         remove_tree(work)  # first, since it may be what has filled the disk
     snapshot = _snapshot(attempt, executed)
     if snapshot.status == "passed" and not snapshot.incremental:
@@ -71,7 +73,7 @@ def record(ctx: Context, attempt: Attempt, executed: Executed, logs: Path, work:
 
         keep_routes(ctx, snapshot.lock, logs)
     runs.save_run(ctx.store, snapshot, logs, job.folder)
-    if snapshot.status in FAILURES and not snapshot.incremental:
+    if keeps_tree and not snapshot.incremental:
         runs.keep_work_tree(ctx.store, snapshot, work / "src", ctx.settings.limits.work_trees)
     return snapshot
 

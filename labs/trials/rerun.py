@@ -39,10 +39,12 @@ class Rerun:
         self._files = set(work_tree_entries(ctx.store, failed.sources))
 
     def under(self, command: FailedCommand, job: Job, options: RunOptions) -> Ending:
-        """Options that the job's compiler does not know are left out, as the project's own checks would."""
+        """Run a command in the job's container. Options that its compiler does not know are left out, as the
+        project's own checks would.
+        """
         job = freeze_sources(self.ctx, job, options)
         self._bring_in(set(work_tree_entries(self.ctx.store, job.stored)))
-        command, timeout = adapted(command, self.failed.recipe, job.recipe), 60 + 3 * self.failed.seconds
+        timeout = 60 + 3 * self.failed.seconds
         with self._lent() as work, reopen(self.ctx, job, options, work) as session:
             while True:
                 outcome, output = rerun(session, command, timeout=timeout)

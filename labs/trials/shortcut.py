@@ -21,9 +21,10 @@ from labs.runner.resolve import resolve
 from labs.store import cache
 from labs.store.home import digest
 from labs.trials.probes import Probe, ProbeOutcome, Prober, Trial
-from labs.trials.rerun import Rerun, rerunning
+from labs.trials.rerun import Rerun, adapted, rerunning
 
 _MOST_COMMANDS = 4
+_COMPILES_ONLY = {"-c", "-dc"}
 
 
 class Shortcut:
@@ -52,7 +53,7 @@ class Shortcut:
         for command in sorted(self.failed.failed_commands, key=is_of_another_file)[:_MOST_COMMANDS]:
             # Most errors need no code to be generated, which is where a compile that passes spends its time.
             quick = replace(command, argv=(*command.argv, *take_apart(command.argv).compiler.syntax_only))
-            if not {"-c", "-dc"}.isdisjoint(command.argv) and self._outcome(quick, self.bad) == "bad":
+            if not _COMPILES_ONLY.isdisjoint(command.argv) and self._outcome(quick, self.bad) == "bad":
                 self.command = quick
                 return
             outcomes.append(self._outcome(command, self.bad))
@@ -71,9 +72,12 @@ class Shortcut:
         return self._may_race or (not self._has_passed and any(map(files_lacked, errors)))
 
     @property
-    def only_links(self) -> bool:
+    def links_objects(self) -> bool:
         """Whether the command takes the bad side's objects as they are, and so is blind to what compiles them."""
-        return self.command is not None and not take_apart(self.command.argv).sources
+        argv = self.command.argv if self.command else ()
+        if not argv or not _COMPILES_ONLY.isdisjoint(argv):
+            return False
+        return not take_apart(argv).sources or any(word.endswith((".o", ".a")) for word in argv)
 
     def guess(self, trial: Trial) -> Probe:
         assert self.command
@@ -92,7 +96,7 @@ class Shortcut:
                 return known.outcome
             if self._rerun is None:
                 return "unusable"
-            ending = self._rerun.under(command, job, trial.options)
+            ending = self._rerun.under(adapted(command, self.failed.recipe, job.recipe), job, trial.options)
         except LabError:  # a whole run will say why
             return "unusable"
         assert self.signature

@@ -23,8 +23,8 @@ class TemporaryTries(Tries):
 
     _made: tuple[Snapshot, ...] = ()
 
-    def run(self, text: str, label: tuple[str, ...] = ()) -> Try:
-        result = super().run(text, label)
+    def run(self, text: str, label: tuple[str, ...] = (), *, uses_cache: bool = True) -> Try:
+        result = super().run(text, label, uses_cache=uses_cache)
         self._made += (result.snapshot,)
         return result
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from labs.authoring.draft.prose import GAP, in_prose, versioned
 from labs.authoring.draft.report import Cited, Report
 from labs.compilers import CLANG, GCC, MSVC, NVCC, Compiler
-from labs.model.versions import matches
+from labs.model.versions import matches, version_key
 
 _V = r"(\d{1,3}(?:\.\d{1,6}){0,3})"
 _DOTTED = r"(\d{1,3}(?:\.\d{1,6}){1,3})"
@@ -134,8 +134,11 @@ def all_versions(report: Report, tool: str) -> list[Cited]:
         return []
     patterns = (*_PRINTED[tool], *_IMPLIED.get(tool, ()), _IN_PROSE[tool])
     others = (_as_requested(tool, cited) for pattern in patterns for cited in report.find_all(pattern))
-    # A title is written in haste, so a version in the text below counts for more.
-    likely = sorted(versions(report, tool), key=lambda cited: cited.line == 1)
+    # Most failures come with a new version. But a title is written in haste, so it must not stand alone.
+    in_text = {_as_requested(tool, cited).value for cited in report.find_all(_IN_PROSE[tool]) if cited.line > 1}
+    likely = sorted(
+        versions(report, tool), key=lambda cited: (cited.value in in_text, version_key(cited.value)), reverse=True
+    )
     return list({cited.value: cited for cited in (*likely, *others, *reversed(likely))}.values())
 
 

@@ -71,7 +71,9 @@ def failing_step(report: Report, error: Diagnostic) -> str:
     gave_up = report.find(r"Configuring incomplete|^configure: error|meson\.build:\d+:\d+: ERROR")
     configured = report.find_all(r"Build files have been written|\] Building ")
     heading = report.text.split("\n")[(error.log_line or 1) - 1]
-    if (gave_up or "CMake Error" in heading) and not any(each.line < (error.log_line or 0) for each in configured):
+    if (gave_up or re.search(r"CMake Error|\./configure: ", heading)) and not any(
+        each.line < (error.log_line or 0) for each in configured
+    ):
         return "configure"
     if error.kind == "build" or (error.kind == "script" and error.code in (None, "pkg-config")):
         return "build"

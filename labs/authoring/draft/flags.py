@@ -13,10 +13,13 @@ from labs.authoring.draft.report import Cited, Report, quoted
 from labs.compilers import DRIVER, GCC, HELPER
 from labs.model.findings import Diagnostic
 
+NEEDS_WFORMAT = "-Werror=format-"
+"""GCC refuses flags that start so, unless the checking of formats is on."""
+
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
     r"(?:-O[0-3sgz]|-Ofast|(?!-f\w\w?(?![\w-]))-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
-    r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-static|-pedantic(?:-errors)?)"
+    r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-DNDEBUG|-static|-pedantic(?:-errors)?)"
 )
 _COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:(?:\S*[/-])?{DRIVER} +-|\S+ +-.* -[co] ).*"
 _TOOL_OUTPUT = re.compile(
@@ -82,7 +85,8 @@ def read_flags(report: Report) -> Flags:
 
 def failing_command(report: Report) -> Cited | None:
     """The flags of the last compile or link that the log shows before its error."""
-    lines = report.text.split("\n")[: report.error_line or 0]
+    is_in_title = report.error_line == 1 and report.error and not report.error.line
+    lines = report.text.split("\n")[: None if is_in_title else report.error_line or 0]
     for number in range(len(lines), max(len(lines) - 50, 0), -1):
         if re.match(_COMPILE, lines[number - 1]):
             flags = re.findall(rf"(?<= ){_FLAG}(?= |$)", lines[number - 1])
@@ -99,8 +103,7 @@ def warning_name(error: Diagnostic | None) -> str | None:
 
 def placed(flags: Iterable[str], why: str) -> tuple[Flag, ...]:
     """Each flag in every variable that needs it."""
-    # GCC refuses a format warning unless the checking of formats is on.
-    paired = (each for flag in flags for each in (*["-Wformat"] * flag.startswith("-Werror=format-"), flag))
+    paired = (each for flag in flags for each in (*["-Wformat"] * flag.startswith(NEEDS_WFORMAT), flag))
     return tuple(Flag(variable, flag, why) for flag in dict.fromkeys(paired) for variable in _variables_for(flag))
 
 

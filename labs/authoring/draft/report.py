@@ -23,6 +23,7 @@ DATE = r"\b(20[0-3]\d-[01]\d-[0-3]\d)\b"
 
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
+_TITLE_LINES = 20
 _QUOTE_LENGTH = 70
 _SHORTEST_QUOTATION = 6
 
@@ -95,7 +96,20 @@ def read_report(source: Path | BinaryIO) -> Report:
     if not text.strip():
         raise UsageError("The report is empty.", "Give a file, or give - and pipe the text in.")
     report = Report(text, read_log(text.encode()))
-    return report if report.error else _with_quoted_error(report)
+    return _with_error_of_log(report) if report.error else _with_quoted_error(report)
+
+
+def _with_error_of_log(report: Report) -> Report:
+    """A title may quote the error. The log below it has the same, with its place and the commands before it."""
+    lines = report.text.split("\n", _TITLE_LINES)
+    title = lines[min((report.error_line or 1) - 1, len(lines) - 1)].lstrip("# ")
+    has_heading = any(line.startswith("#") and line.lstrip("# ") == title for line in lines[:_TITLE_LINES])
+    if not (has_heading or (report.error and report.error_line == 1 and report.error.line is None)):
+        return report
+    findings = read_log("\n".join("" if line.lstrip("# ") == title else line for line in lines).encode())
+    words = set(re.findall(r"\w+", report.error.message)) if report.error else set()
+    is_same = any(words <= set(re.findall(r"\w+", error.message)) for error in findings.errors[:1])
+    return Report(report.text, findings) if is_same else report
 
 
 def _with_quoted_error(report: Report) -> Report:

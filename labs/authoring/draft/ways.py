@@ -12,12 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft.calls import ShownCall, calls_of, system_of
-from labs.authoring.draft.expectation import failing_step
+from labs.authoring.draft.expectation import failing_step, is_compile_error
 from labs.authoring.draft.report import Report
 from labs.authoring.projects import project_folders, read_projects
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import is_build_file, system_named
 from labs.buildsystems.make import has_target
+from labs.buildsystems.one_file import OneFile
 from labs.buildsystems.system import Build, BuildSystem, Project, Tests
 from labs.compilers import SOURCE_SUFFIX
 from labs.diagnostics.compiled import files_named
@@ -26,6 +27,7 @@ from labs.model.errors import UsageError
 from labs.model.text import file_name
 
 _MOST_FOLDERS, _MOST_MAKEFILES, _NEAR = 4, 200, 8
+_ONE_FILE = OneFile()
 _NOT_BUILDING = re.compile(r"\w*clean|\w*install\S*|help|check|tests?")
 
 
@@ -69,6 +71,13 @@ def ways_of(report: Report, files: Files | None, windows: bool = False) -> list[
     calls = calls_of(report, system) if system else []
     call = calls[0] if calls and not calls[0].is_plain else None
     projects = _projects(report, files, system, calls) if files else []
+    if (
+        files
+        and not (projects or windows)
+        and is_compile_error(report)
+        and (unit := failing_source(report, files))
+    ):
+        projects = [_ONE_FILE.compiling(files, unit)] if not unit.endswith(".cu") else []
     if windows or not projects or (system and not system.top_files):
         system = system or (projects[0].system if projects else None)
         build = Build(folder=call.folder or ".", file=call.file) if call else Build()
@@ -122,6 +131,9 @@ def _projects(report: Report, files: Files, system: BuildSystem | None, calls: l
     unit = failing_source(report, files)
     paths += filter(None, [unit])
     around = [str(folder) for path in paths for folder in reversed(PurePosixPath(path).parents)]
+    # With no build file at the top, a project may have a folder for each platform.
+    said = set(re.findall(r"\w[\w./-]*\w", report.text)) if "." not in folders else set()
+    named += [folder for folder in folders if "/" in folder and folder in said]
     projects: list[Project] = []
     for folder in dict.fromkeys(each for each in (*named, None, *around) if each is None or each in folders):
         with contextlib.suppress(UsageError):

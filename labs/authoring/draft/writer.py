@@ -17,6 +17,7 @@ from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import SYSTEMS
+from labs.buildsystems.one_file import OneFile
 from labs.buildsystems.system import Project
 from labs.compilers import DRIVERS
 from labs.diagnostics.lacks import needs_in_log
@@ -71,6 +72,10 @@ def setup_of(report: Report, way: Way, compiler: str | None = None) -> Setup:
     if system := platform.system(report):
         setup.facts["os"] = _fact(system)
     _tools(report, setup, way, compiler)
+    if isinstance(way.system, OneFile):
+        setup.differences.append(
+            f"The source has no build file that lab knows, so only {way.build.file} is compiled."
+        )
     if not way.build.windows:
         _platform(report, setup)
         _libraries(report, setup, way.project)

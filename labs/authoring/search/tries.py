@@ -16,11 +16,13 @@ from labs.executors.choice import LocalExecutor
 from labs.jobs.job import Job, RunExtension, RunOptions
 from labs.jobs.loading import job_from_text
 from labs.model.errors import LabError
+from labs.model.evidence import FailedCommand
 from labs.model.lock import EMPTY_LOCK
 from labs.model.recipe import Recipe
 from labs.model.snapshot import Snapshot
 from labs.platforms.features import Feature, supports
 from labs.runner.extensions.ccache import CompilerCache
+from labs.runner.extensions.one_compile import RecordCompile
 from labs.runner.keep_going import KeepGoing, run_to_verdict
 from labs.runner.lock_file import add_to_lock
 from labs.runner.recording import run_recording
@@ -42,6 +44,8 @@ class Try(Struct, frozen=True):
     remedies: Remedies
     tree: Path
     """The work tree, if the run failed and the store still has it."""
+    compile: FailedCommand | None = None
+    """The command that compiled the search's `unit`, if it has one. The work tree is then kept in any case."""
 
     @property
     def passed(self) -> bool:
@@ -91,6 +95,8 @@ class Tries:
         self.record, self.resumes, self.is_plain, self.adapt = record, resumes, is_plain, adapt
         self.inspect: Callable[[Path], None] = lambda tree: None
         """Is given each new try's work tree."""
+        self.unit: str | None = None
+        """A source file whose compile each try records."""
         self.batch = Batch(ctx, LocalExecutor(ctx, 1))
         self._lock = EMPTY_LOCK
 
@@ -99,7 +105,7 @@ class Tries:
         job = self.batch.freeze(replace(job, lock=job.lock.adding(self._lock.entries)), self.options)
         return freeze_sources(self.ctx, job, self.options)  # which raises if they could not be read
 
-    def run(self, text: str, label: tuple[str, ...] = ()) -> Try:
+    def run(self, text: str, label: tuple[str, ...] = (), *, uses_cache: bool = True) -> Try:
         """Run a recipe's text. `label` tells the try from the others in `lab runs`."""
         job, paths = replace(self.job(text), sets=label), list[str]()
 
@@ -107,14 +113,20 @@ class Tries:
             paths.extend(looked_for(tree))
             self.inspect(tree)
 
-        options = replace(self.options, extensions=() if self.is_plain else tuple(self._extensions(job, inspect)))
+        compiles: list[FailedCommand] = []
+        extensions = () if self.is_plain else self._extensions(job, inspect, compiles.append)
+        kept = (each for each in extensions if uses_cache or not isinstance(each, CompilerCache))
+        options = replace(self.options, extensions=tuple(kept))
         snapshot, evidence = self._earlier(job, options) or (None, None)
         if snapshot is None or evidence is None:
             snapshot = run_recording(self.ctx, job, options) if self.record else self.batch.run(job, options)
             evidence = self._evidence(snapshot, paths)
+            for command in compiles:
+                cache.put(self.ctx.store, "tries", f"{snapshot.id}-compile", command)
         self._lock = self._lock.adding(snapshot.lock.entries)
         remedies = Remedies(self.ctx, job.recipe, snapshot.lock)
-        return Try(snapshot, evidence, remedies, runs.work_tree(self.ctx.store, snapshot))
+        recorded = cache.get(self.ctx.store, "tries", f"{snapshot.id}-compile", FailedCommand)
+        return Try(snapshot, evidence, remedies, runs.work_tree(self.ctx.store, snapshot), recorded)
 
     def plain_run(self, job: Job) -> Snapshot:
         """Run a job as `lab run` would, with nothing added to watch it or to speed it up."""
@@ -147,13 +159,17 @@ class Tries:
             run = run_to_verdict(self.ctx, job, self.options)
         return run
 
-    def _extensions(self, job: Job, inspect: Callable[[Path], None]) -> list[RunExtension]:
+    def _extensions(
+        self, job: Job, inspect: Callable[[Path], None], found: Callable[[FailedCommand], None]
+    ) -> list[RunExtension]:
         wanted: list[tuple[Feature, RunExtension]] = [
             (Feature.KEEP_GOING, KeepGoing(note="")),
             (Feature.PACKAGES, Watch(inspect=inspect)),
         ]
         if not job.recipe.container.ccache:
             wanted.append((Feature.COMPILER_CACHE, CompilerCache()))
+        if self.unit:
+            wanted.append((Feature.COMPILER_CACHE, RecordCompile(source=self.unit, found=found)))
         return [extension for feature, extension in wanted if supports(job.recipe, feature)]
 
     def _evidence(self, snapshot: Snapshot, paths: list[str]) -> Evidence:

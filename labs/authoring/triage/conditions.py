@@ -107,19 +107,41 @@ def other_versions(tried: Tried[Guess]) -> Proposals:
     compiler = run.recipe.compiler if stop != "bootstrap" else None
     for tool in (each for each in (system, "lld", compiler) if each and each in run.recipe.tools):
         is_known, used = bool(environment.versions(guess.report, tool)), run.tools.get(tool, "")
-        for version in (*_SPREAD.get(tool, ())[: 3 if is_known else None], used.partition(".")[0] or "*"):
+        series = used.partition(".")[0]
+        # A series that follows from a date or a distribution may be out by one.
+        beside = [str(int(series) + step) for step in (-1, 1) if tool in DRIVERS and series.isdecimal()]
+        for version in (
+            *beside * (not is_known),
+            *_SPREAD.get(tool, ())[: 3 if is_known else None],
+            series or "*",
+        ):
             version = newest_series(guess.sources.tries.ctx, tool) if version == "*" else version
             if _is_other(guess, tool, version, used):
                 yield _version(tried, tool, version, "a guess")
 
 
 def other_compiler(tried: Tried[Guess]) -> Proposals:
-    run, guess = tried.result.snapshot, tried.candidate.outline
-    if run.recipe.compiler in DRIVERS and not environment.compiler(guess.report, windows=False):
-        other = next(tool for tool in DRIVERS if tool != run.recipe.compiler)
-        kept = tried.candidate.minus(*(c for c in tried.candidate.changes if c.key.startswith("toolchain.")))
-        changed = delivered(kept.outlined_by(replace(guess, compiler=other)))
-        yield Proposal(changed, f"{other}, as the report names no compiler")
+    if not environment.compiler(tried.candidate.outline.report, windows=False):
+        for other in _other_compilers(tried):
+            yield _compiler(tried, other, "the report names no compiler")
+
+
+def named_compiler(tried: Tried[Guess]) -> Proposals:
+    """The other make of compiler, if the report has a version of that too."""
+    for other in _other_compilers(tried):
+        for cited in environment.versions(tried.candidate.outline.report, other)[:1]:
+            yield _compiler(tried, other, str(cited))
+
+
+def _other_compilers(tried: Tried[Guess]) -> list[str]:
+    own = tried.result.snapshot.recipe.compiler
+    return [tool for tool in DRIVERS if tool != own] if own in DRIVERS else []
+
+
+def _compiler(tried: Tried[Guess], tool: str, why: str) -> Proposal[Guess]:
+    candidate = tried.candidate
+    kept = candidate.minus(*(each for each in candidate.changes if each.key.startswith("toolchain.")))
+    return Proposal(delivered(kept.outlined_by(replace(candidate.outline, compiler=tool))), f"{tool} ({why})")
 
 
 def nearer_distros(tried: Tried[Guess]) -> Proposals:

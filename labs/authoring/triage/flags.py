@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, get_args
 
 from msgspec.structs import replace
 
 from labs.authoring.draft.expectation import is_compile_error
-from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
+from labs.authoring.draft.flags import NEEDS_WFORMAT, Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change, changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
@@ -19,11 +19,16 @@ from labs.authoring.triage.guess import Guess
 from labs.buildsystems.known import is_build_file
 from labs.diagnostics.commands import has_warning_made_error
 from labs.model.recipe import SANITIZERS
+from labs.trials.minimise import minimise
 
 _FAMILIES = {"CFLAGS": r"\.c$", "CXXFLAGS": r"\.(?:cc|cpp|cxx|C|c\+\+|cu)$"}
 _BY_NAME = {"C": "CC=gcc", "CXX": "CXX=g++"}
 # Many distributions build these into their compilers or packaging tools, so that no log shows them.
 _HARDENING = ("-O2", "-D_FORTIFY_SOURCE=2", "-D_GLIBCXX_ASSERTIONS", "-fstack-protector-strong")
+_OFTEN_NEEDED = ("-O", "-flto", "-std", "-fuse-ld")
+_CHANGING_LINKS = ("-O", "-flto", "-fuse-ld", "-fsanitize", "-Wl,", "-static", "-m32", "-std")
+_LTO_WARNINGS = ("odr", "lto-type-mismatch")
+_MOST_STANDARDS = 4
 _LINKING = ("-Wl,--as-needed", "-fno-common")
 
 Delivery = Literal["in variables", "as a part of make's CC", "in the place of the makefile's own"]
@@ -58,8 +63,46 @@ def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[
     return delivered(candidate.minus(*flag_changes(candidate)).plus(*changes))
 
 
+def with_first_flags(candidate: Candidate[Guess]) -> Candidate[Guess]:
+    """The candidate with the reporter's flags before those that the search has given it."""
+    own = [each for each in flag_changes(candidate) if each.key.startswith("env.")]
+    kept = (Flag(each.name, str(each.value), each.why) for each in own)
+    return with_flags(candidate, (*first_flags(candidate.outline), *kept))
+
+
 def flag_changes(candidate: Candidate[Guess]) -> list[Change]:
     return [each for each in candidate.changes if each.key.endswith(("FLAGS", ".sanitize")) or each.value == "lld"]
+
+
+def flags_of(candidate: Candidate[Guess]) -> list[str]:
+    """The candidate's flags. Those that a failure most often needs come first."""
+    named = warning_name(candidate.outline.report.error)
+    flags = dict.fromkeys(str(each.value) for each in flag_changes(candidate) if each.key.startswith("env."))
+    if any(flag.startswith(NEEDS_WFORMAT) for flag in flags):  # it stays or goes with that flag
+        flags.pop("-Wformat", None)
+    return sorted(flags, key=lambda flag: (not (named and named in flag), not flag.startswith(_OFTEN_NEEDED)))
+
+
+def without(
+    candidate: Candidate[Guess], dropped: Collection[str], how: Delivery | None = None
+) -> Candidate[Guess]:
+    """The candidate without some flags. Clang's linker goes with the flag that asks for it."""
+    gone = {*dropped, *(["lld"] if "-fuse-ld=lld" in dropped else [])}
+    left = [flag for flag in flags_of(candidate) if flag not in gone]
+    gone |= set() if any(flag == "-Wformat" or flag.startswith(NEEDS_WFORMAT) for flag in left) else {"-Wformat"}
+    fewer = candidate.minus(*(each for each in flag_changes(candidate) if each.value in gone))
+    return delivered(fewer, how or (None if delivered(candidate) == candidate else delivery_of(candidate)))
+
+
+def spare(candidate: Candidate[Guess], fails: Callable[[Candidate[Guess]], bool]) -> list[str]:
+    """The flags without which the candidate still `fails`."""
+    flags = flags_of(candidate)
+
+    def first_that_fails(subsets: list[tuple[str, ...]]) -> tuple[str, ...] | None:
+        return next((kept for kept in subsets if fails(without(candidate, set(flags) - set(kept)))), None)
+
+    needed = () if not flags or first_that_fails([()]) == () else minimise(flags, first_that_fails, thorough=False)
+    return [flag for flag in flags if flag not in needed]
 
 
 def delivered(candidate: Candidate[Guess], how: Delivery | None = None) -> Candidate[Guess]:
@@ -121,15 +164,21 @@ def first_flags(guess: Guess) -> tuple[Flag, ...]:
     """The reporter's flags, and the one that makes an error of the warning which they report."""
     flags, report = likely_flags(guess.report, guess.way), guess.report
     if _is_warning_made_error(guess):
-        flags += placed([f"-Werror={warning_name(report.error)}"], f"line {report.error_line} names it")
+        name = warning_name(report.error)
+        with_lto = ["-flto"] * (name in _LTO_WARNINGS and not any("-flto" in flag.text for flag in flags))
+        flags += placed([f"-Werror={name}", *with_lto], f"line {report.error_line} names it")
     return tuple({(flag.variable, flag.text): flag for flag in reversed(flags)}.values())[::-1]
 
 
 def may_need_no_flags(guess: Guess) -> bool:
     """Whether the failure is of a kind that the project's own flags usually show."""
     if _is_warning_made_error(guess):
-        return any("-Werror" in guess.files.code(path) for path in guess.files.paths if is_build_file(path))
-    return is_compile_error(guess.report) or guess.way.failing == "configure"
+        is_strict = any("-Werror" in guess.files.code(path) for path in guess.files.paths if is_build_file(path))
+        return is_strict and warning_name(guess.report.error) not in _LTO_WARNINGS
+    if is_compile_error(guess.report) or guess.way.failing == "configure":
+        return True
+    changes_linking = any(flag.text.startswith(_CHANGING_LINKS) for flag in first_flags(guess))
+    return guess.way.failing == "build" and not changes_linking
 
 
 def _is_warning_made_error(guess: Guess) -> bool:
@@ -147,17 +196,32 @@ def other_flags(tried: Tried[Guess]) -> Proposals:
         yield Proposal(everything, "all the flags of the command that failed")
         for group in filter(None, flags.mentioned[:3]):
             yield Proposal(with_flags(candidate, (*first, *group)), f"the flags of {group[0].why}")
-    yield from _deliveries(everything)
+    yield from deliveries(everything)
 
 
 def other_deliveries(tried: Tried[Guess]) -> Proposals:
     """A makefile may ignore flags in variables, may make more of CC than a command, and may undo its flags."""
-    return _deliveries(tried.candidate)
+    return deliveries(tried.candidate)
 
 
-def _deliveries(candidate: Candidate[Guess]) -> Proposals:
+def deliveries(candidate: Candidate[Guess]) -> Proposals:
     for how in _DELIVERIES if flag_changes(candidate) else ():
         yield Proposal(delivered(candidate, how), f"the flags {how}")
+    guess, way = candidate.outline, candidate.outline.way
+    option = way.system.no_build_type if way.system else ""
+    is_open = not any(each.startswith(option.partition("=")[0]) for each in way.build.options)
+    if option and is_open and any(flag.startswith("-O") for flag in flags_of(candidate)):
+        way = replace(way, build=replace(way.build, options=(*way.build.options, option)))
+        yield Proposal(candidate.outlined_by(replace(guess, way=way)), f"{option}, so that the flags count")
+
+
+def named_standards(tried: Tried[Guess]) -> Proposals:
+    """The editions of the language that the report speaks of."""
+    guess = tried.candidate.outline
+    given = [flag for flag in first_flags(guess) if "-std=" not in flag.text]
+    for cited in guess.report.find_all(r"(?i)\bC(\+\+(?:1[147]|2[036])|23)\b")[:_MOST_STANDARDS]:
+        flag = f"-std=gnu{'2x' if cited.value == '23' else cited.value}"
+        yield Proposal(with_flags(tried.candidate, (*given, *placed([flag], str(cited)))), f"{flag} ({cited})")
 
 
 def root_headers(tried: Tried[Guess]) -> Proposals:

@@ -14,7 +14,7 @@ from labs.authoring.draft.report import DATE, Cited, Report
 from labs.authoring.draft.ways import Way
 from labs.authoring.draft.writer import Choices, lay_out, setup_of
 from labs.authoring.editing import Change, with_changes
-from labs.authoring.nearest import gcc_of, glibc_of, glibc_on
+from labs.authoring.nearest import NEWEST_STABLE, gcc_of, glibc_of, glibc_on
 from labs.authoring.setup import Fact, Setup
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
 from labs.authoring.triage.history import Revision
@@ -23,7 +23,7 @@ from labs.buildsystems.files import Files
 from labs.compilers import DRIVERS
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError
-from labs.model.versions import matches
+from labs.model.versions import matches, version_key
 from labs.store.context import Context
 from labs.tools.catalog import tool_versions
 
@@ -76,6 +76,7 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
     def _setup(self) -> Setup:
         setup = setup_of(self.report, self.way, self.compiler)
         setup.needs_distro = True
+        setup.libraries += self.sources.libraries(self.revision) if not self.way.build.windows else []
         if not self.has_their_processor and (arch := setup.facts.pop("arch", None)):
             setup.others["arch"] = arch.value
         if not self.has_their_libraries:
@@ -100,13 +101,12 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
             if name in setup.tools and "apt" not in setup.options.get(name, {}) and not self.way.build.windows:
                 setup.others.setdefault(name, setup.tools[name].value)
                 setup.tools[name] = _first_release(self.sources.tries.ctx, name, setup.tools[name])
-        is_rolling = distro and not (distro.value in DISTROS or glibc_of(distro.value) or setup.fact("libc"))
-        if is_rolling and (day := self._day):
-            setup.facts.setdefault("glibc", Fact(glibc_on(day.value), f"the glibc of the report's date ({day})"))
+        if distro and not (glibc_of(distro.value) or setup.fact("libc")) and (day := self.day):
+            _as_it_was(setup, day)
         return setup
 
     @property
-    def _day(self) -> Cited | None:
+    def day(self) -> Cited | None:
         return next(iter(self.report.find_all(DATE)), None)
 
     def _version(self, tool: str, setup: Setup) -> Fact | None:
@@ -121,11 +121,21 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         error = self.report.error
         if tool in _LENIENT and not (error and error.kind == "build" and is_compile_error(self.report)):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
-        if day := self._day:
+        if day := self.day:
             first_year, each_year = _RELEASES[tool]
             series = max(int(day.value[:4]) - first_year, 1) * each_year
             return Fact(str(series), f"the series of the report's year ({day})")
         return Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
+
+
+def _as_it_was(setup: Setup, day: Cited) -> None:
+    """Take for a distribution that keeps changing the root that is most like it on that day."""
+    glibc = glibc_on(day.value)
+    if setup.fact("distro") in DISTROS:
+        if version_key(glibc) > version_key(str(glibc_of(NEWEST_STABLE))):
+            return
+        setup.facts["distro"] = Fact(f"{setup.fact('distro')} of {day.value}", setup.facts["distro"].why)
+    setup.facts.setdefault("glibc", Fact(glibc, f"the glibc of the report's date ({day})"))
 
 
 def _take_distro_gcc(setup: Setup, why: str) -> None:

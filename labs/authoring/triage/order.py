@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+
 from msgspec.structs import replace
 
 from labs.authoring.draft import platform
-from labs.authoring.search.candidates import Candidate, Proposer, Tried
+from labs.authoring.draft.expectation import is_compile_error
+from labs.authoring.search.candidates import Candidate, Proposal, Proposer, Tried
 from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tools import header_folders
@@ -13,6 +18,10 @@ from labs.authoring.triage import conditions, flags
 from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.routes import Routes, optional_libraries
+from labs.authoring.triage.screen import Screen
+
+_SURROUNDINGS = (conditions.named_versions, conditions.other_versions, conditions.other_distros)
+_MOST_PAIRED = 8
 
 
 def climb(
@@ -20,30 +29,33 @@ def climb(
 ) -> Tried[Guess]:
     """The try that comes nearest to the report. A brief search is for words that may be no error's at all."""
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
-    to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.switched_off, routes.other_steps]
-    best, first = None, flags.with_flags(start, flags.first_flags(guess))
-    if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
-        best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
-        start = best.candidate
-    flagged = flags.with_flags(start, flags.first_flags(guess))
-    if best is None or not (flagged == start or goal.is_met(best.result) or search.has_stopped):
-        best = search.begin(flagged, _describe(search, flagged))
-    best = search.climb(best, goal, to_arrive, packages)
-    if is_brief or (best.result.is_trouble and not best.result.snapshot.steps):  # no change would let a run start
-        return best
-    packages.guesses = not best.result.passed
-    tries, others = search.tries, _further(guess, routes)
-    options = tries.options
-    if best.result.passed and guess.way.failing == "configure":  # building again would show nothing
-        tries.options = replace(options, until="configure")
-    try:
-        best = search.climb(best, goal, [*to_arrive, *others], packages)
-        has_strayed = best.candidate.outline.way.build != guess.way.build
-        if has_strayed and not (goal.is_met(best.result) or search.has_stopped):  # other steps may lead nowhere
-            again = search.climb(search.run(first), goal, others, packages)
-            best = again if goal.is_met(again.result) else best
-    finally:
-        tries.options = options
+    to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
+    to_arrive += [routes.switched_off, routes.other_steps]
+    best, others = None, _further(guess, routes)
+    pairs = _in_pairs([flags.other_flags, routes.other_revisions, routes.earlier_revisions], _SURROUNDINGS)
+    search.tries.unit = goal.unit if is_compile_error(guess.report) else None
+    with contextlib.ExitStack() as cleanup:
+        screen = Screen(search, cleanup)
+        if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
+            best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
+            best = search.climb(best, goal, [screen.likely([_with_their_flags([*others, pairs])])], packages)
+        flagged = flags.with_first_flags(best.candidate if best else start)
+        if best is None or not (flagged == best.candidate or goal.is_met(best.result) or search.has_stopped):
+            best = search.begin(flagged, _describe(search, flagged))
+        best = search.climb(best, goal, to_arrive, packages)
+        if best.result.is_trouble and not best.result.snapshot.steps:  # no change would let a run start
+            return best
+        if is_brief:
+            return search.climb(best, goal, [conditions.named_versions, conditions.named_compiler], packages)
+        screened = [screen.likely(others), screen.unjudged(others), screen.likely([pairs])]
+        packages.guesses = not best.result.passed
+        with _only_as_far_as_needed(search, best):
+            best = search.climb(best, goal, [*to_arrive, *screened, *others], packages)
+            has_strayed = best.candidate.outline.way.build != guess.way.build
+            if has_strayed and not (goal.is_met(best.result) or search.has_stopped):  # the steps led nowhere
+                first = search.run(flags.with_first_flags(start))
+                again = search.climb(first, goal, [*screened, *others], packages)
+                best = again if goal.is_met(again.result) else best
     if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
         best = search.climb(best, InTheSameWords(goal), [conditions.other_compiler, conditions.named_versions])
         best = search.climb(best, WithNoErrorBefore(goal), [optional_libraries])
@@ -56,20 +68,59 @@ def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
         return [routes.other_revisions, conditions.named_versions, routes.earlier_revisions]
     # A glibc that the report names is a strong lead. One that follows from its distribution is a weak one.
     is_named = platform.glibc(guess.report) is not None
+    # The distribution's make, shell and Autoconf are likelier to stop a script than a compiler is.
+    is_scripts = guess.report.error is not None and guess.report.error.kind == "script"
+    is_placed = guess.revision.commit is not None or guess.day is not None
     return [
         *(conditions.cuda_paths, flags.root_headers, conditions.older_build_system, routes.other_revisions),
         *[conditions.nearer_distros] * is_named,
         *(flags.other_deliveries, flags.past_other_errors, flags.other_flags, conditions.distro_libraries),
-        *(conditions.their_processor, flags.unseen_flags),
-        *(routes.other_systems, routes.earlier_revisions, conditions.named_versions),
+        *(conditions.named_versions, conditions.named_compiler, flags.named_standards),
+        *[conditions.other_distros] * (is_scripts and not (guess.way.system and guess.way.system.tool)),
+        *(conditions.their_processor, flags.unseen_flags, routes.other_systems),
+        *[routes.earlier_revisions] * (not is_placed),
         *[conditions.nearer_distros] * (not is_named),
-        *(
-            conditions.other_versions,
-            conditions.other_compiler,
-            conditions.release_build,
-            conditions.other_distros,
-        ),
+        *(conditions.other_versions, conditions.other_compiler),
+        *(conditions.release_build, conditions.other_distros, routes.earlier_revisions),
     ]
+
+
+def _with_their_flags(others: Sequence[Proposer[Guess]]) -> Proposer[Guess]:
+    """A proposer of the reporter's flags, and then of those together with each other proposal."""
+
+    def propose(tried: Tried[Guess]) -> Iterator[Proposal[Guess]]:
+        flagged = flags.with_first_flags(tried.candidate)
+        if flags.flag_changes(flagged):
+            yield Proposal(flagged, f"the report's flags, {' '.join(flags.flags_of(flagged))}")
+        for proposer in others:
+            yield from proposer(Tried(flagged, tried.result))
+
+    return propose
+
+
+def _in_pairs(firsts: Sequence[Proposer[Guess]], seconds: Sequence[Proposer[Guess]]) -> Proposer[Guess]:
+    """A proposer of two changes at once."""
+
+    def propose(tried: Tried[Guess]) -> Iterator[Proposal[Guess]]:
+        for first in itertools.islice((each for proposer in firsts for each in proposer(tried)), _MOST_PAIRED):
+            for second in (
+                each for proposer in seconds for each in proposer(Tried(first.candidate, tried.result))
+            ):
+                yield replace(second, words=f"{first.words}, and {second.words}")
+
+    return propose
+
+
+@contextlib.contextmanager
+def _only_as_far_as_needed(search: Search[Guess], best: Tried[Guess]) -> Iterator[None]:
+    """Once the project has built, building it again would say nothing of an error in configuring."""
+    options = search.tries.options
+    if best.result.passed and best.candidate.outline.way.failing == "configure":
+        search.tries.options = replace(options, until="configure")
+    try:
+        yield
+    finally:
+        search.tries.options = options
 
 
 def _describe(search: Search[Guess], candidate: Candidate[Guess]) -> str:

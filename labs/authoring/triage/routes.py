@@ -11,15 +11,17 @@ from msgspec.structs import replace
 from labs.authoring.draft.calls import calls_of
 from labs.authoring.draft.report import report_of_log
 from labs.authoring.draft.ways import Way, ways_of
-from labs.authoring.editing import changes_for
+from labs.authoring.editing import Change, changes_for
+from labs.authoring.nearest import glibc_on, nearest_root
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
-from labs.authoring.triage.flags import delivered
+from labs.authoring.triage.flags import delivered, past_other_errors
 from labs.authoring.triage.goal import ShowsFailure, has_built
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.history import Revision
 from labs.buildsystems.known import system_named
 from labs.buildsystems.make import has_target
 from labs.buildsystems.system import TEST_FOLDERS
+from labs.dependencies import includes
 from labs.diagnostics.facts import read_facts
 from labs.model.needs import Need
 from labs.store import runs
@@ -82,6 +84,19 @@ class Routes:
                     way = replace(guess.way, first=command)
                     yield Proposal(on_way(tried.candidate, way), f"`{command}` first, as the project asks")
 
+    def around_other_errors(self, tried: Tried[Guess]) -> Proposals:
+        """Old code may stop at mistakes that only newer compilers and headers show, short of the reported one."""
+        run, day = tried.result.snapshot, tried.candidate.outline.day
+        if self._has_arrived(tried) or not any(error.kind == "build" and error.line for error in run.errors[:1]):
+            return
+        if tried.result.evidence.lacks:
+            return
+        yield from past_other_errors(tried)
+        then = day and nearest_root(None, glibc_on(day.value), needs_distro=True, without="ubuntu").distro
+        if then and then != run.recipe.container.distro:
+            why = f"the distribution of the report's date ({day})"
+            yield Proposal(tried.candidate.plus(Change("container.distro", then, why)), f"{then}, {why}")
+
     def other_steps(self, tried: Tried[Guess]) -> Proposals:
         guess = tried.candidate.outline
         if self._has_arrived(tried) or tried.result.is_trouble:
@@ -112,19 +127,20 @@ class Routes:
         if unit is None or self.goal.has_compiled(result) or not (result.passed or has_built(result)):
             return
         why = f"since {unit} was not compiled"
-        headers = [Need("header", name) for name in re.findall(r"#\s*include\s*<(\S+)>", guess.files.text(unit))]
+        headers = includes.of_source(unit, list(guess.files.paths), guess.files.text, under_conditions=True)
         logs = [runs.log_path(self.goal.store, result.snapshot, step) for step in result.snapshot.steps]
         missed = [need for log in logs for need in read_facts(log).missed if need.kind != "program"]
-        own = [need for need in headers if not guess.files.has(rf"(?:^|/){re.escape(need.name)}$")]
-        included = changes_for(result.remedies.for_needs(own))
+        included = changes_for(result.remedies.for_needs(Need("header", name) for name in headers))
         sought = changes_for(result.remedies.for_needs(missed[: _MOST_SWEPT * 4]))[:_MOST_SWEPT]
-        candidates = [tried.candidate]
-        if switches := _switches(guess, unit):
+        candidates, switches = [tried.candidate], _switches(guess, unit)
+        if switches:
             build = replace(guess.way.build, options=(*guess.way.build.options, *switches))
             candidates.append(on_way(tried.candidate, replace(guess.way, build=build)))
-            yield Proposal(candidates[-1], f"{' '.join(switches)}, {why}")
-        for packages, candidate in itertools.product(filter(None, (included, sought)), candidates):
-            yield Proposal(candidate.plus(*packages), f"{', '.join(map(str, packages))}, {why}", is_sweep=True)
+        # A file cannot be compiled without its headers, whatever the options.
+        for packages, candidate in itertools.product((included, [], sought), candidates):
+            words = ", ".join([*switches * (candidate is not tried.candidate), *map(str, packages)])
+            if words:
+                yield Proposal(candidate.plus(*packages), f"{words}, {why}", is_sweep=bool(packages))
 
     def other_revisions(self, tried: Tried[Guess]) -> Proposals:
         for revision in self.revisions:

@@ -4,76 +4,60 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from labs.authoring.draft.flags import warning_name
 from labs.authoring.search.candidates import Candidate, Tried
 from labs.authoring.search.climb import Search
-from labs.authoring.triage.flags import delivered, delivery_of, flag_changes
+from labs.authoring.triage import flags
 from labs.authoring.triage.goal import ShowsFailure
 from labs.authoring.triage.guess import Guess
 from labs.model.errors import INTERRUPTS
 from labs.model.snapshot import Snapshot
 from labs.trials.failure import Failure
-from labs.trials.minimise import minimise
 from labs.trials.probes import Policy, Prober, Trial
 from labs.trials.shortcut import Shortcut
 
 _SWITCHES_OFF = re.compile(r"(?i)--(?:disable|without)-.*|.*=(?:off|no|0|false|disabled)")
 
-Without = Callable[[Sequence[str]], Candidate[Guess]]
-"""Gives the candidate without some flags and options."""
-
 
 def shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> Tried[Guess]:
     """The best try, without the flags and options that the failure does not need."""
-    start, way, how = best.candidate, best.candidate.outline.way, delivery_of(best.candidate)
-    changes = [change for change in flag_changes(start) if change.key.startswith("env.")]
-    flags, named = list(dict.fromkeys(str(change.value) for change in changes)), warning_name(goal.report.error)
-    flags.sort(key=lambda word: (not (named and named in word), not word.startswith(("-O", "-flto", "-std"))))
+    start, way, how = best.candidate, best.candidate.outline.way, flags.delivery_of(best.candidate)
     # What the reporter switched off, or what configure never got to, may be needed once the failure is gone.
     given = way.call.options if way.call and way.failing != "configure" else ()
     options = [each.value for each in given if not _SWITCHES_OFF.fullmatch(each.value)]
 
     def without(dropped: Sequence[str]) -> Candidate[Guess]:
-        fewer = start.minus(*(each for each in changes if each.value in dropped))
-        return delivered(_without_options(fewer, dropped), how)
+        return flags.without(_without_options(start, dropped), dropped, how)
 
-    spare = _spare_flags(search, best, flags, without) if len(flags) > 1 else None
+    spare = _spare_flags(search, best) if flags.flags_of(start) else None
     if spare is not None:
         fewer = search.prune(best, goal.is_met, [" ".join(spare)], lambda _: without(spare)) if spare else best
         if fewer is not best or not spare:
             return search.prune(fewer, goal.is_met, options, lambda dropped: without([*spare, *dropped]))
-    return search.prune(best, goal.is_met, [*flags, *options], without)
+    return search.prune(best, goal.is_met, [*flags.flags_of(start), *options], without)
 
 
-def _spare_flags(
-    search: Search[Guess], best: Tried[Guess], flags: list[str], without: Without
-) -> list[str] | None:
-    """The flags that the failing compile, run by itself, does not need. None if it cannot tell."""
+def _spare_flags(search: Search[Guess], best: Tried[Guess]) -> list[str] | None:
+    """The flags that the failing command, run by itself, does not need. None if it cannot tell."""
     tries, failed = search.tries, best.result.snapshot
     prober = Prober(tries.ctx, tries.batch.executor, Policy())
     prober.follow(Failure(failed.recipe.expect))
 
-    def trial(kept: Sequence[str]) -> Trial:
-        text = without([flag for flag in flags if flag not in kept]).text()
-        return Trial(" ".join(kept), lambda: tries.job(text), tries.options)
-
-    def first_that_fails(subsets: list[tuple[str, ...]]) -> tuple[str, ...] | None:
-        return next((kept for kept in subsets if shortcut.guess(trial(kept)).outcome == "bad"), None)
+    def trial(candidate: Candidate[Guess]) -> Trial:
+        return Trial(" ".join(flags.flags_of(candidate)), lambda: tries.job(candidate.text()), tries.options)
 
     try:
         with contextlib.ExitStack() as cleanup:
-            shortcut = Shortcut(prober, replace(trial(flags), runs=[failed]), cleanup)
-            if shortcut.command is None or shortcut.only_links:
+            shortcut = Shortcut(prober, replace(trial(best.candidate), runs=[failed]), cleanup)
+            if shortcut.command is None:
                 return None
-            needed = () if first_that_fails([()]) == () else minimise(flags, first_that_fails, thorough=False)
+            return flags.spare(best.candidate, lambda fewer: shortcut.guess(trial(fewer)).outcome == "bad")
     except INTERRUPTS:
         tries.ctx.cancel.set()
         return None
-    return [flag for flag in flags if flag not in needed]
 
 
 def needed_options(search: Search[Guess], best: Candidate[Guess]) -> dict[str, Snapshot]:

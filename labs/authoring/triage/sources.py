@@ -12,9 +12,12 @@ import tomli_w
 from labs.authoring.draft import origin
 from labs.authoring.draft.expectation import is_compile_error
 from labs.authoring.draft.report import Report
+from labs.authoring.draft.ways import failing_source
+from labs.authoring.libraries import Library
 from labs.authoring.search.tries import Tries
 from labs.authoring.triage.history import Revision, Revisions
 from labs.buildsystems.files import Files
+from labs.dependencies import includes
 from labs.diagnostics.commands import files_lacked
 from labs.inputs.access import Access, is_usual_url, repository_around
 from labs.inputs.checkout import SKIP, MissingSubmodule
@@ -22,6 +25,7 @@ from labs.inputs.git import GitError, Repository
 from labs.inputs.sources import work_tree_entries
 from labs.jobs.job import Job
 from labs.model.errors import UsageError
+from labs.model.needs import Need
 from labs.store import trees
 
 
@@ -32,11 +36,13 @@ class Sources:
         self.history: Revisions | None = None
         self.path: str | None = None
         self.exclude: tuple[str, ...] = ()
-        # Leaving out a submodule would itself give an error about a missing file, library or folder.
-        self._may_skip = is_compile_error(report) and not (report.error and files_lacked(report.error))
+        # An error about a missing file, library or folder would come or go with a submodule or a package.
+        self._is_in_code = is_compile_error(report) and not (report.error and files_lacked(report.error))
         self.skipped: dict[str | None, dict[str, str]] = {}
         """For each commit whose files have been read, its recipe's `submodules`."""
+        self._report = report
         self._files: dict[str | None, Files] = {}
+        self._libraries: dict[str | None, list[Library]] = {}
         if folder is None:
             named = origin.repository(report)
             if named is None or not is_usual_url(named.value, ctx.settings):
@@ -75,6 +81,17 @@ class Sources:
             self._files[revision.commit] = Files(root, frozenset(paths))
         return self._files[revision.commit]
 
+    def libraries(self, revision: Revision) -> list[Library]:
+        """Those whose headers the file with the error includes in any case. Each spares a try."""
+        if revision.commit not in self._libraries:
+            files, headers = self.files(revision), []
+            if self._is_in_code and (unit := failing_source(self._report, files)):
+                headers = includes.of_source(unit, list(files.paths), files.text, under_conditions=False)
+            self._libraries[revision.commit] = [
+                Library(Need("header", each), None, f"for {each}") for each in headers
+            ]
+        return self._libraries[revision.commit]
+
     def _job(self, source: dict[str, object], skipped: dict[str, str]) -> Job:
         """Submodules that cannot be fetched are added to `skipped`. The error may well be outside them."""
         while True:
@@ -82,7 +99,7 @@ class Sources:
             try:
                 return self.tries.job(tomli_w.dumps(tables))
             except MissingSubmodule as missing:
-                if not self._may_skip:
+                if not self._is_in_code:
                     raise
                 self.tries.ctx.observer.warn(f"{missing.cause.splitlines()[0]}\nGoing on without it.")
                 skipped[missing.path] = SKIP

@@ -34,6 +34,8 @@ class Axis:
     middle: Middle | None = None
     held: Sequence[str] = ()
     """The `KEY=VALUE` settings that were added so that nothing else moves."""
+    changes_own = False
+    """Whether those settings give the job other tools at its own value than it had."""
     notes: Sequence[str] = ()
     """How the probes differ from the recipe in other ways."""
     tool: str | None = None

@@ -36,7 +36,7 @@ class Candidates:
         self.counts_past = axis.good is None
         """Whether a run that gets past the failure, and then fails in another way, is good."""
         self._is_past: dict[str, bool] = {}
-        self._written = written if axis.own == axis.bad and not axis.held else None
+        self._written = written if axis.own == axis.bad and not axis.changes_own else None
         if self._written:
             self.trials[axis.bad] = self._written.trial(self._written.axis.bad)
 
@@ -152,7 +152,7 @@ class Candidates:
 def can_see(shortcut: Shortcut, axis: Axis) -> bool:
     """Whether the failing command, run by itself, can tell the axis's values apart."""
     is_for_compiling = isinstance(axis, FlagAxis) and not axis.is_for_linking
-    is_blind = shortcut.only_links and (
+    is_blind = shortcut.links_objects and (
         is_for_compiling or axis.name in (*DRIVERS, "compiler", "source", "distro")
     )
     return shortcut.command is not None and axis.suits_shortcut and not is_blind

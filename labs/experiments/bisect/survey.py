@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
+from labs.compilers import DRIVERS
 from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.axis import AsWritten, Axis, Ends
 from labs.experiments.bisect.candidates import can_see
@@ -21,6 +22,7 @@ from labs.experiments.bisect.workbench import Workbench
 from labs.jobs.job import Job
 from labs.jobs.loading import with_overrides
 from labs.model.errors import LabError, trouble_of
+from labs.store import runs
 from labs.trials.probes import Trial
 
 # Each candidate that still has the failure rules out a part of what spoke for its axis.
@@ -73,6 +75,7 @@ class Survey:
         if not self.written.start():
             return self.written.found
         failed = self.written.candidates.failed
+        self.ctx.store.pin(runs.work_tree(self.ctx.store, failed))  # for guesses, however many runs fail first
         self.bench.stop_after_failing_step(failed)
         weights = suspects(self.ctx.store, failed)
         names = [name for name, weight in weights.items() if thorough or weight >= PLAUSIBLE]
@@ -219,7 +222,8 @@ class Survey:
             if weight < INVOLVED or not settled.isdisjoint((name, _SAME_INPUT.get(name))):
                 continue
             self.ctx.observer.note(f"Checking whether it also depends on {name}")
-            if weight < POINTED_TO and self._looks_needless(name):
+            # A compile sees its own compiler for sure. Other inputs may act through another command.
+            if (weight < POINTED_TO or name in DRIVERS) and self._looks_needless(name):
                 # Where glibc can move by itself, the root has no other library that the build uses.
                 settled |= {name} & {"glibc"}
                 continue

@@ -44,6 +44,8 @@ def suspects(store: Store, run: Snapshot) -> dict[str, float]:
     """The weight of each axis, most likely first."""
     leads, stage = leads_of(store, run), _stage(store, run)
     kinds, weights = _kinds(run), dict[str, float]()
+    if leads.point_to("make") and run.recipe.platform.has_conda and run.recipe.container.os == "linux":
+        kinds.setdefault("make", "tool")
     stored = [info.label.split() for folder in layers.layer_folders(store) if (info := layers.layer_info(folder))]
     for name, kind in kinds.items():
         weight = float(_WEIGHTS[kind][_STAGES.index(stage)])
@@ -67,7 +69,8 @@ def _stage(store: Store, run: Snapshot) -> str:
     found = signature(store, run)
     if found and is_build_error(found):
         return "link" if is_link_error(found) else "compile"
-    return "configure" if is_deterministic(found) else "run"
+    is_configuring = found is not None and found.step in ("bootstrap", "configure")
+    return "configure" if is_configuring or is_deterministic(found) else "run"
 
 
 def _kinds(run: Snapshot) -> dict[str, str]:

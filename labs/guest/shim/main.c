@@ -1,5 +1,5 @@
 /* Stands in front of a compiler or a build tool: adds a toolchain's flags, notes the call, and records a compile
- * that fails. It prints nothing, and starts no shell.
+ * that fails or that is asked for. It prints nothing, and starts no shell.
  *
  * It is the interpreter of small files of settings, which labs/tools/wrappers.py describes and writes.
  */
@@ -101,8 +101,8 @@ static void note(const char *kind, const char *value) {
 }
 
 /* The status, the folder, variables, an empty field and the command, each with a NUL after it. */
-static void record_failure(int status, const char *folder, const char *name, char **given) {
-  char *path = format("%s/failed.XXXXXX", *setting("evidence"));
+static void record_command(const char *kind, int status, const char *folder, const char *name, char **given) {
+  char *path = format("%s/%s.XXXXXX", *setting("evidence"), kind);
   FILE *record = fdopen(mkstemp(path), "w");
   if (!record) return;
   fchmod(fileno(record), 0644);
@@ -112,7 +112,7 @@ static void record_failure(int status, const char *folder, const char *name, cha
   fprintf(record, "%c%s%c", 0, name, 0);
   for (; *given; given++) fprintf(record, "%s%c", *given, 0);
   fclose(record);
-  note("failed", strrchr(path, '/') + 1);
+  note(kind, strrchr(path, '/') + 1);
 }
 
 pid_t fork_compiler(void) {
@@ -160,7 +160,8 @@ int main(int count, char **words) {
       if (errno != EINTR) return 126;
   }
   int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  if (code) record_failure(code, here, name, given);
+  if (code) record_command("failed", code, here, name, given);
+  if (has_note("wanted", call)) record_command("wanted", code, here, name, given);
   if (WIFSIGNALED(status)) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(WTERMSIG(status), SIG_DFL);

@@ -28,20 +28,34 @@ def read_journal(session: Session, plan: Plan, work: Path, has_failed: bool) -> 
         return Journal()
     if not plan.watched and not has_failed:
         return Journal(programs=())
-    folder = work / EVIDENCE_FOLDER
-    if not folder.is_symlink():
-        session.export(EVIDENCE_FOLDER)
-    lines = _read(folder, "log", _LARGEST_LOG).splitlines()
+    lines = _log(session, work)
     journal = Journal(programs=_programs(plan.watched, Counter(lines)))
     if has_failed:
         start = len(lines) - lines[::-1].index("step") if "step" in lines else 0
-        notes = [line.partition(" ")[::2] for line in lines[start:]]
-        numbers = (value for kind, value in notes if kind == "line" and value.isdecimal() and len(value) < 9)
+        numbers = (value for value in _noted("line", lines[start:]) if value.isdecimal() and len(value) < 9)
         journal.line = next(map(int, numbers), None)
-        for name in [value for kind, value in notes if kind == "failed"][-_MOST_COMMANDS:]:
-            if command := _command(_read(folder, name, _LARGEST_COMMAND), plan):
-                journal.failed_commands.append(command)
+        journal.failed_commands = _commands(_noted("failed", lines[start:]), plan, work)
     return journal
+
+
+def wanted_commands(session: Session, plan: Plan, work: Path) -> list[FailedCommand]:
+    """The compiles that matched the shim's note "wanted", whether or not they failed."""
+    return _commands(_noted("wanted", _log(session, work)), plan, work)
+
+
+def _log(session: Session, work: Path) -> list[str]:
+    if not (work / EVIDENCE_FOLDER).is_symlink():
+        session.export(EVIDENCE_FOLDER)
+    return _read(work / EVIDENCE_FOLDER, "log", _LARGEST_LOG).splitlines()
+
+
+def _noted(kind: str, lines: list[str]) -> list[str]:
+    return [line.removeprefix(f"{kind} ") for line in lines if line.startswith(f"{kind} ")]
+
+
+def _commands(names: list[str], plan: Plan, work: Path) -> list[FailedCommand]:
+    records = (_read(work / EVIDENCE_FOLDER, name, _LARGEST_COMMAND) for name in names[-_MOST_COMMANDS:])
+    return [command for record in records if (command := _command(record, plan))]
 
 
 def _programs(watched: dict[str, ProgramUse], counts: Counter[str]) -> tuple[ProgramUse, ...]:

@@ -1,0 +1,26 @@
+"""No build system: the compiler alone, on one source file."""
+
+from __future__ import annotations
+
+import posixpath
+
+from labs.buildsystems.files import Files
+from labs.buildsystems.system import Build, BuildSystem, Project
+
+
+class OneFile(BuildSystem):
+    """It is in no list of build systems, as it builds no project. It is enough to show an error in that file."""
+
+    name, title = "one file", "the compiler alone"
+
+    def compiling(self, files: Files, source: str) -> Project:
+        """Headers are sought in each folder on the way to the file, and in the `include` folders beside those."""
+        parts = source.split("/")[:-1]
+        around = [posixpath.join(".", *parts[:count]) for count in range(len(parts) + 1)]
+        folders = [posixpath.normpath(each) for folder in around for each in (folder, f"{folder}/include")]
+        there = [each for each in folders if each == "." or any(p.startswith(f"{each}/") for p in files.paths)]
+        return Project(system=self, build=Build(file=source, options=tuple(f"-I{each}" for each in there)))
+
+    def steps(self, build: Build) -> dict[str, str]:
+        driver = "cc $CPPFLAGS $CFLAGS" if build.file.endswith(".c") else "c++ $CPPFLAGS $CXXFLAGS"
+        return {"build": f"{driver} {build.join(*build.options, '-c', f'./{build.file}')}"}
