@@ -39,7 +39,7 @@ class Leads(Struct, frozen=True):
         stem = re.sub(r"^lib|[\d.]*(?:-.*)?$", "", package)
         if package not in _SIGNS and (len(stem) < 2 or stem in _IN_EVERY_LOG):
             return False
-        return bool(re.search(_SIGNS.get(package) or rf"(?:\b|lib|open|_){re.escape(stem)}", self.words))
+        return bool(re.search(_SIGNS.get(package) or rf"(?:\b|lib|open|_)(?!glibc){re.escape(stem)}", self.words))
 
     @property
     def in_system_header(self) -> bool:

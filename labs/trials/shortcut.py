@@ -18,7 +18,7 @@ from labs.model.evidence import FailedCommand
 from labs.model.snapshot import Snapshot
 from labs.model.text import file_name
 from labs.runner.resolve import resolve
-from labs.store import cache
+from labs.store import cache, runs
 from labs.store.home import digest
 from labs.trials.probes import Probe, ProbeOutcome, Prober, Trial
 from labs.trials.rerun import Rerun, adapted, rerunning
@@ -34,6 +34,7 @@ class Shortcut:
         failed = prober.verdict(bad).snapshot
         assert failed
         self.failed: Snapshot = failed
+        self.ctx.store.pin(runs.work_tree(self.ctx.store, failed))
         self.signature = prober.signature_of(failed)
         self.command: FailedCommand | None = None
         """The one that gives the failure by itself. With None there is no shortcut."""

@@ -134,10 +134,13 @@ def _quoted_lines(report: Report) -> list[Cited]:
 
 
 def with_words_as_error(report: Report) -> Report:
-    """Take for the error a set-off line that names something, a long quotation, or most of a long title."""
+    """Take for the error a set-off line that names something, a long note of a compiler's whose error is cut off,
+    a long quotation, or most of a long title.
+    """
     heading = report.find(r"^#+ (.*)", r"\A\s*(.*)")
     title = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
     found = [each for each in _quoted_lines(report) if re.match(r"[A-Za-z' ]+ '\w+'", each.value)]
+    found += [each for each in report.find_all(r"^\S+:\d+:\d+: note: (.*['‘].*)") if _is_long(each.value)]
     found += [each for each in report.find_all(r'(?<= )"([^"\n]{1,200})"') if _is_long(each.value)]
     found += [replace(heading, value=title)] if heading and _is_long(title) else []
     errors = tuple(Diagnostic(message=each.value, log_line=each.line) for each in found[:1])

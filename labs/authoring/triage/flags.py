@@ -76,11 +76,15 @@ def flag_changes(candidate: Candidate[Guess]) -> list[Change]:
 
 def flags_of(candidate: Candidate[Guess]) -> list[str]:
     """The candidate's flags. Those that a failure most often needs come first."""
-    named = warning_name(candidate.outline.report.error)
     flags = dict.fromkeys(str(each.value) for each in flag_changes(candidate) if each.key.startswith("env."))
     if any(flag.startswith(NEEDS_WFORMAT) for flag in flags):  # it stays or goes with that flag
         flags.pop("-Wformat", None)
-    return sorted(flags, key=lambda flag: (not (named and named in flag), not flag.startswith(_OFTEN_NEEDED)))
+    return sorted(flags, key=lambda flag: not is_often_needed(candidate, flag))
+
+
+def is_often_needed(candidate: Candidate[Guess], flag: str) -> bool:
+    named = warning_name(candidate.outline.report.error)
+    return flag.startswith(_OFTEN_NEEDED) or bool(named and named in flag)
 
 
 def without(
@@ -120,7 +124,8 @@ def delivered(candidate: Candidate[Guess], how: Delivery | None = None) -> Candi
         # A makefile may derive other programs from CC, and there is a gcc-ar but no cc-ar.
         is_gcc = not in_cc and guess.compiler_name == "gcc"
         words += [_BY_NAME[each] if is_gcc else make_compiler(each, in_cc) for each in languages]
-    words += [f'{name}="${name}"' for name in variables if how == _OVERRIDING]
+    # With no flags, as on one side of a bisect, the makefile has its own again.
+    words += [f'${{{name}:+{name}="${name}"}}' for name in variables if how == _OVERRIDING]
     kept = candidate.minus(*(each for each in candidate.changes if each.key.startswith("step.")))
     return kept.plus(*(Change(f"step.{name}", word) for word in words for name in steps))
 
@@ -179,6 +184,11 @@ def may_need_no_flags(guess: Guess) -> bool:
         return True
     changes_linking = any(flag.text.startswith(_CHANGING_LINKS) for flag in first_flags(guess))
     return guess.way.failing == "build" and not changes_linking
+
+
+def is_found_by_compiling(guess: Guess) -> bool:
+    """Link-time optimisation gives errors that look like a compile's."""
+    return is_compile_error(guess.report) and warning_name(guess.report.error) not in _LTO_WARNINGS
 
 
 def _is_warning_made_error(guess: Guess) -> bool:

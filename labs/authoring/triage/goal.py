@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from labs.authoring.draft.report import Report
+from labs.authoring.draft.report import Report, report_of_log
 from labs.authoring.draft.ways import failing_source, source_file
 from labs.authoring.search.climb import Goal
 from labs.authoring.search.tries import Try
@@ -101,7 +101,10 @@ class InTheSameWords(Goal):
     def is_met(self, result: Try) -> bool:
         run, error = result.snapshot, self.goal.report.error
         wanted = re.sub(r"\W", "", run.recipe.expect.error or "") if run.recipe.expect else ""
-        is_said = any(wanted in re.sub(r"\W", "", each.message) for each in run.errors)
+        said = [each.message for each in run.errors]
+        if error and not error.file and self.goal.is_met(result):  # the words may be a note's
+            said += report_of_log(runs.log_path(self.goal.store, run, run.steps[-1])).text.split("\n")
+        is_said = any(wanted in re.sub(r"\W", "", each) for each in said)
         return self.goal.is_met(result) and (is_said or not error or error.kind != "build")
 
     def is_nearer(self, result: Try, before: Try) -> bool:

@@ -123,8 +123,9 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
         if day := self.day:
             first_year, each_year = _RELEASES[tool]
-            series = max(int(day.value[:4]) - first_year, 1) * each_year
-            return Fact(str(series), f"the series of the report's year ({day})")
+            is_autumns = each_year == 2 and int(day.value[5:7]) >= 8
+            series = max(int(day.value[:4]) - first_year, 1) * each_year + is_autumns
+            return Fact(str(series), f"the series of the report's date ({day})")
         return Fact(newest_series(self.sources.tries.ctx, tool), "the report gives no version")
 
 

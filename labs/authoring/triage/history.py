@@ -43,8 +43,12 @@ class Revisions:
         # One that is named after the error may be the fix, in a later comment.
         error = self.report.error_line or 0
         commits = [each if each.line <= error else self._before(each) for each in self._commits()]
-        early = sorted([*filter(None, commits), *named], key=lambda each: each.line > error)
-        place = sum(each.line <= error for each in early)
+
+        def is_aside(revision: Revision) -> bool:
+            return revision.line > error or (revision not in named and self._is_history(revision))
+
+        early = sorted([*filter(None, commits), *named], key=is_aside)
+        place = sum(not is_aside(each) for each in early)
         ranked = [*early[:place], *self._of_the_day(), *early[place:], newest]
         found = {each.commit: each for each in reversed(ranked)}
         fits = {each: self._fit(each.commit or self.head) for each in ranked if found[each.commit] is each}
@@ -67,6 +71,12 @@ class Revisions:
         for tag in (tag for place, tag in enumerate(tags.split()) if place in _RELEASES_BACK):
             if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
                 yield Revision(tagged, f"the release {tag}")
+
+    def _is_history(self, revision: Revision) -> bool:
+        """Whether a commit is years older than the report, which then cites it as the origin of a line."""
+        day = next(iter(self.report.find_all(DATE)), None)
+        year = self._git("log", "-n1", "--format=%cs", str(revision.commit))[:4] if day else ""
+        return bool(day and year.isdecimal() and int(day.value[:4]) - int(year) > 1)
 
     def _before(self, named: Revision) -> Revision | None:
         parent = self.repository.commit_of(f"{named.commit}^")

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from labs.authoring.draft import platform
-from labs.authoring.draft.expectation import is_compile_error
 from labs.authoring.search.candidates import Candidate, Proposal, Proposer, Tried
 from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import LacksNothing, Packages
@@ -30,17 +29,19 @@ def climb(
     """The try that comes nearest to the report. A brief search is for words that may be no error's at all."""
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
     to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
-    to_arrive += [routes.switched_off, routes.other_steps]
+    to_arrive += [routes.switched_off, routes.other_steps, routes.own_target]
     best, others = None, _further(guess, routes)
     pairs = _in_pairs([flags.other_flags, routes.other_revisions, routes.earlier_revisions], _SURROUNDINGS)
-    search.tries.unit = goal.unit if is_compile_error(guess.report) else None
+    search.tries.unit = goal.unit if flags.is_found_by_compiling(guess) else None
     with contextlib.ExitStack() as cleanup:
         screen = Screen(search, cleanup)
         if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
             best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
             best = search.climb(best, goal, [screen.likely([_with_their_flags([*others, pairs])])], packages)
         flagged = flags.with_first_flags(best.candidate if best else start)
-        if best is None or not (flagged == best.candidate or goal.is_met(best.result) or search.has_stopped):
+        if best is None or not (
+            search.result_of(flagged) is best.result or goal.is_met(best.result) or search.has_stopped
+        ):
             best = search.begin(flagged, _describe(search, flagged))
         best = search.climb(best, goal, to_arrive, packages)
         if best.result.is_trouble and not best.result.snapshot.steps:  # no change would let a run start
@@ -75,7 +76,7 @@ def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
         *(conditions.cuda_paths, flags.root_headers, conditions.older_build_system, routes.other_revisions),
         *[conditions.nearer_distros] * is_named,
         *(flags.other_deliveries, flags.past_other_errors, flags.other_flags, conditions.distro_libraries),
-        *(conditions.named_versions, conditions.named_compiler, flags.named_standards),
+        *(conditions.named_versions, conditions.named_compiler, flags.named_standards, routes.failed_target),
         *[conditions.other_distros] * (is_scripts and not (guess.way.system and guess.way.system.tool)),
         *(conditions.their_processor, flags.unseen_flags, routes.other_systems),
         *[routes.earlier_revisions] * (not is_placed),

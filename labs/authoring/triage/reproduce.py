@@ -126,11 +126,13 @@ def _is_reached_by_a_plain_run(goal: ShowsFailure, best: Try) -> bool:
         return False
     first, log = run.errors[0], report_of_log(runs.log_path(goal.store, run, run.steps[-1]))
     stops = gave_up_on("\n".join(log.text.split("\n")[: first.log_line]))
-    # Ninja says that a compile has failed before it shows why.
+    # Ninja says that a command has failed before it shows why.
     is_own = len(stops) == 1 and any(stops[0].target in command.argv for command in run.failed_commands[:1])
     if stops and not (is_own and stops[0].makefile is None):
         return False
-    return WithNoErrorBefore(goal).is_met(best) or (first.kind == "build" and not is_linker_error(first))
+    is_one_command = len(run.failed_commands) == 1 and all(each.kind == "build" for each in run.errors)
+    is_compilers = first.kind == "build" and not is_linker_error(first)
+    return is_one_command or is_compilers or WithNoErrorBefore(goal).is_met(best)
 
 
 def _require_enough(guess: Guess) -> None:

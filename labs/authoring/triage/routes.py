@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -18,11 +19,11 @@ from labs.authoring.triage.flags import delivered, past_other_errors
 from labs.authoring.triage.goal import ShowsFailure, has_built
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.history import Revision
-from labs.buildsystems.known import system_named
+from labs.buildsystems.known import is_build_file, system_named
 from labs.buildsystems.make import has_target
 from labs.buildsystems.system import TEST_FOLDERS
 from labs.dependencies import includes
-from labs.diagnostics.facts import read_facts
+from labs.diagnostics.facts import gave_up_on, read_facts
 from labs.model.needs import Need
 from labs.store import runs
 
@@ -112,6 +113,22 @@ class Routes:
         for other in ways:
             yield Proposal(on_way(tried.candidate, other), f"other steps: {other}")
 
+    def own_target(self, tried: Tried[Guess]) -> Proposals:
+        """Make may have a rule for the file with the error, though nothing that was tried leads to it."""
+        guess, unit = tried.candidate.outline, self.goal.unit
+        if unit and not self.goal.has_compiled(tried.result) and has_built(tried.result):
+            code = "\n".join(guess.files.code(path) for path in guess.files.paths if is_build_file(path))
+            path = posixpath.relpath(f"{posixpath.splitext(unit)[0]}.o", guess.way.build.folder)
+            named = re.findall(rf"(?<!\S)(?:[\w.-]+/)*{re.escape(posixpath.basename(path))}(?![\w.])", code)
+            for target in dict.fromkeys((*_failed_objects(guess), *named[:1], path)):
+                yield from _making(tried, target, f"since {unit} was not compiled")
+
+    def failed_target(self, tried: Tried[Guess]) -> Proposals:
+        """Made by itself, an object shows a prerequisite that it lacks. A whole build does so only at times."""
+        for target in _failed_objects(tried.candidate.outline) if self.goal.unit is None else ():
+            for proposal in _making(tried, target, "at which the reporter's make stopped"):
+                yield replace(proposal, must_arrive=True)
+
     def other_systems(self, tried: Tried[Guess]) -> Proposals:
         """A project's build systems give its compiler different flags, and a report may not show which it used."""
         guess = tried.candidate.outline
@@ -143,12 +160,14 @@ class Routes:
                 yield Proposal(candidate.plus(*packages), f"{words}, {why}", is_sweep=bool(packages))
 
     def other_revisions(self, tried: Tried[Guess]) -> Proposals:
+        """A report with a date is seldom about the newest commit, which then comes last of all."""
+        is_dated = tried.candidate.outline.day is not None
         for revision in self.revisions:
-            yield from self._at(tried, revision)
+            yield from () if is_dated and revision.commit is None else self._at(tried, revision)
 
     def earlier_revisions(self, tried: Tried[Guess]) -> Proposals:
         history = tried.candidate.outline.sources.history
-        for revision in history.earlier() if history else ():
+        for revision in itertools.chain(history.earlier() if history else (), self.revisions):
             yield from self._at(tried, revision)
 
     def _at(self, tried: Tried[Guess], revision: Revision) -> Proposals:
@@ -163,6 +182,17 @@ class Routes:
             ]
             candidate = on_way(tried.candidate.outlined_by(moved), guess.way if same else ways[0])
             yield Proposal(candidate, f"{(revision.commit or 'HEAD')[:12]}: {revision.why}", must_arrive=True)
+
+
+def _failed_objects(guess: Guess) -> list[str]:
+    return [each.target for each in gave_up_on(guess.report.text)[:1] if each.target.endswith((".o", ".lo"))]
+
+
+def _making(tried: Tried[Guess], target: str, why: str) -> Proposals:
+    way = tried.candidate.outline.way
+    if way.system and way.system.name in ("make", "autotools") and re.fullmatch(r"\w[\w./+-]*", target):
+        aimed = replace(way, build=replace(way.build, targets=(target,)), failing="build")
+        yield Proposal(on_way(tried.candidate, aimed), f"only the target {target}, {why}")
 
 
 def _switches(guess: Guess, unit: str) -> tuple[str, ...]:

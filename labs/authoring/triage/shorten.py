@@ -32,16 +32,26 @@ def shortened(search: Search[Guess], goal: ShowsFailure, best: Tried[Guess]) -> 
     def without(dropped: Sequence[str]) -> Candidate[Guess]:
         return flags.without(_without_options(start, dropped), dropped, how)
 
-    spare = _spare_flags(search, best) if flags.flags_of(start) else None
-    if spare is not None:
-        fewer = search.prune(best, goal.is_met, [" ".join(spare)], lambda _: without(spare)) if spare else best
-        if fewer is not best or not spare:
-            return search.prune(fewer, goal.is_met, options, lambda dropped: without([*spare, *dropped]))
-    return search.prune(best, goal.is_met, [*flags.flags_of(start), *options], without)
+    def without_all(tried: Tried[Guess], dropped: list[str]) -> Tried[Guess]:
+        words = [" ".join(dropped)] * bool(dropped)
+        return search.prune(tried, goal.is_met, words, lambda _: without(dropped))
+
+    every = flags.flags_of(start)
+    spare, unseen = _spare_flags(search, best) if every else ([], [])
+    fewer = without_all(best, spare)
+    if spare and fewer is best:
+        return search.prune(best, goal.is_met, [*every, *options], without)
+    if unseen and (fewest := without_all(fewer, [*spare, *unseen])) is not fewer:
+        fewer, spare = fewest, [*spare, *unseen]
+    return search.prune(fewer, goal.is_met, options, lambda dropped: without([*spare, *dropped]))
 
 
-def _spare_flags(search: Search[Guess], best: Tried[Guess]) -> list[str] | None:
-    """The flags that the failing command, run by itself, does not need. None if it cannot tell."""
+def _spare_flags(search: Search[Guess], best: Tried[Guess]) -> tuple[list[str], list[str]]:
+    """The flags that the failure seems not to need, and those that it may need in a way that lab cannot see.
+
+    The failing command is run by itself. A link does not show how its objects were compiled.
+    """
+    every = flags.flags_of(best.candidate)
     tries, failed = search.tries, best.result.snapshot
     prober = Prober(tries.ctx, tries.batch.executor, Policy())
     prober.follow(Failure(failed.recipe.expect))
@@ -53,11 +63,13 @@ def _spare_flags(search: Search[Guess], best: Tried[Guess]) -> list[str] | None:
         with contextlib.ExitStack() as cleanup:
             shortcut = Shortcut(prober, replace(trial(best.candidate), runs=[failed]), cleanup)
             if shortcut.command is None:
-                return None
-            return flags.spare(best.candidate, lambda fewer: shortcut.guess(trial(fewer)).outcome == "bad")
+                return every, []
+            spare = flags.spare(best.candidate, lambda fewer: shortcut.guess(trial(fewer)).outcome == "bad")
     except INTERRUPTS:
         tries.ctx.cancel.set()
-        return None
+        return [], []
+    unseen = [flag for flag in spare if shortcut.links_objects and flags.is_often_needed(best.candidate, flag)]
+    return [flag for flag in spare if flag not in unseen], unseen
 
 
 def needed_options(search: Search[Guess], best: Candidate[Guess]) -> dict[str, Snapshot]:

@@ -15,7 +15,7 @@ FLAGS = "flags"
 
 _VARIABLE = re.compile(r"(?!MAKE)\w*FLAGS|CC|CXX")
 # Without these nothing builds, or nothing changes.
-_KEPT = re.compile(r"-(?:[ILlB]|i[a-z]|g\d?$|pipe$)")
+_KEPT = re.compile(r"-(?:[ILlB]|i[a-z]|g\d?$|pipe$|Wformat$)")
 _IN_A_STEP = re.compile(
     r"(?<![\w,-])-(?:f[a-zA-Z][\w+-]{2,}|W(?![lap],)[a-z][\w+-]+|O(?:[1-3sz]|fast)\b|std=|march=)[\w=,+.-]*"
 )

@@ -85,6 +85,10 @@ class Survey:
             for name, good in self.works_with.items()
             if name in (*weights, "source")
         ]
+        # Each compiler would take a whole build, as a link cannot be guessed at. So a sure lead goes first.
+        for suspect in said:
+            if suspect.name == FLAGS and self.written.candidates.shortcut.links_objects:
+                suspect.weight = math.inf
         older = [_Suspect(name, weights[name]) for name in names]
         newer = [_Suspect(name, weights[name] * _TOO_OLD, is_newer=True) for name in names]
         if thorough:

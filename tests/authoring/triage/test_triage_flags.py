@@ -54,5 +54,6 @@ def test_flags_may_have_to_replace_the_makefiles_own(lab):
     source = "inline int slots(void) { return 0; }\nint main(void) { return slots(); }\n"
     project(lab, {"Makefile": f"CFLAGS = -O2\n{MAKEFILE}", "ring.c": source})
     report = "gcc 13.4\ncc -O0 ring.c -o ring\nring.c:(.text+0x5): undefined reference to `slots'\n"
-    triage(lab, report, "--until", "reproduce")
-    assert recipe(lab)["step"][0]["run"].endswith(' CFLAGS="$CFLAGS"')
+    [cause] = triage(lab, report, "--until", "cause")["cause"]
+    assert recipe(lab)["step"][0]["run"].endswith(' ${CFLAGS:+CFLAGS="$CFLAGS"}')
+    assert (cause["axis"], cause["bad"]) == ("env.CFLAGS", "-O0")
