@@ -10,6 +10,9 @@ from msgspec import Struct
 from labs.compilers import GCC, SOURCE_SUFFIX, Compiler, compiler_of
 from labs.model.plan import TOOLS_DIR
 
+NEEDS_WFORMAT = "-Werror=format-"
+"""GCC refuses flags that start so, unless the checking of formats is on."""
+
 Flag = tuple[str, ...]
 """An option, with its value if that is a word of its own."""
 

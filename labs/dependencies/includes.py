@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from labs.diagnostics.facts import Place
@@ -29,13 +31,19 @@ def after_missing_ones(errors: Sequence[Place], files: Sequence[str], read: Read
 
 def of_source(source: str, files: Sequence[str], read: Read, *, under_conditions: bool) -> list[str]:
     """The headers from outside the project that a source includes, by itself or through the project's own."""
+    by_name = defaultdict[str, list[str]](list)
+    for path in files:
+        by_name[posixpath.basename(path).removesuffix(".in")].append(path)
     found, reached = list[str](), [source]
     for path in reached:
         for name, is_bracketed in _included(_GUARD.sub("", _after(read(path), 0)), under_conditions):
-            own = sorted((each for each in files if f"/{each}".endswith(f"/{name}")), key=len)[:1]
-            reached += [each for each in own if each not in reached and len(reached) < _MOST_SOURCES]
-            # The C++ library's headers have no suffix.
-            found += [name] * (is_bracketed and bool(re.search(r"[./]", name)) and not _is_own(name, files))
+            own = [each for each in by_name[posixpath.basename(name)] if _is_own(name, [each])]
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            nearest = beside if beside in own else min(own, key=lambda each: (len(each), each), default=None)
+            if nearest and nearest not in reached and len(reached) < _MOST_SOURCES:
+                reached.append(nearest)
+            elif is_bracketed and not own and re.search(r"[./]", name):  # the C++ library's have no suffix
+                found.append(name)
     return list(dict.fromkeys(found))
 
 

@@ -19,7 +19,7 @@ from labs.model.needs import Need
 _MOST_READ = 2**22
 _ERROR_PLACE = re.compile(r"(?m)^(?:/src/|[./]*)([\w./+-]{1,200}):(\d{1,9}):\d+: (fatal )?error")
 _GAVE_UP = re.compile(
-    r"(?m)^(?:(\S*make\S*): \*\*\* \[(?:([^\s:]+):(\d{1,9}): |<builtin>: )?([^\]\n]+)\](?!.*\(ignored\))"
+    r"(?m)^[ \t]{0,8}(?:(\S*make\S*): \*\*\* \[(?:([^\s:]+):(\d{1,9}): |<builtin>: )?([^\]\n]+)\](?!.*\(ignored\))"
     r"|FAILED: (?:\[code=\d+\] )?(\S+))"
 )
 

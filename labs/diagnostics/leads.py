@@ -27,7 +27,10 @@ _SIGNS = {
     r"|sys/(?:sysctl|sysmacros|ustat)\.h|\brpc/|\bstrlc(?:py|at)\b|__malloc_hook|\bstime\b",
 }
 _IN_EVERY_LOG = ("ninja", "bash", "c", "stdc++", "pkg")
-_LACKS_A_NAME = r"undefined (?:reference|symbol)|undeclared|implicit declaration|not (?:been )?declared|no member"
+_LACKS_A_NAME = (
+    r"undefined (?:reference|symbol)|undeclared|implicit declaration|not (?:been )?declared|no member"
+    r"|does not name a type|unknown type name"
+)
 
 
 class Leads(Struct, frozen=True):

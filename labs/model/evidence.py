@@ -27,7 +27,7 @@ class ProgramUse(Struct, frozen=True, kw_only=True):
 
 
 class FailedCommand(Struct, frozen=True, kw_only=True):
-    """A compile or link that failed, other than a build system's feature check."""
+    """A compile or link that failed, other than a build system's feature check. A search may record others."""
 
     argv: tuple[str, ...]
     """Starts with the name that the compiler has on PATH, such as "cc" or "g++"."""

@@ -1,4 +1,4 @@
-"""Running one failed compile or link again, with another job's toolchain, flags and sources."""
+"""Running one recorded compile or link again, with another job's toolchain, flags and sources."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ class Ending(Struct, frozen=True):
 
 
 class Rerun:
-    """Works on one private copy of the tree that the failed run left, so generated files are in place."""
+    """Works on one private copy of the tree that a run left, so generated files are in place."""
 
-    def __init__(self, ctx: Context, failed: Snapshot, work: Path) -> None:
-        self.ctx, self.failed, self.work = ctx, failed, work
-        self._files = set(work_tree_entries(ctx.store, failed.sources))
+    def __init__(self, ctx: Context, run: Snapshot, work: Path) -> None:
+        self.ctx, self.run, self.work = ctx, run, work
+        self._files = set(work_tree_entries(ctx.store, run.sources))
 
     def under(self, command: FailedCommand, job: Job, options: RunOptions) -> Ending:
         """Run a command in the job's container. Options that its compiler does not know are left out, as the
@@ -44,13 +44,13 @@ class Rerun:
         """
         job = freeze_sources(self.ctx, job, options)
         self._bring_in(set(work_tree_entries(self.ctx.store, job.stored)))
-        timeout = 60 + 3 * self.failed.seconds
+        timeout = 60 + 3 * self.run.seconds
         with self._lent() as work, reopen(self.ctx, job, options, work) as session:
             while True:
                 outcome, output = rerun(session, command, timeout=timeout)
                 self.ctx.check_cancel()
                 unknown = unknown_options(output.decode(errors="replace"))
-                if job.recipe == self.failed.recipe or unknown.isdisjoint(command.argv):
+                if job.recipe == self.run.recipe or unknown.isdisjoint(command.argv):
                     return Ending(outcome.exit_code, output)
                 command = replace(command, argv=tuple(word for word in command.argv if word not in unknown))
 
@@ -88,10 +88,10 @@ class Rerun:
 
 
 @contextlib.contextmanager
-def rerunning(ctx: Context, failed: Snapshot) -> Iterator[Rerun | None]:
-    """Reopen a failed run's work tree, to run its command again. None if the tree is no longer kept."""
+def rerunning(ctx: Context, run: Snapshot) -> Iterator[Rerun | None]:
+    """Reopen a run's work tree, to run its command again. None if the tree is no longer kept."""
     with ctx.store.scratch() as work:
-        yield Rerun(ctx, failed, work) if copy_left_tree(ctx, failed, work) else None
+        yield Rerun(ctx, run, work) if copy_left_tree(ctx, run, work) else None
 
 
 def adapted(command: FailedCommand, old: Recipe, new: Recipe) -> FailedCommand:

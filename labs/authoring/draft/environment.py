@@ -146,7 +146,7 @@ def said_to_work(report: Report) -> dict[str, str]:
     """For each tool, a version that the report names and does not say fails."""
     found = {}
     for tool, pattern in _IN_PROSE.items():
-        failing = [cited.value for cited in versions(report, tool)[:1]]
+        failing = [cited.value for cited in all_versions(report, tool)[:1] if versions(report, tool)]
         for cited in report.find_all(pattern) if failing else ():
             version = _as_requested(tool, cited).value
             if not (matches(version, failing[0]) or matches(failing[0], version)):

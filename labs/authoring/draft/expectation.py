@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 
 from labs.authoring.draft.report import Report
+from labs.diagnostics.commands import files_lacked
 from labs.diagnostics.facts import gave_up_on
 from labs.diagnostics.formats.languages import in_english
 from labs.diagnostics.identity import is_from_sanitizer
+from labs.diagnostics.leads import Leads
 from labs.diagnostics.text import normalised
 from labs.model.findings import Diagnostic
 
@@ -65,6 +67,16 @@ def is_compile_error(report: Report) -> bool:
     error = report.error
     heading = report.text.split("\n")[(report.error_line or 1) - 1]
     return bool(error and error.kind == "build" and re.search(rf"[:(]{error.line}[:,]\d+[:)]|\d: error", heading))
+
+
+def may_be_shown_alone(report: Report) -> bool:
+    """Whether compiling one file outside its build can show the error. Without the build's own -I and -D options,
+    a sound project too would lack files and names.
+    """
+    error = report.error
+    if error is None or not is_compile_error(report) or error.message.startswith("#error"):
+        return False
+    return not (files_lacked(error) or Leads(error.message.lower()).lacks_a_name)
 
 
 def failing_step(report: Report, error: Diagnostic) -> str:

@@ -11,10 +11,8 @@ from labs.authoring.draft.calls import portable
 from labs.authoring.draft.prose import is_about_the_failure
 from labs.authoring.draft.report import Cited, Report, quoted
 from labs.compilers import DRIVER, GCC, HELPER
+from labs.compilers.command import NEEDS_WFORMAT
 from labs.model.findings import Diagnostic
-
-NEEDS_WFORMAT = "-Werror=format-"
-"""GCC refuses flags that start so, unless the checking of formats is on."""
 
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
@@ -85,8 +83,7 @@ def read_flags(report: Report) -> Flags:
 
 def failing_command(report: Report) -> Cited | None:
     """The flags of the last compile or link that the log shows before its error."""
-    is_in_title = report.error_line == 1 and report.error and not report.error.line
-    lines = report.text.split("\n")[: None if is_in_title else report.error_line or 0]
+    lines = report.text.split("\n")[: report.error_line or 0]
     for number in range(len(lines), max(len(lines) - 50, 0), -1):
         if re.match(_COMPILE, lines[number - 1]):
             flags = re.findall(rf"(?<= ){_FLAG}(?= |$)", lines[number - 1])

@@ -140,11 +140,16 @@ def with_words_as_error(report: Report) -> Report:
     heading = report.find(r"^#+ (.*)", r"\A\s*(.*)")
     title = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
     found = [each for each in _quoted_lines(report) if re.match(r"[A-Za-z' ]+ '\w+'", each.value)]
-    found += [each for each in report.find_all(r"^\S+:\d+:\d+: note: (.*['‘].*)") if _is_long(each.value)]
+    found += [each for each in notes_of(report) if _is_long(each.value)]
     found += [each for each in report.find_all(r'(?<= )"([^"\n]{1,200})"') if _is_long(each.value)]
     found += [replace(heading, value=title)] if heading and _is_long(title) else []
     errors = tuple(Diagnostic(message=each.value, log_line=each.line) for each in found[:1])
     return Report(report.text, Findings(errors=errors)) if errors else report
+
+
+def notes_of(report: Report) -> list[Cited]:
+    """A compiler's notes that name something."""
+    return report.find_all(r"^\S+:\d+:\d+: note: (.*['‘].*)")
 
 
 def _is_long(words: str) -> bool:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labs.authoring.draft.calls import ShownCall, calls_of, system_of
-from labs.authoring.draft.expectation import failing_step, is_compile_error
+from labs.authoring.draft.expectation import failing_step, may_be_shown_alone
 from labs.authoring.draft.report import Report
 from labs.authoring.projects import project_folders, read_projects
 from labs.buildsystems.files import Files
@@ -74,7 +74,7 @@ def ways_of(report: Report, files: Files | None, windows: bool = False) -> list[
     if (
         files
         and not (projects or windows)
-        and is_compile_error(report)
+        and may_be_shown_alone(report)
         and (unit := failing_source(report, files))
     ):
         projects = [_ONE_FILE.compiling(files, unit)] if not unit.endswith(".cu") else []

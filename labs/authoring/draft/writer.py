@@ -76,6 +76,8 @@ def setup_of(report: Report, way: Way, compiler: str | None = None) -> Setup:
         setup.differences.append(
             f"The source has no build file that lab knows, so only {way.build.file} is compiled."
         )
+    if objects := [target for target in way.build.targets if target.endswith((".o", ".lo"))]:
+        setup.differences.append(f"The recipe makes only {objects[0]}.")
     if not way.build.windows:
         _platform(report, setup)
         _libraries(report, setup, way.project)

@@ -67,14 +67,14 @@ class InitSearch(Search[ProjectOutline]):
         self.files = files
         self._seen: dict[str, tuple[Stage, Products]] = {}
 
-    def run(self, candidate: Candidate[ProjectOutline], *, may_decide: bool = False) -> Tried[ProjectOutline]:
+    def run(self, candidate: Candidate[ProjectOutline], *, uses_cache: bool = True) -> Tried[ProjectOutline]:
         project, made = candidate.outline.project, [Products()]
 
         def inspect(tree: Path) -> None:
             made.append(read_products(project, tree))
 
         self.tries.inspect = inspect
-        tried = super().run(candidate, may_decide=may_decide)
+        tried = super().run(candidate, uses_cache=uses_cache)
         if tried.result.snapshot.id not in self._seen:
             self._seen[tried.result.snapshot.id] = self._stage(project.build, tried.result, made[-1]), made[-1]
         return tried

@@ -68,8 +68,8 @@ class Proposal(Struct, Generic[T], frozen=True):
     """Says which of its changes the run shows to have done nothing."""
     must_arrive: bool = False
     """It gives up something that is likely right, so it is kept only if it meets the goal."""
-    may_decide: bool = False
-    """It is likely to meet the goal, so it runs without the compiler cache, which must not give a verdict."""
+    uses_cache: bool = True
+    """Whether its try has the compiler cache. One that is likely to give the verdict had better not."""
 
 
 Proposer = Callable[[Tried[T]], Iterable[Proposal[T]]]

@@ -54,12 +54,12 @@ class Search(Generic[T]):
     def has_stopped(self) -> bool:
         return self.stopped_by is not None or self.ctx.cancel.is_set()
 
-    def run(self, candidate: Candidate[T], *, may_decide: bool = False) -> Tried[T]:
+    def run(self, candidate: Candidate[T], *, uses_cache: bool = True) -> Tried[T]:
         """Try a candidate. No recipe is run twice."""
         text = candidate.text(self.tries.variant)
         if text not in self._results:
             label = tuple(f"{change.key.partition('.')[2]}={change.value or ''}" for change in candidate.changes)
-            self._results[text] = self.tries.run(text, label, uses_cache=not may_decide)
+            self._results[text] = self.tries.run(text, label, uses_cache=uses_cache)
         return Tried(candidate, self._results[text])
 
     def begin(self, candidate: Candidate[T], words: str) -> Tried[T]:
@@ -145,7 +145,7 @@ class Search(Generic[T]):
                 self.ctx.observer.note(f"Trying {proposal.words}")
             elif not self._helps(proposal, goal, self.run(proposal.candidate), best):
                 continue
-            after = self._run_if_valid(proposal.candidate, proposal.may_decide)
+            after = self._run_if_valid(proposal.candidate, proposal.uses_cache)
             if after and self._is_over(goal, after.result):
                 return None
             place, after = len(self.history), after and complete(after)
@@ -170,10 +170,10 @@ class Search(Generic[T]):
             return False
         return goal.is_met(result) or (not proposal.must_arrive and goal.is_nearer(result, best.result))
 
-    def _run_if_valid(self, candidate: Candidate[T], may_decide: bool = False) -> Tried[T] | None:
+    def _run_if_valid(self, candidate: Candidate[T], uses_cache: bool = True) -> Tried[T] | None:
         """Run the candidate. None if lab refuses its recipe, as for a version that does not exist."""
         try:
-            return self.run(candidate, may_decide=may_decide)
+            return self.run(candidate, uses_cache=uses_cache)
         except LabError as error:
             self.ctx.observer.note(f"That cannot be run: {error.cause}")
             return None

@@ -43,9 +43,9 @@ class Try(Struct, frozen=True):
     evidence: Evidence
     remedies: Remedies
     tree: Path
-    """The work tree, if the run failed and the store still has it."""
+    """The work tree, if the run failed or has a `compile`, and the store still has it."""
     compile: FailedCommand | None = None
-    """The command that compiled the search's `unit`, if it has one. The work tree is then kept in any case."""
+    """The command that compiled the search's `unit`, if the run came to that."""
 
     @property
     def passed(self) -> bool:
@@ -169,7 +169,7 @@ class Tries:
         if not job.recipe.container.ccache:
             wanted.append((Feature.COMPILER_CACHE, CompilerCache()))
         if self.unit:
-            wanted.append((Feature.COMPILER_CACHE, RecordCompile(source=self.unit, found=found)))
+            wanted.append((Feature.REPLAYED_COMMANDS, RecordCompile(source=self.unit, found=found)))
         return [extension for feature, extension in wanted if supports(job.recipe, feature)]
 
     def _evidence(self, snapshot: Snapshot, paths: list[str]) -> Evidence:

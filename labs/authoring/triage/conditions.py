@@ -59,11 +59,14 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
                 ):
                     yield _version(tried, tool, version, f"{spec.version} cannot be had here")
     yield Proposal(_changed(tried, has_their_libraries=False), "the distribution's own libraries")
-    if run.recipe.container.libc == "musl":
-        why = "the project cannot be built with musl here"
-        yield Proposal(tried.candidate.plus(Change("container.libc", None)), f"glibc ({why})")
     if not run.steps and run.recipe.container.distro not in (None, DEFAULT_DISTRO):
         yield _distro(tried, DEFAULT_DISTRO, f"the packages of {run.recipe.container.distro} cannot be had here")
+
+
+def without_musl(tried: Tried[Guess]) -> Proposals:
+    """lab cannot build everything with musl, and many failures on Alpine do not need it."""
+    if tried.result.is_trouble and tried.result.snapshot.recipe.container.libc == "musl":
+        yield Proposal(tried.candidate.plus(Change("container.libc", None)), "glibc, as musl does not do here")
 
 
 def named_versions(tried: Tried[Guess]) -> Proposals:

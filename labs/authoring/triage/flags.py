@@ -10,13 +10,14 @@ from typing import Literal, get_args
 from msgspec.structs import replace
 
 from labs.authoring.draft.expectation import is_compile_error
-from labs.authoring.draft.flags import NEEDS_WFORMAT, Flag, placed, read_flags, warning_name
+from labs.authoring.draft.flags import Flag, placed, read_flags, warning_name
 from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change, changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.goal import has_built
 from labs.authoring.triage.guess import Guess
 from labs.buildsystems.known import is_build_file
+from labs.compilers.command import NEEDS_WFORMAT
 from labs.diagnostics.commands import has_warning_made_error
 from labs.model.recipe import SANITIZERS
 from labs.trials.minimise import minimise
@@ -44,11 +45,7 @@ def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[
     named = [name for flag in flags if "-fsanitize=" in flag.text for name in re.split(r"[=,]", flag.text)]
     code = (guess.report.error.code or "").lower() if guess.report.error else ""
     named += [name for name in SANITIZERS if code.startswith(name) and code.endswith("sanitizer")]
-    changes = [
-        Change(f"env.{flag.variable}", flag.text, flag.why)
-        for flag in flags
-        if "sanitize" not in flag.text and guess.files.has(_FAMILIES.get(flag.variable, "."))
-    ]
+    changes = _changes(guess, (flag for flag in flags if "sanitize" not in flag.text))
     if sanitizers := [name for name in SANITIZERS if name in named]:
         changes.append(Change("container.sanitize", ",".join(sanitizers), "the report shows it"))
     # Clang leaves link-time optimisation to its own linker, and that is a tool of its own.
@@ -61,6 +58,12 @@ def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[
             Change("env.LDFLAGS", "-fuse-ld=lld", why),
         ]
     return delivered(candidate.minus(*flag_changes(candidate)).plus(*changes))
+
+
+def _changes(guess: Guess, flags: Iterable[Flag]) -> list[Change]:
+    """Those for a language that the project does not use are left out."""
+    used = (flag for flag in flags if guess.files.has(_FAMILIES.get(flag.variable, ".")))
+    return [Change(f"env.{flag.variable}", flag.text, flag.why) for flag in used]
 
 
 def with_first_flags(candidate: Candidate[Guess]) -> Candidate[Guess]:
@@ -266,5 +269,5 @@ def past_other_errors(tried: Tried[Guess]) -> Proposals:
     theirs, errors = warning_name(tried.candidate.outline.report.error), tried.result.snapshot.errors
     if names := [name for name in dict.fromkeys(map(warning_name, errors)) if name and name != theirs]:
         flags = placed((f"-Wno-error={name}" for name in names), "the build stops sooner without it")
-        changes = (Change(f"env.{flag.variable}", flag.text, flag.why) for flag in flags)
+        changes = _changes(tried.candidate.outline, flags)
         yield Proposal(delivered(tried.candidate.plus(*changes)), f"{', '.join(names)} as warnings only")

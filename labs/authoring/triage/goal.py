@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from labs.authoring.draft.report import Report, report_of_log
+from labs.authoring.draft.report import Report, notes_of, report_of_log
 from labs.authoring.draft.ways import failing_source, source_file
 from labs.authoring.search.climb import Goal
 from labs.authoring.search.tries import Try
@@ -91,7 +91,7 @@ class ShowsFailure(Goal):
         theirs = {error.message for error in self.report.findings.errors}
         shared = sum(error.message in theirs for error in run.errors)
         has_tests = self.report.error is not None and self.report.error.kind != "build" and run.tests_ran
-        return (1, shared, self.has_compiled(result), has_built(result), has_tests, stage)
+        return (1, shared, has_built(result), self.has_compiled(result), has_tests, stage)
 
 
 class InTheSameWords(Goal):
@@ -103,7 +103,8 @@ class InTheSameWords(Goal):
         wanted = re.sub(r"\W", "", run.recipe.expect.error or "") if run.recipe.expect else ""
         said = [each.message for each in run.errors]
         if error and not error.file and self.goal.is_met(result):  # the words may be a note's
-            said += report_of_log(runs.log_path(self.goal.store, run, run.steps[-1])).text.split("\n")
+            log = report_of_log(runs.log_path(self.goal.store, run, run.steps[-1]))
+            said += [note.value for note in notes_of(log)]
         is_said = any(wanted in re.sub(r"\W", "", each) for each in said)
         return self.goal.is_met(result) and (is_said or not error or error.kind != "build")
 

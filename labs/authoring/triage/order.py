@@ -30,32 +30,39 @@ def climb(
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
     to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
     to_arrive += [routes.switched_off, routes.other_steps, routes.own_target]
-    best, others = None, _further(guess, routes)
+    others = _further(guess, routes)
     pairs = _in_pairs([flags.other_flags, routes.other_revisions, routes.earlier_revisions], _SURROUNDINGS)
-    search.tries.unit = goal.unit if flags.is_found_by_compiling(guess) else None
-    with contextlib.ExitStack() as cleanup:
-        screen = Screen(search, cleanup)
+
+    def begin(candidate: Candidate[Guess]) -> Tried[Guess]:
+        return search.climb(search.begin(candidate, _describe(search, candidate)), goal, to_arrive, packages)
+
+    def is_over(tried: Tried[Guess]) -> bool:
+        return goal.is_met(tried.result) or search.has_stopped
+
+    with Screen(search, goal.unit if flags.is_found_by_compiling(guess) else None) as screen:
         if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
-            best = search.climb(search.begin(start, _describe(search, start)), goal, to_arrive, packages)
-            best = search.climb(best, goal, [screen.likely([_with_their_flags([*others, pairs])])], packages)
-        flagged = flags.with_first_flags(best.candidate if best else start)
-        if best is None or not (
-            search.result_of(flagged) is best.result or goal.is_met(best.result) or search.has_stopped
-        ):
-            best = search.begin(flagged, _describe(search, flagged))
-        best = search.climb(best, goal, to_arrive, packages)
+            best = search.climb(
+                begin(start), goal, [screen.likely([_with_their_flags([*others, pairs])])], packages
+            )
+            flagged = flags.with_first_flags(best.candidate)
+            if not (is_over(best) or search.result_of(flagged) is best.result):
+                with_flags = begin(flagged)
+                best = best if with_flags.result.snapshot.status == "interrupted" else with_flags
+        else:
+            best = begin(flags.with_first_flags(start))
         if best.result.is_trouble and not best.result.snapshot.steps:  # no change would let a run start
             return best
         if is_brief:
             return search.climb(best, goal, [conditions.named_versions, conditions.named_compiler], packages)
-        screened = [screen.likely(others), screen.unjudged(others), screen.likely([pairs])]
+        further = [screen.likely(others), screen.unjudged(others), screen.likely([pairs]), *others]
         packages.guesses = not best.result.passed
         with _only_as_far_as_needed(search, best):
-            best = search.climb(best, goal, [*to_arrive, *screened, *others], packages)
-            has_strayed = best.candidate.outline.way.build != guess.way.build
-            if has_strayed and not (goal.is_met(best.result) or search.has_stopped):  # the steps led nowhere
-                first = search.run(flags.with_first_flags(start))
-                again = search.climb(first, goal, [*screened, *others], packages)
+            best = search.climb(best, goal, [*to_arrive, *further], packages)
+            if best.candidate.outline.way.build != guess.way.build and not is_over(best):  # those led nowhere
+                first = flags.with_first_flags(start)
+                again = search.climb(
+                    search.run(first if search.result_of(first) else start), goal, further, packages
+                )
                 best = again if goal.is_met(again.result) else best
     if goal.is_met(best.result):  # perhaps in another compiler's words, where the reporter's own can be had
         best = search.climb(best, InTheSameWords(goal), [conditions.other_compiler, conditions.named_versions])
@@ -73,7 +80,8 @@ def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
     is_scripts = guess.report.error is not None and guess.report.error.kind == "script"
     is_placed = guess.revision.commit is not None or guess.day is not None
     return [
-        *(conditions.cuda_paths, flags.root_headers, conditions.older_build_system, routes.other_revisions),
+        *(conditions.cuda_paths, flags.root_headers, conditions.without_musl),
+        *(conditions.older_build_system, routes.other_revisions),
         *[conditions.nearer_distros] * is_named,
         *(flags.other_deliveries, flags.past_other_errors, flags.other_flags, conditions.distro_libraries),
         *(conditions.named_versions, conditions.named_compiler, flags.named_standards, routes.failed_target),

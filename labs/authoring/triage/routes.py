@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from labs.authoring.draft.calls import calls_of
+from labs.authoring.draft.expectation import may_be_shown_alone
 from labs.authoring.draft.report import report_of_log
 from labs.authoring.draft.ways import Way, ways_of
 from labs.authoring.editing import Change, changes_for
@@ -116,7 +117,8 @@ class Routes:
     def own_target(self, tried: Tried[Guess]) -> Proposals:
         """Make may have a rule for the file with the error, though nothing that was tried leads to it."""
         guess, unit = tried.candidate.outline, self.goal.unit
-        if unit and not self.goal.has_compiled(tried.result) and has_built(tried.result):
+        is_left_out = has_built(tried.result) and not self.goal.has_compiled(tried.result)
+        if unit and is_left_out and may_be_shown_alone(guess.report):
             code = "\n".join(guess.files.code(path) for path in guess.files.paths if is_build_file(path))
             path = posixpath.relpath(f"{posixpath.splitext(unit)[0]}.o", guess.way.build.folder)
             named = re.findall(rf"(?<!\S)(?:[\w.-]+/)*{re.escape(posixpath.basename(path))}(?![\w.])", code)
@@ -125,7 +127,10 @@ class Routes:
 
     def failed_target(self, tried: Tried[Guess]) -> Proposals:
         """Made by itself, an object shows a prerequisite that it lacks. A whole build does so only at times."""
-        for target in _failed_objects(tried.candidate.outline) if self.goal.unit is None else ():
+        guess = tried.candidate.outline
+        # Automake's rules are not meant to be made alone, and an error in a source may have any other cause.
+        is_telling = guess.way.system is system_named("make") and self.goal.unit is None
+        for target in _failed_objects(guess) if is_telling else ():
             for proposal in _making(tried, target, "at which the reporter's make stopped"):
                 yield replace(proposal, must_arrive=True)
 

@@ -31,12 +31,17 @@ from labs.trials.rerun import Rerun, adapted, rerunning
 Proposals = Iterator[Proposal[Guess]]
 
 
-class Screen:
-    def __init__(self, search: Search[Guess], cleanup: contextlib.ExitStack) -> None:
-        self.search, self.tries, self.ctx, self.cleanup = search, search.tries, search.ctx, cleanup
+class Screen(contextlib.ExitStack):
+    """While it is open, each try of the search records how it compiled `unit`."""
+
+    def __init__(self, search: Search[Guess], unit: str | None) -> None:
+        super().__init__()
+        self.search, self.tries, self.ctx = search, search.tries, search.ctx
         self._reruns: dict[str, Rerun | None] = {}
         self._first = ""
         """The id of the first try that was screened from, under which a resumed search finds the answers."""
+        self.tries.unit = unit
+        self.callback(setattr, self.tries, "unit", None)
 
     def likely(self, proposers: Sequence[Proposer[Guess]]) -> Proposer[Guess]:
         """A proposer of only those proposals with which the file gives the error, each with the fewest flags."""
@@ -49,7 +54,7 @@ class Screen:
                 if self._shows(tried.result, candidate, proposal.words):
                     spare = flags.spare(candidate, functools.partial(self._shows, tried.result))
                     fewer = flags.without(candidate, spare)
-                    yield replace(proposal, candidate=fewer, must_arrive=True, may_decide=True)
+                    yield replace(proposal, candidate=fewer, must_arrive=True, uses_cache=False)
                     if flags.flag_changes(fewer):  # the build may not have passed them on
                         yield from (replace(each, must_arrive=True) for each in flags.deliveries(fewer))
 
@@ -68,8 +73,8 @@ class Screen:
             self._first = self._first or base.snapshot.id
             key = digest(self._first, replace(job.recipe, steps=()), way.system and way.system.name, way.build)
             is_shown = cache.get(self.ctx.store, "guesses", key, bool)
-            if is_shown is None:
-                is_shown = self._compile(base, job, candidate.outline.report.error)
+            if is_shown is None and (rerun := self._rerun(base)):
+                is_shown = self._compile(rerun, base, job, candidate.outline.report.error)
                 cache.put(self.ctx.store, "guesses", key, is_shown)
                 if words:
                     self.ctx.observer.note(
@@ -77,14 +82,18 @@ class Screen:
                     )
         except LabError:  # a whole run will say why
             return False
-        return is_shown
+        return bool(is_shown)
 
-    def _compile(self, base: Try, job: Job, error: Diagnostic | None) -> bool:
+    def _rerun(self, base: Try) -> Rerun | None:
+        """None if the store no longer has the try's work tree."""
         run = base.snapshot
         if run.id not in self._reruns:
-            self._reruns[run.id] = self.cleanup.enter_context(rerunning(self.ctx, run))
-        rerun, wanted = self._reruns[run.id], job.recipe.expect and job.recipe.expect.error
-        if not (rerun and wanted and base.compile):
+            self._reruns[run.id] = self.enter_context(rerunning(self.ctx, run))
+        return self._reruns[run.id]
+
+    def _compile(self, rerun: Rerun, base: Try, job: Job, error: Diagnostic | None) -> bool:
+        run, wanted = base.snapshot, job.recipe.expect and job.recipe.expect.error
+        if not (wanted and base.compile):
             return False
         command = _with_flags_of(job.recipe, base.compile, run.recipe)
         # Some warnings, and a compiler's own crashes, come only when it generates code.

@@ -34,8 +34,8 @@ class Axis:
     middle: Middle | None = None
     held: Sequence[str] = ()
     """The `KEY=VALUE` settings that were added so that nothing else moves."""
-    changes_own = False
-    """Whether those settings give the job other tools at its own value than it had."""
+    holding_changes_job = False
+    """Whether those settings change a tool of the job as it was given, so that its run cannot be reused."""
     notes: Sequence[str] = ()
     """How the probes differ from the recipe in other ways."""
     tool: str | None = None

@@ -36,7 +36,7 @@ class Candidates:
         self.counts_past = axis.good is None
         """Whether a run that gets past the failure, and then fails in another way, is good."""
         self._is_past: dict[str, bool] = {}
-        self._written = written if axis.own == axis.bad and not axis.changes_own else None
+        self._written = written if axis.own == axis.bad and not axis.holding_changes_job else None
         if self._written:
             self.trials[axis.bad] = self._written.trial(self._written.axis.bad)
 

@@ -14,7 +14,7 @@ from labs.diagnostics.compiled import files_compiled
 from labs.experiments.bisect.axis import AsWritten, Ends
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.commits import CommitAxis
-from labs.experiments.bisect.packages import packages_behind
+from labs.experiments.bisect.mending import packages_behind
 from labs.experiments.bisect.result import Boundary, answer
 from labs.experiments.bisect.run import AxisSearch
 from labs.experiments.bisect.workbench import BisectOptions, Workbench, with_ccache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from labs.compilers.command import NEEDS_WFORMAT
 from labs.experiments.bisect.axis import Axis, Ends
 from labs.experiments.why.flags import split_flags
 from labs.jobs.job import Job
@@ -15,7 +16,7 @@ FLAGS = "flags"
 
 _VARIABLE = re.compile(r"(?!MAKE)\w*FLAGS|CC|CXX")
 # Without these nothing builds, or nothing changes.
-_KEPT = re.compile(r"-(?:[ILlB]|i[a-z]|g\d?$|pipe$|Wformat$)")
+_KEPT = re.compile(r"-(?:[ILlB]|i[a-z]|g\d?$|pipe$)")
 _IN_A_STEP = re.compile(
     r"(?<![\w,-])-(?:f[a-zA-Z][\w+-]{2,}|W(?![lap],)[a-z][\w+-]+|O(?:[1-3sz]|fast)\b|std=|march=)[\w=,+.-]*"
 )
@@ -31,6 +32,8 @@ def flags_of(recipe: Recipe) -> dict[str, list[str]]:
     for step in recipe.steps:
         for flag in _IN_A_STEP.findall(step.run):
             found.setdefault(flag, []).append(f"step.{step.name}")
+    if any(flag.startswith(NEEDS_WFORMAT) for flag in found):
+        found.pop("-Wformat", None)
     return found
 
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
+import shlex
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
 from labs.compilers import DRIVERS
-from labs.dependencies.advice import settings_to_add
 from labs.experiments.bisect.axis import AsWritten, Axis, Ends
 from labs.experiments.bisect.candidates import can_see
 from labs.experiments.bisect.choice import choose_axis
 from labs.experiments.bisect.flags import FLAGS, FlagAxis
-from labs.experiments.bisect.packages import packages_behind
+from labs.experiments.bisect.mending import settings_to_mend
 from labs.experiments.bisect.result import Bisection
 from labs.experiments.bisect.run import AxisSearch
 from labs.experiments.bisect.suspects import INVOLVED, PLAUSIBLE, POINTED_TO, leads_of, stand_ins, suspects
@@ -87,7 +87,11 @@ class Survey:
         ]
         # Each compiler would take a whole build, as a link cannot be guessed at. So a sure lead goes first.
         for suspect in said:
-            if suspect.name == FLAGS and self.written.candidates.shortcut.links_objects:
+            if (
+                suspect.name == FLAGS
+                and next(iter(weights)) in DRIVERS
+                and self.written.candidates.shortcut.links_objects
+            ):
                 suspect.weight = math.inf
         older = [_Suspect(name, weights[name]) for name in names]
         newer = [_Suspect(name, weights[name] * _TOO_OLD, is_newer=True) for name in names]
@@ -184,14 +188,15 @@ class Survey:
         return choose_axis(self.ctx, job, self.bench.options.run, name, Ends(good))
 
     def _mend(self, search: AxisSearch, version: str) -> bool:
-        """Give every run the packages that this candidate lacks, if it lacks any and the failure stays."""
+        """Give every run what this candidate needs to be judged, if the failure stays with that."""
         if version not in search.found.probes or search.candidates.is_good(version) is not None:
             return False
-        if self._mends == _MOST_MENDS or not (additions := packages_behind(search.candidates, version)):
+        job = self.written.axis.job
+        if self._mends == _MOST_MENDS or not (
+            settings := settings_to_mend(search.candidates, version, job.recipe)
+        ):
             return False
         self._mends += 1
-        job = self.written.axis.job
-        settings = settings_to_add(job.recipe, additions)
         if not self._rebase(with_overrides(job, settings)):
             return False
         self._added += settings
@@ -209,8 +214,8 @@ class Survey:
         if self.answers:
             self.answers[0].further.append(search.found)
         elif self._added:
-            settings = " ".join(f"--set {setting}" for setting in self._added)
-            search.found.notes.append(f"Past the failure the build lacks packages, so both sides had {settings}.")
+            settings = " ".join(f"--set {shlex.quote(setting)}" for setting in self._added)
+            search.found.notes.append(f"The build stops again past the failure, so both sides had {settings}.")
         self.answers.append(search.found)
 
     def _find_further_causes(self, first: AxisSearch, weights: Mapping[str, float]) -> None:

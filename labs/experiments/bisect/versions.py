@@ -60,7 +60,7 @@ class ToolAxis(Axis):
         self.held = held_still(recipe, name, oldest)
         super().__init__(ctx, with_overrides(job, self.held), name, values, ends, present)
         self.middle = None if listed else lambda olds, new: series_middle(self.values, olds[-1], new)
-        self.changes_own = bool(self.held) and oldest != present
+        self.holding_changes_job = bool(self.held) and oldest != present
         lacks_devel = present in self.with_devel and name + DEVEL not in recipe.tools
         self.own = present if is_own and not lacks_devel else None
         if lacks_devel:
@@ -150,7 +150,7 @@ class GlibcAxis(ToolAxis):
         if swap is None:
             raise UsageError("This recipe's glibc moves only with its root.", "Try the axis `distro`.")
         super().__init__(ctx, with_overrides(job, swap), options, "glibc", listed, ends)
-        self.held, self.changes_own = swap, bool(swap)
+        self.held, self.holding_changes_job = swap, bool(swap)
 
     def _present(self, resolved: Resolved, name: str) -> tuple[str | None, bool]:
         recipe = resolved.job.recipe

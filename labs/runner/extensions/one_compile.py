@@ -37,11 +37,10 @@ class RecordCompile(RunExtension, frozen=True, kw_only=True):
     def open(self, ctx: Context, job: Job, work: Path, start: Start, plan: Plan) -> Iterator[Session]:
         with start(plan) as session:
             yield session
-            session.export("src")
-            for command in wanted_commands(session, plan, work):
-                if self._compiles_it(command):
-                    self.found(command)
-                    break
+            commands = [] if ctx.cancel.is_set() else wanted_commands(session, plan, work)
+            if command := next(filter(self._compiles_it, commands), None):
+                session.export("src")
+                self.found(command)
 
     def _compiles_it(self, command: FailedCommand) -> bool:
         """Other folders may have files of the same name."""

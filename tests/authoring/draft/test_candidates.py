@@ -4,6 +4,7 @@ import pytest
 
 from labs.authoring.draft import environment, platform
 from labs.authoring.draft.flags import read_flags
+from labs.authoring.draft.report import read_report
 from labs.authoring.draft.ways import failing_source, ways_of
 from labs.authoring.draft.writer import write_draft
 from labs.authoring.nearest import gcc_of
@@ -151,3 +152,21 @@ def test_a_script_may_make_configure_ac(tmp_path):
     files = files_of(tmp_path, {"autogen.sh": "", "configure.ac.footer": "LT_INIT\n", "ring.c": ""})
     way = ways_of(report_of("ring.c:1:1: error: expected ';'\n"), files)[0]
     assert "autogen.sh" in way.build.bootstrap and "libtool" in way.project.apt
+
+
+def test_the_log_counts_for_more_than_a_title_that_quotes_it(tmp_path):
+    title = "ring.c: error: unknown type name 'u24'"
+    (tmp_path / "report").write_text(f"{title}\n\n# {title}\ncc -flto -c ring.c\n{ERROR}")
+    report = read_report(tmp_path / "report")
+    assert report.error_line == 5 and {flag.text for flag in read_flags(report).given} == {"-flto"}
+
+
+def test_of_two_versions_in_prose_the_newer_fails_and_the_older_works():
+    report = report_of(f"# It stops\nI tried gcc 13 and gcc 15\n{ERROR}")
+    assert environment.all_versions(report, "gcc")[0].value == "15"
+    assert environment.said_to_work(report) == {"gcc": "13"}
+
+
+def test_a_platforms_folder_that_the_report_names_comes_first(tmp_path):
+    files = files_of(tmp_path, {"ports/amiga/Makefile": RULE, "ports/unix/Makefile": RULE})
+    assert ways_of(report_of(f"(ports/unix)> make\n{ERROR}"), files)[0].build.folder == "ports/unix"

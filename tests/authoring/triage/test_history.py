@@ -71,3 +71,13 @@ def test_later_commits_are_found_from_an_old_checkout_too(ctx, repo):
     assert later_commit(repository, repo.commits["newest"]) is None
     repo("checkout", "--quiet", repo.commits["broken"])
     assert later_commit(repository, repo.commits["broken"]) == "main"
+
+
+@pytest.mark.parametrize(("day", "first"), [("2020-06-01", 0), ("2023-06-01", 2)])
+def test_a_commit_of_years_before_is_not_what_the_report_is_about(ctx, tmp_path, monkeypatch, day, first):
+    repo, commits = Repo(tmp_path), []
+    for made in ("2020-01-01", "2020-03-01", "2023-01-01", "2024-01-01"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{made}T12:00:00Z")
+        commits.append(repo.commit())
+    report = report_of(f"{day}\ncommit {commits[0]}\nld: undefined reference to `slots'\n")
+    assert Revisions(Repository(ctx, tmp_path), report, "ring").likely()[0].commit == commits[first]

@@ -53,3 +53,12 @@ def test_a_compilers_flag_is_found_to_cause_a_link_error_before_other_compilers_
     lab.write("report.txt", "gcc 9.5\nCFLAGS=-fno-common\nld: b.o:(.bss+0x0): multiple definition of `slots'\n")
     done = lab("triage", "report.txt", "--source", "ring", "--until", "cause")
     assert "needs the flag -fno-common" in done.stdout and "Looking for a good end: gcc" not in done.stderr
+
+
+def test_the_cause_is_found_behind_jobs_that_race(lab, unique):
+    rules = "all: made.txt ring\nmade.txt:\n\tsleep 1 && touch $@\nring:\n\t"
+    rules += "$(CC) -c ring.c slots.c && $(CC) ring.o slots.o\n\tcat made.txt\n"
+    files = {"ring.c": "int slots;\nint main(void) {}\n", "slots.c": "int slots;\n", "README": unique}
+    project(lab, {"Makefile": rules, **files})
+    [cause] = triage(lab, "gcc 10.3\nld: slots.o: multiple definition of `slots'\n", "--until", "cause")["cause"]
+    assert (cause["axis"], cause["good"]) == ("gcc", "9.5.0")

@@ -10,7 +10,7 @@ from support.triage import IMPLICIT, MAKEFILE, OLD_C, project, recipe, released,
     ("report", "files", "words"),
     [
         ("It does not build.\n", {"Makefile": MAKEFILE}, "finds no error in the report"),
-        ("ring.o: undefined reference to `count'\n", {"ring.c": OLD_C}, "shows a build system"),
+        (IMPLICIT, {"ring.c": OLD_C}, "shows a build system"),
     ],
 )
 def test_a_report_that_cannot_be_tried_is_refused(cold_lab, report, files, words):

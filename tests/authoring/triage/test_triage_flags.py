@@ -57,3 +57,25 @@ def test_flags_may_have_to_replace_the_makefiles_own(lab):
     [cause] = triage(lab, report, "--until", "cause")["cause"]
     assert recipe(lab)["step"][0]["run"].endswith(' ${CFLAGS:+CFLAGS="$CFLAGS"}')
     assert (cause["axis"], cause["bad"]) == ("env.CFLAGS", "-O0")
+
+
+def test_a_build_type_that_undoes_the_flags_is_switched_off(lab):
+    lists = "cmake_minimum_required(VERSION 3.16)\nproject(ring C)\nadd_executable(ring ring.c)\n"
+    lists += "if(NOT CMAKE_BUILD_TYPE)\nset(CMAKE_BUILD_TYPE Release)\nendif()\n"
+    source = "inline int slots(void) { return 0; }\nint main(void) { return slots(); }\n"
+    project(lab, {"CMakeLists.txt": lists, "ring.c": source})
+    triage(
+        lab,
+        "gcc 13.4, cmake 3.29\nCFLAGS=-O0\nring.c:(.text+0x5): undefined reference to `slots'\n",
+        "--until",
+        "reproduce",
+    )
+    assert "-DCMAKE_BUILD_TYPE=None" in recipe(lab)["step"][0]["run"]
+
+
+def test_a_warning_of_link_time_optimisation_brings_that(lab):
+    files = {"ring.c": "extern long slots;\nint main(void) { return slots; }\n", "slots.c": "char slots;\n"}
+    project(lab, {"Makefile": "ring: ring.o slots.o\n", **files})
+    error = "ring.c:1:13: error: type of 'slots' does not match original declaration [-Werror=lto-type-mismatch]\n"
+    found = triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")
+    assert "-flto" in recipe(lab)["env"]["CFLAGS"] and len(found["tried"]) == 1

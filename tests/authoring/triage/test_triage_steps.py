@@ -1,11 +1,16 @@
 """The search for the steps, tools and packages with which a reported failure shows."""
 
+import textwrap
+
 import pytest
 
 from support.git import Repo
 from support.triage import IMPLICIT, MAKEFILE, OLD_C, project, recipe, triage
 
 pytestmark = pytest.mark.container
+
+UNTYPED = "static slots;\n"
+IMPLICIT_INT = "ring.c:1:8: error: type defaults to 'int' in declaration of 'slots' [-Wimplicit-int]\n"
 
 
 def test_what_the_project_asks_for_is_made_first(lab):
@@ -102,3 +107,64 @@ def test_a_header_that_debian_keeps_in_a_folder_of_its_own_is_found(lab):
     project(lab, {"Makefile": "all: ring.o\n", "ring.c": f"#include <iniparser.h>\n{OLD_C}"})
     triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert recipe(lab)["env"] == {"CPATH": "/usr/include/iniparser"}
+
+
+def test_the_libraries_that_the_file_always_includes_take_no_try(lab):
+    own = "#ifndef RING_H\n#define RING_H\n#include <zlib.h>\n#ifdef WITH_XZ\n#include <lzma.h>\n#endif\n#endif\n"
+    project(lab, {"Makefile": MAKEFILE, "ring.h": own, "ring.c": f'#include "ring.h"\n{OLD_C}'})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["container"]["apt"] == ["zlib1g-dev"] and len(found["tried"]) == 1
+
+
+def test_a_file_that_only_a_variable_brings_in_is_made_by_its_target(lab):
+    rules = "OBJECTS = out/core.o\nifdef RING\nOBJECTS += out/ring.o\nendif\nall: $(OBJECTS)\n"
+    rules += "out/%.o: %.c\n\tmkdir -p out && $(CC) -c $< -o $@\n"
+    project(lab, {"Makefile": rules, "core.c": "", "ring.c": UNTYPED})
+    triage(lab, f"gcc 14.1\n{IMPLICIT_INT}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].endswith(" out/ring.o")
+    assert "makes only out/ring.o" in (lab.folder / "bug.toml").read_text()
+
+
+def test_a_name_that_only_the_whole_build_defines_is_not_missed_by_one_target(lab):
+    rules = "all: core.o\ntool: CFLAGS += -DSLOTS=4\ntool: ring.o\n"
+    project(lab, {"Makefile": rules, "core.c": "", "ring.c": "int slots = SLOTS;\n"})
+    report = "gcc 14.1\nring.c:1:13: error: 'SLOTS' undeclared here (not in a function)\n"
+    assert triage(lab, report, "--until", "reproduce", "--budget", "6s", status=1)["verdict"] != "reproduced"
+
+
+def test_a_missing_prerequisite_is_shown_by_the_target_alone(lab):
+    rules = ".NOTPARALLEL:\nall: out out/ring.o\nout:\n\tmkdir out\nout/ring.o: ring.c\n\t$(CC) -c $< -o $@\n"
+    project(lab, {"Makefile": rules, "ring.c": ""})
+    log = "Assembler messages:\nFatal error: can't create out/ring.o: No such file or directory\n"
+    log += "make: *** [Makefile:6: out/ring.o] Error 1\n"
+    triage(lab, "gcc 13.4, with --shuffle:\n" + textwrap.indent(log, "    "), "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].endswith(" out/ring.o")
+
+
+def test_a_project_with_no_known_build_file_has_the_one_file_compiled(lab):
+    project(
+        lab,
+        {
+            "Jamfile": "exe ring : src/ring.c ;\n",
+            "include/ring.h": "",
+            "src/ring.c": f"#include <ring.h>\n{UNTYPED}",
+        },
+    )
+    found = triage(lab, f"gcc 14.1\nsrc/{IMPLICIT_INT}", "--until", "cause")
+    assert [each["axis"] for each in found["cause"]] == ["gcc"]
+    assert "only src/ring.c is compiled" in (lab.folder / "bug.toml").read_text()
+
+
+def test_a_warning_that_stops_the_build_short_of_the_file_is_let_pass(lab):
+    rules = "ring.o: core.o\ncore.o: core.c\n\t$(CC) -Wall -Werror $(CFLAGS) -c core.c\n"
+    project(lab, {"Makefile": rules, "core.c": "void core(void) { int spare; }\n", "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert recipe(lab)["env"] == {"CFLAGS": "-Wno-error=unused-variable"}
+
+
+def test_cxx_from_alpine_is_built_with_glibc(lab):
+    project(lab, {"Makefile": "ring.o: ring.cc\n", "ring.cc": "#include <string>\nuint8_t slots;\n"})
+    triage(
+        lab, "On Alpine, gcc 14.1\nring.cc:2:1: error: 'uint8_t' does not name a type\n", "--until", "reproduce"
+    )
+    assert "libc" not in recipe(lab)["container"]

@@ -66,3 +66,11 @@ def test_a_file_that_a_failed_rule_leaves_missing_is_not_the_expected_error(lab,
     project(lab, {"Makefile": rules, "ring.c": f'#include "{made}"\n'})
     head = f"[source]\npath = 'ring'\n[toolchain]\ngcc = '14.1'\n[expect]\nerror = '{made}: No such file'"
     assert lab.json("run", lab.recipe("make", head), status=1)["verdict"] == "different-failure"
+
+
+def test_a_note_whose_error_is_cut_off_counts_only_under_an_error(lab):
+    source = "void take(int *slots);\nint main(void) { take((long *)0); }\n"
+    project(lab, {"Makefile": "ring.o: ring.c\n", "ring.c": source})
+    note = "ring.c:1:16: note: expected 'int *' but argument is of type 'long int *'\n"
+    assert triage(lab, f"gcc 14.1\n{note}", "--until", "reproduce")["verdict"] == "reproduced"
+    assert "finds no error" in triage(lab, f"gcc 13.4\n{note}", "--force", status=2)["error"]
