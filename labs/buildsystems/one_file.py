@@ -1,4 +1,4 @@
-"""No build system: the compiler alone, on one source file."""
+"""No build system: the compiler alone, on one source file or header."""
 
 from __future__ import annotations
 
@@ -19,8 +19,10 @@ class OneFile(BuildSystem):
         around = [posixpath.join(".", *parts[:count]) for count in range(len(parts) + 1)]
         folders = [posixpath.normpath(each) for folder in around for each in (folder, f"{folder}/include")]
         there = [each for each in folders if each == "." or any(p.startswith(f"{each}/") for p in files.paths)]
-        return Project(system=self, build=Build(file=source, options=tuple(f"-I{each}" for each in there)))
+        is_c = source.endswith(".c") or (source.endswith(".h") and not files.has(r"\.(?:cc|cpp|cxx|hh|hpp)$"))
+        options = ("-x", "c" if is_c else "c++", *(f"-I{each}" for each in there))
+        return Project(system=self, build=Build(file=source, options=options))
 
     def steps(self, build: Build) -> dict[str, str]:
-        driver = "cc $CPPFLAGS $CFLAGS" if build.file.endswith(".c") else "c++ $CPPFLAGS $CXXFLAGS"
+        driver = "cc $CPPFLAGS $CFLAGS" if build.options[1] == "c" else "c++ $CPPFLAGS $CXXFLAGS"
         return {"build": f"{driver} {build.join(*build.options, '-c', f'./{build.file}')}"}

@@ -39,6 +39,7 @@ KNOWN = (
     Known("(?:one)?tbb", "tbb-devel", "libtbb-dev"),
     Known("pybind11", "pybind11", "pybind11-dev"),
     Known("nlohmann[_-]json", "nlohmann_json", "nlohmann-json3-dev"),
+    Known("json-c", "json-c", "libjson-c-dev"),
     Known("yaml-cpp", "yaml-cpp", "libyaml-cpp-dev"),
     Known("(?:lib)?zstd", "zstd", "libzstd-dev"),
     Known("liblzma", "xz", "liblzma-dev"),

@@ -24,6 +24,7 @@ DATE = r"\b(20[0-3]\d-[01]\d-[0-3]\d)\b"
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
 _TITLE_LINES = 20
+_INLINE_CODE = r"(?<!`)`([^`\n]{1,1000})`(?!`)"
 _QUOTE_LENGTH = 70
 _SHORTEST_QUOTATION = 6
 
@@ -96,7 +97,7 @@ def read_report(source: Path | BinaryIO) -> Report:
     if not text.strip():
         raise UsageError("The report is empty.", "Give a file, or give - and pipe the text in.")
     report = Report(text, read_log(text.encode()))
-    return _with_error_of_log(report) if report.error else _with_quoted_error(report)
+    return _without_sentence(_with_error_of_log(report)) if report.error else _with_quoted_error(report)
 
 
 def _with_error_of_log(report: Report) -> Report:
@@ -112,9 +113,21 @@ def _with_error_of_log(report: Report) -> Report:
     return Report(report.text, findings) if is_same else report
 
 
+def _without_sentence(report: Report) -> Report:
+    """A message that is quoted in a sentence ends with the quotation."""
+    first, *others = report.findings.errors
+    line = "".join(report.text.split("\n")[(first.log_line or 1) - 1 :][:1])
+    for quotation in re.findall(_INLINE_CODE, line)[:_MOST_MATCHES]:
+        for error in read_log(quotation.encode()).errors[:1]:
+            if first.message.startswith(error.message):
+                errors = (replace(error, log_line=first.log_line), *others)
+                return Report(report.text, replace(report.findings, errors=errors))
+    return report
+
+
 def _with_quoted_error(report: Report) -> Report:
     """A report with no log may quote one message, with a word more before it, or less."""
-    for cited in (*_quoted_lines(report), *report.find_all(r"(?<!`)`([^`\n]{1,1000})`(?!`)")):
+    for cited in (*_quoted_lines(report), *report.find_all(_INLINE_CODE)):
         for line in (cited.value, f"tool: {cited.value}", cited.value.partition("> ")[2]):
             # Words such as "FAILED" and "Aborted" are true of too many failures.
             for error in (each for each in read_log(line.encode()).errors[:1] if each.kind in ("build", "script")):
@@ -134,12 +147,13 @@ def _quoted_lines(report: Report) -> list[Cited]:
 
 
 def with_words_as_error(report: Report) -> Report:
-    """Take for the error a set-off line that names something, a long note of a compiler's whose error is cut off,
-    a long quotation, or most of a long title.
+    """Take for the error a line that names something and is set off or called an error, a long note of a
+    compiler's whose error is cut off, a long quotation, or most of a long title.
     """
     heading = report.find(r"^#+ (.*)", r"\A\s*(.*)")
     title = max(re.split(r": |`", heading.value), key=len).strip() if heading else ""
     found = [each for each in _quoted_lines(report) if re.match(r"[A-Za-z' ]+ '\w+'", each.value)]
+    found += report.find_all(r"^(?i:error):? +((?=.*['‘]\w+['’]).{12,200})")
     found += [each for each in notes_of(report) if _is_long(each.value)]
     found += [each for each in report.find_all(r'(?<= )"([^"\n]{1,200})"') if _is_long(each.value)]
     found += [replace(heading, value=title)] if heading and _is_long(title) else []

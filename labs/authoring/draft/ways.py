@@ -71,13 +71,7 @@ def ways_of(report: Report, files: Files | None, windows: bool = False) -> list[
     calls = calls_of(report, system) if system else []
     call = calls[0] if calls and not calls[0].is_plain else None
     projects = _projects(report, files, system, calls) if files else []
-    if (
-        files
-        and not (projects or windows)
-        and may_be_shown_alone(report)
-        and (unit := failing_source(report, files))
-    ):
-        projects = [_ONE_FILE.compiling(files, unit)] if not unit.endswith(".cu") else []
+    projects = projects or (alone(report, files) if files and not windows else [])
     if windows or not projects or (system and not system.top_files):
         system = system or (projects[0].system if projects else None)
         build = Build(folder=call.folder or ".", file=call.file) if call else Build()
@@ -87,6 +81,15 @@ def ways_of(report: Report, files: Files | None, windows: bool = False) -> list[
     if files:
         ways = [*(aimed for way in ways[:1] for aimed in _with_targets(way, calls, files)), *ways]
     return [_up_to_failure(report, _as_called(report, way, system, call)) for way in ways]
+
+
+def alone(report: Report, files: Files) -> list[Project]:
+    """The compiler on just the file with the error, if that can show it. A library of headers builds nothing."""
+    if not (report.error and may_be_shown_alone(report)):
+        return []
+    paths = [failing_source(report, files), *source_file(report.error.file, files.paths)]
+    path = next((each for each in paths if each and not each.endswith((".cu", ".cuh"))), None)
+    return [_ONE_FILE.compiling(files, path)] if path else []
 
 
 def source_file(path: str | None, paths: Collection[str]) -> list[str]:

@@ -73,9 +73,7 @@ def setup_of(report: Report, way: Way, compiler: str | None = None) -> Setup:
         setup.facts["os"] = _fact(system)
     _tools(report, setup, way, compiler)
     if isinstance(way.system, OneFile):
-        setup.differences.append(
-            f"The source has no build file that lab knows, so only {way.build.file} is compiled."
-        )
+        setup.differences.append(f"The recipe does not build the project: only {way.build.file} is compiled.")
     if objects := [target for target in way.build.targets if target.endswith((".o", ".lo"))]:
         setup.differences.append(f"The recipe makes only {objects[0]}.")
     if not way.build.windows:

@@ -8,6 +8,7 @@ from labs.authoring.editing import APT, Change
 from labs.authoring.search.candidates import Proposal, T, Tried
 from labs.diagnostics.symptoms import Symptom
 from labs.model.distros import DEFAULT_DISTRO
+from labs.model.versions import version_key
 
 _GCC, _DISTRO = "toolchain.gcc", "container.distro"
 _OLD_GCC = Change(_GCC, "9", "newer ones refuse the project's code")
@@ -60,6 +61,13 @@ def last_resorts(tried: Tried[T]) -> Iterator[Proposal[T]]:
         yield from _distro_gcc(tried, "the project does not build with conda-forge's")
     if older := [change for change in (_OLD_DISTRO, _OLD_GCC) if _is_open(tried, change)]:
         yield Proposal(tried.candidate.plus(*older), "an older compiler and distribution", is_sweep=True)
+
+
+def older_gcc(tried: Tried[T]) -> Iterator[Proposal[T]]:
+    """One from before the releases that made errors of much old code."""
+    own = tried.result.snapshot.tools.get("gcc", "")
+    if _is_open(tried, _OLD_GCC) and version_key(own) > version_key(f"{_OLD_GCC.value}.99"):
+        yield Proposal(tried.candidate.plus(_OLD_GCC), f"gcc {_OLD_GCC.value}, as {_OLD_GCC.why}")
 
 
 def _is_open(tried: Tried[T], change: Change) -> bool:

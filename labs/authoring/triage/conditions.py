@@ -45,6 +45,8 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
     run, guess = tried.result.snapshot, tried.candidate.outline
     if not tried.result.is_trouble:
         return
+    if not run.steps and run.recipe.container.distro not in (None, DEFAULT_DISTRO) and ".deb" in run.reason:
+        yield _default_distro(tried)
     named = [tool for tool in run.recipe.tools if re.search(rf"(?i)\b{re.escape(tool)}\b", run.reason)]
     for tool, spec in run.recipe.tools.items():
         if (
@@ -60,7 +62,14 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
                     yield _version(tried, tool, version, f"{spec.version} cannot be had here")
     yield Proposal(_changed(tried, has_their_libraries=False), "the distribution's own libraries")
     if not run.steps and run.recipe.container.distro not in (None, DEFAULT_DISTRO):
-        yield _distro(tried, DEFAULT_DISTRO, f"the packages of {run.recipe.container.distro} cannot be had here")
+        yield _default_distro(tried)
+
+
+def _default_distro(tried: Tried[Guess]) -> Proposal[Guess]:
+    """The reporter's old linker may not go with its C library."""
+    why = f"the packages of {tried.result.snapshot.recipe.container.distro} cannot be had here"
+    proposal = _distro(tried, DEFAULT_DISTRO, why)
+    return replace(proposal, candidate=proposal.candidate.plus(Change("toolchain.binutils", None)))
 
 
 def without_musl(tried: Tried[Guess]) -> Proposals:
@@ -82,7 +91,7 @@ def named_versions(tried: Tried[Guess]) -> Proposals:
             version = nearest_version(
                 None if guess.way.build.windows else guess.sources.tries.ctx, tool, cited.value
             )
-            if version and _is_other(guess, tool, version, used):
+            if version and not matches(version, used):
                 yield _version(tried, tool, version, str(cited))
 
 
@@ -114,10 +123,11 @@ def other_versions(tried: Tried[Guess]) -> Proposals:
     for tool in (each for each in (system, "lld", compiler) if each and each in run.recipe.tools):
         is_known, used = bool(environment.versions(guess.report, tool)), run.tools.get(tool, "")
         series = used.partition(".")[0]
-        # A series that follows from a date or a distribution may be out by one.
+        # A series that follows from a date or a distribution may be out by one. That is worth one compile.
+        is_open = tried.result.compile is not None and not is_known
         beside = [str(int(series) + step) for step in (-1, 1) if tool in DRIVERS and series.isdecimal()]
         for version in (
-            *beside * (not is_known),
+            *beside * is_open,
             *_SPREAD.get(tool, ())[: 3 if is_known else None],
             series or "*",
         ):

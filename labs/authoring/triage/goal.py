@@ -77,7 +77,7 @@ class ShowsFailure(Goal):
 
     def has_compiled(self, result: Try) -> bool:
         """Whether the build got to the file with the error. True if the report names none."""
-        if self.unit is None:
+        if self.unit is None or result.compile:
             return True
         run, stem = result.snapshot, posixpath.basename(self.unit).rpartition(".")[0]
         return any(stem in files_compiled(runs.log_path(self.store, run, step)) for step in run.steps)

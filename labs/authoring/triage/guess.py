@@ -21,6 +21,7 @@ from labs.authoring.triage.history import Revision
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.files import Files
 from labs.compilers import DRIVERS
+from labs.diagnostics.identity import is_linker_error
 from labs.model.distros import DEFAULT_DISTRO, DISTROS
 from labs.model.errors import LabError
 from labs.model.versions import matches, version_key
@@ -119,7 +120,8 @@ class Guess(Struct, frozen=True, kw_only=True, dict=True, eq=False):
         if tool == "gcc" and (own := gcc_of(setup.fact("distro") or "")):
             return Fact(own, f"the series of {setup.fact('distro')}")
         error = self.report.error
-        if tool in _LENIENT and not (error and error.kind == "build" and is_compile_error(self.report)):
+        is_compilers = error and error.kind == "build" and not is_linker_error(error)
+        if tool in _LENIENT and not (is_compilers or is_compile_error(self.report)):
             return Fact(str(_LENIENT[tool]), "the report gives no version")
         if day := self.day:
             first_year, each_year = _RELEASES[tool]

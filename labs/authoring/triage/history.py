@@ -65,12 +65,19 @@ class Revisions:
                 if parent := self.repository.commit_of(f"{commit}^"):
                     yield Revision(parent, f"before {commit[:12]} changed a line with {name}")
         # A commit may be broken for a while, where the day's last one and a release are not.
+        yield from self._of_the_day("23:59:59")
+        yield from self.releases()
+
+    def releases(self) -> list[Revision]:
+        """The last release by the report's date, and a few before it."""
         then = next(self._of_the_day("23:59:59"), None)
-        yield from filter(None, [then])
-        tags = self._git("tag", "--merged", (then and then.commit) or self.head, "--sort=-creatordate")
-        for tag in (tag for place, tag in enumerate(tags.split()) if place in _RELEASES_BACK):
-            if (tagged := self.repository.commit_of(f"refs/tags/{tag}")) != self.head:
-                yield Revision(tagged, f"the release {tag}")
+        tags = self._git("tag", "--merged", (then and then.commit) or self.head, "--sort=-creatordate").split()
+        commits = {
+            tag: self.repository.commit_of(f"refs/tags/{tag}")
+            for at, tag in enumerate(tags)
+            if at in _RELEASES_BACK
+        }
+        return [Revision(commit, f"the release {tag}") for tag, commit in commits.items() if commit != self.head]
 
     def _is_history(self, revision: Revision) -> bool:
         """Whether a commit is years older than the report, which then cites it as the origin of a line."""

@@ -29,7 +29,7 @@ def climb(
     """The try that comes nearest to the report. A brief search is for words that may be no error's at all."""
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
     to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
-    to_arrive += [routes.switched_off, routes.other_steps, routes.own_target]
+    to_arrive += [routes.switched_off, routes.other_steps, routes.own_target, routes.own_compile]
     others = _further(guess, routes)
     pairs = _in_pairs([flags.other_flags, routes.other_revisions, routes.earlier_revisions], _SURROUNDINGS)
 
@@ -86,7 +86,7 @@ def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
         *(flags.other_deliveries, flags.past_other_errors, flags.other_flags, conditions.distro_libraries),
         *(conditions.named_versions, conditions.named_compiler, flags.named_standards, routes.failed_target),
         *[conditions.other_distros] * (is_scripts and not (guess.way.system and guess.way.system.tool)),
-        *(conditions.their_processor, flags.unseen_flags, routes.other_systems),
+        *(conditions.their_processor, routes.last_release, flags.unseen_flags, routes.other_systems),
         *[routes.earlier_revisions] * (not is_placed),
         *[conditions.nearer_distros] * (not is_named),
         *(conditions.other_versions, conditions.other_compiler),

@@ -9,13 +9,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from labs.authoring.draft import environment
 from labs.authoring.draft.calls import calls_of
-from labs.authoring.draft.expectation import may_be_shown_alone
+from labs.authoring.draft.expectation import is_compile_error, may_be_shown_alone
 from labs.authoring.draft.report import report_of_log
-from labs.authoring.draft.ways import Way, ways_of
+from labs.authoring.draft.ways import Way, alone, ways_of
 from labs.authoring.editing import Change, changes_for
 from labs.authoring.nearest import glibc_on, nearest_root
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
+from labs.authoring.search.tools import older_gcc
 from labs.authoring.triage.flags import delivered, past_other_errors
 from labs.authoring.triage.goal import ShowsFailure, has_built
 from labs.authoring.triage.guess import Guess
@@ -65,7 +67,7 @@ class Routes:
         return (
             self.goal.has_compiled(tried.result)
             and has_built(tried.result)
-            and (tried.result.passed or bool(self.goal.unit))
+            and (tried.result.passed or bool(self.goal.unit and is_compile_error(self.goal.report)))
         )
 
     def asked_for(self, tried: Tried[Guess]) -> Proposals:
@@ -89,11 +91,13 @@ class Routes:
     def around_other_errors(self, tried: Tried[Guess]) -> Proposals:
         """Old code may stop at mistakes that only newer compilers and headers show, short of the reported one."""
         run, day = tried.result.snapshot, tried.candidate.outline.day
-        if self._has_arrived(tried) or not any(error.kind == "build" and error.line for error in run.errors[:1]):
+        if self._has_arrived(tried) or not any(error.kind == "build" for error in run.errors[:1]):
             return
-        if tried.result.evidence.lacks:
+        if any(forms[0].kind != "library" for forms in tried.result.evidence.lacks):  # which may be its own
             return
         yield from past_other_errors(tried)
+        if run.recipe.compiler == "gcc" and not environment.versions(self.goal.report, "gcc"):
+            yield from older_gcc(tried)
         then = day and nearest_root(None, glibc_on(day.value), needs_distro=True, without="ubuntu").distro
         if then and then != run.recipe.container.distro:
             why = f"the distribution of the report's date ({day})"
@@ -124,6 +128,14 @@ class Routes:
             named = re.findall(rf"(?<!\S)(?:[\w.-]+/)*{re.escape(posixpath.basename(path))}(?![\w.])", code)
             for target in dict.fromkeys((*_failed_objects(guess), *named[:1], path)):
                 yield from _making(tried, target, f"since {unit} was not compiled")
+
+    def own_compile(self, tried: Tried[Guess]) -> Proposals:
+        """For a build that passes and compiles nothing."""
+        guess = tried.candidate.outline
+        if tried.result.passed and not (has_built(tried.result) or guess.way.build.windows):
+            for project in alone(guess.report, guess.files):
+                way = Way(system=project.system, build=project.build, project=project)
+                yield Proposal(on_way(tried.candidate, way), f"the compiler alone, on {way.build.file}")
 
     def failed_target(self, tried: Tried[Guess]) -> Proposals:
         """Made by itself, an object shows a prerequisite that it lacks. A whole build does so only at times."""
@@ -169,6 +181,12 @@ class Routes:
         is_dated = tried.candidate.outline.day is not None
         for revision in self.revisions:
             yield from () if is_dated and revision.commit is None else self._at(tried, revision)
+
+    def last_release(self, tried: Tried[Guess]) -> Proposals:
+        """Many a report is about a release, of a failure that the repository has lost since."""
+        history = tried.candidate.outline.sources.history
+        for revision in history.releases()[:1] if history and tried.result.passed else ():
+            yield from self._at(tried, revision)
 
     def earlier_revisions(self, tried: Tried[Guess]) -> Proposals:
         history = tried.candidate.outline.sources.history

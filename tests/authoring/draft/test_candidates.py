@@ -170,3 +170,8 @@ def test_of_two_versions_in_prose_the_newer_fails_and_the_older_works():
 def test_a_platforms_folder_that_the_report_names_comes_first(tmp_path):
     files = files_of(tmp_path, {"ports/amiga/Makefile": RULE, "ports/unix/Makefile": RULE})
     assert ways_of(report_of(f"(ports/unix)> make\n{ERROR}"), files)[0].build.folder == "ports/unix"
+
+
+def test_an_error_that_a_sentence_quotes_ends_with_the_quotation(tmp_path):
+    (tmp_path / "report").write_text(f"Both stop with `{ERROR.strip()}`. The first also lacks `ring.pc`.\n")
+    assert read_report(tmp_path / "report").error.message == "unknown type name 'u24'"

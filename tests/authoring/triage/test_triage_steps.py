@@ -168,3 +168,25 @@ def test_cxx_from_alpine_is_built_with_glibc(lab):
         lab, "On Alpine, gcc 14.1\nring.cc:2:1: error: 'uint8_t' does not name a type\n", "--until", "reproduce"
     )
     assert "libc" not in recipe(lab)["container"]
+
+
+def test_a_header_that_the_build_never_compiles_is_compiled_by_itself(lab):
+    project(lab, {"Makefile": "all:\n", "include/ring.hpp": "void drain() throw(int);\n"})
+    error = "include/ring.hpp:1:14: error: ISO C++17 does not allow dynamic exception specifications\n"
+    triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].endswith(" -c ./include/ring.hpp")
+
+
+def test_an_older_compiler_gets_past_an_error_that_the_reporter_did_not_have(lab):
+    rules = "ring: core.so\n\t$(CC) -o ring ring.c\ncore.so:\n\t$(CC) -shared -fPIC -o $@ a.c b.c\n"
+    project(
+        lab,
+        {
+            "Makefile": rules,
+            "a.c": "int a;\n",
+            "b.c": "int a;\n",
+            "ring.c": "int gone(void);\nint main(void) { return gone(); }\n",
+        },
+    )
+    triage(lab, "ring.c:1: undefined reference to `gone'\n", "--until", "reproduce")
+    assert recipe(lab)["toolchain"] == {"gcc": "9"}
