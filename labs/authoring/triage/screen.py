@@ -18,6 +18,7 @@ from labs.authoring.search.tries import Try
 from labs.authoring.triage import flags
 from labs.authoring.triage.guess import Guess
 from labs.compilers.command import take_apart
+from labs.diagnostics.commands import is_crash_message
 from labs.diagnostics.matching import log_contains
 from labs.jobs.job import Job
 from labs.model.errors import LabError
@@ -97,7 +98,7 @@ class Screen(contextlib.ExitStack):
             return False
         command = _with_flags_of(job.recipe, base.compile, run.recipe)
         # Some warnings, and a compiler's own crashes, come only when it generates code.
-        if not (warning_name(error) or "internal compiler error" in wanted):
+        if not (warning_name(error) or (error and is_crash_message(error.message))):
             command = replace(command, argv=(*command.argv, *take_apart(command.argv).compiler.syntax_only))
         ending = rerun.under(command, job, self.tries.options)
         return ending.exit_code != 0 and log_contains(ending.output, wanted)

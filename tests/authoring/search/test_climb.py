@@ -17,7 +17,7 @@ class Variables:
     def __init__(self, ctx):
         self.ctx, self.variant, self.runs = ctx, None, []
 
-    def run(self, text, label):
+    def run(self, text, label, uses_cache):
         names = set(tomli.loads(text).get("env", {}))
         self.runs.append("".join(sorted(names)))
         if "X" in names:

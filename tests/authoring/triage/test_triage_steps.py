@@ -190,3 +190,9 @@ def test_an_older_compiler_gets_past_an_error_that_the_reporter_did_not_have(lab
     )
     triage(lab, "ring.c:1: undefined reference to `gone'\n", "--until", "reproduce")
     assert recipe(lab)["toolchain"] == {"gcc": "9"}
+
+
+def test_an_error_without_its_colon_counts_if_a_run_gives_its_words(lab):
+    project(lab, {"Makefile": "ring.o: ring.c\n", "ring.c": "int is_full(void) { return FALSE; }\n"})
+    report = "gcc 13.4 gives:\nerror 'FALSE' undeclared (first use in this function)\n"
+    assert triage(lab, report, "--until", "reproduce")["verdict"] == "reproduced"
