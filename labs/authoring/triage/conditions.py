@@ -91,7 +91,8 @@ def named_versions(tried: Tried[Guess]) -> Proposals:
             version = nearest_version(
                 None if guess.way.build.windows else guess.sources.tries.ctx, tool, cited.value
             )
-            if version and not matches(version, used):
+            # A distribution says nothing of which release of its series to take.
+            if version and (_is_other(guess, tool, version, used) if cited in named else not matches(version, used)):
                 yield _version(tried, tool, version, str(cited))
 
 
