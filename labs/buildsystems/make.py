@@ -102,5 +102,10 @@ def _tests_below(files: Files, top: str) -> Iterator[Tests]:
             yield replace(tests, folder=folder)
 
 
+def is_object(target: str) -> bool:
+    """Whether a target is one compiled file, the compiler's own or libtool's."""
+    return target.endswith((".o", ".lo"))
+
+
 def has_target(makefile: str, name: str) -> bool:
     return bool(re.search(rf"(?m)^(?:[\w-]+ +)*{name}(?: [\w -]*)?:(?!=)", makefile))

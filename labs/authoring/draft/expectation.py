@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from labs.authoring.draft.report import Report
+from labs.buildsystems.make import is_object
 from labs.diagnostics.commands import files_lacked
 from labs.diagnostics.facts import gave_up_on
 from labs.diagnostics.formats.languages import in_english
@@ -90,7 +91,7 @@ def failing_step(report: Report, error: Diagnostic) -> str:
         return "configure"
     if error.kind == "build" or (error.kind == "script" and error.code in (None, "pkg-config")):
         return "build"
-    stopped_compiling = any(each.target.endswith((".o", ".lo")) for each in gave_up_on(report.text)[:1])
+    stopped_compiling = any(is_object(each.target) for each in gave_up_on(report.text)[:1])
     if stopped_compiling or report.find(r"Building (?:wheel|editable) for .* did not run"):
         return "build"
     if report.find(r"^Test project |\d+/\d+ Test +#|tests failed out of|^# FAIL:|\bmeson test\b|^Ok: +\d"):

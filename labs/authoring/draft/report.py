@@ -101,7 +101,7 @@ def read_report(source: Path | BinaryIO) -> Report:
 
 
 def _with_error_of_log(report: Report) -> Report:
-    """A title may quote the error. The log below it has the same, with its place and the commands before it."""
+    """Take the log's error for one that the title quotes, as the log has its place and the commands before it."""
     lines = report.text.split("\n", _TITLE_LINES)
     title = lines[min((report.error_line or 1) - 1, len(lines) - 1)].lstrip("# ")
     has_heading = any(line.startswith("#") and line.lstrip("# ") == title for line in lines[:_TITLE_LINES])
@@ -114,7 +114,7 @@ def _with_error_of_log(report: Report) -> Report:
 
 
 def _without_sentence(report: Report) -> Report:
-    """A message that is quoted in a sentence ends with the quotation."""
+    """Cut a message that is quoted in a sentence where the quotation ends."""
     first, *others = report.findings.errors
     line = "".join(report.text.split("\n")[(first.log_line or 1) - 1 :][:1])
     for quotation in re.findall(_INLINE_CODE, line)[:_MOST_MATCHES]:

@@ -17,6 +17,7 @@ from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import SYSTEMS
+from labs.buildsystems.make import is_object
 from labs.buildsystems.one_file import OneFile
 from labs.buildsystems.system import Project
 from labs.compilers import DRIVERS
@@ -74,7 +75,7 @@ def setup_of(report: Report, way: Way, compiler: str | None = None) -> Setup:
     _tools(report, setup, way, compiler)
     if isinstance(way.system, OneFile):
         setup.differences.append(f"The recipe does not build the project: only {way.build.file} is compiled.")
-    if objects := [target for target in way.build.targets if target.endswith((".o", ".lo"))]:
+    if objects := [target for target in way.build.targets if is_object(target)]:
         setup.differences.append(f"The recipe makes only {objects[0]}.")
     if not way.build.windows:
         _platform(report, setup)

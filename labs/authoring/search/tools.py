@@ -64,7 +64,7 @@ def last_resorts(tried: Tried[T]) -> Iterator[Proposal[T]]:
 
 
 def older_gcc(tried: Tried[T]) -> Iterator[Proposal[T]]:
-    """One from before the releases that made errors of much old code."""
+    """A GCC from before the releases that made errors of much old code."""
     own = tried.result.snapshot.tools.get("gcc", "")
     if _is_open(tried, _OLD_GCC) and version_key(own) > version_key(f"{_OLD_GCC.value}.99"):
         yield Proposal(tried.candidate.plus(_OLD_GCC), f"gcc {_OLD_GCC.value}, as {_OLD_GCC.why}")

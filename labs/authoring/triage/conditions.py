@@ -66,14 +66,14 @@ def neighbours(tried: Tried[Guess]) -> Proposals:
 
 
 def _default_distro(tried: Tried[Guess]) -> Proposal[Guess]:
-    """The reporter's old linker may not go with its C library."""
+    """The default distribution with its own linker, as the reporter's old one may not go with its C library."""
     why = f"the packages of {tried.result.snapshot.recipe.container.distro} cannot be had here"
     proposal = _distro(tried, DEFAULT_DISTRO, why)
     return replace(proposal, candidate=proposal.candidate.plus(Change("toolchain.binutils", None)))
 
 
 def without_musl(tried: Tried[Guess]) -> Proposals:
-    """lab cannot build everything with musl, and many failures on Alpine do not need it."""
+    """glibc, where lab cannot build the project with musl. Many failures on Alpine do not need musl."""
     if tried.result.is_trouble and tried.result.snapshot.recipe.container.libc == "musl":
         yield Proposal(tried.candidate.plus(Change("container.libc", None)), "glibc, as musl does not do here")
 
@@ -92,7 +92,9 @@ def named_versions(tried: Tried[Guess]) -> Proposals:
                 None if guess.way.build.windows else guess.sources.tries.ctx, tool, cited.value
             )
             # A distribution says nothing of which release of its series to take.
-            if version and (_is_other(guess, tool, version, used) if cited in named else not matches(version, used)):
+            if version and (
+                _is_other(guess, tool, version, used) if cited in named else not matches(version, used)
+            ):
                 yield _version(tried, tool, version, str(cited))
 
 
@@ -183,7 +185,7 @@ def nearer_distros(tried: Tried[Guess]) -> Proposals:
 
 
 def other_distros(tried: Tried[Guess]) -> Proposals:
-    """Their libraries and headers are of other ages."""
+    """Other releases of Debian, whose libraries and headers are of other ages."""
     for name in _DISTROS:
         if name != tried.result.snapshot.recipe.container.distro:
             yield _distro(tried, name, "a guess")
@@ -197,7 +199,7 @@ def their_processor(tried: Tried[Guess]) -> Proposals:
 
 
 def cuda_paths(tried: Tried[Guess]) -> Proposals:
-    """A distribution's CUDA is where compilers look by default, and NVIDIA's is not."""
+    """CUDA's folders on the compiler's search paths, where a distribution's CUDA is and NVIDIA's is not."""
     if "cuda" in tried.result.snapshot.recipe.tools and not tried.result.passed:
         why = "the build does not know where CUDA is"
         paths = [

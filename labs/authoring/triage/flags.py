@@ -61,7 +61,7 @@ def with_flags(candidate: Candidate[Guess], flags: Iterable[Flag]) -> Candidate[
 
 
 def _changes(guess: Guess, flags: Iterable[Flag]) -> list[Change]:
-    """Those for a language that the project does not use are left out."""
+    """The changes that give the flags, but for those of a language that the project does not use."""
     used = (flag for flag in flags if guess.files.has(_FAMILIES.get(flag.variable, ".")))
     return [Change(f"env.{flag.variable}", flag.text, flag.why) for flag in used]
 
@@ -190,7 +190,7 @@ def may_need_no_flags(guess: Guess) -> bool:
 
 
 def is_found_by_compiling(guess: Guess) -> bool:
-    """Link-time optimisation gives errors that look like a compile's."""
+    """Whether one compile can show the error. Those of link-time optimisation only look so."""
     return is_compile_error(guess.report) and warning_name(guess.report.error) not in _LTO_WARNINGS
 
 

@@ -13,7 +13,7 @@ from labs.authoring.search.candidates import Candidate, Proposal, Proposer, Trie
 from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tools import header_folders
-from labs.authoring.triage import conditions, flags
+from labs.authoring.triage import conditions, flags, revisions
 from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.routes import Routes, optional_libraries
@@ -23,15 +23,14 @@ _SURROUNDINGS = (conditions.named_versions, conditions.other_versions, condition
 _MOST_PAIRED = 8
 
 
-def climb(
-    search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], routes: Routes, *, is_brief: bool
-) -> Tried[Guess]:
+def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *, is_brief: bool) -> Tried[Guess]:
     """The try that comes nearest to the report. A brief search is for words that may be no error's at all."""
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
+    routes = Routes(goal)
     to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
     to_arrive += [routes.switched_off, routes.other_steps, routes.own_target, routes.own_compile]
     others = _further(guess, routes)
-    pairs = _in_pairs([flags.other_flags, routes.other_revisions, routes.earlier_revisions], _SURROUNDINGS)
+    pairs = _in_pairs([flags.other_flags, revisions.likely, revisions.earlier], _SURROUNDINGS)
 
     def begin(candidate: Candidate[Guess]) -> Tried[Guess]:
         return search.climb(search.begin(candidate, _describe(search, candidate)), goal, to_arrive, packages)
@@ -73,7 +72,7 @@ def climb(
 def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
     """The proposers for a build that gets as far as it can, and does not fail as reported."""
     if guess.way.build.windows:  # the other proposers know only Linux's flags and packages
-        return [routes.other_revisions, conditions.named_versions, routes.earlier_revisions]
+        return [revisions.likely, conditions.named_versions, revisions.earlier]
     # A glibc that the report names is a strong lead. One that follows from its distribution is a weak one.
     is_named = platform.glibc(guess.report) is not None
     # The distribution's make, shell and Autoconf are likelier to stop a script than a compiler is.
@@ -81,16 +80,16 @@ def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
     is_placed = guess.revision.commit is not None or guess.day is not None
     return [
         *(conditions.cuda_paths, flags.root_headers, conditions.without_musl),
-        *(conditions.older_build_system, routes.other_revisions),
+        *(conditions.older_build_system, revisions.likely),
         *[conditions.nearer_distros] * is_named,
         *(flags.other_deliveries, flags.past_other_errors, flags.other_flags, conditions.distro_libraries),
         *(conditions.named_versions, conditions.named_compiler, flags.named_standards, routes.failed_target),
         *[conditions.other_distros] * (is_scripts and not (guess.way.system and guess.way.system.tool)),
-        *(conditions.their_processor, routes.last_release, flags.unseen_flags, routes.other_systems),
-        *[routes.earlier_revisions] * (not is_placed),
+        *(conditions.their_processor, revisions.last_release, flags.unseen_flags, routes.other_systems),
+        *[revisions.earlier] * (not is_placed),
         *[conditions.nearer_distros] * (not is_named),
         *(conditions.other_versions, conditions.other_compiler),
-        *(conditions.release_build, conditions.other_distros, routes.earlier_revisions),
+        *(conditions.release_build, conditions.other_distros, revisions.earlier),
     ]
 
 
@@ -122,7 +121,7 @@ def _in_pairs(firsts: Sequence[Proposer[Guess]], seconds: Sequence[Proposer[Gues
 
 @contextlib.contextmanager
 def _only_as_far_as_needed(search: Search[Guess], best: Tried[Guess]) -> Iterator[None]:
-    """Once the project has built, building it again would say nothing of an error in configuring."""
+    """Stop tries after configure, if the error is in configuring and the project has been seen to build."""
     options = search.tries.options
     if best.result.passed and best.candidate.outline.way.failing == "configure":
         search.tries.options = replace(options, until="configure")

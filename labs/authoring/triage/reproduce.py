@@ -19,7 +19,7 @@ from labs.authoring.search.tries import Tries, Try
 from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.order import climb
-from labs.authoring.triage.routes import Routes, likeliest_way, on_way
+from labs.authoring.triage.routes import likeliest_way, on_way
 from labs.authoring.triage.shorten import needed_options, shortened
 from labs.authoring.triage.sources import Sources
 from labs.buildsystems.system import Build
@@ -71,13 +71,12 @@ def reproduce(
     tries = Tries(ctx, file.path, options, resumes=True, adapt=lambda job: replace(job, allowed=allowed))
     with ctx.store.scratch() as scratch:
         sources = Sources(tries, report, folder, scratch)
-        revisions = sources.likely()
         windows = Way(build=Build(windows=is_from_windows(report)))
-        guess = Guess(report=report, sources=sources, revision=revisions[0], way=windows)
+        guess = Guess(report=report, sources=sources, revision=sources.likely[0], way=windows)
         goal, search = ShowsFailure(ctx.store, report, guess.files), Search[Guess](tries)
         start = on_way(Candidate(guess), likeliest_way(guess, goal.unit))
         _require_enough(start.outline)
-        best = climb(search, goal, start, Routes(goal, revisions), is_brief=is_guessed)
+        best = climb(search, goal, start, is_brief=is_guessed)
         if is_guessed and not (InTheSameWords(goal).is_met(best.result) or best.result.is_trouble):
             raise UsageError(*_NO_ERROR)
         if goal.is_met(best.result):

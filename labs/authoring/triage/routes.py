@@ -1,4 +1,4 @@
-"""Proposals to change what is built, and how: the revision, the steps, and the parts that are switched on."""
+"""Proposals to change what is built, and how: the steps, and the parts that are switched on."""
 
 from __future__ import annotations
 
@@ -21,9 +21,8 @@ from labs.authoring.search.tools import older_gcc
 from labs.authoring.triage.flags import delivered, past_other_errors
 from labs.authoring.triage.goal import ShowsFailure, has_built
 from labs.authoring.triage.guess import Guess
-from labs.authoring.triage.history import Revision
 from labs.buildsystems.known import is_build_file, system_named
-from labs.buildsystems.make import has_target
+from labs.buildsystems.make import has_target, is_object
 from labs.buildsystems.system import TEST_FOLDERS
 from labs.dependencies import includes
 from labs.diagnostics.facts import gave_up_on, read_facts
@@ -56,8 +55,8 @@ def optional_libraries(tried: Tried[Guess]) -> Proposals:
 
 
 class Routes:
-    def __init__(self, goal: ShowsFailure, revisions: list[Revision]) -> None:
-        self.goal, self.revisions = goal, revisions
+    def __init__(self, goal: ShowsFailure) -> None:
+        self.goal = goal
 
     def _has_arrived(self, tried: Tried[Guess]) -> bool:
         """Whether the run got as far as the reported one, so that other steps are unlikely to matter."""
@@ -89,7 +88,7 @@ class Routes:
                     yield Proposal(on_way(tried.candidate, way), f"`{command}` first, as the project asks")
 
     def around_other_errors(self, tried: Tried[Guess]) -> Proposals:
-        """Old code may stop at mistakes that only newer compilers and headers show, short of the reported one."""
+        """Milder flags, an older GCC or an older distribution, for old code that stops at another error first."""
         run, day = tried.result.snapshot, tried.candidate.outline.day
         if self._has_arrived(tried) or not any(error.kind == "build" for error in run.errors[:1]):
             return
@@ -119,7 +118,7 @@ class Routes:
             yield Proposal(on_way(tried.candidate, other), f"other steps: {other}")
 
     def own_target(self, tried: Tried[Guess]) -> Proposals:
-        """Make may have a rule for the file with the error, though nothing that was tried leads to it."""
+        """The make target of the file with the error, if nothing that was tried leads to that file."""
         guess, unit = tried.candidate.outline, self.goal.unit
         is_left_out = has_built(tried.result) and not self.goal.has_compiled(tried.result)
         if unit and is_left_out and may_be_shown_alone(guess.report):
@@ -130,7 +129,7 @@ class Routes:
                 yield from _making(tried, target, f"since {unit} was not compiled")
 
     def own_compile(self, tried: Tried[Guess]) -> Proposals:
-        """For a build that passes and compiles nothing."""
+        """The compiler alone on the file with the error, for a build that passes and compiles nothing."""
         guess = tried.candidate.outline
         if tried.result.passed and not (has_built(tried.result) or guess.way.build.windows):
             for project in alone(guess.report, guess.files):
@@ -138,7 +137,7 @@ class Routes:
                 yield Proposal(on_way(tried.candidate, way), f"the compiler alone, on {way.build.file}")
 
     def failed_target(self, tried: Tried[Guess]) -> Proposals:
-        """Made by itself, an object shows a prerequisite that it lacks. A whole build does so only at times."""
+        """Only the object at which make stopped. Made alone, it always shows a prerequisite that it lacks."""
         guess = tried.candidate.outline
         # Automake's rules are not meant to be made alone, and an error in a source may have any other cause.
         is_telling = guess.way.system is system_named("make") and self.goal.unit is None
@@ -147,7 +146,7 @@ class Routes:
                 yield replace(proposal, must_arrive=True)
 
     def other_systems(self, tried: Tried[Guess]) -> Proposals:
-        """A project's build systems give its compiler different flags, and a report may not show which it used."""
+        """The project's other build systems, which give its compiler other flags."""
         guess = tried.candidate.outline
         ways = ways_of(guess.report, guess.files, guess.way.build.windows)[:_MOST_WAYS]
         for system, way in {way.system: way for way in reversed(ways)}.items():
@@ -156,7 +155,7 @@ class Routes:
                 yield Proposal(on_way(tried.candidate, other), f"{system.title}: {other}", must_arrive=True)
 
     def switched_off(self, tried: Tried[Guess]) -> Proposals:
-        """The file with the error was never compiled: an option or a missing library may have left it out."""
+        """Options and libraries that may switch on the file with the error, if it was never compiled."""
         guess, result, unit = tried.candidate.outline, tried.result, self.goal.unit
         if unit is None or self.goal.has_compiled(result) or not (result.passed or has_built(result)):
             return
@@ -176,39 +175,9 @@ class Routes:
             if words:
                 yield Proposal(candidate.plus(*packages), f"{words}, {why}", is_sweep=bool(packages))
 
-    def other_revisions(self, tried: Tried[Guess]) -> Proposals:
-        """A report with a date is seldom about the newest commit, which then comes last of all."""
-        is_dated = tried.candidate.outline.day is not None
-        for revision in self.revisions:
-            yield from () if is_dated and revision.commit is None else self._at(tried, revision)
-
-    def last_release(self, tried: Tried[Guess]) -> Proposals:
-        """Many a report is about a release, of a failure that the repository has lost since."""
-        history = tried.candidate.outline.sources.history
-        for revision in history.releases()[:1] if history and tried.result.passed else ():
-            yield from self._at(tried, revision)
-
-    def earlier_revisions(self, tried: Tried[Guess]) -> Proposals:
-        history = tried.candidate.outline.sources.history
-        for revision in itertools.chain(history.earlier() if history else (), self.revisions):
-            yield from self._at(tried, revision)
-
-    def _at(self, tried: Tried[Guess], revision: Revision) -> Proposals:
-        guess = tried.candidate.outline
-        if revision.commit != guess.revision.commit:
-            moved = replace(guess, revision=revision)
-            ways = ways_of(guess.report, moved.files, guess.way.build.windows)
-            same = [
-                way
-                for way in ways
-                if (way.system, way.build.bootstrap) == (guess.way.system, guess.way.build.bootstrap)
-            ]
-            candidate = on_way(tried.candidate.outlined_by(moved), guess.way if same else ways[0])
-            yield Proposal(candidate, f"{(revision.commit or 'HEAD')[:12]}: {revision.why}", must_arrive=True)
-
 
 def _failed_objects(guess: Guess) -> list[str]:
-    return [each.target for each in gave_up_on(guess.report.text)[:1] if each.target.endswith((".o", ".lo"))]
+    return [each.target for each in gave_up_on(guess.report.text)[:1] if is_object(each.target)]
 
 
 def _making(tried: Tried[Guess], target: str, why: str) -> Proposals:

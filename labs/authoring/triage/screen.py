@@ -68,7 +68,7 @@ class Screen(contextlib.ExitStack):
         )
 
     def _shows(self, base: Try, candidate: Candidate[Guess], words: str = "") -> bool:
-        """Candidates that differ only in how their steps pass the flags on share one compile."""
+        """Whether the file gives the error. Candidates that differ only in how they pass flags share a compile."""
         try:
             job, way = self.tries.job(candidate.text()), candidate.outline.way
             self._first = self._first or base.snapshot.id
@@ -86,7 +86,7 @@ class Screen(contextlib.ExitStack):
         return bool(is_shown)
 
     def _rerun(self, base: Try) -> Rerun | None:
-        """None if the store no longer has the try's work tree."""
+        """The try's work tree, reopened. None if the store no longer has it."""
         run = base.snapshot
         if run.id not in self._reruns:
             self._reruns[run.id] = self.enter_context(rerunning(self.ctx, run))

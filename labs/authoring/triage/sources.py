@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import tempfile
 from pathlib import Path
@@ -65,7 +66,9 @@ class Sources:
             if repository_around(folder) and repository.git("ls-tree", "HEAD"):
                 self.history = Revisions(repository, report, folder.name)
 
+    @functools.cached_property
     def likely(self) -> list[Revision]:
+        """The revisions that the report points to, likeliest first."""
         return self.history.likely() if self.history else [Revision()]
 
     def files(self, revision: Revision) -> Files:
@@ -82,7 +85,7 @@ class Sources:
         return self._files[revision.commit]
 
     def libraries(self, revision: Revision) -> list[Library]:
-        """Those whose headers the file with the error includes in any case. Each spares a try."""
+        """The libraries whose headers the file with the error always includes."""
         if revision.commit not in self._libraries:
             files, headers = self.files(revision), []
             if self._is_in_code and (unit := failing_source(self._report, files)):

@@ -22,7 +22,7 @@ def settings_to_mend(candidates: Candidates, version: str, recipe: Recipe) -> li
 
 
 def _one_job_at_a_time(candidates: Candidates, version: str) -> list[str]:
-    """A makefile that lacks a prerequisite may use a file before another job has made it."""
+    """The settings for a serial build, if a job may have used a file before another had made it."""
     trial, probe = candidates.trial(version), candidates.found.probes[version]
     run, jobs = probe.snapshot, f" -j{JOBS}"
     if not (probe.outcome == "other" and run and any(map(files_lacked, run.errors[:1]))):

@@ -43,7 +43,7 @@ class RecordCompile(RunExtension, frozen=True, kw_only=True):
                 self.found(command)
 
     def _compiles_it(self, command: FailedCommand) -> bool:
-        """Other folders may have files of the same name."""
+        """Whether the command compiles this file, and not one of its name in another folder."""
         paths = (posixpath.join(command.folder, path) for path in take_apart(command.argv).sources)
         is_ours = f"{SOURCE_DIR}/{self.source}" in map(posixpath.normpath, paths)
         return is_ours and _ONLY_PREPROCESSING.isdisjoint(command.argv)
