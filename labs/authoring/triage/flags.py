@@ -27,7 +27,7 @@ _BY_NAME = {"C": "CC=gcc", "CXX": "CXX=g++"}
 # Many distributions build these into their compilers or packaging tools, so that no log shows them.
 _HARDENING = ("-O2", "-D_FORTIFY_SOURCE=2", "-D_GLIBCXX_ASSERTIONS", "-fstack-protector-strong")
 _OFTEN_NEEDED = ("-O", "-flto", "-std", "-fuse-ld")
-_CHANGING_LINKS = ("-O", "-flto", "-fuse-ld", "-fsanitize", "-Wl,", "-static", "-m32", "-std")
+_CHANGING_LINKS = ("-O", "-flto", "-fuse-ld", "-fsanitize", "-Wl,", "-static", "-m32", "-std", "-fno-common")
 _LTO_WARNINGS = ("odr", "lto-type-mismatch")
 _MOST_STANDARDS = 4
 _LINKING = ("-Wl,--as-needed", "-fno-common")

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from labs.authoring.draft import platform
+from labs.authoring.draft.expectation import is_compile_error
 from labs.authoring.search.candidates import Candidate, Proposal, Proposer, Tried
 from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import LacksNothing, Packages
@@ -38,6 +39,7 @@ def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *,
     def is_over(tried: Tried[Guess]) -> bool:
         return goal.is_met(tried.result) or search.has_stopped
 
+    is_without_flags = False
     with Screen(search, goal.unit if flags.is_found_by_compiling(guess) else None) as screen:
         if flags.may_need_no_flags(guess):  # which spares the tries that would drop them
             best = search.climb(
@@ -46,7 +48,11 @@ def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *,
             flagged = flags.with_first_flags(best.candidate)
             if not (is_over(best) or search.result_of(flagged) is best.result):
                 with_flags = begin(flagged)
-                best = best if with_flags.result.snapshot.status == "interrupted" else with_flags
+                # They may be the thread's way round. The screen has already tried a compile error without them.
+                if best.result.passed and with_flags.result.passed and not is_compile_error(guess.report):
+                    is_without_flags = True
+                elif with_flags.result.snapshot.status != "interrupted":
+                    best = with_flags
         else:
             best = begin(flags.with_first_flags(start))
         if best.result.is_trouble and not best.result.snapshot.steps:  # no change would let a run start
@@ -57,7 +63,8 @@ def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *,
         packages.guesses = not best.result.passed
         with _only_as_far_as_needed(search, best):
             best = search.climb(best, goal, [*to_arrive, *further], packages)
-            if best.candidate.outline.way.build != guess.way.build and not is_over(best):  # those led nowhere
+            has_strayed = is_without_flags or best.candidate.outline.way.build != guess.way.build
+            if has_strayed and not is_over(best):  # that led nowhere
                 first = flags.with_first_flags(start)
                 again = search.climb(
                     search.run(first if search.result_of(first) else start), goal, further, packages

@@ -21,6 +21,7 @@ from labs.authoring.search.tries import Tries, Try
 from labs.authoring.triage.flags import ends_with_make, make_compiler
 from labs.dependencies.advice import lacking_packages
 from labs.dependencies.remedies import Addition
+from labs.diagnostics.matching import log_contains
 from labs.executors.choice import LocalExecutor
 from labs.jobs.job import Job, RunOptions
 from labs.jobs.loading import with_overrides
@@ -77,7 +78,7 @@ def with_flags(
         search = Search[Written](tries)
         packages = Packages(search, LacksNothing(stops_at_trouble=False))
         start = Candidate(Written(tomli_w.dumps(recipe_data(job.recipe))))
-        for changes in list(dict.fromkeys(_guesses(failed, causes, thread)))[:_MOST_GUESSES]:
+        for changes in list(dict.fromkeys(_guesses(_reported_first(failed, job), causes, thread)))[:_MOST_GUESSES]:
             for candidate in _deliveries(start, job.recipe, changes):
                 tried = search.begin(candidate, _words(candidate.changes))
                 if tried.result.snapshot.verdict != "reproduced" or search.has_stopped:
@@ -120,6 +121,13 @@ def with_settings(ctx: Context, job: Job, options: RunOptions, sets: Sequence[st
         run = Tries(ctx, Path(), options, resumes=True).plain_run(with_overrides(job, sets))
         return Workaround(set=tuple(sets), run=run.id) if run.status == "passed" else None
     return None
+
+
+def _reported_first(failed: Snapshot, job: Job) -> Snapshot:
+    """The run, with the errors that the job expects before any others."""
+    quoted = job.recipe.expect.error if job.recipe.expect else None
+    errors = sorted(failed.errors, key=lambda each: not (quoted and log_contains(each.message.encode(), quoted)))
+    return replace(failed, errors=tuple(errors))
 
 
 def _guesses(

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.triage import MAKEFILE, project, recipe, triage
+from support.git import Repo
+from support.triage import IMPLICIT, MAKEFILE, project, recipe, triage
 
 pytestmark = pytest.mark.container
 
@@ -79,3 +80,23 @@ def test_a_warning_of_link_time_optimisation_brings_that(lab):
     error = "ring.c:1:13: error: type of 'slots' does not match original declaration [-Werror=lto-type-mismatch]\n"
     found = triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")
     assert "-flto" in recipe(lab)["env"]["CFLAGS"] and len(found["tried"]) == 1
+
+
+def test_the_threads_way_round_does_not_hide_an_earlier_releases_link_error(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    files = {"ring.c": "int slots;\nint main(void) {}\n", "b.c": "int slots;\n", "README": unique}
+    repo.commit({"Makefile": "ring: ring.o b.o\n", **files})
+    repo("tag", "v1.0")
+    repo.commit({"b.c": "extern int slots;\n"})
+    report = "gcc 10.3\nCFLAGS=-fcommon\nld: b.o:(.bss+0x0): multiple definition of `slots'\n"
+    assert triage(lab, report, "--until", "reproduce")["verdict"] == "reproduced"
+    assert "-fcommon" not in str(recipe(lab))
+
+
+def test_the_first_way_round_is_for_the_reported_error_though_another_comes_before_it(lab, unique):
+    source = "int main(void) {\n    char *name = 1;\n    return count();\n}\nint count(void) { return 0; }\n"
+    project(lab, {"Makefile": MAKEFILE, "ring.c": source, "README": unique})
+    lab.write("report.txt", f"gcc 14.1, and gcc 13.4 is fine\n{IMPLICIT.replace(':2:', ':3:')}")
+    done = lab("triage", "report.txt", "--source", "ring")
+    first = done.stderr.partition("Looking for a way round\n")[2].splitlines()[0]
+    assert "-Wno-error=implicit-function-declaration" in first and "-Wno-error=int-conversion" in done.stdout
