@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -28,6 +29,9 @@ from labs.model.errors import LabError, UsageError
 from labs.model.snapshot import Snapshot
 from labs.report.triage import Triage
 from labs.runner.verdict import signature
+from labs.store.context import Context
+from labs.trials.beside import in_background
+from labs.trials.room import has_room_for_two
 
 
 class Stages:
@@ -66,14 +70,24 @@ class Stages:
         )
 
     def go_on(self, until: str | None) -> None:
+        """Run the later stages. The search for a fix needs nothing of the other two, so it may run beside them."""
         job, run = self.found.reproduction.job, self.found.reproduction.run
-        stages = {"cause": self._cause, "fix": self._fix, None: self._workarounds}
-        if job and run and self.found.reproduction.is_reproduced and until != "reproduce":
-            for name, stage in stages.items():
-                self.ctx.check_cancel()
-                stage(job, run)
-                if name == until:
-                    break
+        if not (job and run and self.found.reproduction.is_reproduced) or until == "reproduce":
+            return
+        cause, way_round = (functools.partial(stage, job, run) for stage in (self._cause, self._workarounds))
+        fix = functools.partial(self._fix, job, run)
+        if until == "cause":
+            self._in_turn(cause)
+        elif has_room_for_two(self.ctx, run):
+            with in_background(self.ctx, fix):
+                self._in_turn(cause, *[way_round] * (until is None))
+        else:
+            self._in_turn(cause, lambda: fix(self.ctx), *[way_round] * (until is None))
+
+    def _in_turn(self, *stages: Callable[[], None]) -> None:
+        for stage in stages:
+            self.ctx.check_cancel()
+            stage()
 
     def _cause(self, job: Job, run: Snapshot) -> None:
         self.ctx.observer.note("Reproduced. Looking for the cause")
@@ -106,7 +120,7 @@ class Stages:
         cause = Cause(axis=axis, good=names, bad="", sentence=sentence, sets=passed.set, run=passed.run)
         return Causes(causes=(cause,))
 
-    def _fix(self, job: Job, run: Snapshot) -> None:
+    def _fix(self, job: Job, run: Snapshot, ctx: Context) -> None:
         source = job.recipe.source
         commit = next((record.commit for record in run.sources if not record.dest), None)
         if source is None or commit is None:
@@ -115,14 +129,14 @@ class Stages:
             if self.source and repository_around(self.source) and job.folder is None:  # a bundle's commit
                 job = with_overrides(job, [f"source.rev={commit}"], self.source)
                 source = job.recipe.source or source
-            repository = Repository.at(self.ctx, source.git or source.path or "", job.access(self.ctx))
+            repository = Repository.at(ctx, source.git or source.path or "", job.access(ctx))
             repository.resolve("HEAD")
         except LabError as error:
-            self.ctx.observer.note(f"Later commits cannot be read: {error.cause}")
+            ctx.observer.note(f"Later commits cannot be read: {error.cause}")
             return
         if repository.commit_of(commit) and (later := later_commit(repository, commit)):
-            self.ctx.observer.note("The repository has later commits. Looking for a fix")
-            self.found.fix = find_fix(self.ctx, job, self.options, later)
+            ctx.observer.note("The repository has later commits. Looking for a fix")
+            self.found.fix = find_fix(ctx, job, self.options, later)
 
     def _workarounds(self, job: Job, run: Snapshot) -> None:
         self.ctx.observer.note("Looking for a way round")

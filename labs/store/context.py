@@ -52,6 +52,31 @@ class Observer:
         pass
 
 
+class Forwarding(Observer):
+    """Passes on all but the steps' progress to another observer."""
+
+    def __init__(self, observer: Observer) -> None:
+        self.observer = observer
+
+    def note(self, message: str) -> None:
+        self.observer.note(message)
+
+    def doing(self, activity: str) -> None:
+        self.observer.doing(activity)
+
+    def confirm(self, question: str) -> bool:
+        return self.observer.confirm(question)
+
+    def lending_terminal(self) -> contextlib.AbstractContextManager[None]:
+        return self.observer.lending_terminal()
+
+    def warn(self, message: str) -> None:
+        self.observer.warn(message)
+
+    def download(self, name: str, done: int, total: int | None) -> None:
+        self.observer.download(name, done, total)
+
+
 class Context(Struct, frozen=True, kw_only=True):
     store: Store
     settings: Settings = field(default_factory=Settings)

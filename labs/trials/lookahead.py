@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
@@ -14,16 +13,17 @@ from labs.model.errors import Cancelled, LabError
 from labs.runner.provision import fetch
 from labs.runner.resolve import resolve
 from labs.store.cap import one_of_many
-from labs.store.context import Context, Observer
+from labs.store.context import Context, Forwarding, Observer
 
 # Half of what is fetched ahead goes unused. That pays only if the build leaves time for it.
 _PATIENCE_SECONDS = 2.0
 
 
-class Lookahead(Observer):
+class Lookahead(Forwarding):
     """Fetches ahead once a probe is heard to download or build. A probe that is reused does neither."""
 
     def __init__(self, ctx: Context, job_at: Callable[[str], Job], options: RunOptions) -> None:
+        super().__init__(ctx.observer)
         self.ctx, self.job_at, self.options = ctx, job_at, options
         self._guard = threading.Lock()
         self._wanted: Collection[str] = ()
@@ -31,23 +31,8 @@ class Lookahead(Observer):
         self._fetching: dict[str, threading.Event] = {}
         self._threads: list[threading.Thread] = []
 
-    def note(self, message: str) -> None:
-        self.ctx.observer.note(message)
-
-    def doing(self, activity: str) -> None:
-        self.ctx.observer.doing(activity)
-
-    def confirm(self, question: str) -> bool:
-        return self.ctx.observer.confirm(question)
-
-    def lending_terminal(self) -> AbstractContextManager[None]:
-        return self.ctx.observer.lending_terminal()
-
-    def warn(self, message: str) -> None:
-        self.ctx.observer.warn(message)
-
     def download(self, name: str, done: int, total: int | None) -> None:
-        self.ctx.observer.download(name, done, total)
+        super().download(name, done, total)
         if self._is_certain:  # unpacking an old .tar.bz2 takes many seconds of a single core
             self._start()
 
