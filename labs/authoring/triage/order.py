@@ -29,7 +29,8 @@ def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *,
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
     routes = Routes(goal)
     to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
-    to_arrive += [routes.switched_off, routes.other_steps, routes.own_target, routes.own_compile]
+    to_arrive += [routes.switched_off, routes.other_steps, routes.own_target]
+    to_arrive += [routes.past_default_target, routes.own_compile]
     others = _further(guess, routes)
     pairs = _in_pairs([flags.other_flags, revisions.likely, revisions.earlier], _SURROUNDINGS)
 

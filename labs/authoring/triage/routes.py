@@ -128,6 +128,16 @@ class Routes:
             for target in dict.fromkeys((*_failed_objects(guess), *named[:1], path)):
                 yield from _making(tried, target, f"since {unit} was not compiled")
 
+    def past_default_target(self, tried: Tried[Guess]) -> Proposals:
+        """The reporter's object from each makefile, if the default target compiles nothing, as `help` does."""
+        guess = tried.candidate.outline
+        if self.goal.unit and not has_built(tried.result) and may_be_shown_alone(guess.report):
+            ways = ways_of(guess.report, guess.files, guess.way.build.windows)[:_MOST_WAYS]
+            for way, target in itertools.product(ways, _failed_objects(guess)):
+                if way.system is system_named("make"):
+                    start = Tried(on_way(tried.candidate, way), tried.result)
+                    yield from _making(start, target, f"by {way}, since nothing was compiled")
+
     def own_compile(self, tried: Tried[Guess]) -> Proposals:
         """The compiler alone on the file with the error, for a build that passes and compiles nothing."""
         guess = tried.candidate.outline

@@ -125,6 +125,13 @@ def test_a_file_that_only_a_variable_brings_in_is_made_by_its_target(lab):
     assert "makes only out/ring.o" in (lab.folder / "bug.toml").read_text()
 
 
+def test_a_makefile_whose_default_target_only_lints_is_asked_for_the_reporters_object(lab):
+    rules = "lint:\n\tfalse\nlibrary: out/ring.o\nout/%.o: %.c\n\tmkdir -p out && $(CC) -c $< -o $@\n"
+    project(lab, {"Makefile": rules, "ring.c": UNTYPED})
+    triage(lab, f"gcc 14.1\n{IMPLICIT_INT}make: *** [Makefile:5: out/ring.o] Error 1\n", "--until", "reproduce")
+    assert recipe(lab)["step"][0]["run"].endswith(" out/ring.o")
+
+
 def test_a_name_that_only_the_whole_build_defines_is_not_missed_by_one_target(lab):
     rules = "all: core.o\ntool: CFLAGS += -DSLOTS=4\ntool: ring.o\n"
     project(lab, {"Makefile": rules, "core.c": "", "ring.c": "int slots = SLOTS;\n"})
