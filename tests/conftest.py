@@ -35,10 +35,14 @@ def _own_settings(monkeypatch, tmp_path_factory):
 @pytest.fixture(scope="session")
 def warm_home(tmp_path_factory):
     """One store for all real-container tests. LAB_TEST_HOME keeps it from one test run to the next."""
-    if kept := os.environ.get("LAB_TEST_HOME"):
-        return Path(kept)
     base = tmp_path_factory.getbasetemp()
-    return (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "home"
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    home = Path(os.environ.get("LAB_TEST_HOME") or shared / "home")
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # With the usual ten, another worker's failed runs can push out a work tree that a test is about to open.
+    with contextlib.suppress(FileExistsError), open(home / "settings.toml", "x") as file:
+        file.write("[limits]\nwork_trees = 200\n")
+    return home
 
 
 @pytest.fixture
