@@ -126,7 +126,7 @@ class Routes:
             path = posixpath.relpath(f"{posixpath.splitext(unit)[0]}.o", guess.way.build.folder)
             named = re.findall(rf"(?<!\S)(?:[\w.-]+/)*{re.escape(posixpath.basename(path))}(?![\w.])", code)
             for target in dict.fromkeys((*_failed_objects(guess), *named[:1], path)):
-                yield from _making(tried, target, f"since {unit} was not compiled")
+                yield from _making(tried.candidate, target, f"since {unit} was not compiled")
 
     def past_default_target(self, tried: Tried[Guess]) -> Proposals:
         """The reporter's object from each makefile, if the default target compiles nothing, as `help` does."""
@@ -135,7 +135,7 @@ class Routes:
             ways = ways_of(guess.report, guess.files, guess.way.build.windows)[:_MOST_WAYS]
             for way, target in itertools.product(ways, _failed_objects(guess)):
                 if way.system is system_named("make"):
-                    start = Tried(on_way(tried.candidate, way), tried.result)
+                    start = on_way(tried.candidate, way)
                     yield from _making(start, target, f"by {way}, since nothing was compiled")
 
     def own_compile(self, tried: Tried[Guess]) -> Proposals:
@@ -152,7 +152,7 @@ class Routes:
         # Automake's rules are not meant to be made alone, and an error in a source may have any other cause.
         is_telling = guess.way.system is system_named("make") and self.goal.unit is None
         for target in _failed_objects(guess) if is_telling else ():
-            for proposal in _making(tried, target, "at which the reporter's make stopped"):
+            for proposal in _making(tried.candidate, target, "at which the reporter's make stopped"):
                 yield replace(proposal, must_arrive=True)
 
     def other_systems(self, tried: Tried[Guess]) -> Proposals:
@@ -190,11 +190,11 @@ def _failed_objects(guess: Guess) -> list[str]:
     return [each.target for each in gave_up_on(guess.report.text)[:1] if is_object(each.target)]
 
 
-def _making(tried: Tried[Guess], target: str, why: str) -> Proposals:
-    way = tried.candidate.outline.way
+def _making(candidate: Candidate[Guess], target: str, why: str) -> Proposals:
+    way = candidate.outline.way
     if way.system and way.system.name in ("make", "autotools") and re.fullmatch(r"\w[\w./+-]*", target):
         aimed = replace(way, build=replace(way.build, targets=(target,)), failing="build")
-        yield Proposal(on_way(tried.candidate, aimed), f"only the target {target}, {why}")
+        yield Proposal(on_way(candidate, aimed), f"only the target {target}, {why}")
 
 
 def _switches(guess: Guess, unit: str) -> tuple[str, ...]:
