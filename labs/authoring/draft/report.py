@@ -24,7 +24,8 @@ DATE = r"\b(20[0-3]\d-[01]\d-[0-3]\d)\b"
 _LARGEST = 32 * 2**20
 _MOST_MATCHES = 200
 _TITLE_LINES = 20
-_INLINE_CODE = r"(?<!`)`([^`\n]{1,1000})`(?!`)"
+_OPENS_NAME = r"(?<= )`(?=[^\s`])"  # as ld and older make quote one
+_INLINE_CODE = rf"(?<!`)`((?:{_OPENS_NAME}|[^`\n]){{1,1000}})(?!{_OPENS_NAME})`(?!`)"
 _QUOTE_LENGTH = 70
 _SHORTEST_QUOTATION = 6
 

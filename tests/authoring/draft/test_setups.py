@@ -131,6 +131,19 @@ def test_another_programs_options_are_not_flags():
     assert not drafted("It fails if I run autoreconf -fi first.\na.c:1:1: error: expected ';'\n")[0].env
 
 
+@pytest.mark.parametrize(
+    ("quoted", "expected"),
+    [
+        ("/usr/bin/ld: ring.c:(.text+0x5): undefined reference to `count'", "undefined reference to 'count'"),
+        ("ld: a.o:(.bss+0x0): multiple definition of `count'; b.o: first", "multiple definition of 'count'"),
+        ("make: *** No rule to make target `made.h', needed by `ring.o'.  Stop.", "made.h', needed by"),
+    ],
+)
+def test_a_backtick_that_opens_a_name_does_not_end_a_quotation(quoted, expected):
+    error = drafted(f"It fails with `{quoted}` on Arch, as does `make check`.\n")[0].expect.error
+    assert expected in error and "Arch" not in error
+
+
 def test_an_error_may_be_quoted_in_a_sentence():
     text = "With `gcc 12`, `make` ends with `ld: cannot find -lring`. Any idea?\n"
     assert drafted(text)[0].expect.error == "cannot find -lring"
