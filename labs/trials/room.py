@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from labs.diagnostics.commands import files_lacked
 from labs.model.snapshot import Snapshot
 from labs.runner.verdict import signature
 from labs.store.context import Context
@@ -17,6 +18,8 @@ def has_room_for_two(ctx: Context, failed: Snapshot) -> bool:
     """Whether load cannot change the failure's verdict, and its run left most of the memory free."""
     # Each search would fill the hosts' slots by itself.
     if ctx.settings.hosts or any(step.timeout or step.gpu for step in failed.recipe.steps):
+        return False
+    if any(map(files_lacked, failed.errors)):  # which another of make's jobs may not have made yet
         return False
     if any(step.peak_memory is None and step.seconds > _MEASURED_SECONDS for step in failed.steps):
         return False

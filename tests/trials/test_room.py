@@ -25,6 +25,9 @@ def test_a_compile_error_leaves_room_unless_it_took_much_of_the_memory(lab, warm
     assert not has_room_for_two(warm, replace(run, steps=(unmeasured,)))
 
 
-@pytest.mark.parametrize(("script", "more"), [("false", ""), (REJECTED, "timeout = '1m'\n")])
+@pytest.mark.parametrize(
+    ("script", "more"),
+    [("false", ""), ("echo '#include <made.h>' > ring.c && cc ring.c", ""), (REJECTED, "timeout = '1m'\n")],
+)
 def test_a_failure_that_load_may_change_leaves_none(lab, warm, script, more):
     assert not has_room_for_two(warm, failed(lab, warm, script, more))
