@@ -36,8 +36,9 @@ from labs.trials.probes import Policy, Prober, Trial
 from labs.trials.repeater import Repeater
 
 _MOST_GUESSES = 5
-# Code that breaks these rules of C often works once the compiler is told not to count on them.
-_FOR_WRONG_RESULTS = ("-fno-strict-aliasing", "-fwrapv")
+# Code that breaks the rules of C often works once the compiler is told not to count on them.
+_FOR_WRONG_RESULTS = ("-fno-strict-aliasing", "-fwrapv", "-O0")
+_IDLE_FLAG, _USUAL_FLAG = "-pipe", "-O2"
 
 Boundaries = Mapping[str, tuple[str, str]]
 """For each tool that is a cause, its version without the failure and its version with it."""
@@ -77,14 +78,30 @@ def with_flags(
         tries = Tries(ctx, scratch / "recipe.toml", options, resumes=True, is_plain=True, adapt=adapt)
         search = Search[Written](tries)
         packages = Packages(search, LacksNothing(stops_at_trouble=False))
-        start = Candidate(Written(tomli_w.dumps(recipe_data(job.recipe))))
-        for changes in list(dict.fromkeys(_guesses(_reported_first(failed, job), causes, thread)))[:_MOST_GUESSES]:
+        start, failed = Candidate(Written(tomli_w.dumps(recipe_data(job.recipe)))), _reported_first(failed, job)
+
+        def attempt(changes: Sequence[Change]) -> Tried[Written]:
             for candidate in _deliveries(start, job.recipe, changes):
                 tried = search.begin(candidate, _words(candidate.changes))
                 if tried.result.snapshot.verdict != "reproduced" or search.has_stopped:
                     break
             if tried.result.snapshot.verdict == "different-failure":
-                tried = search.climb(tried, _Passes(), [_for_next_error], packages)
+                return search.climb(tried, _Passes(), [_for_next_error], packages)
+            return tried
+
+        def still_fails(changes: Sequence[Change]) -> bool:
+            words = f"{_words(changes)}, as any value may replace the project's own flags"
+            return not search.begin(start.plus(*changes), words).result.passed
+
+        # These are known to act on the very error, so a pass with them needs no control.
+        sure = list(_for_diagnosis(failed, causes)) if failed.errors and failed.errors[0].kind == "build" else []
+        for changes in list(dict.fromkeys(_guesses(failed, causes, thread)))[:_MOST_GUESSES]:
+            tried, idle = attempt(changes), _in_new_variables(job.recipe, changes, _IDLE_FLAG)
+            if tried.result.passed and idle and changes not in sure and not still_fails(idle):
+                usual = _in_new_variables(job.recipe, changes, _USUAL_FLAG)
+                if not still_fails(usual):
+                    continue
+                tried = attempt((*usual, *changes))
             if tried.result.passed and is_no_luck(ctx, job, search.tries.job(tried.candidate.text()), options):
                 run = tried.result.snapshot
                 undone = (each.sentence for each in _spanned(causes) if each.values and _undoes(changes, each))
@@ -134,8 +151,7 @@ def _guesses(
     failed: Snapshot, causes: Boundaries, thread: Sequence[Sequence[Flag]]
 ) -> Iterator[tuple[Change, ...]]:
     """The narrowest come first."""
-    yield from _for_error(failed)
-    yield from map(_undoing, (each for each in _spanned(causes) if _is_about(each, failed)))
+    yield from _for_diagnosis(failed, causes)
     given = " ".join(failed.recipe.env.values()).split()
     for flags in thread:
         if new := [flag for flag in flags if flag.text not in given]:
@@ -150,6 +166,19 @@ def _guesses(
         yield from (
             tuple(Change(f"env.{f.variable}", f.text) for f in placed([flag], "")) for flag in _FOR_WRONG_RESULTS
         )
+
+
+def _for_diagnosis(failed: Snapshot, causes: Boundaries) -> Iterator[tuple[Change, ...]]:
+    yield from _for_error(failed)
+    yield from map(_undoing, (each for each in _spanned(causes) if _is_about(each, failed)))
+
+
+def _in_new_variables(recipe: Recipe, changes: Sequence[Change], flag: str) -> list[Change]:
+    """The flag in each compiler's variable that the changes set, and for which the project may have a default."""
+    if any(str(change.value).startswith("-O") for change in changes):  # which is meant to replace that
+        return []
+    names = dict.fromkeys(change.name for change in changes if change.name not in recipe.env)
+    return [Change(f"env.{name}", flag) for name in names if name in ("CFLAGS", "CXXFLAGS")]
 
 
 def _for_error(failed: Snapshot) -> Iterator[tuple[Change, ...]]:
