@@ -136,7 +136,13 @@ class Stages:
             return
         if repository.commit_of(commit) and (later := later_commit(repository, commit)):
             ctx.observer.note("The repository has later commits. Looking for a fix")
-            self.found.fix = find_fix(ctx, job, self.options, later)
+            fix = find_fix(ctx, job, self.options, later)
+            if fix.state == "not fixed" and (only := self.found.reproduction.only):
+                sentence = (
+                    f"Not known. {only} by itself still fails at {later}, but the build files may mend that."
+                )
+                fix = replace(fix, state="unknown", sentence=sentence)
+            self.found.fix = fix
 
     def _workarounds(self, job: Job, run: Snapshot) -> None:
         self.ctx.observer.note("Looking for a way round")

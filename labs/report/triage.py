@@ -105,6 +105,8 @@ def _rows(found: Triage, code: Callable[[str], str], prose: Callable[[str], str]
     error = (expect and (expect.error or expect.test)) or (run.errors[0].message if run.errors else "")
     rows = [("Failure", code(_short(error)))] if error else []
     rows.append(("Reproduced", f"Yes, {prose(_setting(run))}."))
+    if only := found.reproduction.only:
+        rows.append(("Note", f"The recipe builds only {code(only)}. The project's own build may differ."))
     if causes := found.causes:
         rows += [("Cause", prose(cause.sentence)) for cause in causes.causes]
         rows += [("Cause", "Not found." if not causes.is_cut_short else "Not found yet.")] * (not causes.causes)

@@ -6,7 +6,7 @@ import re
 
 from labs.authoring.draft.report import Report
 from labs.buildsystems.make import is_object
-from labs.diagnostics.commands import files_lacked
+from labs.diagnostics.commands import is_crash_message
 from labs.diagnostics.facts import gave_up_on
 from labs.diagnostics.formats.languages import in_english
 from labs.diagnostics.identity import is_from_sanitizer
@@ -71,13 +71,16 @@ def is_compile_error(report: Report) -> bool:
 
 
 def may_be_shown_alone(report: Report) -> bool:
-    """Whether compiling one file outside its build can show the error. Without the build's own -I and -D options,
-    a sound project too would lack files and names.
+    """Whether compiling one file outside its build can show the error.
+
+    Without the build's own -I, -D and -std options, a sound project too would lack files, names and types, in
+    words of many kinds. So only a compiler's crash counts, or an objection that names its warning or its standard.
     """
     error = report.error
-    if error is None or not is_compile_error(report) or error.message.startswith("#error"):
+    if error is None or not is_compile_error(report) or Leads(error.message.lower()).lacks_a_name:
         return False
-    return not (files_lacked(error) or Leads(error.message.lower()).lacks_a_name)
+    is_objection = (error.code or "").startswith(("-W", "-fpermissive")) or error.message.startswith("ISO C")
+    return is_objection or is_crash_message(error.message)
 
 
 def failing_step(report: Report, error: Diagnostic) -> str:

@@ -17,7 +17,7 @@ from labs.authoring.draft.report import Report
 from labs.authoring.projects import project_folders, read_projects
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import is_build_file, system_named
-from labs.buildsystems.make import has_target
+from labs.buildsystems.make import has_target, is_object
 from labs.buildsystems.one_file import OneFile
 from labs.buildsystems.system import Build, BuildSystem, Project, Tests
 from labs.compilers import SOURCE_SUFFIX
@@ -54,6 +54,12 @@ class Way(Struct, frozen=True, kw_only=True):
         if self.hidden_variables and "configure" in steps:
             steps["configure"] = f"unset {' '.join(self.hidden_variables)} && {steps['configure']}"
         return {**steps, "build": f"{self.first}\n{steps['build']}\n"} if self.first else steps
+
+    @property
+    def only(self) -> str | None:
+        """The one file or object that it builds, if it does not build the project."""
+        objects = (target for target in self.build.targets if is_object(target))
+        return self.build.file if self.system is _ONE_FILE else next(objects, None)
 
     def with_tests(self) -> Way:
         switches = self.project.test_options if self.project else ()

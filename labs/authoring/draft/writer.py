@@ -17,8 +17,6 @@ from labs.authoring.setup import Fact, Setup, write_linux, write_reporter
 from labs.authoring.toml_writer import MARK, Draft, TomlWriter
 from labs.buildsystems.files import Files
 from labs.buildsystems.known import SYSTEMS
-from labs.buildsystems.make import is_object
-from labs.buildsystems.one_file import OneFile
 from labs.buildsystems.system import Project
 from labs.compilers import DRIVERS
 from labs.diagnostics.lacks import needs_in_log
@@ -73,10 +71,8 @@ def setup_of(report: Report, way: Way, compiler: str | None = None) -> Setup:
     if system := platform.system(report):
         setup.facts["os"] = _fact(system)
     _tools(report, setup, way, compiler)
-    if isinstance(way.system, OneFile):
-        setup.differences.append(f"The recipe does not build the project: only {way.build.file} is compiled.")
-    if objects := [target for target in way.build.targets if is_object(target)]:
-        setup.differences.append(f"The recipe makes only {objects[0]}.")
+    if way.only:
+        setup.differences.append(f"The recipe builds only {way.only}.")
     if not way.build.windows:
         _platform(report, setup)
         _libraries(report, setup, way.project)

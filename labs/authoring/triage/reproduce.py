@@ -47,6 +47,8 @@ class Reproduction(Struct, frozen=True, kw_only=True):
     tried: tuple[Move, ...] = ()
     differences: tuple[str, ...] = ()
     """Where the recipe cannot be like the reporter's set-up."""
+    only: str | None = None
+    """The one file or object that the recipe builds, if it does not build the project."""
     questions: tuple[str, ...] = ()
     """What is worth asking the reporter, if the failure was not reproduced."""
     needed_options: dict[str, Snapshot] = {}
@@ -90,6 +92,7 @@ def reproduce(
             run=(best.result if ctx.cancel.is_set() else search.stopped_by or best.result).snapshot,
             tried=tuple(search.history),
             differences=best.candidate.outline.draft.differences,
+            only=best.candidate.outline.way.only,
             questions=_questions(best.candidate.outline),
         )
         if not best.result.is_trouble:

@@ -110,7 +110,7 @@ class Routes:
         ways = ways_of(guess.report, guess.files, build.windows)[:_MOST_WAYS]
         ways = [each.with_tests() if way.failing == "test" else each for each in ways]
         ways = [way.with_tests(), *ways] if way.project and not is_blocked else ways
-        if is_blocked and build.options:
+        if is_blocked and build.options and not way.only:
             ways.insert(0, replace(way, build=replace(build, options=())))
         if is_blocked and build.parallel and tried.result.evidence.facts.gave_up:
             ways.append(replace(way, build=replace(build, parallel=False)))

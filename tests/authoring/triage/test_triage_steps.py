@@ -122,7 +122,7 @@ def test_a_file_that_only_a_variable_brings_in_is_made_by_its_target(lab):
     project(lab, {"Makefile": rules, "core.c": "", "ring.c": UNTYPED})
     triage(lab, f"gcc 14.1\n{IMPLICIT_INT}", "--until", "reproduce")
     assert recipe(lab)["step"][0]["run"].endswith(" out/ring.o")
-    assert "makes only out/ring.o" in (lab.folder / "bug.toml").read_text()
+    assert "builds only out/ring.o" in (lab.folder / "bug.toml").read_text()
 
 
 def test_a_makefile_whose_default_target_only_lints_is_asked_for_the_reporters_object(lab):
@@ -132,10 +132,17 @@ def test_a_makefile_whose_default_target_only_lints_is_asked_for_the_reporters_o
     assert recipe(lab)["step"][0]["run"].endswith(" out/ring.o")
 
 
-def test_a_name_that_only_the_whole_build_defines_is_not_missed_by_one_target(lab):
-    rules = "all: core.o\ntool: CFLAGS += -DSLOTS=4\ntool: ring.o\n"
-    project(lab, {"Makefile": rules, "core.c": "", "ring.c": "int slots = SLOTS;\n"})
-    report = "gcc 14.1\nring.c:1:13: error: 'SLOTS' undeclared here (not in a function)\n"
+@pytest.mark.parametrize(
+    ("code", "error"),
+    [
+        ("int slots = SLOTS;", "'SLOTS' undeclared here (not in a function)"),
+        ("struct ucred peer;", "storage size of 'peer' isn't known"),
+    ],
+)
+def test_what_only_the_whole_build_defines_is_not_missed_by_one_target(lab, code, error):
+    rules = "all: core.o\ntool: CFLAGS += -DSLOTS=4 -D_GNU_SOURCE\ntool: ring.o\n"
+    project(lab, {"Makefile": rules, "core.c": "", "ring.c": f"#include <sys/socket.h>\n{code}\n"})
+    report = f"gcc 14.1\nring.c:2:13: error: {error}\n"
     assert triage(lab, report, "--until", "reproduce", "--budget", "6s", status=1)["verdict"] != "reproduced"
 
 
@@ -159,7 +166,7 @@ def test_a_project_with_no_known_build_file_has_the_one_file_compiled(lab):
     )
     found = triage(lab, f"gcc 14.1\nsrc/{IMPLICIT_INT}", "--until", "cause")
     assert [each["axis"] for each in found["cause"]] == ["gcc"]
-    assert "only src/ring.c is compiled" in (lab.folder / "bug.toml").read_text()
+    assert "builds only src/ring.c" in (lab.folder / "bug.toml").read_text()
 
 
 def test_a_warning_that_stops_the_build_short_of_the_file_is_let_pass(lab):
@@ -203,3 +210,20 @@ def test_an_error_without_its_colon_counts_if_a_run_gives_its_words(lab):
     project(lab, {"Makefile": "ring.o: ring.c\n", "ring.c": "int is_full(void) { return FALSE; }\n"})
     report = "gcc 13.4 gives:\nerror 'FALSE' undeclared (first use in this function)\n"
     assert triage(lab, report, "--until", "reproduce")["verdict"] == "reproduced"
+
+
+def test_a_header_that_fails_by_itself_in_another_way_is_not_reproduced(lab):
+    project(lab, {"ring.hpp": "lost_t drain();\n"})
+    error = "ring.hpp:1:14: error: ISO C++17 does not allow dynamic exception specifications\n"
+    found = triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce", "--budget", "6s", status=1)
+    assert found["verdict"] != "reproduced"
+
+
+def test_a_file_compiled_by_itself_is_not_said_to_show_that_there_is_no_fix(lab, unique):
+    repo = Repo(lab.folder / "ring")
+    repo.commit({"Jamfile": "exe ring : ring.c ;\n", "ring.c": UNTYPED, "README": unique})
+    repo("tag", "v1.0")
+    repo.commit({"Jamfile": "exe ring : ring.c : <cflags>-std=gnu89 ;\n"})
+    lab.write("report.txt", f"ring 1.0 fails with gcc 14.1\n{IMPLICIT_INT}")
+    said = lab("triage", "report.txt", "--source", "ring", "--until", "fix").stdout
+    assert "The recipe builds only ring.c" in said and "Not known. ring.c by itself" in said
