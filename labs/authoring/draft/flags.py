@@ -16,7 +16,7 @@ from labs.model.findings import Diagnostic
 
 _VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 _FLAG = (
-    r"(?:-O[0-3sgz]|-Ofast|(?!-f\w\w?(?![\w-]))-[fWm][a-z3-6][\w+=,.-]*(?<![.,])"
+    r"(?:-O[0-3sgz]|-Ofast|(?!-f\w\w?(?![\w-]))-[fWm][a-z3-6][\w+=,.-]*(?<![.,=])"
     r"|-?-std=[\w+]+|-D_[A-Z_]+(?:=\w+)?|-DNDEBUG|-static|-pedantic(?:-errors)?)"
 )
 _COMPILE = rf"^[ \t+$]*(?:libtool: \w+: +)?(?:(?:\S*[/-])?{DRIVER} +-|\S+ +-.* -[co] ).*"
@@ -132,7 +132,7 @@ def _assigned(name: str, cited: Cited, left_out: list[str]) -> tuple[Flag, ...]:
 def _in_sentences(report: Report) -> Iterator[tuple[Cited, tuple[Flag, ...], bool]]:
     """Each run of flags in the report's own words, and whether its sentence is about the build that fails."""
     lines = report.text.split("\n")
-    for found in report.matches(rf"(?<![\w=,\[-]){_FLAG}(?: {_FLAG})*(?![\w-])"):
+    for found in report.matches(rf"(?<![\w=,\[-]){_FLAG}(?: {_FLAG})*(?![\w=-])"):
         cited = report.cite(found)
         if not _TOOL_OUTPUT.match(lines[cited.line - 1]):
             is_theirs = is_about_the_failure(report, found) and not cited.value.startswith("-Wno-")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -57,6 +59,9 @@ def likely_flags(report: Report, way: Way) -> tuple[Flag, ...]:
     if (linker := environment.linker(report)) and not any("-fuse-ld" in flag.text for flag in flags):
         flags += placed([f"-fuse-ld={linker.value}"], str(linker))
     options = " ".join(way.build.options).replace("=-", " -").split()
+    given = " ".join([*options, *(flag.text for flag in flags)])
+    if re.search(r"_FORTIFY_SOURCE=[1-9]", given) and not re.search(r"(?<!\S)-O", given):
+        flags += placed(["-O2"], "_FORTIFY_SOURCE does nothing without it")
     return tuple(flag for flag in flags if flag.text not in options)
 
 

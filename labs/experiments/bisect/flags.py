@@ -52,8 +52,10 @@ class FlagAxis(Axis):
         if not self.holders:
             raise UsageError("The recipe sets no flags to leave out.")
 
-        def suspicion(flag: str) -> tuple[bool, bool]:
-            return bool(likeliest and flag.startswith(likeliest)), not flag.startswith(("-D", "-std"))
+        def suspicion(flag: str) -> tuple[bool, ...]:
+            is_named = bool(likeliest and flag.startswith(likeliest))
+            # Leaving out -O would switch that off too, and so take the blame for it.
+            return is_named, "_FORTIFY_SOURCE" in flag, not flag.startswith(("-D", "-std"))
 
         values = ["", *sorted(self.holders, key=suspicion)]
         super().__init__(ctx, job, FLAGS, values, Ends(bad=values[-1]), own=values[-1])

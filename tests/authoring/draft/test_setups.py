@@ -188,3 +188,13 @@ def test_the_expected_error_is_found_behind_another(lab):
     assert lab.json("run", recipe)["verdict"] == "reproduced"
     lab.write("ring/b.c", "int b;\n")
     assert lab.json("run", recipe, status=1)["verdict"] == "different-failure"
+
+
+def test_a_pattern_for_flags_is_no_flag():
+    assert not drafted("It fails with my -Werror=* flags.\na.c:1:1: error: expected ';'\n")[0].env
+
+
+@pytest.mark.parametrize(("given", "expected"), [("", " -O2"), (" -Os", " -Os")])
+def test_fortified_code_is_optimised(given, expected):
+    recipe = drafted(f"CFLAGS='-D_FORTIFY_SOURCE=3{given}'\na.c:1:1: error: expected ';'\n")[0]
+    assert recipe.env["CFLAGS"] == f"-D_FORTIFY_SOURCE=3{expected}"

@@ -62,3 +62,11 @@ def test_the_cause_is_found_behind_jobs_that_race(lab, unique):
     project(lab, {"Makefile": rules, **files})
     [cause] = triage(lab, "gcc 10.3\nld: slots.o: multiple definition of `slots'\n", "--until", "cause")["cause"]
     assert (cause["axis"], cause["good"]) == ("gcc", "9.5.0")
+
+
+def test_fortifying_is_the_cause_and_not_the_optimisation_that_it_needs(lab):
+    source = '#include <stdio.h>\nint main(int count, char **words) { char a[4]; snprintf(a, count + 7, "a"); }\n'
+    project(lab, {"Makefile": f"{MAKEFILE}check: ring\n\t./ring\n", "ring.c": source})
+    report = "gcc 13.4\nCFLAGS=-D_FORTIFY_SOURCE=2\n$ make check\n*** buffer overflow detected ***: terminated\n"
+    cause = triage(lab, report, "--until", "cause")["cause"][0]
+    assert (cause["good"], cause["bad"]) == ("-O2", "-D_FORTIFY_SOURCE=2 -O2")
