@@ -39,6 +39,7 @@ _MOST_GUESSES = 5
 # Code that breaks the rules of C often works once the compiler is told not to count on them.
 _FOR_WRONG_RESULTS = ("-fno-strict-aliasing", "-fwrapv", "-O0")
 _IDLE_FLAG, _USUAL_FLAG = "-pipe", "-O2"
+_FROM_CSTDINT = re.compile(r"\bu?int(?:\d+|ptr|max)_t\b")
 
 Boundaries = Mapping[str, tuple[str, str]]
 """For each tool that is a cause, its version without the failure and its version with it."""
@@ -186,10 +187,11 @@ def _for_error(failed: Snapshot) -> Iterator[tuple[Change, ...]]:
     for error in failed.errors[:1]:
         key = f"env.{_variable(failed)}"
         if name := warning_name(error):
-            yield (Change(key, f"-Wno-error={name}"),)
+            holders = [f"env.{each}" for each, value in failed.recipe.env.items() if f"-Werror={name}" in value]
+            yield tuple(Change(each, f"-Wno-error={name}") for each in dict.fromkeys([key, *holders]))
         elif error.code == "-fpermissive":
             yield (Change(key, error.code),)
-        elif key == "env.CXXFLAGS" and re.search(r"\bu?int(?:\d+|ptr|max)_t\b", error.message):
+        elif key == "env.CXXFLAGS" and any(_FROM_CSTDINT.search(each.message) for each in failed.errors):
             yield (Change(key, "-include cstdint"),)
 
 

@@ -43,3 +43,31 @@ def test_a_flag_does_not_count_for_replacing_the_projects_optimisation(lab, warm
     job = tries.job(RECIPE)
     found = with_flags(warm, job, tries.plain_run(job), tries.options, {}, ())
     assert found.set == (f"env.CFLAGS={flags}", f"env.CXXFLAGS={flags}")
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "error", "expected"),
+    [
+        (
+            {"Makefile": "ring.o: ring.cc\n", "ring.cc": "#include <string>\nvoid drain(uint8_t *slots);\n"},
+            "",
+            "declared void",
+            "env.CXXFLAGS=-include cstdint",
+        ),
+        (
+            {
+                "Makefile": "ring:\n\t$(CC) $(CFLAGS) $(LDFLAGS) ring.c slots.c\n",
+                "ring.c": "extern long slots;\nint main(void) { return slots; }\n",
+                "slots.c": "char slots;\n",
+            },
+            "LDFLAGS = '-flto -Werror=lto-type-mismatch'",
+            "does not match original declaration",
+            "env.LDFLAGS=-flto -Werror=lto-type-mismatch -Wno-error=lto-type-mismatch",
+        ),
+    ],
+)
+def test_the_flag_that_the_errors_point_to_goes_where_it_counts(lab, warm, unique, files, env, error, expected):
+    project(lab, {**files, "README": unique})
+    tries = Tries(warm, lab.folder / "recipe.toml", RunOptions(), resumes=True)
+    job = tries.job(RECIPE.replace(" && ./ring", "").replace("is_right", error) + f"[env]\n{env}\n")
+    assert expected in with_flags(warm, job, tries.plain_run(job), tries.options, {}, ()).set
