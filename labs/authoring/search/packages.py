@@ -113,7 +113,8 @@ class Packages(Generic[T]):
         evidence, remedies = failed.evidence, failed.remedies
         certain = [each for each in remedies.certain(evidence) if each not in self._idle]
         yield certain, False
-        if failed.is_settled or not (self.guesses or evidence.stop):
+        step = failed.snapshot.failed_step
+        if failed.is_settled or not (self.guesses or (evidence.stop and step and step.name != "build")):
             return
         taken = {*self._idle, *certain}
         named = [each for each in remedies.for_needs(evidence.named) if each not in taken][:_MOST_NAMED]

@@ -112,6 +112,8 @@ class Routes:
         ways = [way.with_tests(), *ways] if way.project and not is_blocked else ways
         if is_blocked and build.options and not way.only:
             ways.insert(0, replace(way, build=replace(build, options=())))
+        if is_blocked and build.ninja and tried.result.steps_passed and not has_built(tried.result):
+            ways.insert(0, replace(way, build=replace(build, ninja=False)))  # Ninja refuses some that make takes
         if is_blocked and build.parallel and tried.result.evidence.facts.gave_up:
             ways.append(replace(way, build=replace(build, parallel=False)))
         for other in ways:

@@ -227,3 +227,11 @@ def test_a_file_compiled_by_itself_is_not_said_to_show_that_there_is_no_fix(lab,
     lab.write("report.txt", f"ring 1.0 fails with gcc 14.1\n{IMPLICIT_INT}")
     said = lab("triage", "report.txt", "--source", "ring", "--until", "fix").stdout
     assert "The recipe builds only ring.c" in said and "Not known. ring.c by itself" in said
+
+
+def test_makefiles_are_tried_where_ninja_refuses_the_project(lab):
+    lists = "cmake_minimum_required(VERSION 3.16)\nproject(ring C)\nadd_executable(ring ring.c)\n"
+    lists += 'add_custom_target(notes ALL COMMAND echo "$(MAKE)")\n'
+    project(lab, {"CMakeLists.txt": lists, "ring.c": OLD_C})
+    found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
+    assert "Ninja" not in recipe(lab)["step"][0]["run"] and len(found["tried"]) == 2
