@@ -52,6 +52,7 @@ def with_ccache(job: Job, options: BisectOptions, *, by_default: bool) -> Bisect
 class Workbench:
     def __init__(self, ctx: Context, job: Job, options: BisectOptions) -> None:
         self.ctx, self.options, self.cleanup = ctx, options, contextlib.ExitStack()
+        self._recipe = job.recipe
         self.lookahead = Lookahead(ctx, lambda _: job, options.run)
         self.cleanup.callback(self.lookahead.close)
         watched = replace(ctx, observer=self.lookahead)
@@ -72,5 +73,5 @@ class Workbench:
     def stop_after_failing_step(self, failed: Snapshot) -> None:
         """Make later searches stop at the failing step. The steps after it say nothing about the failure."""
         step = failed.failed_step
-        if step and step.name != failed.recipe.steps_until(self.options.run.until)[-1].name:
+        if step and step.name != self._recipe.steps_until(self.options.run.until)[-1].name:
             self.options = replace(self.options, run=replace(self.options.run, until=step.name))

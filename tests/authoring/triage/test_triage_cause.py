@@ -1,5 +1,7 @@
 """The cause that `lab triage` names."""
 
+import json
+
 import pytest
 
 from support.triage import IMPLICIT, MAKEFILE, OLD_C, project, triage
@@ -70,3 +72,11 @@ def test_fortifying_is_the_cause_and_not_the_optimisation_that_it_needs(lab):
     report = "gcc 13.4\nCFLAGS=-D_FORTIFY_SOURCE=2\n$ make check\n*** buffer overflow detected ***: terminated\n"
     cause = triage(lab, report, "--until", "cause")["cause"][0]
     assert (cause["good"], cause["bad"]) == ("-O2", "-D_FORTIFY_SOURCE=2 -O2")
+
+
+def test_the_good_side_of_an_error_in_the_tests_is_built_once(lab, unique):
+    rules = "all: tests/ring.o\ncheck: all\n\ttrue\n"
+    project(lab, {"Makefile": rules, "tests/ring.c": OLD_C, "README": unique})
+    lab.write("report.txt", f"gcc 14.1\ntests/{IMPLICIT}")
+    done = lab("triage", "report.txt", "--source", "ring", "--json")
+    assert f"is good (run {json.loads(done.stdout)['workarounds'][-1]['run']}" in done.stderr
