@@ -98,13 +98,10 @@ class CMake(BuildSystem):
         yield project
 
     def switches(self, files: Files, folder: str, part: str) -> tuple[str, ...]:
-        top = files.code(folder, "CMakeLists.txt")
-        name = "".join(re.findall(r'(?im)^\s*project\s*\(\s*"?([\w.+-]+)', top)[:1])
-        options = dict(_OPTION.findall(top.replace("${PROJECT_NAME}", name)))
-        # CTest's module switches its own option on, but only from where it is included.
-        if re.search(r"(?i:if)\s*\(\s*BUILD_TESTING\b", re.split(r"(?i)include\s*\(\s*CTest", top)[0]):
-            options.setdefault("BUILD_TESTING", "OFF")
-        return _switches(part, options, name)
+        return _switches(part, *_declared(files.code(folder, "CMakeLists.txt")))
+
+    def without_tests(self, files: Files, folder: str) -> tuple[str, ...]:
+        return _switches(TESTS, *_declared(files.code(folder, "CMakeLists.txt")), builds=False)
 
     def steps(self, build: Build) -> dict[str, str]:
         out, tests = _out(build), build.tests
@@ -248,12 +245,24 @@ def _unbuilt(made: Files, out: str, lists: str) -> tuple[str, ...]:
     return tuple(whole[:1] if whole and len(unbuilt) > _MOST_PREPARED else unbuilt)
 
 
-def _switches(part: str, options: dict[str, str], project: str) -> tuple[str, ...]:
-    """The definitions that switch a part on, for the options that do not already have that value."""
+def _declared(top: str) -> tuple[dict[str, str], str]:
+    """The options of a top CMakeLists.txt, with their defaults, and the project's name."""
+    project = "".join(re.findall(r'(?im)^\s*project\s*\(\s*"?([\w.+-]+)', top)[:1])
+    options = dict(_OPTION.findall(top.replace("${PROJECT_NAME}", project)))
+    # CTest's module switches its own option on, but only from where it is included.
+    if re.search(r"(?i:if)\s*\(\s*BUILD_TESTING\b", re.split(r"(?i)include\s*\(\s*CTest", top)[0]):
+        options.setdefault("BUILD_TESTING", "OFF")
+    elif re.search(r"\bBUILD_TESTING\b", top):
+        options.setdefault("BUILD_TESTING", "ON")
+    return options, project
+
+
+def _switches(part: str, options: dict[str, str], project: str, *, builds: bool = True) -> tuple[str, ...]:
+    """The definitions that switch a part on or off, but for options that are known to have that value."""
     wanted = {name: value_for(part, name, project) for name in options}
-    values = {name: "ON" if value else "OFF" for name, value in wanted.items() if value is not None}
-    is_on = {name for name in values if options[name].upper() in ("ON", "TRUE", "YES", "1")}
-    return tuple(f"-D{name}={value}" for name, value in values.items() if (name in is_on) != (value == "ON"))
+    values = {name: "ON" if value == builds else "OFF" for name, value in wanted.items() if value is not None}
+    same = {"ON": ("ON", "TRUE", "YES", "1"), "OFF": ("OFF", "FALSE", "NO", "0", "")}
+    return tuple(f"-D{name}={value}" for name, value in values.items() if options[name].upper() not in same[value])
 
 
 def _required(files: Files, command: str, words: list[str]) -> list[Need]:

@@ -176,6 +176,10 @@ class BuildSystem:
         """The options that switch a part of the project on. `part` is a pattern for its name, such as "tests?"."""
         return ()
 
+    def without_tests(self, files: Files, folder: str) -> tuple[str, ...]:
+        """The options that leave out tests which are built by default."""
+        return ()
+
     def tools(self, build: Build) -> dict[str, tuple[str, str]]:
         """What its steps need in [toolchain] when the project's files are not at hand: versions and reasons."""
         return {}

@@ -15,7 +15,7 @@ from labs.authoring.draft.writer import likely_flags
 from labs.authoring.editing import Change, changes_for
 from labs.authoring.search.candidates import Candidate, Proposal, Tried
 from labs.authoring.triage.goal import has_built
-from labs.authoring.triage.guess import Guess
+from labs.authoring.triage.guess import Guess, newest_series
 from labs.buildsystems.known import is_build_file
 from labs.compilers.command import NEEDS_WFORMAT
 from labs.diagnostics.commands import has_warning_made_error
@@ -262,6 +262,17 @@ def unseen_flags(tried: Tried[Guess]) -> Proposals:
         group = [flag for flag in every if flag.partition("=")[0] not in said]
         words = f"{' '.join(group)}, which the reporter's compiler or packaging may add"
         yield Proposal(with_flags(tried.candidate, (*given, *placed(group, "a guess"))), words)
+
+
+def other_linker(tried: Tried[Guess]) -> Proposals:
+    """LLD, for an error in no file that no build has shown. Some systems install it under GNU ld's name."""
+    guess, error = tried.candidate.outline, tried.candidate.outline.report.error
+    is_unplaced = error is not None and error.kind == "build" and error.line is None
+    if is_unplaced and tried.result.passed and not any("-fuse-ld" in flag for flag in flags_of(tried.candidate)):
+        why = "GNU ld does not give the error"
+        flagged = with_flags(tried.candidate, (*first_flags(guess), *placed(["-fuse-ld=lld"], why)))
+        lld = Change("toolchain.lld", newest_series(guess.sources.tries.ctx, "lld"), why)
+        yield Proposal(flagged.plus(lld), f"LLD, as {why}", must_arrive=True)
 
 
 def past_other_errors(tried: Tried[Guess]) -> Proposals:

@@ -15,7 +15,7 @@ from labs.authoring.search.climb import Search
 from labs.authoring.search.packages import LacksNothing, Packages
 from labs.authoring.search.tools import header_folders
 from labs.authoring.triage import conditions, flags, revisions
-from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore
+from labs.authoring.triage.goal import InTheSameWords, ShowsFailure, WithNoErrorBefore, has_built
 from labs.authoring.triage.guess import Guess
 from labs.authoring.triage.routes import Routes, optional_libraries
 from labs.authoring.triage.screen import Screen
@@ -29,7 +29,7 @@ def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *,
     guess, packages = start.outline, Packages(search, LacksNothing(stops_at_trouble=False))
     routes = Routes(goal)
     to_arrive = [conditions.neighbours, header_folders, routes.asked_for, routes.around_other_errors]
-    to_arrive += [routes.switched_off, routes.other_steps, routes.own_target]
+    to_arrive += [routes.without_tests, routes.switched_off, routes.other_steps, routes.own_target]
     to_arrive += [routes.past_default_target, routes.own_compile]
     others = _further(guess, routes)
     pairs = _in_pairs([flags.other_flags, revisions.likely, revisions.earlier], _SURROUNDINGS)
@@ -57,6 +57,8 @@ def climb(search: Search[Guess], goal: ShowsFailure, start: Candidate[Guess], *,
         else:
             best = begin(flags.with_first_flags(start))
         if best.result.is_trouble and not best.result.snapshot.steps:  # no change would let a run start
+            return best
+        if best.result.snapshot.unrecorded and not has_built(best.result):  # nor bring what it downloads
             return best
         if is_brief:
             return search.climb(best, goal, [conditions.named_versions, conditions.named_compiler], packages)
@@ -93,7 +95,8 @@ def _further(guess: Guess, routes: Routes) -> list[Proposer[Guess]]:
         *(flags.other_deliveries, flags.past_other_errors, flags.other_flags, conditions.distro_libraries),
         *(conditions.named_versions, conditions.named_compiler, flags.named_standards, routes.failed_target),
         *[conditions.other_distros] * (is_scripts and not (guess.way.system and guess.way.system.tool)),
-        *(conditions.their_processor, revisions.last_release, flags.unseen_flags, routes.other_systems),
+        *(flags.other_linker, conditions.their_processor, revisions.last_release),
+        *(flags.unseen_flags, routes.other_systems),
         *[revisions.earlier] * (not is_placed),
         *[conditions.nearer_distros] * (not is_named),
         *(conditions.other_versions, conditions.other_compiler),

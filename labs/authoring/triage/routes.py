@@ -102,6 +102,18 @@ class Routes:
             why = f"the distribution of the report's date ({day})"
             yield Proposal(tried.candidate.plus(Change("container.distro", then, why)), f"{then}, {why}")
 
+    def without_tests(self, tried: Tried[Guess]) -> Proposals:
+        """Tests that stop the configure step, as by fetching their library, are no use for an error elsewhere."""
+        guess = tried.candidate.outline
+        way = guess.way
+        if way.system and way.failing == "build" and not (tried.result.passed or has_built(tried.result)):
+            switches = way.system.without_tests(guess.files, way.build.folder)
+            if new := [each for each in switches if each not in way.build.options]:
+                other = replace(way, build=replace(way.build, options=(*way.build.options, *new)))
+                yield Proposal(
+                    on_way(tried.candidate, other), f"{' '.join(new)}, as the error is not in the tests"
+                )
+
     def other_steps(self, tried: Tried[Guess]) -> Proposals:
         guess = tried.candidate.outline
         if self._has_arrived(tried) or tried.result.is_trouble:

@@ -235,3 +235,24 @@ def test_makefiles_are_tried_where_ninja_refuses_the_project(lab):
     project(lab, {"CMakeLists.txt": lists, "ring.c": OLD_C})
     found = triage(lab, f"gcc 14.1\n{IMPLICIT}", "--until", "reproduce")
     assert "Ninja" not in recipe(lab)["step"][0]["run"] and len(found["tried"]) == 2
+
+
+FETCHES = "file(DOWNLOAD http://tests.invalid/kit.tar kit.tar STATUS got)\nmessage(FATAL_ERROR ${got})\n"
+
+
+@pytest.mark.parametrize("switch", ['option(BUILD_TESTING "" ON)', "include(CTest)"])
+def test_tests_that_need_a_download_are_left_out_for_an_error_elsewhere(lab, switch):
+    lists = f"cmake_minimum_required(VERSION 3.16)\nproject(ring C)\nadd_executable(ring ring.c)\n{switch}\n"
+    project(lab, {"CMakeLists.txt": f"{lists}if(BUILD_TESTING)\n{FETCHES}endif()\n", "ring.c": OLD_C})
+    triage(lab, f"gcc 14.1, cmake 3.29\n{IMPLICIT}", "--until", "reproduce")
+    assert "-DBUILD_TESTING=OFF" in recipe(lab)["step"][0]["run"]
+
+
+def test_no_other_compiler_is_tried_on_a_build_that_waits_for_a_download(lab):
+    project(
+        lab,
+        {"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.16)\nproject(ring C)\n{FETCHES}", "ring.c": OLD_C},
+    )
+    lab.write("report.txt", f"gcc 14.1, cmake 3.29\n{IMPLICIT}")
+    done = lab("triage", "report.txt", "--source", "ring", status=125)
+    assert "tests.invalid" in done.stdout + done.stderr and "(a guess)" not in done.stderr
