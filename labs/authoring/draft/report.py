@@ -131,8 +131,9 @@ def _with_quoted_error(report: Report) -> Report:
     for cited in (*_quoted_lines(report), *report.find_all(_INLINE_CODE)):
         for line in (cited.value, f"tool: {cited.value}", cited.value.partition("> ")[2]):
             # Words such as "FAILED" and "Aborted" are true of too many failures.
-            for error in (each for each in read_log(line.encode()).errors[:1] if each.kind in ("build", "script")):
-                return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
+            for error in read_log(line.encode()).errors[:1]:
+                if error.kind in ("build", "script") or (error.kind == "signal" and ": " in error.message):
+                    return Report(report.text, Findings(errors=(replace(error, log_line=cited.line),)))
     return report
 
 

@@ -147,6 +147,10 @@ def test_a_backtick_that_opens_a_name_does_not_end_a_quotation(quoted, expected)
 def test_an_error_may_be_quoted_in_a_sentence():
     text = "With `gcc 12`, `make` ends with `ld: cannot find -lring`. Any idea?\n"
     assert drafted(text)[0].expect.error == "cannot find -lring"
+    assert (
+        "buffer overflow"
+        in drafted("It ends in `*** buffer overflow detected ***: terminated`.\n")[0].expect.error
+    )
     assert drafted("It says `FAILED`, and then `Aborted`.\n")[0].expect is None
     assert (
         drafted("I get\n```\nundefined reference to `pow'\n```\n")[0].expect.error
