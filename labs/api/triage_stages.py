@@ -150,7 +150,14 @@ class Stages:
         boundaries = {cause.axis.removeprefix("toolchain."): (cause.good, cause.bad) for cause in causes}
         thread = read_flags(self._report).mentioned if self._report else ()
         found = self.found.workarounds = []
-        found += filter(None, [workarounds.with_flags(self.ctx, job, run, self.options, boundaries, thread)])
-        for cause in causes:
+        is_undone = False
+        for cause in causes:  # whose good sides have mostly been run
             self.ctx.check_cancel()
-            found += filter(None, [workarounds.with_settings(self.ctx, job, self.options, cause.sets)])
+            if passed := workarounds.with_settings(self.ctx, job, self.options, cause.sets):
+                found.append(passed)
+                is_undone |= cause.bad.count("-Werror=") > cause.good.count("-Werror=")
+        if not is_undone:  # -Wno-error= would do the same as leaving that flag out
+            self.ctx.check_cancel()
+            found[:0] = filter(
+                None, [workarounds.with_flags(self.ctx, job, run, self.options, boundaries, thread)]
+            )

@@ -24,7 +24,7 @@ def test_a_makefile_that_ignores_the_variables_gets_the_flags_all_the_same(lab):
     found = triage(lab, f"gcc 13.4\n{error}")
     assert recipe(lab)["step"][0]["run"].endswith(' CC="cc $CFLAGS"')
     assert [(each["axis"], each["bad"]) for each in found["cause"]] == [("env.CFLAGS", "-Werror=unused-variable")]
-    assert found["workarounds"][0]["set"] == ["env.CFLAGS=-Werror=unused-variable -Wno-error=unused-variable"]
+    assert [each["set"] for each in found["workarounds"]] == [["env.CFLAGS="]]
 
 
 def test_a_warning_that_is_an_error_is_kept_from_configure(lab):
@@ -98,5 +98,13 @@ def test_the_first_way_round_is_for_the_reported_error_though_another_comes_befo
     project(lab, {"Makefile": MAKEFILE, "ring.c": source, "README": unique})
     lab.write("report.txt", f"gcc 14.1, and gcc 13.4 is fine\n{IMPLICIT.replace(':2:', ':3:')}")
     done = lab("triage", "report.txt", "--source", "ring")
-    first = done.stderr.partition("Looking for a way round\n")[2].splitlines()[0]
+    first = done.stderr.partition("Trying CFLAGS=")[2].splitlines()[0]
     assert "-Wno-error=implicit-function-declaration" in first and "-Wno-error=int-conversion" in done.stdout
+
+
+def test_lld_is_tried_for_a_link_error_though_the_log_calls_it_ld(lab):
+    rules = "ring.so:\n\t$(CC) $(LDFLAGS) -shared -fPIC -Wl,--version-script=ring.map ring.c -o $@\n"
+    project(lab, {"Makefile": rules, "ring.c": "int slots;\n", "ring.map": "RING { global: gone; };\n"})
+    error = "ld: error: version script assignment of 'RING' to symbol 'gone' failed: symbol not defined\n"
+    triage(lab, f"gcc 13.4\n{error}", "--until", "reproduce")
+    assert "lld" in recipe(lab)["toolchain"]
