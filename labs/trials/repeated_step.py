@@ -50,7 +50,8 @@ class _RepeatingSession(SessionWrapper):
         self._passes = self._failures = 0
 
     def execute(self, step: PlannedStep, sink: Sink) -> Outcome:
-        if step.name != self._repeated.step:
+        # Once it has been repeated, the step is run again only for evidence, such as a backtrace.
+        if step.name != self._repeated.step or self._passes or self._failures:
             return self.inner.execute(step, sink)
         with tempfile.TemporaryFile(dir=self._work) as log:
             result: Outcome | None = None

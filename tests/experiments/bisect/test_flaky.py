@@ -59,6 +59,14 @@ def test_each_repeat_of_a_step_finds_the_files_as_the_build_left_them(warm, lab,
     assert (snapshot.status, step_counts(snapshot)) == ("passed", (0, 3))
 
 
+def test_a_repeated_step_that_crashes_gets_its_backtrace(warm, lab, unique):
+    build = 'echo "int main(void) { return *(volatile int *)0; }" | cc -g -xc - -o ring'
+    recipe = two_steps(lab, f"{unique}[toolchain]\ngcc = '13.4'\n", build, "./ring")
+    options = RunOptions(extensions=(repeated_step("test", 3, until_failure=False),))
+    snapshot = run(warm, load_job(str(recipe)), options)
+    assert step_counts(snapshot) == (3, 0) and snapshot.crashes[0].site.function == "main"
+
+
 def test_a_probe_is_reused_only_on_the_same_processors(lab, unique):
     cpus = os.sched_getaffinity(0)
     if len(cpus) < 2:
